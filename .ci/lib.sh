@@ -1,0 +1,28 @@
+# Shared by the scripts in install/. Each is safe to run again, and does nothing when its tools are there.
+set -euo pipefail
+
+tools=${DIVISI_TEST_TOOLS:-$HOME/.cache/divisi-tools}
+mkdir -p "$tools"
+
+# debian PACKAGE...
+debian() {
+  local sudo=()
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  [[ $(id -u) == 0 ]] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# conda FOLDER SPEC... installs into $tools/FOLDER.
+conda() {
+  local prefix=$tools/$1
+  shift
+  [[ $(cat "$prefix/.specs" 2>/dev/null) == "$*" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed to install $*. Put it on PATH and run this again." >&2
+    return 1
+  fi
+  rm -rf "$prefix"
+  micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@"
+  echo "$*" >"$prefix/.specs"
+}

@@ -1,0 +1,31 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { messageOf, UserError } from "../errors.ts";
+import { printJson } from "./command.ts";
+import { commands } from "./commands/index.ts";
+
+/** Runs a command line and gives its exit status. */
+export async function main(args: string[]): Promise<number> {
+  let status = 0;
+  const program = new Command("divisi")
+    .description("Turns an issue into one gated pull request, with coding agents working side by side.")
+    .version(manifest.version)
+    .showHelpAfterError("Add --help to see the usage.")
+    .exitOverride();
+  for (const define of commands) {
+    define(program, (exitStatus) => {
+      status = exitStatus;
+    });
+  }
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return status;
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return 0;
+    if (args.includes("--json")) printJson({ error: messageOf(error) });
+    if (error instanceof CommanderError) return 2;
+    console.error(error instanceof UserError ? error.message : error);
+    return error instanceof UserError ? 2 : 1;
+  }
+}

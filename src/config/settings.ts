@@ -1,0 +1,98 @@
+import type { Gate } from "../orchestrator/model/gate.ts";
+import type { Choice, Role } from "../orchestrator/model/policy.ts";
+
+export type Phase = "setup" | "agent" | "gates";
+
+/** One entry under `agents`. Adapters' own options are in `options`, for the adapter to parse. */
+export interface AgentSettings {
+  adapter?: string;
+  command?: string;
+  args?: string[];
+  promptFlag?: string;
+  modelFlag?: string;
+  passEnv?: string[];
+  model?: string;
+  models?: Record<string, string>;
+  baseUrl?: string;
+  login?: boolean;
+  apply?: boolean;
+  options?: Record<string, unknown>;
+}
+
+export interface McpServer {
+  command: string;
+  args: string[];
+  passEnv: string[];
+}
+
+/** USD per million tokens. */
+export interface Price {
+  input: number;
+  cachedInput?: number;
+  output: number;
+}
+
+export interface Limits {
+  budgetUsd?: number;
+  dailyBudgetUsd?: number;
+  parallel?: number;
+  runsPerIssue: number;
+}
+
+/** `.github/divisi.yml` as written: nothing is filled in. */
+export interface RepositorySettings {
+  label?: string;
+  agent?: string;
+  model?: string;
+  planner?: Choice;
+  roles?: Record<string, Role>;
+  fallback?: (Choice & { agent: string })[];
+  setup?: string;
+  gates?: Gate[];
+  tests?: string[];
+  protect?: string[];
+  approval?: "always" | "never" | "auto";
+  ownership?: "widen" | "strict";
+  parallel?: number;
+  attempts?: number;
+  timeoutMs?: number;
+  budgetUsd?: number;
+  autoFix?: number;
+  lfs?: "fetch" | "pointers";
+}
+
+/** What the operator grants one repository: the top-level settings with every matching entry of `repos` applied. */
+export interface Grants {
+  /** Names of the runner's variables that each phase is given. */
+  env: Record<Phase, string[]>;
+  network: Record<Phase, string[]>;
+  mounts: string[];
+  maxGates: number;
+  defaults: RepositorySettings;
+  limits: Limits;
+  /** Whether `limits.dailyBudgetUsd` counts this repository's spend alone. */
+  ownDailyBudget: boolean;
+}
+
+/** The environment and `server.yml`, with every default filled in and every path absolute. */
+export interface OperatorSettings {
+  home: string;
+  /** The process's environment, with `.env` beneath it for `serve` and `runner`. Never passed on whole. */
+  env: Readonly<Record<string, string | undefined>>;
+  databaseUrl: string | null;
+  publicUrl: string | null;
+  maxAgents: number;
+  maxGates: number;
+  sandbox: "auto" | "bubblewrap" | "none";
+  github: { writeIntervalMs: number; writesPerHour: number };
+  retentionMs: number;
+  signing: { sshKey: string; name: string; email: string } | null;
+  agents: Record<string, AgentSettings>;
+  plugins: string[];
+  mcpServers: Record<string, McpServer>;
+  prices: Record<string, Price>;
+  serves(repository: string): boolean;
+  grants(repository: string): Grants;
+  /** Every variable that any repository's `env`, agent's `passEnv` or MCP server names, so that it can be masked. */
+  passedVariables: string[];
+}

@@ -1,0 +1,21 @@
+export interface Problem {
+  /** What did not happen, and why. */
+  cause: string;
+  remedy: string;
+}
+
+/** Something that the reader can put right. Its message is shown as it is, with no stack. */
+export class UserError extends Error {
+  override readonly name: string = "UserError";
+
+  constructor(
+    readonly problem: Problem,
+    options?: ErrorOptions,
+  ) {
+    super(`${problem.cause} ${problem.remedy}`, options);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

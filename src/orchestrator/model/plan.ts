@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Digest, Effort, Sha } from "./values.ts";
+
+export const Signal = z.union([
+  z.object({ exists: z.string() }),
+  z.object({ contains: z.object({ path: z.string(), text: z.string() }) }),
+  z.object({ gate: z.string() }),
+]);
+export type Signal = z.infer<typeof Signal>;
+
+/** Where a task's change comes from, when not simply from an agent. Only Divisi sets it; no plan can. */
+export const Origin = z.discriminatedUnion("kind", [
+  /** An agent resolves the conflicts with this commit of the base, and the result lands as a merge. */
+  z.object({ kind: z.literal("resolve"), commit: Sha }),
+  /** The base moved to this commit, which is merged with no agent. */
+  z.object({ kind: z.literal("base"), commit: Sha }),
+  /** Work that landed in the parent run, from one commit to another, is carried onto a newer head. */
+  z.object({ kind: z.literal("carry"), from: Sha, to: Sha, agent: z.string().nullable(), merges: Sha.optional() }),
+  /** A task is taken out by going from its commit to that commit's parent. Null when it never landed. */
+  z.object({ kind: z.literal("drop"), undo: z.object({ from: Sha, to: Sha }).nullable() }),
+  /** A saved infrastructure plan is applied, once. */
+  z.object({ kind: z.literal("apply"), artifact: Digest }),
+]);
+export type Origin = z.infer<typeof Origin>;
+
+/** A task as the log holds it: all but its description. */
+export const TaskOutline = z.object({
+  id: z.string(),
+  title: z.string(),
+  files: z.array(z.string()),
+  needs: z.array(z.string()),
+  role: z.string().optional(),
+  agent: z.string().optional(),
+  model: z.string().optional(),
+  effort: Effort.optional(),
+  changesTests: z.boolean().optional(),
+  race: z.array(z.string()).optional(),
+  signals: z.array(Signal).optional(),
+  origin: Origin.optional(),
+});
+export type TaskOutline = z.infer<typeof TaskOutline>;
+
+export const Plan = z.object({ tasks: z.array(TaskOutline.extend({ description: z.string().optional() })) });
+export type Plan = z.infer<typeof Plan>;
+export type PlannedTask = Plan["tasks"][number];
+
+/** `digest` names the whole `Plan`, as JSON. */
+export const PlanOutline = z.object({ digest: Digest, tasks: z.array(TaskOutline) });
+export type PlanOutline = z.infer<typeof PlanOutline>;

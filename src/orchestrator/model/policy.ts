@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { Gate, Setup } from "./gate.ts";
+import { Effort, Tool } from "./values.ts";
+
+/** What one routing rule says. Agents' names are in the registry's spelling. */
+export const Choice = z.object({
+  agent: z.string().optional(),
+  model: z.string().optional(),
+  effort: Effort.optional(),
+});
+export type Choice = z.infer<typeof Choice>;
+
+export const Role = Choice.extend({ prompt: z.string().optional(), tools: z.array(Tool).optional() });
+export type Role = z.infer<typeof Role>;
+
+export const Routing = z.object({
+  command: Choice,
+  planner: Choice,
+  /** The roles that the settings define or change. */
+  roles: z.record(z.string(), Role),
+  environment: Choice,
+  repository: Choice,
+  operator: Choice,
+  auto: Choice,
+  fallback: z.array(Choice.extend({ agent: z.string() })),
+});
+export type Routing = z.infer<typeof Routing>;
+
+export const Route = z.object({
+  agent: z.string(),
+  model: z.string().nullable(),
+  effort: Effort.nullable(),
+  rule: z.enum([
+    "command",
+    "planner",
+    "task",
+    "role",
+    "environment",
+    "repository",
+    "operator",
+    "auto",
+    "fallback",
+    "race",
+  ]),
+});
+export type Route = z.infer<typeof Route>;
+
+/** The base commit's settings within the operator's limits, with every default filled in. */
+export const Policy = z.object({
+  setup: Setup.nullable(),
+  gates: z.array(Gate),
+  tests: z.array(z.string()),
+  protect: z.array(z.string()),
+  approval: z.enum(["always", "never", "auto"]),
+  ownership: z.enum(["widen", "strict"]),
+  parallel: z.number(),
+  maxGates: z.number(),
+  attempts: z.number(),
+  timeoutMs: z.number(),
+  budgetUsd: z.number().nullable(),
+  dailyBudgetUsd: z.number().nullable(),
+  autoFix: z.number(),
+  lfs: z.enum(["fetch", "pointers"]),
+  routing: Routing,
+});
+export type Policy = z.infer<typeof Policy>;

@@ -1,0 +1,73 @@
+import * as z from "zod";
+
+export const Sha = z.string().regex(/^[0-9a-f]{40}(?:[0-9a-f]{24})?$/);
+
+/** The SHA-256 of a blob in the store. */
+export const Digest = z.string().regex(/^[0-9a-f]{64}$/);
+
+export const Time = z.iso.datetime();
+
+export const Revision = z.object({ commit: Sha, tree: Sha });
+export type Revision = z.infer<typeof Revision>;
+
+export const Effort = z.enum(["low", "medium", "high", "max"]);
+export type Effort = z.infer<typeof Effort>;
+
+export const Tool = z.enum(["read", "search", "edit", "shell"]);
+export type Tool = z.infer<typeof Tool>;
+
+/** `input` leaves out `cachedInput`. */
+export const Tokens = z.object({ input: z.number(), cachedInput: z.number(), output: z.number() });
+export type Tokens = z.infer<typeof Tokens>;
+
+/** What is not known is null, never 0. */
+export const Usage = z.object({ tokens: Tokens.nullable(), costUsd: z.number().nullable() });
+export type Usage = z.infer<typeof Usage>;
+
+export const unknownUsage: Usage = { tokens: null, costUsd: null };
+
+export const FailureKind = z.enum(["work", "quota", "auth", "infrastructure"]);
+export type FailureKind = z.infer<typeof FailureKind>;
+
+export const Failure = z.object({
+  kind: FailureKind,
+  /** A sentence or two for people and for the next attempt. */
+  reason: z.string(),
+  /** A blob of text that the next attempt is shown. */
+  evidence: Digest.optional(),
+  /** Equal for two failures that are the same but for timings and paths. Without it, the reasons are compared. */
+  fingerprint: z.string().optional(),
+  /** For `quota`: when the cool-down ends. */
+  until: Time.optional(),
+});
+export type Failure = z.infer<typeof Failure>;
+
+export const AgentCard = z.object({
+  agent: z.string(),
+  adapter: z.string(),
+  version: z.string().nullable(),
+  binaryDigest: Digest.nullable(),
+  model: z.string().nullable(),
+  reach: z.object({
+    sandbox: z.string(),
+    network: z.array(z.string()),
+    credentials: z.enum(["gateway", "key", "login", "none"]),
+    mcpServers: z.array(z.string()),
+  }),
+});
+export type AgentCard = z.infer<typeof AgentCard>;
+
+/** Something that does not stop a change, but that its reviewer should see. */
+export const Notice = z.object({
+  kind: z.enum([
+    "changed-assertion",
+    "changed-tests",
+    "new-dependency",
+    "install-script",
+    "possible-secret",
+    "missing-content",
+  ]),
+  path: z.string(),
+  detail: z.string(),
+});
+export type Notice = z.infer<typeof Notice>;

@@ -1,0 +1,44 @@
+import type { Setup } from "../../orchestrator/model/gate.ts";
+import type { Notice } from "../../orchestrator/model/values.ts";
+import type { Mirror, Remote } from "../git/mirror.ts";
+import type { Exit, Place } from "../process/launch.ts";
+
+export interface Worktrees {
+  /** A clean checkout with private git metadata, an empty home and an empty temporary folder. */
+  open(source: WorktreeSource): Promise<Worktree>;
+  /** Removes all that this process made. */
+  close(): Promise<void>;
+}
+
+export interface WorktreeSource {
+  repository: string;
+  mirror: Mirror;
+  commit: string;
+  /** For submodules and LFS content. */
+  remote: () => Promise<Remote>;
+  lfs: "fetch" | "pointers";
+}
+
+/** Disposing of it returns at once; its files go off the run's path. */
+export interface Worktree extends AsyncDisposable {
+  readonly place: Place;
+  /** Submodules and LFS content that could not be had, and why. */
+  readonly notices: Notice[];
+  /** Runs set-up through the launcher, or puts a reusable install in place. */
+  setUp(setup: Setup, options: { signal: AbortSignal; onOutput?: (text: string) => void }): Promise<SetupExit>;
+  /** The tree of the files as they are, less ignored ones. What `strays` matches stays as in the last snapshot. */
+  snapshot(strays?: string[]): Promise<string>;
+  /** Makes the files those of this tree. Ignored files stay. */
+  restore(tree: string): Promise<void>;
+  /** Files that a process left in one of its folders, as relative paths. No link is followed out of that folder. */
+  find(folder: "worktree" | "home" | "tmp", glob: string): Promise<string[]>;
+  /** Null when it is missing, too large, or not a plain file within that folder. */
+  read(folder: "worktree" | "home" | "tmp", path: string, maxBytes: number): Promise<Buffer | null>;
+  /** Makes the folders above it, and follows no link that a process planted. */
+  write(folder: "home" | "tmp", path: string, content: string | Uint8Array): Promise<void>;
+}
+
+export interface SetupExit extends Exit {
+  ok: boolean;
+  reused: boolean;
+}

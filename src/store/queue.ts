@@ -1,0 +1,65 @@
+import type { Tables } from "./store.ts";
+
+/**
+ * Runners work `agents` and `gates`. The server works `control` (facts, merges, waits), `inbox` (webhooks) and
+ * `forge` (what is written to GitHub or to a local repository).
+ */
+export type Lane = "agents" | "gates" | "control" | "inbox" | "forge";
+
+export interface NewJob {
+  lane: Lane;
+  /** JSON with no path of any host. */
+  payload: unknown;
+  /** Repositories take turns. */
+  repository: string;
+  /** A job is not added while one with the same key waits in its lane. One that is being worked does not count. */
+  key?: string;
+  /** Jobs that share this in a lane are worked one at a time, the oldest that is due first. */
+  serial?: string;
+  /** Only a worker that has this agent takes it. */
+  agent?: string;
+  notBefore?: Date;
+  /** Goes before jobs without it. */
+  urgent?: boolean;
+  /** Only the process that owns this local run takes it. */
+  localRun?: string;
+}
+
+export interface Jobs {
+  /** In a transaction, workers are woken once it commits. */
+  send(job: NewJob): Promise<void>;
+  counts(): Promise<{ lane: Lane; waiting: number; active: number }[]>;
+}
+
+export interface Lease {
+  payload: unknown;
+  /** 1 at the first delivery, and one more at each later one. */
+  number: number;
+  /** How often the job was given back with `retry`. */
+  retries: number;
+  /** Aborted when the lease is lost, or when the worker's grace period ends. */
+  signal: AbortSignal;
+  /** Ends the job and does `work` in one transaction. False, with nothing done, when the lease was lost. */
+  finish(work?: (tables: Tables) => Promise<void>): Promise<boolean>;
+  /** Gives the job back, to be delivered again after the delay, and does `work` in the same transaction. */
+  retry(delayMs: number, work?: (tables: Tables) => Promise<void>): Promise<boolean>;
+}
+
+export interface WorkOptions {
+  lane: Lane;
+  concurrency: number;
+  agents?: string[];
+}
+
+export interface Worker {
+  /** Takes no more jobs, waits up to `graceMs`, then aborts what runs, waits for it and gives those jobs back. */
+  stop(graceMs: number): Promise<void>;
+}
+
+export interface Queue {
+  /**
+   * A handler that returns finishes its job, unless its signal was aborted. One that throws has it delivered again
+   * after a growing delay. A dead worker's jobs are delivered again: at once on its own machine, else within 30 s.
+   */
+  work(options: WorkOptions, handler: (lease: Lease) => Promise<void>): Promise<Worker>;
+}

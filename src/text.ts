@@ -1,0 +1,49 @@
+/** The start of the text within `maxBytes` of UTF-8, ending in `mark` when anything was cut. */
+export function clip(text: string, maxBytes: number, mark: string = "… [cut]"): string {
+  const bytes = Buffer.from(text);
+  if (bytes.length <= maxBytes) return text;
+  const end = characterStart(bytes, Math.max(0, maxBytes - Buffer.byteLength(mark)), -1);
+  return bytes.toString("utf8", 0, end) + mark;
+}
+
+/** The end of the text within `maxBytes` of UTF-8, starting with `mark` when anything was cut. */
+export function tail(text: string, maxBytes: number, mark: string = "[cut] …"): string {
+  const bytes = Buffer.from(text);
+  if (bytes.length <= maxBytes) return text;
+  return mark + bytes.toString("utf8", characterStart(bytes, bytes.length - maxBytes + Buffer.byteLength(mark), 1));
+}
+
+function characterStart(bytes: Buffer, index: number, step: 1 | -1): number {
+  let start = index;
+  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start += step;
+  return start;
+}
+
+/** A Markdown code block that the text cannot end early. */
+export function fenced(text: string, language: string = ""): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const fence = "`".repeat(longestRun + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
+}
+
+/** Names as inline code: "`a`, `b` and 3 more". */
+export function listed(names: readonly string[], most: number = 10): string {
+  const shown = names.slice(0, most).map((name) => `\`${name}\``);
+  const last = names.length > most ? `${names.length - most} more` : shown.pop();
+  return shown.length === 0 ? (last ?? "") : `${shown.join(", ")} and ${last}`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
+  const minutes = Math.round(ms / 60_000);
+  if (minutes < 60) return `${minutes} min`;
+  return minutes % 60 === 0 ? `${minutes / 60} h` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function formatUsd(usd: number | null): string {
+  return usd === null ? "unknown" : `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
