@@ -86,3 +86,14 @@ export function redGates(run: RunState): Verdict[] {
 export function auditLogPath(runId: string): string {
   return `.divisi/audit/${runId}.jsonl`;
 }
+
+/** `divisi plan` asks for the plan alone. On GitHub, `plan` goes on once it is approved. */
+export function isPlanOnly({ terms }: RunState): boolean {
+  return terms.forge === "local" && terms.command === "plan";
+}
+
+export function findTask(run: RunState, id: string): Task {
+  const task = run.tasks.find(({ outline }) => outline.id === id);
+  if (!task) throw new Error(`Run ${run.id} has no task ${id}.`);
+  return task;
+}

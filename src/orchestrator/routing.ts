@@ -1,0 +1,73 @@
+import type { TaskOutline } from "./model/plan.ts";
+import type { Choice, Role, Route, Routing } from "./model/policy.ts";
+
+type Rules = [rule: Route["rule"], choice: Choice][];
+
+/** The routes that a task may take: its own (or its racers'), then the fallbacks. */
+export function taskRoutes(routing: Routing, task: TaskOutline): Route[] {
+  const rules: Rules = [
+    ["command", routing.command],
+    ["task", task],
+    ["role", roleSettings(routing, task.role)],
+    ...defaultRules(routing),
+  ];
+  const racing = racers(routing, task).map((agent) => routeTo(rules, agent, "race"));
+  return withFallbacks(routing, rules, racing.length > 0 ? racing : firstMatch(rules));
+}
+
+/** `--agent` wins over a race, as it does over all else. */
+export function racers(routing: Routing, task: TaskOutline): string[] {
+  return routing.command.agent ? [] : (task.race ?? []);
+}
+
+export function plannerRoutes(routing: Routing): Route[] {
+  const rules: Rules = [["command", routing.command], ["planner", routing.planner], ...defaultRules(routing)];
+  return withFallbacks(routing, rules, firstMatch(rules));
+}
+
+export function roleSettings(routing: Routing, role: string | undefined): Role {
+  return (role !== undefined && Object.hasOwn(routing.roles, role) && routing.roles[role]) || {};
+}
+
+export function isSameRoute(a: Route, b: Route): boolean {
+  return a.agent === b.agent && a.model === b.model;
+}
+
+function defaultRules({ environment, repository, operator, auto }: Routing): Rules {
+  return [
+    ["environment", environment],
+    ["repository", repository],
+    ["operator", operator],
+    ["auto", auto],
+  ];
+}
+
+function firstMatch(rules: Rules): Route[] {
+  const [rule, choice] = rules.find(([, { agent }]) => agent) ?? [];
+  return rule && choice?.agent ? [routeTo(rules, choice.agent, rule)] : [];
+}
+
+/** A model belongs to the agent named beside it, or else to the one that the later rules choose. */
+function routeTo(rules: Rules, agent: string, rule: Route["rule"]): Route {
+  const choices = rules.map(([, choice]) => choice);
+  const ownerFrom = (index: number): string | undefined => choices.slice(index).find((later) => later.agent)?.agent;
+  const model = choices.find((choice, index) => choice.model && (ownerFrom(index) ?? agent) === agent)?.model;
+  return { agent, model: model ?? null, effort: effortOf(rules), rule };
+}
+
+function effortOf(rules: Rules): Route["effort"] {
+  return rules.find(([, { effort }]) => effort)?.[1].effort ?? null;
+}
+
+function withFallbacks(routing: Routing, rules: Rules, own: Route[]): Route[] {
+  if (own.length === 0) return [];
+  const fallbacks = routing.fallback.map(
+    ({ agent, model, effort }): Route => ({
+      agent,
+      model: model ?? null,
+      effort: effort ?? effortOf(rules),
+      rule: "fallback",
+    }),
+  );
+  return [...own, ...fallbacks].filter((route, index, all) => all.findIndex((it) => isSameRoute(it, route)) === index);
+}
