@@ -1,3 +1,5 @@
+import { type Findings, findSecrets, findTokens, formsOf } from "./secret-forms.ts";
+
 /** The secrets that this process knows, so that none is stored or sent. */
 export interface Secrets {
   /** A value under eight characters is ignored. Dispose of the result to forget a short-lived token. */
@@ -8,4 +10,74 @@ export interface Secrets {
   masker(): { write(chunk: string): string; end(): string };
   /** Whether the content holds a known secret. */
   foundIn(content: Uint8Array): boolean;
+}
+
+const mark = "[masked]";
+const shortestSecret = 8;
+
+export function createSecrets(): Secrets {
+  const known = new Set<string[]>();
+  let forms: string[] = [];
+  const gather = (): void => {
+    forms = [...new Set([...known].flat())];
+  };
+  const find = (text: string): Findings => {
+    const [secrets, tokens] = [findSecrets(text, forms), findTokens(text)];
+    return {
+      spans: [...secrets.spans, ...tokens.spans].sort((a, b) => a.start - b.start),
+      openFrom: Math.min(secrets.openFrom, tokens.openFrom),
+    };
+  };
+  const mask = (text: string, from: number = 0): string => replace(text, find(text), from, text.length).masked;
+
+  return {
+    add(value: string | undefined): Disposable {
+      const added = value !== undefined && value.trim().length >= shortestSecret ? formsOf(value) : [];
+      known.add(added);
+      gather();
+      return {
+        [Symbol.dispose](): void {
+          known.delete(added);
+          gather();
+        },
+      };
+    },
+    mask: (text: string): string => mask(text),
+    masker(): ReturnType<Secrets["masker"]> {
+      let kept = "";
+      let released = 0;
+      return {
+        write(chunk: string): string {
+          const text = kept + chunk;
+          const findings = find(text);
+          // A whole line is not held up because its last few letters may begin a wrapped secret. They stay as context.
+          const isWholeLine = text.endsWith("\n") && text.length - findings.openFrom <= shortestSecret;
+          const { masked, end } = replace(text, findings, released, isWholeLine ? text.length : findings.openFrom);
+          const keepFrom = Math.max(0, findings.openFrom - 2);
+          kept = text.slice(keepFrom);
+          released = end - keepFrom;
+          return masked;
+        },
+        end(): string {
+          const masked = mask(kept, released);
+          [kept, released] = ["", 0];
+          return masked;
+        },
+      };
+    },
+    foundIn: (content: Uint8Array): boolean => findSecrets(new TextDecoder().decode(content), forms).spans.length > 0,
+  };
+}
+
+/** Masks the text from `from` up to `to`, or further to finish a secret. Secrets that overlap share one mark. */
+function replace(text: string, { spans }: Findings, from: number, to: number): { masked: string; end: number } {
+  let masked = "";
+  let end = from;
+  for (const span of spans) {
+    if (span.start >= to) break;
+    if (span.end <= end) continue;
+    if (span.start >= end || masked === "") masked += text.slice(end, span.start) + mark;
+    end = span.end;
+  }
+  return { masked: masked + text.slice(end, to), end: Math.max(end, to) };
 }

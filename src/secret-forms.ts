@@ -1,0 +1,83 @@
+/**
+ * The spellings in which a secret may turn up. Line breaks are left out here and skipped by `findSecrets`, which covers
+ * wrapped base64 and a PEM key that is indented, escaped in JSON or given other line ends.
+ */
+export function formsOf(value: string): string[] {
+  const secret = value.trim();
+  const escaped = JSON.stringify(secret).slice(1, -1);
+  const spellings = [
+    secret,
+    secret.replace(/-----(?:BEGIN|END) [A-Z0-9 ]+-----/g, ""),
+    escaped,
+    JSON.stringify(escaped).slice(1, -1),
+    encodeURIComponent(Buffer.from(secret).toString()),
+    ...[0, 1, 2].flatMap((offset) => base64Forms(secret, offset)),
+  ];
+  return spellings.map((spelling) => spelling.replace(lineBreaks, "")).filter((form) => form.length >= 4);
+}
+
+/** Only the letters that do not depend on what comes before and after the secret. */
+function base64Forms(secret: string, offset: number): string[] {
+  const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(secret)]);
+  return (["base64", "base64url"] as const).map((encoding) =>
+    bytes.toString(encoding).slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3)),
+  );
+}
+
+export interface Findings {
+  spans: { start: number; end: number }[];
+  /** Where the earliest match begins that more text could complete; the text's length when there is none. */
+  openFrom: number;
+}
+
+const lineBreaks = /(?:[\r\n]|\\{1,4}[rn])+[ \t]*/g;
+const lineBreak = /(?:[\r\n]|\\{1,4}(?:[rn]|$)){1,8}[ \t]{0,64}/y;
+const noMatch = -1;
+const unfinished = -2;
+
+export function findSecrets(text: string, forms: readonly string[]): Findings {
+  const findings: Findings = { spans: [], openFrom: text.length };
+  for (const form of forms) {
+    const first = form.charAt(0);
+    for (let start = text.indexOf(first); start >= 0; start = text.indexOf(first, start + 1)) {
+      const end = matchEnd(text, start, form);
+      if (end === unfinished) findings.openFrom = Math.min(findings.openFrom, start);
+      else if (end !== noMatch) findings.spans.push({ start, end });
+    }
+  }
+  return findings;
+}
+
+function matchEnd(text: string, start: number, form: string): number {
+  let at = start + 1;
+  for (let index = 1; index < form.length; index++, at++) {
+    if (at >= text.length) return unfinished;
+    if (text[at] === form[index]) continue;
+    if (text[at] !== "\n" && text[at] !== "\r" && text[at] !== "\\") return noMatch;
+    lineBreak.lastIndex = at;
+    if (!lineBreak.test(text)) return noMatch;
+    at = lineBreak.lastIndex;
+    if (at >= text.length) return unfinished;
+    if (text[at] !== form[index]) return noMatch;
+  }
+  return at;
+}
+
+// Not inside a word, though the letter of an escaped line break may come before it.
+const token = /(?:gh[pousr]|github_pat)_(?<=(?:^|[^A-Za-z0-9]|\\[nrt])(?:gh.|github_pat)_)[\w.-]{0,1024}/g;
+const tokenPrefixes = ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"];
+const shortestToken = 36;
+
+/** Whatever is shaped like a GitHub token. */
+export function findTokens(text: string): Findings {
+  const findings: Findings = { spans: [], openFrom: text.length };
+  for (let start = text.length - 1; start >= Math.max(0, text.length - 10); start--) {
+    if (tokenPrefixes.some((prefix) => prefix.startsWith(text.slice(start)))) findings.openFrom = start;
+  }
+  for (const { 0: match, index: start } of text.matchAll(token)) {
+    if (start + match.length === text.length) findings.openFrom = start;
+    const { length } = match.endsWith(".") ? match.slice(0, -1) : match;
+    if (length >= shortestToken) findings.spans.push({ start, end: start + length });
+  }
+  return findings;
+}
