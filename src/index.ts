@@ -1,1 +1,6 @@
+export { type Adapter, type Configured, defineAdapter, type Login } from "./adapters/definition.ts";
+export { type Call, type Ending, flag, type Invocation } from "./adapters/invocation.ts";
+export type { Endpoint, Provider } from "./adapters/providers.ts";
+export * as providers from "./adapters/providers.ts";
+export { jsonEvents, Report } from "./adapters/report.ts";
 export { UserError } from "./errors.ts";

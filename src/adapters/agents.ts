@@ -1,6 +1,7 @@
 import type { BlockedHost } from "../orchestrator/model/gate.ts";
 import type { AgentCard, Effort, FailureKind, Tool, Usage } from "../orchestrator/model/values.ts";
 import type { Worktree } from "../runner/worktrees/worktree.ts";
+import type { Adapter, Configured } from "./definition.ts";
 
 declare const resolved: unique symbol;
 
@@ -18,6 +19,8 @@ export interface Agents {
 export interface Agent {
   readonly [resolved]: true;
   readonly name: string;
+  readonly adapter: Adapter;
+  readonly configured: Configured;
   /** Whether `auto` may choose it. */
   readonly automatic: boolean;
   readonly choosesModel: boolean;

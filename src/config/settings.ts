@@ -14,6 +14,8 @@ export interface AgentSettings {
   model?: string;
   models?: Record<string, string>;
   baseUrl?: string;
+  /** The variable that holds this agent's key, in place of its provider's usual one. */
+  keyEnv?: string;
   login?: boolean;
   apply?: boolean;
   options?: Record<string, unknown>;

@@ -1,0 +1,57 @@
+import type { Adapter, Configured } from "./definition.ts";
+import { conventionalUrl, type Provider } from "./providers.ts";
+
+/** The model that an agent will use, and the provider, address and key that it gets it with. */
+export interface ModelAccess {
+  model: string | null;
+  provider: Provider | null;
+  url: string | null;
+  key: { variable: string; value: string } | null;
+}
+
+export function modelAccess(adapter: Adapter, agent: Configured, requested: string | null): ModelAccess {
+  const { settings, env } = agent;
+  const named = alias(settings.models, requested ?? settings.model ?? null);
+  if (settings.login) return { model: alias(adapter.models, named), provider: null, url: null, key: null };
+
+  const providers = adapter.providers ?? [];
+  const prefixOf = (model: string | null): Provider | undefined =>
+    providers.length > 1 ? providers.find(({ name }) => model?.startsWith(`${name}/`)) : undefined;
+  // A plan may name a model, and must not send another provider's key to the operator's address or the reverse.
+  const pinned = settings.baseUrl !== undefined || settings.keyEnv !== undefined;
+  const provider =
+    (pinned ? undefined : prefixOf(named)) ??
+    prefixOf(alias(settings.models, settings.model ?? null)) ??
+    providers.find((candidate) => keyOf(candidate, agent) !== null) ??
+    providers[0];
+  if (provider === undefined) return { model: alias(adapter.models, named), provider: null, url: null, key: null };
+
+  const bare = named !== null && prefixOf(named) === provider ? named.slice(provider.name.length + 1) : named;
+  const url = settings.baseUrl ?? (env[provider.baseUrlVariable ?? ""] || provider.baseUrl);
+  return {
+    model: alias({ ...adapter.models, ...provider.models }, bare ?? provider.defaultModel ?? null),
+    provider,
+    url: url !== null && isWebAddress(url) ? conventionalUrl(url, provider.format) : null,
+    key: keyOf(provider, agent),
+  };
+}
+
+export function keyVariables(provider: Provider, { settings }: Configured): string[] {
+  return settings.keyEnv === undefined ? provider.keys : [settings.keyEnv];
+}
+
+function keyOf(provider: Provider, agent: Configured): ModelAccess["key"] {
+  for (const variable of keyVariables(provider, agent)) {
+    const value = agent.env[variable]?.trim();
+    if (value) return { variable, value };
+  }
+  return null;
+}
+
+function alias(models: Record<string, string> | undefined, model: string | null): string | null {
+  return model !== null && models !== undefined && Object.hasOwn(models, model) ? (models[model] ?? model) : model;
+}
+
+function isWebAddress(url: string): boolean {
+  return URL.canParse(url) && /^https?:$/.test(new URL(url).protocol);
+}

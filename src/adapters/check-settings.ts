@@ -1,0 +1,36 @@
+import type { AgentSettings } from "../config/settings.ts";
+import { UserError } from "../errors.ts";
+import type { Agent } from "./agents.ts";
+
+/** Refuses a setting that the agent's adapter would otherwise ignore without a word. */
+export function checkSettings({ name, adapter, configured, choosesModel }: Agent): void {
+  const { settings } = configured;
+  const refuse = (key: keyof AgentSettings, why: string, remedy: string = "Remove it."): never => {
+    throw new UserError({
+      cause: `\`agents.${name}.${key}\` in the operator's settings cannot be used: \`${adapter.name}\` ${why}.`,
+      remedy,
+    });
+  };
+  const isGeneric = adapter.name === "generic";
+
+  if (isGeneric && settings.command === undefined) {
+    throw new UserError({
+      cause: `\`agents.${name}\` in the operator's settings has no \`command\`.`,
+      remedy: "Name the program that a `generic` agent runs.",
+    });
+  }
+  if (settings.model !== undefined && !choosesModel) {
+    refuse("model", "cannot choose a model", isGeneric ? "Add `modelFlag`, or remove it." : undefined);
+  }
+  if (settings.login && adapter.login === undefined) refuse("login", "has no login of its own");
+  if (settings.apply && !adapter.canApply) refuse("apply", "has nothing to apply");
+  if (settings.command !== undefined && adapter.command === undefined) refuse("command", "runs no tool");
+  if (settings.keyEnv !== undefined && adapter.providers === undefined) {
+    refuse("keyEnv", "takes no key", "List the variable in `passEnv` instead.");
+  }
+  for (const key of ["promptFlag", "modelFlag"] as const) {
+    if (settings[key] !== undefined && !isGeneric) refuse(key, "knows its own flags");
+  }
+  if (Object.keys(settings.options ?? {}).length > 0 && adapter.options === undefined) refuse("options", "has none");
+  void configured.options;
+}

@@ -1,0 +1,94 @@
+import type * as z from "zod";
+import type { AgentSettings } from "../config/settings.ts";
+import type { FailureKind } from "../orchestrator/model/values.ts";
+import type { Call, Ending, Invocation } from "./invocation.ts";
+import type { Provider } from "./providers.ts";
+import type { Report } from "./report.ts";
+
+/** Describes one kind of tool. Spawning, the sandbox, keys, time limits and masking are the runner's work. */
+export function defineAdapter<Options = undefined>(adapter: Adapter<Options>): Adapter<Options> {
+  return adapter;
+}
+
+export interface Adapter<Options = unknown> {
+  name: string;
+  aliases?: string[];
+  /** The tool's own name, such as "Claude Code". */
+  title: string;
+  /** `binary`: the real tool runs in CI. `transcript`: its recorded output is read. `docs`: neither. */
+  evidence: "binary" | "transcript" | "docs";
+  /** The tool's version that the evidence is about. */
+  evidenceVersion?: string;
+  /** Its makers have stopped work on it. */
+  dormant?: boolean;
+  /** What an operator should know before choosing it, in a sentence or two. */
+  note?: string;
+
+  /**
+   * The tool's names on PATH; the first one found is used, and the operator's `command` overrides them. An empty list
+   * leaves it to the operator to name one. Leave it out when a bundled program needs no tool.
+   */
+  command?: string | string[];
+  /** A command line that installs the tool. */
+  install?: string;
+  /** Default `--version`. Null when the tool must never be started only to ask. */
+  versionArgs?: string[] | null;
+  /** Set whenever the tool starts, such as the switches for telemetry and updates. */
+  env?: Record<string, string>;
+  /** The operator's variables that the tool is given when they are set, besides its provider's key. */
+  passEnv?: string[];
+  /** Where its model may be. The model's `name/` prefix chooses one, else the first that has its key. */
+  providers?: Provider[];
+  /** What `login: true` gives the tool in place of a key. */
+  login?: Login;
+  /** Makes the schema of an agent's `options`. It is called only for an agent that is configured or used. */
+  options?: () => z.ZodType<Options>;
+  /** Any further reason why it cannot run, with the remedy. It must start no process. */
+  obstacle?(agent: Configured<Options>): string | null;
+
+  /** When `auto` may choose it. By default, in the order of the list. */
+  auto?: "last" | "never";
+  /** Default true. */
+  canPlan?: boolean;
+  /** Whether it takes the operator's `apply: true`, and then `call.apply`. */
+  canApply?: boolean;
+  /** Default true. */
+  choosesModel?: boolean | ((settings: AgentSettings) => boolean);
+  /** What `opus`, `sonnet` and `haiku` stand for. A provider's `models` come first, and the operator's before those. */
+  models?: Record<string, string>;
+  /** Whether the prompt can only be an argument, which limits its size. */
+  promptInArgument?: boolean | ((settings: AgentSettings) => boolean);
+  /** For a tool with a lower limit of its own. */
+  maxPromptBytes?: number;
+  /** Whether `invoke` hands on `call.mcpServers`. */
+  mcp?: boolean;
+  /** Those of `AGENTS.md` and `CLAUDE.md` that the tool reads by itself. The others are put in its prompt. */
+  instructionFiles?: string[];
+  /** Globs of files that the tool leaves in the worktree, which must not land. */
+  strays?: string[];
+
+  invoke(call: Call<Options>): Invocation;
+  /** Reads one line of stdout. Without it, stdout is the answer. */
+  readLine?(line: string, report: Report): void;
+  /** Called once the process has ended, however it ended. */
+  finish?(ending: Ending, report: Report): void;
+  /** Exit statuses that have a meaning. Any other but 0 is a `work` failure, unless the report names another kind. */
+  exitKinds?: Record<number, FailureKind>;
+}
+
+export interface Login {
+  /** Files or folders, relative to the operator's home. The tool may write them, so name no more than it needs. */
+  paths: string[];
+  /** The addresses that the tool talks to when it is logged in. */
+  reach: string[];
+  /** Variables that can hold the login instead. */
+  passEnv?: string[];
+}
+
+export interface Configured<Options = unknown> {
+  name: string;
+  settings: AgentSettings;
+  options: Options;
+  /** The operator's environment. */
+  env: Readonly<Record<string, string | undefined>>;
+}

@@ -1,0 +1,81 @@
+import type { AgentSettings } from "../config/settings.ts";
+import type { Effort, Tool } from "../orchestrator/model/values.ts";
+import type { Folders } from "../runner/process/launch.ts";
+import type { Endpoint } from "./providers.ts";
+
+/** What a tool is asked to do. Its paths are as the process will see them. */
+export interface Call<Options = unknown> {
+  prompt: string;
+  /** Null for the planner. `number` counts the task's attempts from 1. */
+  task: { id: string; title: string; files: string[]; number: number } | null;
+  /** With aliases resolved, and without the `name/` prefix that chose the provider. Null for the tool's default. */
+  model: string | null;
+  effort: Effort | null;
+  /** The effort as a turn limit, for a tool that has only that. */
+  turns: number | null;
+  /** Null for all of them. */
+  tools: Tool[] | null;
+  /** Each server's variables are in `env`, and in the tool's own environment too. */
+  mcpServers: Record<string, { command: string; args: string[]; env: Record<string, string> }>;
+  /** The gateway, or else the provider itself. Null under `login: true`, and for an adapter with no providers. */
+  endpoint: Endpoint | null;
+  /** The tool's path. Null for an adapter with no `command`. */
+  command: string | null;
+  folders: Folders;
+  /** Whether Divisi's sandbox is around the tool, in which its own may be unable to start. */
+  sandboxed: boolean;
+  timeoutMs: number;
+  /** The `artifact` of an earlier outcome, which a maintainer has approved. */
+  apply: Uint8Array | null;
+  /** The operator's `args` are in here: put them where the tool takes further flags. */
+  settings: AgentSettings;
+  options: Options;
+}
+
+/** One process, started in the worktree. */
+export interface Invocation {
+  /** Default: the tool. */
+  command?: string;
+  /** Runs the bundled `<program>.program.ts` on Divisi's own Node instead. The tool stays visible to it. */
+  program?: string;
+  args: string[];
+  stdin?: string;
+  /** The provider's key is already set, under the variable that held it. Undefined values are left out. */
+  env?: Record<string, string | undefined>;
+  /** Written first, by their paths within the private home and the private temporary folder. */
+  files?: Partial<Record<"home" | "tmp", Record<string, string | Uint8Array>>>;
+  /** Paths within the temporary folder, read afterwards for `finish`. */
+  readBack?: string[];
+  /** Addresses that it must reach besides its endpoint. */
+  reach?: string[];
+  /** Further commands that it will start, whose installations must be visible. */
+  helpers?: string[];
+  /** Further paths of the host that it must read. */
+  mounts?: string[];
+}
+
+export interface Ending {
+  /** Null unless the process exited by itself. */
+  code: number | null;
+  /** Stdout and stderr together. The middle of a long one is cut. */
+  output: string;
+  /** Those of `readBack` that were there. */
+  files: Record<string, Buffer>;
+}
+
+/** `[name, value]`, or nothing when there is no value. */
+export function flag(name: string, value: string | number | null | undefined): string[] {
+  return value === null || value === undefined ? [] : [name, String(value)];
+}
+
+/** The tool's own names for what a role allows. */
+export function toolNames(tools: readonly Tool[], names: Record<Tool, string[]>): string[] {
+  return [...new Set(tools.flatMap((tool) => names[tool]))];
+}
+
+/** The tool's own names for what a role does not allow. */
+export function deniedToolNames(tools: readonly Tool[] | null, names: Record<Tool, string[]>): string[] {
+  if (tools === null) return [];
+  const allowed = toolNames(tools, names);
+  return [...new Set(Object.values(names).flat())].filter((name) => !allowed.includes(name));
+}

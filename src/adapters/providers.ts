@@ -1,0 +1,67 @@
+export type ModelFormat = "anthropic" | "openai" | "gemini";
+
+/** A service that a tool gets its model from. */
+export interface Provider {
+  name: string;
+  /** The variables that may hold its key. The first one set is used. */
+  keys: string[];
+  /** For a server that may need no key. */
+  keyOptional?: boolean;
+  /** The operator's `baseUrl` overrides it. Null when only the operator can know. */
+  baseUrl: string | null;
+  /** A variable that overrides the default address. */
+  baseUrlVariable?: string;
+  /** Set it only if `invoke` points the tool at `endpoint.url`: its calls then go through the gateway. */
+  format?: ModelFormat;
+  /** Further addresses that the tool needs. */
+  reach?: string[];
+  /** What `opus`, `sonnet` and `haiku` stand for. */
+  models?: Record<string, string>;
+  /** For a tool that has no default of its own. */
+  defaultModel?: string;
+}
+
+/** Where a tool must send its model calls. */
+export interface Endpoint {
+  provider: string;
+  format: ModelFormat | null;
+  /** With no final slash. In OpenAI's format it includes the version, `/v1`; in Anthropic's and Gemini's it does not. */
+  url: string;
+  /** The gateway's token, or else the real key. Empty when the provider needs none. */
+  key: string;
+  /** The variable in which the tool finds `key`. */
+  keyVariable: string;
+}
+
+export const anthropic: Provider = {
+  name: "anthropic",
+  keys: ["ANTHROPIC_API_KEY"],
+  baseUrl: "https://api.anthropic.com",
+  baseUrlVariable: "ANTHROPIC_BASE_URL",
+  format: "anthropic",
+  models: { opus: "claude-opus-4-6", sonnet: "claude-sonnet-4-6", haiku: "claude-haiku-4-5" },
+};
+
+export const openai: Provider = {
+  name: "openai",
+  keys: ["OPENAI_API_KEY"],
+  baseUrl: "https://api.openai.com/v1",
+  baseUrlVariable: "OPENAI_BASE_URL",
+  format: "openai",
+};
+
+export const google: Provider = {
+  name: "google",
+  keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  baseUrl: "https://generativelanguage.googleapis.com",
+  baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
+  format: "gemini",
+  models: { opus: "gemini-2.5-pro", sonnet: "gemini-2.5-flash", haiku: "gemini-2.5-flash-lite" },
+};
+
+/** People write an address with and without `/v1`, and each format's clients expect one of the two. */
+export function conventionalUrl(baseUrl: string, format: ModelFormat | undefined): string {
+  const url = baseUrl.replace(/\/+$/, "");
+  if (format === "openai") return new URL(url).pathname === "/" ? `${url}/v1` : url;
+  return format === undefined ? url : url.replace(/\/v1(beta)?$/, "");
+}

@@ -1,0 +1,78 @@
+import type { AgentSettings, OperatorSettings } from "../config/settings.ts";
+import { UserError } from "../errors.ts";
+import { makeAgent } from "./agent.ts";
+import type { Agent, Agents } from "./agents.ts";
+import { checkSettings } from "./check-settings.ts";
+import type { Adapter } from "./definition.ts";
+import { builtInAdapters } from "./tools/index.ts";
+
+export async function loadAgents(
+  settings: Pick<OperatorSettings, "agents" | "plugins" | "env" | "home">,
+): Promise<Agents> {
+  const plugins = settings.plugins.length === 0 ? [] : await (await import("./plugins.ts")).loadPlugins(settings);
+  return registerAgents([...builtInAdapters, ...plugins], settings);
+}
+
+/** The operator's own agents come first, since `auto` should prefer what was set up on purpose. */
+export function registerAgents(adapters: Adapter[], { agents, env }: Pick<OperatorSettings, "agents" | "env">): Agents {
+  const adapterByName = indexAdapters(adapters);
+  const byName = new Map<string, Agent>();
+  const keyOf = (name: string): string => (byName.has(plain(name)) ? plain(name) : plain(spelling(name)));
+  const spelling = (name: string): string => adapterByName.get(plain(name))?.name ?? name;
+
+  for (const [written, own] of Object.entries(agents)) {
+    const adapter = adapterByName.get(plain(own.adapter ?? written)) ?? refuseAdapter(written, own, adapters);
+    const name = adapterByName.get(plain(written)) === adapter ? adapter.name : written;
+    if (byName.has(plain(name))) {
+      throw new UserError({
+        cause: `The operator's settings define the agent \`${name}\` twice, once as \`${written}\`.`,
+        remedy: "Remove one of them.",
+      });
+    }
+    const agent = makeAgent(name, adapter, own, env);
+    checkSettings(agent);
+    byName.set(plain(name), agent);
+  }
+  for (const adapter of adapters) {
+    if (!byName.has(plain(adapter.name))) byName.set(plain(adapter.name), makeAgent(adapter.name, adapter, {}, env));
+  }
+
+  const all = [...byName.values()];
+  const rank = ({ adapter }: Agent): number => [undefined, "last", "never"].indexOf(adapter.auto);
+  return {
+    names: () => all.map(({ name }) => name),
+    find: (name) => byName.get(keyOf(name)) ?? null,
+    usable: () => all.filter((agent) => agent.obstacle() === null).sort((a, b) => rank(a) - rank(b)),
+  };
+}
+
+function plain(name: string): string {
+  return name.toLowerCase().replaceAll("_", "-");
+}
+
+function indexAdapters(adapters: Adapter[]): Map<string, Adapter> {
+  const byName = new Map<string, Adapter>();
+  for (const adapter of adapters) {
+    for (const name of [adapter.name, ...(adapter.aliases ?? [])]) {
+      if (byName.has(plain(name))) {
+        throw new UserError({
+          cause: `Two adapters are named \`${name}\`.`,
+          remedy: "Rename the one in your plugin, or remove that plugin from `plugins`.",
+        });
+      }
+      byName.set(plain(name), adapter);
+    }
+  }
+  return byName;
+}
+
+function refuseAdapter(name: string, settings: AgentSettings, adapters: Adapter[]): never {
+  const names = adapters.map((adapter) => adapter.name).sort();
+  throw new UserError({
+    cause:
+      settings.adapter === undefined
+        ? `\`agents.${name}\` in the operator's settings is no adapter's name, and has no \`adapter\`.`
+        : `\`agents.${name}.adapter\` in the operator's settings is \`${settings.adapter}\`, which is no adapter.`,
+    remedy: `Use \`adapter: generic\` for a command of your own, or one of: ${names.join(", ")}.`,
+  });
+}

@@ -1,0 +1,86 @@
+import { stripVTControlCharacters } from "node:util";
+import type { ModelAccess } from "../../adapters/access.ts";
+import type { Agent, AgentResult, Assignment } from "../../adapters/agents.ts";
+import type { Report } from "../../adapters/report.ts";
+import { clip, formatDuration, listed } from "../../text.ts";
+import type { Exit } from "../process/launch.ts";
+
+type Failure = AgentResult["failure"];
+
+interface Ended {
+  agent: Agent;
+  assignment: Assignment;
+  access: ModelAccess;
+  exit: Exit;
+  report: Report;
+  /** The provider's last answer to the gateway, if it was an error. */
+  refused: Failure;
+}
+
+/** The kind comes from HTTP status, structured events and the exit status, in that order, and never from prose. */
+export function failureOf(ended: Ended): Failure {
+  const failure = judge(ended);
+  return failure?.kind === "auth" ? { ...failure, reason: `${failure.reason} ${keyAdvice(ended)}` } : failure;
+}
+
+function judge({ agent, assignment, exit, report, refused }: Ended): Failure {
+  const name = `\`${agent.name}\``;
+  if (exit.ending === "not-started") {
+    return { kind: "infrastructure", reason: `${name} could not be started. Check it with \`divisi agents\`.` };
+  }
+  if (assignment.signal.aborted && exit.ending === "stopped") return { kind: "work", reason: `${name} was stopped.` };
+  const answered = exit.code === 0 && report.failure === null && report.answer.trim() !== "";
+  // A side call, such as one for a title, may fail while the work succeeds.
+  if (refused !== null && !answered) return refused;
+
+  const reported = report.failure && {
+    ...report.failure,
+    reason: sentence(`${name} failed: ${report.failure.reason}`),
+  };
+  if (reported !== null && reported.kind !== "work") return reported;
+  if (exit.ending === "timed-out") {
+    return { kind: "work", reason: `${name} timed out after ${formatDuration(assignment.timeoutMs)}.` };
+  }
+  if (exit.code === 0) return reported;
+  const how = exit.code === null ? "was killed" : `exited with status ${exit.code}`;
+  return {
+    kind: agent.adapter.exitKinds?.[exit.code ?? -1] ?? "work",
+    reason: reported?.reason ?? sentence(`${name} ${how}${lastWords(exit.output)}`),
+  };
+}
+
+/** Why the agent must not even start. */
+export function refusal(agent: Agent, { model, prompt, task, apply }: Assignment): Failure {
+  const name = `\`${agent.name}\``;
+  const obstacle = agent.obstacle();
+  if (obstacle !== null) return { kind: "infrastructure", reason: `${name} cannot run. ${obstacle}` };
+  if (task === null && !agent.canPlan) return { kind: "work", reason: `${name} cannot plan. Set \`planner.agent\`.` };
+  if (model !== null && !agent.choosesModel) {
+    return { kind: "work", reason: `${name} cannot choose a model. Remove the model \`${model}\`.` };
+  }
+  if (apply !== undefined && !agent.configured.settings.apply) {
+    return { kind: "work", reason: `${name} may not apply a plan. The operator can allow it with \`apply: true\`.` };
+  }
+  const bytes = Buffer.byteLength(prompt);
+  if (agent.maxPromptBytes === null || bytes <= agent.maxPromptBytes) return null;
+  return {
+    kind: "work",
+    reason: `The prompt is ${bytes} bytes, and ${name} takes at most ${agent.maxPromptBytes}. Shorten the request, or choose another agent.`,
+  };
+}
+
+function keyAdvice({ agent, access }: Ended): string {
+  if (agent.configured.settings.login) return "Log in with the tool again.";
+  const variables = access.key === null ? agent.secretVariables : [access.key.variable];
+  return `Check ${variables.length === 0 ? "its credentials" : listed(variables)}.`;
+}
+
+function lastWords(output: string): string {
+  const end = output.trimEnd();
+  const line = stripVTControlCharacters(end.slice(end.lastIndexOf("\n") + 1)).trim();
+  return line === "" || line.startsWith("{") ? "" : `: ${clip(line, 200)}`;
+}
+
+function sentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}

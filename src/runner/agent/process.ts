@@ -1,0 +1,80 @@
+import { isAbsolute, join } from "node:path";
+import { loginPaths } from "../../adapters/agent.ts";
+import type { Agent, Assignment } from "../../adapters/agents.ts";
+import type { Call, Invocation } from "../../adapters/invocation.ts";
+import { programPath } from "../../package.ts";
+import type { Launch } from "../process/launch.ts";
+import type { Worktree } from "../worktrees/worktree.ts";
+import { variables } from "./call.ts";
+import type { Connection } from "./connection.ts";
+
+const maxReadBackBytes = 64 * 1024 * 1024;
+
+interface Prepared {
+  agent: Agent;
+  assignment: Assignment;
+  call: Call;
+  invocation: Invocation;
+  connection: Connection;
+}
+
+/** What the launcher is asked for: the process, and all that it may see and reach. */
+export function toLaunch(prepared: Prepared): Omit<Launch, "signal"> {
+  const { agent, assignment, call, invocation, connection } = prepared;
+  const program = invocation.program === undefined ? null : programPath(invocation.program);
+  const command = program === null ? (invocation.command ?? call.command) : process.execPath;
+  if (command === null) throw new Error(`The adapter ${agent.adapter.name} names neither a command nor a program.`);
+
+  const servers = Object.values(call.mcpServers).map((server) => server.command);
+  const login = call.settings.login ? loginPaths(agent.adapter, agent.configured) : [];
+  return {
+    phase: "agent",
+    repository: assignment.repository,
+    place: assignment.worktree.place,
+    command,
+    args: program === null ? invocation.args : [program, ...invocation.args],
+    env: environment(prepared),
+    stdin: invocation.stdin,
+    reach: [...connection.reach, ...(invocation.reach ?? [])].map((address) => new URL(address)),
+    mounts: [
+      ...[program, call.command, ...servers, ...(invocation.helpers ?? []), ...(invocation.mounts ?? [])]
+        .filter((path): path is string => path !== null && path !== command && isAbsolute(path))
+        .map((source) => ({ source })),
+      ...login.map(({ path, source }) => ({ source, target: join(call.folders.home, path), writable: true })),
+    ],
+    timeoutMs: assignment.timeoutMs,
+    onOutput: assignment.onOutput,
+  };
+}
+
+function environment({ agent, assignment, call, invocation }: Prepared): Record<string, string> {
+  const { adapter, configured } = agent;
+  const { endpoint, settings, task } = call;
+  const login = settings.login ? (adapter.login?.passEnv ?? []) : [];
+  return variables({
+    ...adapter.env,
+    ...variables(configured.env, [...(adapter.passEnv ?? []), ...(settings.passEnv ?? []), ...login]),
+    ...Object.assign({}, ...Object.values(call.mcpServers).map((server) => server.env)),
+    ...(endpoint?.key && { [endpoint.keyVariable]: endpoint.key }),
+    ...variables(invocation.env ?? {}),
+    DIVISI_RUN_ID: assignment.run,
+    DIVISI_PHASE: task === null ? "plan" : "task",
+    DIVISI_TASK_ID: task?.id,
+    DIVISI_ATTEMPT: task?.number.toString(),
+  });
+}
+
+export async function writeFiles(worktree: Worktree, { files }: Invocation): Promise<void> {
+  for (const folder of ["home", "tmp"] as const) {
+    for (const [path, content] of Object.entries(files?.[folder] ?? {})) await worktree.write(folder, path, content);
+  }
+}
+
+export async function readBack(worktree: Worktree, invocation: Invocation): Promise<Record<string, Buffer>> {
+  const files: Record<string, Buffer> = {};
+  for (const path of invocation.readBack ?? []) {
+    const content = await worktree.read("tmp", path, maxReadBackBytes);
+    if (content !== null) files[path] = content;
+  }
+  return files;
+}
