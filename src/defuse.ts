@@ -1,0 +1,19 @@
+/** Shows as nothing, and ends the word for whatever GitHub is matching. */
+export const BREAK = "\u200b";
+
+/** One line of plain text that cannot mention anyone, refer to or close an issue, give a command or switch CI off. */
+export function defuse(text: string): string {
+  return oneLine(text)
+    .replace(/(?<![a-z\d])@(?=[a-z\d])/gi, `$&${BREAK}`)
+    .replace(/(?:#|gh-|\/(?:issues|pull|discussions)\/)(?=\d)/gi, `$&${BREAK}`)
+    .replace(/^\/(?=orchestrate)/i, `$&${BREAK}`)
+    .replace(/\[(?=(?:skip|no)[ -](?:ci|actions)\]|(?:ci|actions)[ -]skip\])/gi, `$&${BREAK}`);
+}
+
+/** Without line breaks, control characters, or the marks that make text read in another order than it is stored. */
+export function oneLine(text: string): string {
+  return text
+    .replace(/[\u202a-\u202e\u2066-\u2069]/g, "")
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim();
+}

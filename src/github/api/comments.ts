@@ -1,0 +1,62 @@
+import { marker } from "../text/safe.ts";
+import type { RepositoryApi } from "./client.ts";
+import { persist, unlessMissing } from "./faults.ts";
+
+/**
+ * Makes the App's one comment called `name` on this issue or pull request say `body`, and gives its id. It is safe to
+ * repeat. Passing the id from an earlier call saves reading the conversation.
+ */
+export function ensureComment(
+  api: RepositoryApi,
+  number: number,
+  name: string,
+  body: string,
+  knownId?: number,
+): Promise<number> {
+  const { issues } = api.octokit.rest;
+  const text = `${marker(name)}\n${body}`;
+  const edit = (id: number): Promise<unknown> =>
+    unlessMissing(issues.updateComment({ ...api.name, comment_id: id, body: text }));
+
+  return persist(async () => {
+    if (knownId !== undefined && (await edit(knownId))) return knownId;
+    const comments = await api.octokit.paginate(issues.listComments, {
+      ...api.name,
+      issue_number: number,
+      per_page: 100,
+    });
+    const [first, ...doubles] = await ownComments(api, comments, name);
+    // A request that timed out can take effect after its repeat did.
+    for (const { id } of doubles) await unlessMissing(issues.deleteComment({ ...api.name, comment_id: id }));
+    if (first && (first.body === text || (await edit(first.id)))) return first.id;
+    return (await issues.createComment({ ...api.name, issue_number: number, body: text })).data.id;
+  }, api.signal);
+}
+
+/** Replies once, under `name`, in the review thread that this comment opened. A deleted thread gets no reply. */
+export function ensureReply(
+  api: RepositoryApi,
+  thread: { pull: number; commentId: number },
+  name: string,
+  body: string,
+): Promise<void> {
+  const { pulls } = api.octokit.rest;
+  const pull = { ...api.name, pull_number: thread.pull };
+  return persist(async () => {
+    const comments = await api.octokit.paginate(pulls.listReviewComments, { ...pull, per_page: 100 });
+    const replies = comments.filter((comment) => comment.in_reply_to_id === thread.commentId);
+    if ((await ownComments(api, replies, name)).length > 0) return;
+    const reply = { ...pull, comment_id: thread.commentId, body: `${marker(name)}\n${body}` };
+    await unlessMissing(pulls.createReplyForReviewComment(reply));
+  }, api.signal);
+}
+
+/** Anyone can type a marker, so it counts only at the very start of a comment by the App. */
+async function ownComments<Comment extends { user: { login: string } | null; body?: string }>(
+  api: RepositoryApi,
+  comments: Comment[],
+  name: string,
+): Promise<Comment[]> {
+  const { login } = await api.identity();
+  return comments.filter(({ user, body }) => user?.login === login && body?.startsWith(marker(name)));
+}

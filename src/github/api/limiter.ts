@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { OperatorSettings } from "../../config/settings.ts";
+import { Deferred, exhaustedForMs } from "./faults.ts";
+
+/** A `progress` write can be left out, since a later one says more. */
+export type Turn = "read" | "result" | "progress";
+
+export interface Limiter {
+  /** Waits for room. Throws `Deferred` when that would take long, so that the job can be given back. */
+  admit(turn: Turn, signal?: AbortSignal): Promise<void>;
+  /** GitHub said to stay away. */
+  pause(ms: number): void;
+  /** Takes note of a reply's rate-limit headers. */
+  observe(headers: Record<string, string | number | undefined>): void;
+  figures(): LimiterFigures;
+}
+
+export interface LimiterFigures {
+  writesLastHour: number;
+  /** What is left of the primary limit, once GitHub has said. */
+  remaining: number | null;
+  /** How often GitHub has said to stay away. */
+  pauses: number;
+  pausedForMs: number;
+}
+
+const HOUR_MS = 3_600_000;
+const PATIENCE_MS = 10_000;
+
+/** Paces one installation's requests. */
+export function createLimiter({ writeIntervalMs, writesPerHour }: OperatorSettings["github"]): Limiter {
+  const writes: number[] = [];
+  let lastProgressAt = 0;
+  let pausedUntil = 0;
+  let pauses = 0;
+  let remaining: number | null = null;
+  let waitingResults = 0;
+
+  function recentWrites(): number[] {
+    while ((writes[0] ?? Infinity) <= Date.now() - HOUR_MS) writes.shift();
+    return writes;
+  }
+
+  /** Progress slows down as the hour's writes are used, and leaves the last two fifths to results. */
+  function budgetAllowsAt(turn: Turn): number {
+    if (turn === "read" || writesPerHour === 0) return 0;
+    const used = recentWrites().length;
+    const share = turn === "result" ? writesPerHour : Math.ceil(writesPerHour * 0.6);
+    if (used >= share) return (writes[used - share] ?? 0) + HOUR_MS;
+    return turn === "progress" && used > writesPerHour / 5 ? lastProgressAt + HOUR_MS / (share - used) : 0;
+  }
+
+  function waitMs(turn: Turn): number {
+    const now = Date.now();
+    const limitedForMs = Math.max(pausedUntil, budgetAllowsAt(turn)) - now;
+    if (limitedForMs > PATIENCE_MS) throw new Deferred(limitedForMs);
+    if (turn === "read") return limitedForMs;
+    if (turn === "progress" && waitingResults > 0) throw new Deferred(Math.max(writeIntervalMs, limitedForMs));
+    return Math.max(limitedForMs, (writes.at(-1) ?? 0) + writeIntervalMs - now);
+  }
+
+  function pause(ms: number): void {
+    pauses += 1;
+    pausedUntil = Math.max(pausedUntil, Date.now() + ms);
+  }
+
+  return {
+    async admit(turn: Turn, signal?: AbortSignal): Promise<void> {
+      for (let ms = waitMs(turn); ms > 0; ms = waitMs(turn)) {
+        const counted = turn === "result" ? 1 : 0;
+        waitingResults += counted;
+        try {
+          await sleep(ms, undefined, { signal });
+        } finally {
+          waitingResults -= counted;
+        }
+      }
+      if (turn !== "read") recentWrites().push(Date.now());
+      if (turn === "progress") lastProgressAt = Date.now();
+    },
+    pause,
+    observe(headers: Record<string, string | number | undefined>): void {
+      const left = headers["x-ratelimit-remaining"];
+      if (left === undefined || (headers["x-ratelimit-resource"] ?? "core") !== "core") return;
+      remaining = Number(left);
+      const ms = exhaustedForMs(headers);
+      if (ms !== null) pause(ms);
+    },
+    figures: (): LimiterFigures => ({
+      writesLastHour: recentWrites().length,
+      remaining,
+      pauses,
+      pausedForMs: Math.max(0, pausedUntil - Date.now()),
+    }),
+  };
+}

@@ -1,0 +1,84 @@
+import { Octokit } from "@octokit/rest";
+import type { Log } from "../../log.ts";
+import type { Secrets } from "../../secrets.ts";
+import { Deferred, persist, rateLimitWaitMs, statusOf } from "./faults.ts";
+import type { Limiter, Turn } from "./limiter.ts";
+import { outgoing } from "./outgoing.ts";
+
+const API_VERSION = "2022-11-28";
+const TIMEOUT_MS = 30_000;
+const MAX_REFUSALS = 3;
+
+export interface Connection {
+  baseUrl: string;
+  secrets: Secrets;
+  log: Log;
+  limiter: Limiter;
+  /** What its writes count as. The App's own requests create no content and are safe to repeat, so they are reads. */
+  writes: Turn;
+  /** `stale` is a token that GitHub has just refused. */
+  token(stale?: string): Promise<string>;
+  signal?: AbortSignal;
+}
+
+/**
+ * An Octokit under Divisi's rules. A read is tried again after a fault. A write is sent again only when GitHub said
+ * that it did nothing (401, or a rate limit), since after a 5xx or a reset it may have taken effect.
+ */
+export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, signal }: Connection): Octokit {
+  const debug = (message: string): void => log.debug({}, message);
+  const octokit = new Octokit({
+    baseUrl,
+    userAgent: "divisi",
+    log: { debug() {}, info: debug, warn: debug, error: debug },
+    request: { fetch: (url: string, init: RequestInit): Promise<Response> => fetchWhole(url, init, signal) },
+  });
+
+  octokit.hook.wrap("request", (request, options) => {
+    const isQuery = options.url.endsWith("/graphql") && !/^\s*mutation\b/.test(String(options.query));
+    const turn = isQuery || ["GET", "HEAD"].includes(options.method) ? "read" : writes;
+    // Octokit's inner hooks hold this very object, so a copy would not be sent.
+    if (turn !== "read") Object.assign(options, outgoing(options, secrets));
+    options.headers["x-github-api-version"] = API_VERSION;
+
+    async function send(): Promise<Awaited<ReturnType<typeof request>>> {
+      let stale: string | undefined;
+      for (let refusals = 1; ; refusals += 1) {
+        await limiter.admit(turn, signal);
+        const current = await token(stale);
+        options.headers.authorization = `Bearer ${current}`;
+        try {
+          const response = await request(options);
+          limiter.observe(response.headers);
+          return response;
+        } catch (error) {
+          const waitMs = rateLimitWaitMs(error);
+          if (waitMs !== null) limiter.pause(waitMs);
+          else if (statusOf(error) === 401) stale = current;
+          else throw error;
+          if (refusals === MAX_REFUSALS) throw waitMs === null ? error : new Deferred(waitMs);
+        }
+      }
+    }
+    return turn === "read" ? persist(send, signal) : send();
+  });
+  return octokit;
+}
+
+/** Octokit takes a reply that breaks off for an empty one, so the body is read here, within the time limit. */
+async function fetchWhole(url: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
+  signal?.throwIfAborted();
+  const request = new AbortController();
+  const abort = (): void => request.abort(signal?.reason);
+  const timer = setTimeout(() => request.abort(new Error("GitHub did not answer in time.")), TIMEOUT_MS);
+  signal?.addEventListener("abort", abort);
+  try {
+    const response = await fetch(url, { ...init, signal: request.signal });
+    const body = await response.arrayBuffer();
+    const whole = new Response(body.byteLength === 0 ? null : body, response);
+    return Object.defineProperty(whole, "url", { value: response.url });
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+  }
+}

@@ -1,0 +1,33 @@
+import type { Secrets } from "../../secrets.ts";
+import { clip } from "../../text.ts";
+import { within } from "../text/safe.ts";
+
+export const MAX_BODY_BYTES = 60_000;
+const MAX_TITLE_LENGTH = 240;
+
+/** The fields of a request that people will read, masked and within GitHub's limits. */
+export function outgoing(fields: Record<string, unknown>, secrets: Secrets): Record<string, unknown> {
+  // A description holds people's own words too, so its writer makes it fit.
+  const isDescription = /\/pulls(?:\/\{pull_number\})?$/.test(String(fields.url));
+
+  function clean(key: string, value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => clean(key, item));
+    if (typeof value === "object" && value !== null) return cleanEntries(Object.entries(value));
+    if (typeof value !== "string") return value;
+    const text = secrets.mask(value);
+    if (key === "title") return shortTitle(text);
+    if (key === "body" && isDescription) return text;
+    return ["body", "summary", "text"].includes(key) ? within(text, MAX_BODY_BYTES) : clip(text, MAX_BODY_BYTES);
+  }
+
+  function cleanEntries(entries: [string, unknown][]): Record<string, unknown> {
+    return Object.fromEntries(entries.map(([key, value]) => [key, clean(key, value)]));
+  }
+
+  return cleanEntries(Object.entries(fields).filter(([key]) => ["title", "body", "output"].includes(key)));
+}
+
+function shortTitle(title: string): string {
+  const characters = [...title];
+  return characters.length <= MAX_TITLE_LENGTH ? title : `${characters.slice(0, MAX_TITLE_LENGTH - 1).join("")}…`;
+}

@@ -1,0 +1,90 @@
+import type { Runs } from "../orchestrator/driver/ports.ts";
+import type { TaskOutcome } from "../orchestrator/model/decisions.ts";
+import type { RunState, Task } from "../orchestrator/model/state.ts";
+import { hasCommitsToPublish, requestedTasks } from "../orchestrator/views.ts";
+import type { Tables } from "../store/store.ts";
+import { type Delivery, readDelivery } from "./delivery.ts";
+
+/** A pull request as the sum of the runs on its branch. */
+export interface Lineage {
+  /** The runs that count, oldest first. */
+  runs: DeliveredRun[];
+  /** In the order of their first appearance. */
+  tasks: PullTask[];
+}
+
+export interface DeliveredRun {
+  state: RunState;
+  delivery: Delivery;
+}
+
+export interface TaskInRun {
+  run: RunState;
+  task: Task;
+}
+
+/** `run` and `task` are the newest word on it. */
+export interface PullTask extends TaskInRun {
+  id: string;
+  status: TaskOutcome;
+  /** The newest run that set an agent to it, whose plan has its real needs and description. Carrying sets none. */
+  planned: TaskInRun;
+  /** Every run's word on it, oldest first. */
+  history: TaskInRun[];
+  /** While it is landed: its commit and that commit's first parent, by the ids that they have on GitHub. */
+  landed: { commit: string; parent: string } | null;
+}
+
+export async function readLineage(
+  { store, runs }: { store: Pick<Tables, "runs" | "records">; runs: Pick<Runs, "state"> },
+  { repository, branch }: { repository: string; branch: string },
+): Promise<Lineage> {
+  const sealed: DeliveredRun[] = [];
+  for (const { id } of await store.runs.list({ repository, branch, forge: "github", sealed: true })) {
+    const delivery = await readDelivery(store, id);
+    if (delivery) sealed.unshift({ state: await runs.state(id), delivery });
+  }
+  return foldLineage(sealed);
+}
+
+/** `sealed` is oldest first. */
+export function foldLineage(sealed: DeliveredRun[]): Lineage {
+  const runs = sealed.filter((run) => counts(run, sealed));
+  const tasks = new Map<string, PullTask>();
+  for (const { state: run, delivery } of runs) {
+    const onGitHub = (commit: string): string => delivery.signedAs[commit] ?? commit;
+    for (const task of requestedTasks(run)) {
+      const { id, origin } = task.outline;
+      const earlier = tasks.get(id);
+      const isDrop = origin?.kind === "drop";
+      const status = isDrop && task.landing ? "dropped" : (task.end?.status ?? "skipped");
+      // A drop that did not reach the branch leaves the task as it was.
+      if (isDrop && (status !== "dropped" || (task.landing && !delivery.head))) continue;
+      tasks.set(id, {
+        id,
+        run,
+        task,
+        status,
+        planned: earlier && (isDrop || origin?.kind === "carry") ? earlier.planned : { run, task },
+        history: [...(earlier?.history ?? []), { run, task }],
+        landed:
+          status === "landed" && task.landing
+            ? { commit: onGitHub(task.landing.commit), parent: onGitHub(task.landing.parent) }
+            : null,
+      });
+    }
+  }
+  return { runs, tasks: [...tasks.values()] };
+}
+
+/** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
+function counts({ state, delivery }: DeliveredRun, sealed: DeliveredRun[]): boolean {
+  if (state.outcome?.status === "cancelled") return false;
+  if (delivery.carriedBy === null) return delivery.head !== null || !hasCommitsToPublish(state);
+  return sealed.some((child) => child.state.id === delivery.carriedBy && counts(child, sealed));
+}
+
+/** The tasks that keep the pull request from being complete. */
+export function missingTasks({ tasks }: Lineage): PullTask[] {
+  return tasks.filter(({ status }) => !["landed", "no-change", "dropped"].includes(status));
+}

@@ -1,0 +1,34 @@
+import * as z from "zod";
+import type { RunRow } from "../store/store.ts";
+
+/** How to reach one repository. */
+export const Address = z.object({
+  /** 0 in GitHub Actions, where there is none. */
+  installation: z.number(),
+  owner: z.string(),
+  repo: z.string(),
+  cloneUrl: z.string(),
+});
+export type Address = z.infer<typeof Address>;
+
+/** A review thread that the run must answer. */
+export const Thread = z.object({
+  /** The thread's first comment: GitHub takes replies to no other. */
+  commentId: z.number(),
+  path: z.string(),
+  /** The task that deals with it. When that is not known, those that change its file answer. */
+  task: z.string().optional(),
+});
+export type Thread = z.infer<typeof Thread>;
+
+/** What `RunRow.target` holds for a run on GitHub. */
+export const Target = Address.extend({
+  /** The issue or pull request that gets the run's comments. */
+  number: z.number(),
+  threads: z.array(Thread).default([]),
+});
+export type Target = z.infer<typeof Target>;
+
+export function targetOf(run: RunRow): Target {
+  return Target.parse(run.target);
+}

@@ -1,0 +1,96 @@
+// Whatever a user, an agent or a gate wrote reaches GitHub's Markdown only through these functions.
+import { stripVTControlCharacters } from "node:util";
+import { BREAK, defuse, oneLine } from "../../defuse.ts";
+import { clip, fenced, tail } from "../../text.ts";
+
+/** A sentence that keeps its `inline code` and is otherwise shown as it was written, on one line. */
+export function prose(text: string, maxBytes: number = 1000): string {
+  return clip(oneLine(text), maxBytes)
+    .split(/(?<!`)`([^`]+)`(?!`)/)
+    .map((part, index) => (index % 2 === 1 ? code(part, maxBytes) : escaped(part)))
+    .join("")
+    .replace(/^[#+=-]/, "\\$&")
+    .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
+}
+
+function escaped(text: string): string {
+  return text
+    .replace(/\S(?:.*\S)?/, defuse)
+    .replace(/:(?=\/\/)|www(?=\.)|@(?=[\w.-])/gi, `$&${BREAK}`)
+    .replace(/[\\`*[\]~]|\$(?![\d.]+(?![^\s,.;)]))|&(?=#|\w+;)|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;");
+}
+
+/** Inline code. A squash merge may copy it into a commit message, where code does not stop a closing keyword. */
+export function code(text: string, maxBytes: number = 300): string {
+  const line = unmarked(clip(oneLine(text), maxBytes)).replace(
+    /\b(?:clos|fix|resolv)(?=(?:e|es|ed)?:? ?(?:\S*#\d|gh-\d|https?:))/gi,
+    (keyword) => keyword.charAt(0) + BREAK + keyword.slice(1),
+  );
+  const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return line === "" || line.includes("`") ? `${ticks} ${line} ${ticks}` : `${ticks}${line}${ticks}`;
+}
+
+/** A code block whose content can be copied back out. */
+export function block(text: string, language: string = ""): string {
+  return fenced(unmarked(text), language);
+}
+
+/** The end of what a process printed, as a code block. */
+export function output(text: string, maxBytes: number): string {
+  const printable = stripVTControlCharacters(tail(text, maxBytes * 4))
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
+  return block(tail(printable.trimEnd(), maxBytes) || "(no output)", "text");
+}
+
+/** The cells are Markdown of one line each. */
+export function table(header: string[], rows: string[][]): string {
+  return [header, header.map(() => "---"), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
+    .join("\n");
+}
+
+/** `summary` is plain text. */
+export function folded(summary: string, markdown: string): string {
+  const label = defuse(summary).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  return `<details><summary>${label}</summary>\n\n${markdown}\n\n</details>`;
+}
+
+export function bullets(items: string[], most: number = 30): string {
+  const shown = items.length > most ? [...items.slice(0, most), `… and ${items.length - most} more`] : items;
+  return shown.map((item) => `- ${item}`).join("\n");
+}
+
+export function paragraphs(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** The hidden line by which Divisi knows its own text again. */
+export function marker(name: string): string {
+  return `<!-- divisi:${name.replace(/[^\w:./-]/g, "_")} -->`;
+}
+
+function unmarked(text: string): string {
+  return text.replace(/<!--(?=\s*divisi:)/g, `$&${BREAK}`);
+}
+
+const CUT = "\n\n… [cut to fit GitHub's limit]";
+
+/** Markdown within `maxBytes`. It is cut between lines, since half of a code span is no longer code. */
+export function within(markdown: string, maxBytes: number): string {
+  if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
+  const kept: string[] = [];
+  let bytes = Buffer.byteLength(CUT);
+  let fence = "";
+  for (const line of markdown.split("\n")) {
+    const ticks = /^`{3,}(?=[^`]*$)/.exec(line)?.[0] ?? "";
+    const open = fence === "" ? ticks : line === fence ? "" : fence;
+    bytes += Buffer.byteLength(line) + 1;
+    if (bytes + open.length > maxBytes) break;
+    kept.push(line);
+    fence = open;
+  }
+  return (fence ? [...kept, fence] : kept).join("\n") + CUT;
+}
