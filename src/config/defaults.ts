@@ -1,0 +1,55 @@
+/** What holds when neither the repository nor the operator says otherwise. */
+export const defaults = {
+  label: "orchestrate",
+  approval: "auto",
+  ownership: "widen",
+  parallel: 4,
+  attempts: 3,
+  timeoutMs: 30 * 60_000,
+  gateTimeoutMs: 60 * 60_000,
+  autoFix: 0,
+  lfs: "fetch",
+  maxAgents: 8,
+  maxGates: 4,
+  sandbox: "auto",
+  writeIntervalMs: 1000,
+  writesPerHour: 500,
+  retentionMs: 720 * 3_600_000,
+  runsPerIssue: 20,
+  network: { setup: ["public", "registries"], agent: ["registries"], gates: ["registries"] },
+  signer: { name: "Divisi", email: "divisi@localhost" },
+} as const;
+
+export const usualTests: readonly string[] = [
+  "**/test/**",
+  "**/tests/**",
+  "**/__tests__/**",
+  "**/spec/**",
+  "**/testdata/**",
+  "**/*.test.*",
+  "**/*.spec.*",
+  "**/*_test.*",
+  "**/*_spec.rb",
+  "**/test.{js,cjs,mjs,ts}",
+  "**/test-*.{js,cjs,mjs,ts}",
+  "**/*-test.{js,cjs,mjs,ts}",
+  "**/test_*.{py,rb}",
+  "**/tests.{py,rs}",
+  "**/conftest.py",
+  "**/*{Test,Tests}.{java,kt}",
+];
+
+/** Agents run hooks, plugins and servers that these name. Instruction files such as AGENTS.md run nothing. */
+const agentFolders =
+  "agents amazonq amp augment autohand claude cline codebuddy codex commandcode continue crush cursor factory forge gemini goose junie kilo kilocode kimi kiro letta opencode openhands pi qwen ralphex roo rovodev vibe windsurf";
+const agentFiles =
+  ".mcp.json opencode.json opencode.jsonc kilo.json kilo.jsonc crush.json .crush.json crushrc .crushrc .aider.conf.yml .aider.model.settings.yml .aider.model.metadata.json .clinerules/hooks/** forge.yaml .forge.toml";
+
+export const alwaysProtected: readonly string[] = [
+  ".github/**",
+  ".divisi/**",
+  "CODEOWNERS",
+  "docs/CODEOWNERS",
+  ...agentFolders.split(" ").map((name) => `.${name}/**`),
+  ...agentFiles.split(" "),
+];

@@ -1,0 +1,30 @@
+import { readFileSync, statSync } from "node:fs";
+import { messageOf, UserError } from "../errors.ts";
+import { refuseOversize } from "./reader/document.ts";
+
+/** A settings file's bytes, or null when it is not there. */
+export function readIfPresent(path: string): Buffer | null {
+  try {
+    refuseOversize(path, statSync(path).size);
+    return readFileSync(path);
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return null;
+    throw new UserError(
+      { cause: `${path} cannot be read (${messageOf(error)}).`, remedy: "Make it a file that this user can read." },
+      { cause: error },
+    );
+  }
+}
+
+export interface SettingsFile {
+  file: string;
+  content: Buffer;
+}
+
+/** The one that exists of a file's spellings. */
+export function onlyOne(spellings: { file: string; content: Buffer | null }[]): SettingsFile | null {
+  const [first, second] = spellings.flatMap(({ file, content }) => (content ? [{ file, content }] : []));
+  if (!first || !second) return first ?? null;
+  throw new UserError({ cause: `Both ${first.file} and ${second.file} exist.`, remedy: "Keep one of them." });
+}

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { UserError } from "../errors.ts";
+import { defaults } from "./defaults.ts";
+import { absolutePath, addressIn, type Environment, homeOf, withDotenv } from "./environment.ts";
+import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";
+import { grantsOf, matchesRepository } from "./grants.ts";
+import { readFile } from "./reader/read.ts";
+import { recordOf } from "./schemas/fields.ts";
+import { type OperatorFile, operatorSchema } from "./schemas/operator.ts";
+import type { OperatorSettings } from "./settings.ts";
+
+export { agentKey } from "./schemas/operator.ts";
+
+/** The environment and `server.yml`. `.env` is read only from `dotenvFolder`, and never into `process.env`. */
+export function loadOperatorSettings(options: { env: Environment; dotenvFolder?: string }): OperatorSettings {
+  const env = withDotenv(options.env, options.dotenvFolder);
+  const workingFolder = options.dotenvFolder ?? ".";
+  const home = homeOf(env, workingFolder);
+  const source = env.DIVISI_CONFIG ? namedFile(absolutePath(env.DIVISI_CONFIG, workingFolder, env)) : fileIn(home);
+  const file = source ? parseOperatorFile(source.file, source.content) : {};
+
+  const resolvePath = (path: string): string => absolutePath(path, source ? dirname(source.file) : home, env);
+  // A bare name is looked up on PATH.
+  const located = <T extends { command?: string }>([name, entry]: [string, T]): [string, T] => [
+    name,
+    entry.command?.includes("/") ? { ...entry, command: resolvePath(entry.command) } : entry,
+  ];
+  const isFile = (plugin: string): boolean =>
+    /^[./~]/.test(plugin) || (/\.[cm]?[jt]s$/.test(plugin) && existsSync(resolvePath(plugin)));
+
+  return {
+    home,
+    env,
+    databaseUrl: addressIn(env, "DIVISI_DATABASE_URL", ["postgres", "postgresql"]),
+    publicUrl: addressIn(env, "DIVISI_PUBLIC_URL", ["https", "http"])?.replace(/\/+$/, "") ?? null,
+    maxAgents: file.maxAgents ?? defaults.maxAgents,
+    maxGates: file.maxGates ?? defaults.maxGates,
+    sandbox: file.sandbox ?? defaults.sandbox,
+    github: { writeIntervalMs: defaults.writeIntervalMs, writesPerHour: defaults.writesPerHour, ...file.github },
+    retentionMs: file.retention ?? defaults.retentionMs,
+    signing: file.signing ? { ...defaults.signer, ...file.signing, sshKey: resolvePath(file.signing.sshKey) } : null,
+    agents: recordOf((file.agents ?? []).map(located)),
+    plugins: (file.plugins ?? []).map((plugin) => (isFile(plugin) ? resolvePath(plugin) : plugin)),
+    mcpServers: recordOf((file.mcpServers ?? []).map(located)),
+    prices: recordOf(file.prices ?? []),
+    serves: (repository) => file.allow?.some((glob) => matchesRepository(glob, repository)) ?? true,
+    grants: (repository) => grantsOf(file, repository, resolvePath),
+    passedVariables: passedVariables(file),
+  };
+}
+
+/** `server.yml` as written: nothing is filled in. */
+export function parseOperatorFile(file: string, content: string | Uint8Array): OperatorFile {
+  return readFile(file, content, operatorSchema);
+}
+
+function namedFile(file: string): SettingsFile {
+  const content = readIfPresent(file);
+  if (content) return { file, content };
+  throw new UserError({
+    cause: `DIVISI_CONFIG names ${file}, which does not exist.`,
+    remedy: "Create the file, or correct or unset the variable.",
+  });
+}
+
+function fileIn(home: string): SettingsFile | null {
+  const files = ["server.yml", "server.yaml"].map((name) => join(home, name));
+  return onlyOne(files.map((file) => ({ file, content: readIfPresent(file) })));
+}
+
+function passedVariables(file: OperatorFile): string[] {
+  const grants = [file, ...(file.repos ?? []).map(([, entry]) => entry)];
+  const programs = [...(file.agents ?? []), ...(file.mcpServers ?? [])];
+  return [
+    ...new Set([
+      ...grants.flatMap(({ env }) => Object.values(env ?? {}).flat()),
+      ...programs.flatMap(([, { passEnv }]) => passEnv ?? []),
+    ]),
+  ];
+}

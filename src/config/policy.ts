@@ -1,0 +1,98 @@
+import type { Gate, Setup } from "../orchestrator/model/gate.ts";
+import type { Choice, Policy, Role, Routing } from "../orchestrator/model/policy.ts";
+import { alwaysProtected, defaults, usualTests } from "./defaults.ts";
+import { overlay } from "./overlay.ts";
+import type { Grants, RepositorySettings } from "./settings.ts";
+
+/** The repository's settings over the operator's defaults, within the operator's limits. */
+export function resolvePolicy(sources: PolicySources): Policy {
+  const { settings, grants, command } = sources;
+  const { limits } = grants;
+  const chosen = { ...grants.defaults, ...settings };
+  const detected = needsDetection(settings, grants) ? sources.detected : null;
+  const budgets = [command.budgetUsd ?? chosen.budgetUsd, limits.budgetUsd].filter((usd) => usd !== undefined);
+  return {
+    setup: chosen.setup === undefined ? (detected?.setup ?? null) : configuredSetup(chosen.setup),
+    gates: chosen.gates ?? detected?.gates ?? [],
+    tests: chosen.tests ?? [...usualTests],
+    protect: [...new Set([...alwaysProtected, ...(grants.defaults.protect ?? []), ...(settings.protect ?? [])])],
+    approval: chosen.approval ?? defaults.approval,
+    ownership: chosen.ownership ?? defaults.ownership,
+    parallel: Math.min(chosen.parallel ?? defaults.parallel, limits.parallel ?? Number.POSITIVE_INFINITY),
+    maxGates: grants.maxGates,
+    attempts: chosen.attempts ?? defaults.attempts,
+    timeoutMs: chosen.timeoutMs ?? defaults.timeoutMs,
+    budgetUsd: budgets.length > 0 ? Math.min(...budgets) : null,
+    dailyBudgetUsd: limits.dailyBudgetUsd ?? null,
+    autoFix: chosen.autoFix ?? defaults.autoFix,
+    lfs: chosen.lfs ?? defaults.lfs,
+    routing: resolveRouting(sources),
+  };
+}
+
+export interface PolicySources {
+  settings: RepositorySettings;
+  grants: Grants;
+  detected: { setup: Setup | null; gates: Gate[] } | null;
+  command: Choice & { budgetUsd?: number };
+  environmentAgent: string | undefined;
+  autoAgent: string | undefined;
+  /** The registry's spelling. It throws for an unknown name; `where` says who asked, such as "`--agent`". */
+  agentName: (name: string, where: string) => string;
+}
+
+export function needsDetection(settings: RepositorySettings, grants: Grants): boolean {
+  return (settings.gates ?? grants.defaults.gates) === undefined;
+}
+
+/** The label that starts a run. */
+export function triggerLabel(settings: RepositorySettings, grants: Grants): string {
+  return settings.label ?? grants.defaults.label ?? defaults.label;
+}
+
+function configuredSetup(run: string): Setup | null {
+  return run === "" ? null : { run, detected: false };
+}
+
+function resolveRouting({ settings, grants, command, environmentAgent, autoAgent, agentName }: PolicySources): Routing {
+  const spelt = <T extends Choice>(choice: T, where: string): T =>
+    choice.agent === undefined ? choice : { ...choice, agent: agentName(choice.agent, where) };
+  const layer = (source: RepositorySettings, owner: string): Layer => {
+    const at = (key: string): string => `\`${key}\` in ${owner}`;
+    return {
+      main: spelt(choiceOf(source), at("agent")),
+      planner: spelt(source.planner ?? {}, at("planner")),
+      roles: new Map(
+        Object.entries(source.roles ?? {}).map(([name, role]) => [name, spelt(role, at(`roles.${name}`))]),
+      ),
+      fallback: source.fallback?.map((choice) => spelt(choice, at("fallback"))),
+    };
+  };
+  const repository = layer(settings, "the repository's settings");
+  const operator = layer(grants.defaults, "the operator's defaults");
+  const roleNames = [...operator.roles.keys(), ...repository.roles.keys()];
+  return {
+    command: spelt(choiceOf(command), "`--agent`"),
+    planner: overlay(operator.planner, repository.planner),
+    roles: Object.fromEntries(
+      roleNames.map((name) => [name, overlay(operator.roles.get(name) ?? {}, repository.roles.get(name) ?? {})]),
+    ),
+    environment: spelt(choiceOf({ agent: environmentAgent }), "`DIVISI_AGENT`"),
+    repository: repository.main,
+    operator: operator.main,
+    auto: choiceOf({ agent: autoAgent }),
+    fallback: repository.fallback ?? operator.fallback ?? [],
+  };
+}
+
+interface Layer {
+  main: Choice;
+  planner: Choice;
+  roles: Map<string, Role>;
+  fallback: Routing["fallback"] | undefined;
+}
+
+/** Only the keys that are set, so that a policy is the same once it has been through JSON. */
+function choiceOf({ agent, model, effort }: Choice): Choice {
+  return { ...(agent && { agent }), ...(model && { model }), ...(effort && { effort }) };
+}

@@ -1,0 +1,153 @@
+import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseAllDocuments, type YAMLError } from "yaml";
+import { decode } from "./decode.ts";
+import { type Fault, InvalidFile, quoted } from "./faults.ts";
+import { fileLimits } from "./limits.ts";
+
+/** YAML or JSON as values that know their lines, with aliases and merge keys resolved. */
+export function parseDocument(file: string, content: string | Uint8Array): Value {
+  refuseOversize(file, Buffer.byteLength(content));
+  const { text, lossy } = decode(content);
+  const lines = new LineCounter();
+  const lineAt = (offset: number): number => lines.linePos(offset).line;
+  const documents = parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, uniqueKeys: false });
+
+  // What follows the first syntax error is mostly its echo.
+  const [error] = "empty" in documents ? documents.errors : documents.flatMap(({ errors }) => errors);
+  if (error) throw new InvalidFile(file, [{ line: lineAt(error.pos[0]), ...syntaxProblem(error) }]);
+
+  const [first, second] = documents.flatMap(({ contents }) =>
+    contents && !(isScalar(contents) && contents.value === null) ? [contents] : [],
+  );
+  if (second) {
+    const cause = "A second YAML document starts here.";
+    throw new InvalidFile(file, [
+      { line: lineAt(second.range[0]), cause, remedy: "Remove the `---` and join the two." },
+    ]);
+  }
+  return new Builder(file, lineAt, lossy).build(first ?? null, 1, 0);
+}
+
+export function refuseOversize(file: string, bytes: number): void {
+  if (bytes <= fileLimits.bytes) return;
+  throw new InvalidFile(file, [
+    { cause: `It is larger than the limit of ${fileLimits.bytes} bytes.`, remedy: "Shorten it." },
+  ]);
+}
+
+export type Value = { line: number; anchored?: boolean } & (
+  | { kind: "empty" }
+  /** `text` is as written, so that `007` and `4.10` survive. `typed` is what YAML makes of it. */
+  | { kind: "scalar"; text: string; typed: unknown; bare: boolean }
+  | { kind: "list"; items: Value[] }
+  | { kind: "map"; entries: Entry[] }
+);
+
+/** Repeats are kept, for the schema says which keys are the same. A map's own entries come before merged ones. */
+export interface Entry {
+  key: string;
+  line: number;
+  value: Value;
+  /** Equal for entries that were written in one map. */
+  source: object;
+}
+
+const quoteIt = "Put the whole value in quotes.";
+
+function syntaxProblem({ code, message }: YAMLError): Fault {
+  if (code === "RESOURCE_EXHAUSTION") return tooDeep;
+  if (code === "TAB_AS_INDENT")
+    return { cause: "YAML does not allow tabs as indentation.", remedy: "Indent with spaces." };
+  return {
+    cause: `This is not valid YAML or JSON: ${quoted(message, 160)}.`,
+    remedy: "Check the indentation and brackets, and quote any value that holds `: ` or starts with a symbol.",
+  };
+}
+
+const tooDeep = { cause: `It is nested deeper than the limit of ${fileLimits.depth} levels.`, remedy: "Flatten it." };
+
+class Builder {
+  private readonly anchors = new Map<string, { value: Value; values: number; characters: number }>();
+  private aliases = 0;
+  private values = 0;
+  private characters = 0;
+
+  constructor(
+    private readonly file: string,
+    private readonly lineAt: (offset: number) => number,
+    private readonly lossy: boolean,
+  ) {}
+
+  build(node: ParsedNode | null, outerLine: number, depth: number): Value {
+    if (node === null) return { kind: "empty", line: outerLine };
+    const line = this.lineAt(node.range[0]);
+    if (depth > fileLimits.depth) this.stop({ line, ...tooDeep });
+    if (isAlias(node)) return this.follow(node.source, line);
+    // Otherwise the gate `! grep TODO src` would lose its `!`.
+    if (node.tag && !/^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/.test(node.tag)) {
+      this.stop({ line, cause: `YAML reads ${quoted(node.tag)} as a tag, not as text.`, remedy: quoteIt });
+    }
+    const { values, characters } = this;
+    const value = this.valueOf(node, line, depth);
+    this.count(1, value.kind === "scalar" ? value.text.length : 0, line);
+    if (!node.anchor) return value;
+    this.anchors.set(node.anchor, { value, values: this.values - values, characters: this.characters - characters });
+    return { ...value, anchored: true };
+  }
+
+  private valueOf(node: Exclude<ParsedNode, { source: string; resolve: unknown }>, line: number, depth: number): Value {
+    if (isScalar(node)) {
+      if (node.value === null) return { kind: "empty", line };
+      if (node.source.includes("\0") || (this.lossy && node.source.includes("\uFFFD"))) {
+        const cause = `${quoted(node.source)} holds a NUL, or bytes that are not UTF-8 or UTF-16.`;
+        this.stop({ line, cause, remedy: "Remove them, or save the file as UTF-8." });
+      }
+      return { kind: "scalar", line, text: node.source, typed: node.value, bare: node.type === "PLAIN" };
+    }
+    if (!isMap(node)) return { kind: "list", line, items: node.items.map((item) => this.build(item, line, depth + 1)) };
+
+    const own: Entry[] = [];
+    const merged: Entry[][] = [];
+    for (const pair of node.items) {
+      const key = this.build(pair.key, line, depth + 1);
+      if (key.kind !== "scalar") this.stop({ line: key.line, cause: "A key here is not a name.", remedy: quoteIt });
+      const value = this.build(pair.value, key.line, depth + 1);
+      if (key.text === "<<" && key.bare) merged.push(this.merged(value));
+      else own.push({ key: key.text, line: key.line, value, source: node });
+    }
+    return { kind: "map", line, entries: own.concat(merged.flat()) };
+  }
+
+  private merged(value: Value): Entry[] {
+    return (value.kind === "list" ? value.items : [value]).flatMap((map) => {
+      if (map.kind !== "map") {
+        this.stop({ line: value.line, cause: "`<<` can merge only maps.", remedy: "Give it the alias of a map." });
+      }
+      return map.entries;
+    });
+  }
+
+  private follow(name: string, line: number): Value {
+    const target = this.anchors.get(name);
+    if (!target) {
+      const cause = `YAML reads ${quoted(`*${name}`)} as an alias, and no such anchor is complete above it.`;
+      this.stop({ line, cause, remedy: "If it is a glob, put it in quotes." });
+    }
+    if (++this.aliases > fileLimits.aliases) {
+      this.stop({ line, cause: `It has more than the limit of ${fileLimits.aliases} aliases.`, remedy: "Use fewer." });
+    }
+    this.count(target.values, target.characters, line);
+    return { ...target.value, line };
+  }
+
+  private count(values: number, characters: number, line: number): void {
+    this.values += values;
+    this.characters += characters;
+    if (this.values <= fileLimits.values && this.characters <= fileLimits.characters) return;
+    const limit = `${fileLimits.values} values or ${fileLimits.characters} characters`;
+    this.stop({ line, cause: `With any aliases written out, it passes the limit of ${limit}.`, remedy: "Shorten it." });
+  }
+
+  private stop(fault: Fault): never {
+    throw new InvalidFile(this.file, [fault]);
+  }
+}

@@ -1,0 +1,80 @@
+import * as z from "zod";
+import type { Problem } from "../../errors.ts";
+import { quoted } from "../reader/faults.ts";
+import { reject } from "../reader/read.ts";
+
+/** Text that `read` turns into a value, or refuses. */
+export function field<T extends string | number>(read: (text: string) => T | Problem): z.ZodType<T, string> {
+  return z.string().transform((text, context) => {
+    const result = read(text);
+    return typeof result === "object" ? reject(context, result) : result;
+  });
+}
+
+/** A map whose keys the user chooses. As pairs it keeps its order, and `__proto__` is a name like any other. */
+export function named<T>(name: z.ZodType<string>, value: z.ZodType<T>): z.ZodType<[string, T][]> {
+  return z.array(z.tuple([name, value])).meta({ form: "named" });
+}
+
+/** It has no prototype, so looking up `constructor` finds only what the user wrote. */
+export function recordOf<T>(entries: Iterable<[string, T]>): Record<string, T> {
+  return Object.setPrototypeOf(Object.fromEntries(entries), null);
+}
+
+export const blank: Problem = { cause: "It is blank.", remedy: "Give it a value, or remove it." };
+
+export const text = field((written) => written.trim() || blank);
+
+export function matching(pattern: RegExp, kind: string, remedy: string): z.ZodType<string, string> {
+  return field((written) =>
+    pattern.test(written.trim()) ? written.trim() : { cause: `${quoted(written)} is not ${kind}.`, remedy },
+  );
+}
+
+/** It goes on a command line, where it must not pass for an option. */
+export const modelName = matching(
+  /^[^-\p{Cc}][^\p{Cc}]{0,255}$/u,
+  "a model's name",
+  "Write it on one line, with no `-` in front.",
+).transform((name) => (/^(opus|sonnet|haiku)$/i.test(name) ? name.toLowerCase() : name));
+
+export const dollars = z.number().min(0).meta({ form: "money" });
+
+export function duration(maxHours: number): z.ZodType<number, string> {
+  return field((written) => {
+    const ms = millisecondsOf(written);
+    if (ms === null) {
+      const fault = /^[\d.\s]+$/.test(written) ? "has no unit" : "is not a duration";
+      return {
+        cause: `${quoted(written)} ${fault}.`,
+        remedy: "Write it with s, m or h, such as `90s`, `30m` or `2h`.",
+      };
+    }
+    if (ms > 0 && ms <= maxHours * 3_600_000) return ms;
+    return { cause: `${quoted(written)} is out of range.`, remedy: `Use more than 0s, and at most ${maxHours}h.` };
+  }).meta({ form: "duration" });
+}
+
+const units: [RegExp, number][] = [
+  [/^(ms|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+];
+
+function millisecondsOf(written: string): number | null {
+  const parts = [
+    ...written
+      .trim()
+      .toLowerCase()
+      .matchAll(/(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*/gy),
+  ];
+  if (parts.length === 0 || parts.map(([part]) => part).join("").length !== written.trim().length) return null;
+  const ms = parts.reduce(
+    (sum, [, amount, unit]) =>
+      sum + Number(amount) * (units.find(([name]) => name.test(unit ?? ""))?.[1] ?? Number.NaN),
+    0,
+  );
+  return Number.isNaN(ms) ? null : Math.round(ms);
+}

@@ -1,0 +1,146 @@
+import * as z from "zod";
+import { defaults } from "../defaults.ts";
+import { quoted } from "../reader/faults.ts";
+import { reject } from "../reader/read.ts";
+import { dollars, duration, field, matching, modelName, named, recordOf, text } from "./fields.ts";
+import { networkEntry } from "./network.ts";
+import { repositorySchema } from "./repository.ts";
+
+/** For comparing agents' names, never for showing them. */
+export function agentKey(name: string): string {
+  return name.toLowerCase().replaceAll("_", "-");
+}
+
+// The message leaves the text out, since `TOKEN=value` is the likely slip.
+const variable = field((written) =>
+  /^[A-Za-z_]\w*$/.test(written.trim())
+    ? written.trim()
+    : {
+        cause: "This is not a variable's name.",
+        remedy: "Give the name alone, and set it in the runner's environment.",
+      },
+);
+
+export const webAddress = field((written) =>
+  /^https?:\/\//i.test(written.trim()) && URL.canParse(written.trim())
+    ? written.trim()
+    : { cause: "This is not a web address.", remedy: "Start it with `https://` or `http://`." },
+);
+
+const repositoryGlob = matching(
+  /^(?:[\w.*?{},[\]-]+\/[\w.*?{},[\]-]+|[\w.-]*\*[\w.*-]*)$/,
+  "a repository or a glob of them",
+  "Write `owner/name`, or `owner/*` for all of an owner's.",
+);
+
+const agentName = matching(/^\w[\w.-]{0,63}$/, "a usable name for an agent", "Use up to 64 letters, digits and `_.-`.");
+const args = z.array(z.string()).meta({ form: "arguments" });
+
+function byPhase(
+  entry: z.ZodType<string>,
+  ifEmpty?: string,
+): z.ZodType<Partial<Record<"setup" | "agent" | "gates", string[]>>> {
+  const list = z
+    .array(entry)
+    .optional()
+    .meta(ifEmpty ? { ifEmpty } : {});
+  return z.object({
+    setup: list.describe("For set-up."),
+    agent: list.describe("For the planner and agents."),
+    gates: list.describe("For gates."),
+  });
+}
+
+const agent = z.object({
+  adapter: text.optional().describe("The adapter that drives it. Default: the one with the agent's name."),
+  command: text.optional().describe("The program, without arguments."),
+  args: args.optional().describe("Arguments for the program."),
+  promptFlag: text.optional().describe("The option that takes the prompt. Default: the prompt goes to stdin."),
+  modelFlag: text.optional().describe("The option that takes the model."),
+  passEnv: z.array(variable).optional().describe("Variables that it is given from the runner's environment."),
+  model: modelName.optional().describe("Its model when no rule names one."),
+  models: named(modelName, modelName).transform(recordOf).optional().describe("What names such as `haiku` stand for."),
+  baseUrl: webAddress.optional().describe("Its model endpoint, which it can always reach."),
+  login: z.boolean().optional().describe("Use the tool's own login."),
+  apply: z.boolean().optional().describe("Let an approved infrastructure plan be applied."),
+  options: named(z.string(), z.unknown()).transform(recordOf).optional().describe("The adapter's own settings."),
+});
+
+const agents = named(agentName, agent).transform((entries, context) => {
+  const keys = entries.map(([name]) => agentKey(name));
+  for (const [index, [name]] of entries.entries()) {
+    if (keys.indexOf(agentKey(name)) === index) continue;
+    const cause = `${quoted(name)} is defined twice, since \`-\` and \`_\` are the same in a name.`;
+    reject(context, { cause, remedy: "Keep one of them." }, [index]);
+  }
+  return entries;
+});
+
+const mcpServer = z.object({
+  command: text.describe("The program, without arguments."),
+  args: args.default([]).describe("Arguments for the program."),
+  passEnv: z.array(variable).default([]).describe("Variables that it is given from the runner's environment."),
+});
+
+const price = z.object({
+  input: dollars.describe("For input."),
+  cachedInput: dollars.optional().describe("For cached input."),
+  output: dollars.describe("For output."),
+});
+
+const limits = z.object({
+  budgetUsd: dollars.optional().describe("The most that one run may spend."),
+  dailyBudgetUsd: dollars.optional().describe("The most that all runs may spend in a day."),
+  parallel: z.int().min(1).optional().describe("The most tasks at once in a run."),
+  runsPerIssue: z.int().min(1).optional().describe(`The most runs for one issue. Default ${defaults.runsPerIssue}.`),
+});
+
+const grant = z.object({
+  env: byPhase(variable).optional().describe("Variables passed from the runner's environment."),
+  network: byPhase(networkEntry, "List what it may reach, or write `[]` for nothing.")
+    .optional()
+    .describe("What a sandbox may reach."),
+  mounts: z.array(text).optional().describe("Read-only in the sandbox, besides the system and the toolchains on PATH."),
+  maxGates: z.int().min(1).optional().describe(`Rounds of gates at once. Default ${defaults.maxGates}.`),
+  defaults: repositorySchema.optional().describe("Any repository setting, for repositories that do not set it."),
+  limits: limits.optional().describe("What no repository or command can exceed."),
+});
+export type Grant = z.output<typeof grant>;
+
+/** `server.yml`. */
+export const operatorSchema = z.object({
+  allow: z.array(repositoryGlob).optional().meta({
+    description: "The repositories served. Default: all that the App is installed on.",
+    ifEmpty: "List repositories, remove the key to serve all, or write `allow: []` to serve none.",
+  }),
+  maxAgents: z.int().min(1).optional().describe(`Attempts at once on this runner. Default ${defaults.maxAgents}.`),
+  sandbox: z
+    .enum(["auto", "bubblewrap", "none"])
+    .optional()
+    .describe(`What isolates agents, set-up and gates. Default \`${defaults.sandbox}\`.`),
+  github: z
+    .object({
+      writeIntervalMs: z.int().min(0).optional().describe(`Default ${defaults.writeIntervalMs}; 0 lifts it.`),
+      writesPerHour: z.int().min(0).optional().describe(`Default ${defaults.writesPerHour}; 0 lifts it.`),
+    })
+    .optional()
+    .describe("The pace of writes to GitHub."),
+  retention: duration(876_000)
+    .optional()
+    .describe(`How long transcripts and output are kept. Default ${defaults.retentionMs / 3_600_000} h.`),
+  signing: z
+    .object({
+      sshKey: text.describe("The path of the private key."),
+      name: text.optional().describe(`The committer's name. Default \`${defaults.signer.name}\`.`),
+      email: text.optional().describe(`The address of the key's GitHub account. Default \`${defaults.signer.email}\`.`),
+    })
+    .optional()
+    .describe("Sign commits with SSH."),
+  agents: agents.optional().describe("Settings for built-in adapters, and agents of your own."),
+  plugins: z.array(text).optional().describe("Files or packages that define adapters."),
+  mcpServers: named(agentName, mcpServer).optional().describe("MCP servers that agents may call."),
+  prices: named(text, price).optional().describe("US dollars for a million tokens, by model."),
+  ...grant.shape,
+  repos: named(repositoryGlob, grant).optional().describe("Further settings for a repository, or a glob of them."),
+});
+export type OperatorFile = z.output<typeof operatorSchema>;

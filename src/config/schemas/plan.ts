@@ -1,0 +1,129 @@
+import * as z from "zod";
+import type { Plan, PlannedTask, Signal } from "../../orchestrator/model/plan.ts";
+import { Effort } from "../../orchestrator/model/values.ts";
+import { quoted, suggestion } from "../reader/faults.ts";
+import { fileLimits } from "../reader/limits.ts";
+import { reject } from "../reader/read.ts";
+import { blank, field, matching, modelName, text } from "./fields.ts";
+import { planPath } from "./paths.ts";
+import { checkGraph } from "./plan-graph.ts";
+
+/** A plan that may use the names in `context`. It has no key for a command or an origin. */
+export function planSchema(context: PlanContext): z.ZodType<Plan> {
+  const agent = known("agent", context.agents, (name) => context.findAgent(name));
+  const task = z.object({
+    id: id.describe("Letters, digits, `-` and `_`. Unique in the pull request, whatever the letter case."),
+    title: title.optional().describe("One line, for the commit and the check. Default: the id."),
+    description: z.string().optional().describe("What the agent is to do."),
+    files: z.array(planPath).min(1).describe("The paths, folders or globs that the task owns."),
+    needs: z.array(text).optional().describe("Tasks that must land before it starts."),
+    role: known("role", context.roles).optional().describe("A built-in role, or one of the repository's."),
+    agent: agent.optional().describe("The agent that does it."),
+    model: modelName.optional().describe("That agent's model."),
+    effort: Effort.optional().describe("How hard the model thinks."),
+    changesTests: z
+      .boolean()
+      .optional()
+      .describe("It is meant to remove or skip tests, or to change what a gate runs."),
+    race: z.array(agent).transform(racers).optional().describe("Agents that all try; the first to pass lands."),
+    signals: z.array(signal(context.gates)).optional().describe("What must hold when it is done."),
+  });
+  const tasks = z
+    .array(task)
+    .min(1)
+    .max(fileLimits.tasks)
+    // It runs despite other faults, so that the planner's one repair hears of them all.
+    .superRefine((written, issues) => checkGraph(written, context.takenIds, issues), {
+      when: ({ value }) => Array.isArray(value) && value.length <= fileLimits.tasks,
+    })
+    .describe("The tasks, at least one.");
+
+  return z
+    .object({ tasks })
+    .meta({ shorthand: "tasks" })
+    .transform(({ tasks }) => {
+      const ids = tasks.map(({ id }) => id);
+      return {
+        tasks: tasks.map(
+          ({ id, title, files, needs = [], race, signals, ...rest }): PlannedTask => ({
+            id,
+            title: title || id,
+            files: [...new Set(files)],
+            needs: [...new Set(needs.map((need) => spelling(need, ids) ?? need))],
+            ...rest,
+            ...(race?.length && { race }),
+            ...(signals?.length && { signals: signals.flat() }),
+          }),
+        ),
+      };
+    });
+}
+
+export interface PlanContext {
+  gates: string[];
+  roles: string[];
+  /** Ids that the pull request's earlier tasks have. */
+  takenIds: string[];
+  /** The registry's spelling of an agent's name; null for an unknown one. */
+  findAgent(name: string): string | null;
+  /** The names to offer in place of an unknown one. */
+  agents: string[];
+}
+
+const id = matching(
+  new RegExp(`^[\\w-]{1,${fileLimits.idLength}}$`),
+  "a usable id",
+  `Use up to ${fileLimits.idLength} letters (a to z), digits, \`-\` and \`_\`.`,
+);
+
+const title = field((written) => {
+  const line = written.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  if ([...line].length <= fileLimits.titleLength) return line;
+  return {
+    cause: `The title is longer than ${fileLimits.titleLength} characters.`,
+    remedy: "Move the detail to `description`.",
+  };
+});
+
+function known(
+  kind: string,
+  names: string[],
+  find: (name: string) => string | null = (name) => spelling(name, names),
+): z.ZodType<string, string> {
+  return field(
+    (name) => find(name.trim()) ?? { cause: `There is no ${kind} ${quoted(name)}.`, remedy: suggestion(name, names) },
+  );
+}
+
+function spelling(name: string, names: string[]): string | null {
+  return names.find((each) => each.toLowerCase() === name.toLowerCase()) ?? null;
+}
+
+function racers(agents: string[], context: z.RefinementCtx): string[] {
+  const repeated = agents.find((agent, index) => agents.indexOf(agent) < index);
+  if (repeated === undefined) return agents;
+  return reject(context, { cause: `${quoted(repeated)} is in the race twice.`, remedy: "Name each agent once." });
+}
+
+function signal(gates: string[]): z.ZodType<Signal[]> {
+  return z
+    .object({
+      exists: planPath.optional().describe("This file or folder exists."),
+      contains: z
+        .object({
+          path: planPath.describe("The file."),
+          text: field((written) => written || blank).describe("The text, exactly."),
+        })
+        .optional()
+        .describe("A file holds some text."),
+      gate: known("gate", gates).optional().describe("This gate passes."),
+    })
+    .transform(({ exists, contains, gate }, context) => {
+      const signals = [exists && { exists }, contains && { contains }, gate && { gate }].flatMap((each) => each || []);
+      if (signals.length > 0) return signals;
+      return reject(context, {
+        cause: "The signal checks nothing.",
+        remedy: "Give it `exists`, `contains` or `gate`.",
+      });
+    });
+}

@@ -1,0 +1,122 @@
+import * as z from "zod";
+import type { Gate } from "../../orchestrator/model/gate.ts";
+import { Effort, Tool } from "../../orchestrator/model/values.ts";
+import { formatDuration } from "../../text.ts";
+import { defaults } from "../defaults.ts";
+import type { RepositorySettings } from "../settings.ts";
+import { dollars, duration, matching, modelName, named, recordOf, text } from "./fields.ts";
+import { settingsGlob } from "./paths.ts";
+
+const timeout = duration(7 * 24);
+
+const choice = {
+  agent: text.optional().describe("The agent's name."),
+  model: modelName.optional().describe("The model."),
+  effort: Effort.optional().describe("How hard the model thinks."),
+};
+
+const role = z
+  .object({
+    ...choice,
+    prompt: z.string().trim().optional().describe("Added to the prompt of each task in this role."),
+    tools: z.array(Tool).optional().describe("What the agent may do, where its tool can be limited."),
+  })
+  .meta({ shorthand: "agent" });
+
+const roleName = matching(
+  /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _.-]{0,63}$/u,
+  "a usable name for a role",
+  "Start with a letter or digit, and use up to 64 letters, digits, spaces and `_.-`.",
+).transform((name) => name.toLowerCase());
+
+const gateName = matching(
+  /^[\p{L}\p{N}_][\p{L}\p{M}\p{N} _.:/+()-]{0,63}$/u,
+  "a usable name for a gate",
+  "Start with a letter or digit, and use up to 64 letters, digits, spaces and `_.:/+()-`.",
+);
+
+const report = z
+  .object({
+    format: z.enum(["junit", "tap", "go-json", "cargo"]).default("junit").describe("Default `junit`."),
+    files: settingsGlob.optional().describe("A glob of report files. Without it, the gate's output is the report."),
+  })
+  .meta({ shorthand: "files" })
+  // No report file is called `tap`, so `report: tap` names the format.
+  .transform((written): Gate["report"] => {
+    const format = (["junit", "tap", "go-json", "cargo"] as const).find(
+      (name) => name === written.files?.toLowerCase(),
+    );
+    return format ? { format } : written;
+  });
+
+const gate = z
+  .object({
+    run: text.meta({ form: "command", description: "The shell command, run at the root of the checkout." }),
+    timeout: timeout.optional().describe(`Default ${formatDuration(defaults.gateTimeoutMs)}.`),
+    report: report.optional().describe("Where each test's result is found. A glob alone means JUnit files."),
+  })
+  .meta({ shorthand: "run", ifEmpty: "Give the gate a command, or remove it." });
+
+/** `.github/divisi.yml`, and the operator's `defaults`. */
+export const repositorySchema = z
+  .object({
+    label: text.optional().describe(`The label that starts a run. Default \`${defaults.label}\`.`),
+    agent: text.optional().describe("The agent for tasks that name none."),
+    model: modelName.optional().describe("That agent's model."),
+    planner: z.object(choice).meta({ shorthand: "agent" }).optional().describe("Who plans."),
+    roles: named(roleName, role).optional().describe("Changes to the built-in roles, and new ones."),
+    fallback: z
+      .array(z.object({ ...choice, agent: text.describe("The agent's name.") }).meta({ shorthand: "agent" }))
+      .optional()
+      .describe("Who takes over, in order, when an agent fails or has no quota."),
+    setup: z
+      .string()
+      .trim()
+      .optional()
+      .meta({ form: "command", description: 'The shell command that prepares a checkout. `""` means none.' }),
+    gates: named(gateName, gate).optional().meta({
+      description: "The commands that a change must pass. Without the key they are detected; `{}` means none.",
+      ifEmpty: "Name a gate, remove the key to have gates detected, or write `gates: {}` for none.",
+    }),
+    tests: z.array(settingsGlob).optional().describe("Globs of test files, in place of the usual conventions."),
+    protect: z.array(settingsGlob).optional().describe("Globs to protect, besides those that always are."),
+    approval: z
+      .enum(["always", "never", "auto"])
+      .optional()
+      .describe(`When a plan waits for \`/orchestrate approve\`. Default \`${defaults.approval}\`.`),
+    ownership: z
+      .enum(["widen", "strict"])
+      .optional()
+      .describe(
+        `\`widen\` lets a task change an unprotected file that no unfinished task owns. Default \`${defaults.ownership}\`.`,
+      ),
+    parallel: z.int().min(1).optional().describe(`Tasks at once in a run. Default ${defaults.parallel}.`),
+    attempts: z.int().min(1).optional().describe(`Attempts for each task. Default ${defaults.attempts}.`),
+    timeout: timeout.optional().describe(`For one attempt. Default ${formatDuration(defaults.timeoutMs)}.`),
+    budgetUsd: dollars.optional().describe("The most that one run may spend."),
+    autoFix: z
+      .int()
+      .min(0)
+      .optional()
+      .describe(`How often a pull request is repaired unasked. Default ${defaults.autoFix}.`),
+    lfs: z
+      .enum(["fetch", "pointers"])
+      .optional()
+      .describe(`Whether checkouts get Git LFS content. Default \`${defaults.lfs}\`.`),
+  })
+  .transform(
+    ({ roles, gates, timeout, ...rest }): RepositorySettings => ({
+      ...rest,
+      ...(timeout !== undefined && { timeoutMs: timeout }),
+      ...(roles && { roles: recordOf(roles) }),
+      ...(gates && {
+        gates: gates.map(([name, { run, timeout, report }]) => ({
+          name,
+          run,
+          timeoutMs: timeout ?? defaults.gateTimeoutMs,
+          detected: false,
+          report: report ?? null,
+        })),
+      }),
+    }),
+  );
