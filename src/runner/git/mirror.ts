@@ -12,6 +12,8 @@ export interface Mirrors {
 export interface Remote {
   url: string;
   token?: string;
+  /** The only address that the URL's host may resolve to. */
+  address?: string;
 }
 
 export interface Mirror {
@@ -41,6 +43,8 @@ export interface Mirror {
   unbundle(bundle: Uint8Array): Promise<void>;
   /** Never forces. A push of what is already there succeeds. A passing fault throws. */
   push(remote: Remote, commit: string, branch: string): Promise<PushResult>;
+  /** The mirror of one of its submodules, which no other repository shares. */
+  submodule(name: string): Promise<Mirror>;
 }
 
 export interface Tree {
@@ -50,6 +54,12 @@ export interface Tree {
   read(path: string): Promise<Buffer | null>;
   /** Whether a file or a folder is there. */
   has(path: string): Promise<boolean>;
+  entry(path: string): Promise<Entry | null>;
+}
+
+export interface Entry {
+  mode: string;
+  object: string;
 }
 
 /** A rename is a deletion and an addition. */
@@ -57,7 +67,7 @@ export interface FileChange {
   path: string;
   status: "added" | "modified" | "deleted";
   /** The mode and object afterwards; null when deleted. */
-  entry: { mode: string; object: string } | null;
+  entry: Entry | null;
 }
 
 export interface Merge {
@@ -67,7 +77,10 @@ export interface Merge {
   messages: string;
 }
 
-export type TreeEdit = { path: string; content: string | Uint8Array } | { path: string; from: string };
+export type TreeEdit =
+  | { path: string; content: string | Uint8Array; mode?: string }
+  | { path: string; from: string }
+  | { path: string; entry: Entry | null };
 
 export interface NewCommit {
   tree: string;
