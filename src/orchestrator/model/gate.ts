@@ -12,14 +12,23 @@ export const Setup = z.object({
 });
 export type Setup = z.infer<typeof Setup>;
 
+/** How to get per-test results from a gate. */
+export const Report = z.object({
+  format: z.enum(["junit", "tap", "go-json", "cargo", "jest-json", "unittest"]),
+  /** A glob in the checkout. Without it, the report is in `$DIVISI_REPORTS` (JUnit, Jest) or is the output. */
+  files: z.string().optional(),
+  /** What runs in place of a detected gate's `run`: the same command, asking its runner for the report. */
+  command: z.string().optional(),
+});
+export type Report = z.infer<typeof Report>;
+
 export const Gate = z.object({
   name: z.string(),
   /** The command as a person would type it. */
   run: z.string(),
   timeoutMs: z.number(),
   detected: z.boolean(),
-  /** How to get per-test results. `files` is a glob in the checkout; without it, the output is the report. */
-  report: z.object({ format: z.enum(["junit", "tap", "go-json", "cargo"]), files: z.string().optional() }).nullable(),
+  report: Report.nullable(),
 });
 export type Gate = z.infer<typeof Gate>;
 

@@ -1,0 +1,97 @@
+import { posix } from "node:path";
+import type { Gate, Setup } from "../../../orchestrator/model/gate.ts";
+import type { Tree } from "../../git/mirror.ts";
+import { quoted } from "../shell.ts";
+import { cargo } from "./cargo.ts";
+import { type Detected, type Detector, projectAt } from "./detector.ts";
+import { go } from "./go.ts";
+import { make } from "./make.ts";
+import { node } from "./node.ts";
+import { preCommit } from "./pre-commit.ts";
+import { python } from "./python.ts";
+
+/** In the order that their gates run. Make comes after the languages, since it often only wraps them. */
+export const detectors: Detector[] = [node, python, go, cargo, make, preCommit];
+
+const timeoutMs = 60 * 60 * 1000;
+const maxDepth = 2;
+const notAProject =
+  /(?:^|\/)(?:\.[^/]+|node_modules|vendor|third[_-]party|examples?|samples?|templates?|docs?|tests?|testdata|(?:__)?fixtures?(?:__)?|bench\w*|fuzz)\//;
+
+interface Found extends Detected {
+  detector: string;
+  folder: string;
+}
+
+/** Set-up and gates for a repository that configures none, from its manifests. */
+export async function detectGates(tree: Tree): Promise<{ setup: Setup | null; gates: Gate[] }> {
+  const paths = await tree.paths();
+  const found: Found[] = [];
+  for (const detector of detectors) {
+    for (const folder of foldersOf(detector, paths)) {
+      const earlier = found.flatMap((other) => (other.folder === folder ? other.gates : []));
+      const detected = await detector.detect(projectAt(tree, paths, folder), earlier);
+      if (detected.gates.length > 0 || folder === "") found.push({ ...detected, detector: detector.name, folder });
+    }
+  }
+  return { setup: setupOf(found), gates: gatesOf(found) };
+}
+
+/** Where a detector's manifests lie. One below another is part of it, unless it stands alone. */
+function foldersOf({ manifest, standsAlone, rootOnly }: Detector, paths: string[]): string[] {
+  const near = paths.filter((path) => path.split("/").length <= (rootOnly ? 0 : maxDepth) + 1);
+  const holding = (pattern: RegExp | undefined): string[] =>
+    near
+      .filter((path) => pattern?.test(posix.basename(path)) && !notAProject.test(path))
+      .map((path) => path.slice(0, path.lastIndexOf("/") + 1));
+  const folders = [...new Set(holding(manifest))].sort();
+  const alone = holding(standsAlone);
+  const outermost = folders.filter(
+    (folder) => alone.includes(folder) || !folders.some((other) => other !== folder && folder.startsWith(other)),
+  );
+  return outermost.length === 0 && paths.some((path) => manifest.test(path)) ? [""] : outermost;
+}
+
+function setupOf(found: Found[]): Setup | null {
+  const installs = found.flatMap(({ install, folder }) => (install ? [{ ...install, folder }] : []));
+  if (installs.length === 0) return null;
+  const run = installs.map(({ run, folder }) => (folder ? `(${within(folder, run)})` : run)).join(" && ");
+  if (!installs.every(({ reuse }) => reuse)) return { run, detected: true };
+  const globs = (key: "keyFiles" | "folders"): string[] => [
+    ...new Set(
+      installs.flatMap(({ reuse, folder }) =>
+        (reuse?.[key] ?? []).map((glob) => (glob.startsWith("~/") ? glob : folder + glob)),
+      ),
+    ),
+  ];
+  return { run, detected: true, reuse: { keyFiles: globs("keyFiles"), folders: globs("folders") } };
+}
+
+function gatesOf(found: Found[]): Gate[] {
+  const all = found.flatMap((project) => project.gates.map((gate) => ({ ...gate, project })));
+  const names = new Set<string>();
+  return all.map(({ role, run, report, project: { detector, folder } }) => {
+    const place = folder.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-|-$/g, "");
+    const choices = [role, `${role}-${place || detector}`, `${role}-${place}-${detector}`];
+    const alone = all.filter((other) => other.role === role).length === 1;
+    const name = choices.slice(alone ? 0 : 1).find((choice) => !names.has(choice)) ?? `${role}-${names.size}`;
+    names.add(name);
+    return {
+      name,
+      run: within(folder, run),
+      timeoutMs,
+      detected: true,
+      report: report
+        ? {
+            format: report.format,
+            command: within(folder, report.command),
+            ...(report.files && { files: folder + report.files }),
+          }
+        : null,
+    };
+  });
+}
+
+function within(folder: string, command: string): string {
+  return folder ? `cd ${quoted(folder.slice(0, -1).replace(/^-/, "./-"))} && ${command}` : command;
+}

@@ -1,0 +1,134 @@
+import { keysAt, parseToml, stringsAt, valueAt } from "../manifests.ts";
+import { quoted } from "../shell.ts";
+import type { Detected, DetectedGate, Detector, Project } from "./detector.ts";
+
+export const python: Detector = {
+  name: "python",
+  // A folder of tests is a project too: many small ones have no manifest.
+  manifest:
+    /^(?:pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|pytest\.ini|tox\.ini|(?:tests?\/.*)?test_\w+\.py|\w+_test\.py)$/,
+  standsAlone: /^uv\.lock$/,
+  async detect(project: Project): Promise<Detected> {
+    if (!project.paths.some((path) => path.endsWith(".py"))) return { gates: [] };
+    const requirements = project.paths.filter((path) => requirementsFile.test(path));
+    const texts = await Promise.all([...settingsFiles, ...requirements].map((path) => project.text(path)));
+    const settings = texts.join("\n");
+    const pyproject = await parseToml(await project.text("pyproject.toml"));
+    const runner = await testRunnerOf(project, settings);
+    const ruff = project.has("ruff.toml", ".ruff.toml") || /^\[tool\.ruff/m.test(settings);
+    const mypy = project.has("mypy.ini", ".mypy.ini") || /^\[(?:tool\.)?mypy\]/m.test(settings);
+    const tools = [runner === "pytest" && "pytest", ruff && "ruff", mypy && "mypy"].filter((tool) => tool !== false);
+    const usesUv = project.has("uv.lock") || valueAt(pyproject, "tool", "uv") !== undefined;
+    const { install, command } = usesUv
+      ? await withUv(project, pyproject)
+      : withPip(project, pyproject, { requirements, settings, tools });
+
+    const gates: DetectedGate[] = [];
+    const mypySettings = settings + (await project.text("mypy.ini")) + (await project.text(".mypy.ini"));
+    if (ruff) gates.push({ role: "lint", run: `${command("ruff")} check .` });
+    if (mypy)
+      gates.push({ role: "types", run: command("mypy") + (/^(?:files|packages) *=/m.test(mypySettings) ? "" : " .") });
+    if (runner)
+      gates.push(runner === "pytest" ? pytestGate(command("pytest")) : unittestGate(project, command("unittest")));
+    return { install, gates };
+  },
+};
+
+interface Environment {
+  install: Detected["install"];
+  command(module: string): string;
+}
+
+const settingsFiles = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"];
+const requirementsFile =
+  /^(?:requirements(?:[-_](?:dev|tests?))?|(?:dev|test)[-_]requirements|requirements\/(?:base|dev|tests?))\.txt$/;
+const testFile = /(?:^|\/)(?:test_\w+|\w+_test|tests?)\.py$/;
+const forDevelopment = /^(?:dev|tests?|testing|lint|typing)$/;
+const keyFiles = [
+  "**/{pyproject.toml,setup.py,setup.cfg,uv.lock,uv.toml,.python-version}",
+  "**/*{requirements,constraints}*.{txt,in}",
+  "requirements/**",
+];
+
+async function testRunnerOf(project: Project, settings: string): Promise<"pytest" | "unittest" | null> {
+  const tests = project.paths.filter((path) => testFile.test(path));
+  if (tests.length === 0) return null;
+  if (/pytest/.test(settings) || project.paths.some((path) => /(?:^|\/)(?:conftest\.py|pytest\.ini)$/.test(path))) {
+    return "pytest";
+  }
+  const samples = await Promise.all(tests.slice(0, 10).map((path) => project.text(path)));
+  return samples.some((text) => /^(?:async )?def test|\bpytest\b/m.test(text)) || !samples.join().includes("TestCase")
+    ? "pytest"
+    : "unittest";
+}
+
+async function withUv(project: Project, pyproject: unknown): Promise<Environment> {
+  const lock = await project.text("uv.lock");
+  const wanted = (flag: string, ...table: string[]): string[] =>
+    keysAt(pyproject, ...table).flatMap((name) => (forDevelopment.test(name) ? [`${flag} ${name}`] : []));
+  const options = [...wanted("--extra", "project", "optional-dependencies"), ...wanted("--group", "dependency-groups")];
+  const workspace = valueAt(pyproject, "tool", "uv", "workspace") === undefined ? [] : ["--all-packages"];
+  const run = ["uv sync", ...(lock ? ["--locked"] : []), ...workspace, ...options].join(" ");
+  const reusable = lock !== "" && !/^source = \{ (?:editable|directory|path) /m.test(lock);
+  const declared = `${lock}\n${await project.text("pyproject.toml")}`;
+  return {
+    install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv", "~/.local/share/uv"] } }) },
+    command: (module: string): string => {
+      const installed = module === "unittest" || new RegExp(`["']${module}\\b`).test(declared);
+      return `uv run --no-sync ${installed ? "" : `--with ${module} `}python -m ${module}`;
+    },
+  };
+}
+
+function withPip(
+  project: Project,
+  pyproject: unknown,
+  { requirements, settings, tools }: { requirements: string[]; settings: string; tools: string[] },
+): Environment {
+  const developing = (...table: string[]): string[] =>
+    keysAt(pyproject, ...table).filter((name) => forDevelopment.test(name));
+  const extras = developing("project", "optional-dependencies");
+  const needsInstalling =
+    stringsAt(pyproject, "project", "dependencies").length > 0 ||
+    /install_requires|ext_modules|^\[tool\.(?:poetry\.dependencies|maturin)\]/m.test(settings);
+  const packages = [
+    ...(needsInstalling
+      ? ["-e", extras.length > 0 ? `.[${extras.join(",")}]` : "."]
+      : extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra))),
+    ...developing("dependency-groups").flatMap((group) => stringsAt(pyproject, "dependency-groups", group)),
+    ...requirements.flatMap((path) => ["-r", path]),
+  ];
+  const path = !needsInstalling && project.paths.some((file) => /^src\/.*\.py$/.test(file)) ? "PYTHONPATH=src " : "";
+  if (packages.length === 0) {
+    const command = (module: string): string => (/ruff|mypy/.test(module) ? module : `${path}python3 -m ${module}`);
+    return { install: undefined, command };
+  }
+  // What the machine already has need not be downloaded.
+  const venv = "python3 -m venv --system-site-packages .venv";
+  const run = `${venv} && .venv/bin/python -m pip install ${[...packages, ...tools].map(quoted).join(" ")}`;
+  const reusable = !needsInstalling && !/^\s*(?:-e|--editable|\.{1,2}(?:[/[]|\s*$)|.*file:)/m.test(settings);
+  return {
+    install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv"] } }) },
+    command: (module: string): string => `${path}.venv/bin/python -m ${module}`,
+  };
+}
+
+function pytestGate(run: string): DetectedGate {
+  // Only the older family of JUnit names each test's file.
+  const report = '--junitxml="$DIVISI_REPORTS/tests.report" -o junit_family=xunit1';
+  return {
+    role: "test",
+    run,
+    report: { format: "junit", command: `${run} ${report} --maxfail=0 --continue-on-collection-errors` },
+  };
+}
+
+function unittestGate(project: Project, command: string): DetectedGate {
+  // Discovery enters only packages.
+  const folder = ["tests", "test"].find(
+    (name) => !project.has(`${name}/__init__.py`) && project.paths.some((path) => path.startsWith(`${name}/test`)),
+  );
+  const suffixed = project.paths.some((path) => path.endsWith("_test.py"));
+  const run = `${command} discover${folder ? ` -s ${folder}` : ""}${suffixed ? " -p '*test*.py'" : ""}`;
+  return { role: "test", run, report: { format: "unittest", command: `${run} --verbose --buffer 2>&1` } };
+}

@@ -1,0 +1,39 @@
+import { programOf } from "./shell.ts";
+
+/** A command that runs scripts of a package.json. */
+export interface ScriptCall {
+  manager: string;
+  /** `npm-run-all` takes several, with wildcards. */
+  names: string[];
+  /** In the workspaces, or some of them. */
+  everywhere: boolean;
+  folder: string;
+}
+
+const folderFlag = /^(?:--prefix|--dir|--cwd|-C)$/;
+const flagWithValue = /^(?:--prefix|--dir|--cwd|-C|--filter|-F|--workspace|-w|workspace)$/;
+const workspaceFlag = /^(?:--workspaces?|-ws?|--recursive|-r|--filter|-F|workspaces?)(?:=|$)/;
+const filler = /^(?:-.*|run|run-script|run-many|workspaces|foreach)$/;
+
+export function scriptCallOf(words: string[]): ScriptCall | undefined {
+  const [manager = "", ...all] = programOf(words);
+  const args = all.includes("--") ? all.slice(0, all.indexOf("--")) : all;
+  const names = args.filter(
+    (word, at) => !filler.test(word) && !flagWithValue.test(word) && !flagWithValue.test(args[at - 1] ?? ""),
+  );
+  if (/^(?:npm-run-all2?|run-[sp]|concurrently)$/.test(manager)) {
+    return { manager, names: names.map((name) => name.replace(/^npm(?::| run )/, "")), everywhere: false, folder: "" };
+  }
+  if (/^(?:turbo|lerna|nx)$/.test(manager)) return { manager, names, everywhere: true, folder: "" };
+  if (manager === "node" && args[0] === "--run")
+    return { manager, names: names.slice(0, 1), everywhere: false, folder: "" };
+  // `bun test` is Bun's own runner.
+  if (!/^(?:npm|pnpm|yarn|bun)$/.test(manager) || (manager === "bun" && args[0] === "test") || !names[0])
+    return undefined;
+  return {
+    manager,
+    names: [names[0] === "t" ? "test" : names[0]],
+    everywhere: args.some((word) => workspaceFlag.test(word)),
+    folder: args.find((_, at) => folderFlag.test(args[at - 1] ?? "")) ?? "",
+  };
+}
