@@ -28,7 +28,7 @@ function looksLikePlan(text: string): boolean {
   return hasKey("id") || hasKey("files") || hasKey("title") || /tasks"?: ?\[/i.test(text);
 }
 
-const fenceLine = /^(\s*)(`{3,}|~{3,})([^`]*)$/;
+const fenceLine = /^(\s*)(`{3,}|~{3,}(?!~))([^`]*)$/;
 
 function fenceAt(lines: string[], start: number): Part | null {
   const [, indent = "", marks] = fenceLine.exec(lines[start] ?? "") ?? [];

@@ -1,11 +1,15 @@
 import { readFileSync, statSync } from "node:fs";
+import { devNull } from "node:os";
 import { messageOf, UserError } from "../errors.ts";
-import { refuseOversize } from "./reader/document.ts";
+import { refuseOversize } from "./reader/limits.ts";
 
 /** A settings file's bytes, or null when it is not there. */
 export function readIfPresent(path: string): Buffer | null {
   try {
-    refuseOversize(path, statSync(path).size);
+    const stats = statSync(path);
+    // A pipe or a device might never end.
+    if (!stats.isFile() && path !== devNull) throw new Error("it is not a regular file");
+    refuseOversize(path, stats.size);
     return readFileSync(path);
   } catch (error) {
     if (error instanceof UserError) throw error;

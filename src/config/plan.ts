@@ -3,8 +3,8 @@ import { stringify } from "yaml";
 import type { Plan } from "../orchestrator/model/plan.ts";
 import { plansIn } from "./answer.ts";
 import { decode } from "./reader/decode.ts";
-import { refuseOversize } from "./reader/document.ts";
 import { InvalidFile } from "./reader/faults.ts";
+import { refuseOversize } from "./reader/limits.ts";
 import { readFile } from "./reader/read.ts";
 import { type PlanContext, planSchema } from "./schemas/plan.ts";
 
@@ -20,9 +20,10 @@ export function readPlannerAnswer(text: string, context: PlanContext): { plan: P
   const file = "The plan";
   try {
     refuseOversize(file, Buffer.byteLength(text));
-    const [plan, ...others] = plansIn(decode(text).text).map((content) => readPlan({ file, content, context }));
+    const parts = plansIn(decode(text).text);
+    const [plan, ...others] = parts.slice(0, 2).map((content) => readPlan({ file, content, context }));
     if (!plan) return { problems: ["The answer holds no plan. Give YAML or JSON with a `tasks` list."] };
-    if (others.every((other) => isDeepStrictEqual(other, plan))) return { plan };
+    if (parts.length <= 2 && others.every((other) => isDeepStrictEqual(other, plan))) return { plan };
     return { problems: ["The answer holds more than one plan. Give only the one to carry out."] };
   } catch (error) {
     if (error instanceof InvalidFile) return { problems: error.problems };

@@ -87,7 +87,7 @@ export class Conformer {
         this.conform(item, member, { line: item.line, key: `${at.key}[${index}]`, path: `${at.path}/${index}` }),
       );
     }
-    const separator = shape.form === "arguments" ? /\s/ : /[,;] /;
+    const separator = shape.form === "arguments" ? /\s/ : /[,;](?![^{}]{0,200}\})/;
     if (value.kind === "scalar" && (value.text.trim().includes("\n") || (value.bare && separator.test(value.text)))) {
       return this.refuse(at, `${quoted(value.text)} could be one entry or several.`, "Write a list, such as `[a, b]`.");
     }

@@ -1,37 +1,15 @@
-import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseAllDocuments, type YAMLError } from "yaml";
+import { isAlias, isMap, isScalar, type ParsedNode } from "yaml";
 import { decode } from "./decode.ts";
 import { type Fault, InvalidFile, quoted } from "./faults.ts";
-import { fileLimits } from "./limits.ts";
+import { fileLimits, refuseOversize, tooDeep, tooMuch } from "./limits.ts";
+import { parseYaml } from "./syntax.ts";
 
 /** YAML or JSON as values that know their lines, with aliases and merge keys resolved. */
 export function parseDocument(file: string, content: string | Uint8Array): Value {
   refuseOversize(file, Buffer.byteLength(content));
   const { text, lossy } = decode(content);
-  const lines = new LineCounter();
-  const lineAt = (offset: number): number => lines.linePos(offset).line;
-  const documents = parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, uniqueKeys: false });
-
-  // What follows the first syntax error is mostly its echo.
-  const [error] = "empty" in documents ? documents.errors : documents.flatMap(({ errors }) => errors);
-  if (error) throw new InvalidFile(file, [{ line: lineAt(error.pos[0]), ...syntaxProblem(error) }]);
-
-  const [first, second] = documents.flatMap(({ contents }) =>
-    contents && !(isScalar(contents) && contents.value === null) ? [contents] : [],
-  );
-  if (second) {
-    const cause = "A second YAML document starts here.";
-    throw new InvalidFile(file, [
-      { line: lineAt(second.range[0]), cause, remedy: "Remove the `---` and join the two." },
-    ]);
-  }
-  return new Builder(file, lineAt, lossy).build(first ?? null, 1, 0);
-}
-
-export function refuseOversize(file: string, bytes: number): void {
-  if (bytes <= fileLimits.bytes) return;
-  throw new InvalidFile(file, [
-    { cause: `It is larger than the limit of ${fileLimits.bytes} bytes.`, remedy: "Shorten it." },
-  ]);
+  const { root, lineAt } = parseYaml(file, text);
+  return new Builder(file, lineAt, lossy).build(root, 1, 0);
 }
 
 export type Value = { line: number; anchored?: boolean } & (
@@ -52,18 +30,6 @@ export interface Entry {
 }
 
 const quoteIt = "Put the whole value in quotes.";
-
-function syntaxProblem({ code, message }: YAMLError): Fault {
-  if (code === "RESOURCE_EXHAUSTION") return tooDeep;
-  if (code === "TAB_AS_INDENT")
-    return { cause: "YAML does not allow tabs as indentation.", remedy: "Indent with spaces." };
-  return {
-    cause: `This is not valid YAML or JSON: ${quoted(message, 160)}.`,
-    remedy: "Check the indentation and brackets, and quote any value that holds `: ` or starts with a symbol.",
-  };
-}
-
-const tooDeep = { cause: `It is nested deeper than the limit of ${fileLimits.depth} levels.`, remedy: "Flatten it." };
 
 class Builder {
   private readonly anchors = new Map<string, { value: Value; values: number; characters: number }>();
@@ -143,8 +109,7 @@ class Builder {
     this.values += values;
     this.characters += characters;
     if (this.values <= fileLimits.values && this.characters <= fileLimits.characters) return;
-    const limit = `${fileLimits.values} values or ${fileLimits.characters} characters`;
-    this.stop({ line, cause: `With any aliases written out, it passes the limit of ${limit}.`, remedy: "Shorten it." });
+    this.stop({ line, ...tooMuch });
   }
 
   private stop(fault: Fault): never {

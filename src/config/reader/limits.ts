@@ -1,3 +1,6 @@
+import type { Problem } from "../../errors.ts";
+import { InvalidFile } from "./faults.ts";
+
 /** What a settings file or a plan may hold. */
 export const fileLimits = {
   bytes: 1024 * 1024,
@@ -10,3 +13,19 @@ export const fileLimits = {
   idLength: 64,
   titleLength: 200,
 } as const;
+
+export const tooDeep: Problem = {
+  cause: `It is nested deeper than the limit of ${fileLimits.depth} levels.`,
+  remedy: "Flatten it.",
+};
+
+export const tooMuch: Problem = {
+  cause: `With any aliases written out, it passes the limit of ${fileLimits.values} values or ${fileLimits.characters} characters.`,
+  remedy: "Shorten it.",
+};
+
+export function refuseOversize(file: string, bytes: number): void {
+  if (bytes <= fileLimits.bytes) return;
+  const cause = `It is larger than the limit of ${fileLimits.bytes} bytes.`;
+  throw new InvalidFile(file, [{ cause, remedy: "Shorten it." }]);
+}

@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { quoted } from "../reader/faults.ts";
 import { field } from "./fields.ts";
 
@@ -17,11 +18,14 @@ export const networkEntry = field((written) => {
     return { cause, remedy: "Use a port from 1 to 65535." };
   }
   if (entry === "localhost") return { cause: "`localhost` needs a port.", remedy: "Write it as `localhost:5432`." };
-  if (
-    /^(none|all|any|true|false|registry|registr[ie]{1,2}s|registrys|pu[bl]{1,2}ic)$/.test(entry) &&
-    !/^(public|registries)$/.test(entry)
-  ) {
+  if (isMistakenKeyword(entry)) {
     return { cause, remedy: "Use `public` for any public address, `registries` for packages, or `[]` for nothing." };
   }
   return entry;
 });
+
+/** As a host's name, it would allow nothing and nobody would be told. */
+function isMistakenKeyword(entry: string): boolean {
+  if (["none", "all", "any", "true", "false", "registry"].includes(entry)) return true;
+  return ["public", "registries"].some((keyword) => entry !== keyword && distance(entry, keyword) <= 2);
+}

@@ -21,11 +21,13 @@ export function checkGraph(written: readonly Written[], takenIds: string[], cont
     if (!indexes.has(key)) indexes.set(key, index);
   }
 
+  let unknown = 0;
   const edges = tasks.map(({ needs }, index) =>
     needs.flatMap((need, position) => {
       if (typeof need !== "string") return [];
       const target = indexes.get(need.toLowerCase());
       if (target !== undefined) return [target];
+      if (++unknown > mostUnknown) return [];
       const remedy = taken.has(need.toLowerCase())
         ? "It belongs to an earlier run, so remove it."
         : suggestion(need, ids);
@@ -40,6 +42,9 @@ export function checkGraph(written: readonly Written[], takenIds: string[], cont
     reject(context, { cause, remedy: "Remove one of these needs, or join the tasks." }, [cycle[0] ?? 0, "needs"]);
   }
 }
+
+/** Each costs a search for the nearest id, and no more would be shown. */
+const mostUnknown = 100;
 
 type Written = { id?: unknown; needs?: unknown } | undefined;
 
