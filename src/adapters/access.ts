@@ -19,10 +19,12 @@ export function modelAccess(adapter: Adapter, agent: Configured, requested: stri
     providers.length > 1 ? providers.find(({ name }) => model?.startsWith(`${name}/`)) : undefined;
   // A plan may name a model, and must not send another provider's key to the operator's address or the reverse.
   const pinned = settings.baseUrl !== undefined || settings.keyEnv !== undefined;
+  const keyed = providers.filter((candidate) => keyOf(candidate, agent) !== null);
   const provider =
     (pinned ? undefined : prefixOf(named)) ??
     prefixOf(alias(settings.models, settings.model ?? null)) ??
-    providers.find((candidate) => keyOf(candidate, agent) !== null) ??
+    keyed.find(({ format }) => settings.baseUrl !== undefined && format !== undefined) ??
+    keyed[0] ??
     providers[0];
   if (provider === undefined) return { model: alias(adapter.models, named), provider: null, url: null, key: null };
 

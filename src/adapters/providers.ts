@@ -59,6 +59,18 @@ export const google: Provider = {
   models: { opus: "gemini-2.5-pro", sonnet: "gemini-2.5-flash", haiku: "gemini-2.5-flash-lite" },
 };
 
+/** For a tool that takes any provider, and must be told a model. */
+export const withDefaultModel: Record<"anthropic" | "openai" | "google", Provider> = {
+  anthropic: { ...anthropic, defaultModel: "sonnet" },
+  openai: { ...openai, defaultModel: "gpt-4.1" },
+  google: { ...google, defaultModel: "opus" },
+};
+
+/** The endpoint with its version, for a client that adds none in any format. */
+export function versionedUrl({ format, url }: Endpoint): string {
+  return url + (format === null ? "" : { anthropic: "/v1", openai: "", gemini: "/v1beta" }[format]);
+}
+
 /** People write an address with and without `/v1`, and each format's clients expect one of the two. */
 export function conventionalUrl(baseUrl: string, format: ModelFormat | undefined): string {
   const url = baseUrl.replace(/\/+$/, "");

@@ -40,6 +40,11 @@ export class Report {
   }
 }
 
+/** The status at the place where a tool's client always puts it in an error event. `pattern` captures it. */
+export function statusIn(message: string, pattern: RegExp): number | null {
+  return Number(pattern.exec(message)?.[1]) || null;
+}
+
 export function addTokens(sum: Tokens | null, more: Tokens): Tokens {
   return {
     input: (sum?.input ?? 0) + more.input,

@@ -1,0 +1,89 @@
+import * as z from "zod";
+import type { Adapter } from "../definition.ts";
+import { type Call, deniedToolNames, flag } from "../invocation.ts";
+import { versionedUrl, withDefaultModel } from "../providers.ts";
+import { jsonEvents } from "../report.ts";
+
+const permissions = { read: ["read"], search: ["grep", "glob", "list"], edit: ["edit"], shell: ["bash"] };
+
+/** OpenCode and its fork Kilo differ only in the prefix of their variables. */
+export function opencodeFamily(prefix: string): Pick<Adapter, "env" | "providers" | "mcp" | "invoke" | "readLine"> {
+  const switches = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "SHARE", "PROJECT_CONFIG"];
+  return {
+    env: Object.fromEntries(switches.map((name) => [`${prefix}_DISABLE_${name}`, "1"])),
+    providers: Object.values(withDefaultModel),
+    mcp: true,
+    invoke: (call) => ({
+      args: [
+        // Without a title it asks the model for one, and leaves that call out of its usage.
+        ...["run", "--format", "json", "--auto", "--pure", "--title", "divisi"],
+        ...flag("--model", call.endpoint === null ? call.model : `${call.endpoint.provider}/${call.model}`),
+        ...flag("--variant", call.effort),
+        ...(call.settings.args ?? []),
+      ],
+      stdin: call.prompt,
+      env: { [`${prefix}_CONFIG_CONTENT`]: JSON.stringify(config(call)) },
+    }),
+    readLine,
+  };
+}
+
+function config({ endpoint, model, tools, mcpServers }: Call): object {
+  const servers = Object.entries(mcpServers).map(([name, { command, args, env }]) => [
+    name,
+    { type: "local", command: [command, ...args], environment: env },
+  ]);
+  return {
+    // Its snapshots copy the whole worktree at every step, and Divisi takes its own.
+    snapshot: false,
+    permission: Object.fromEntries(deniedToolNames(tools, permissions).map((name) => [name, "deny"])),
+    mcp: Object.fromEntries(servers),
+    ...(endpoint && {
+      provider: {
+        [endpoint.provider]: {
+          options: { baseURL: versionedUrl(endpoint), apiKey: endpoint.key },
+          // Listing the model lets it use one that is newer than its catalogue.
+          models: { [String(model)]: {} },
+        },
+      },
+    }),
+  };
+}
+
+const readLine = jsonEvents(
+  () =>
+    z.discriminatedUnion("type", [
+      z.object({ type: z.literal("text"), part: z.object({ text: z.string() }) }),
+      z.object({
+        type: z.literal("step_finish"),
+        part: z.object({
+          cost: z.number(),
+          tokens: z.object({
+            input: z.number(),
+            output: z.number(),
+            reasoning: z.number(),
+            cache: z.object({ read: z.number(), write: z.number() }),
+          }),
+        }),
+      }),
+      z.object({
+        type: z.literal("error"),
+        error: z.object({
+          name: z.string(),
+          data: z.object({ message: z.string().optional(), statusCode: z.number().optional() }).optional(),
+        }),
+      }),
+    ]),
+  (event, report) => {
+    if (event.type === "text") {
+      report.answer = event.part.text;
+    } else if (event.type === "step_finish") {
+      const { input, output, reasoning, cache } = event.part.tokens;
+      report.addTokens({ input: input + cache.write, cachedInput: cache.read, output: output + reasoning });
+      report.addCost(event.part.cost);
+    } else {
+      const { name, data } = event.error;
+      report.failWithStatus(name === "ProviderAuthError" ? 401 : data?.statusCode, data?.message ?? name);
+    }
+  },
+);

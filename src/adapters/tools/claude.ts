@@ -1,0 +1,92 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { flag, toolNames } from "../invocation.ts";
+import { anthropic } from "../providers.ts";
+import { jsonEvents, kindOfStatus } from "../report.ts";
+
+const tools = { read: ["Read"], search: ["Grep", "Glob"], edit: ["Edit", "Write", "NotebookEdit"], shell: ["Bash"] };
+
+export const claude: Adapter = defineAdapter({
+  name: "claude",
+  title: "Claude Code",
+  evidence: "binary",
+  evidenceVersion: "2.1.358",
+  command: "claude",
+  install: "npm i -g @anthropic-ai/claude-code",
+  env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_TELEMETRY: "1", DISABLE_AUTOUPDATER: "1" },
+  // It knows `opus`, `sonnet` and `haiku` itself.
+  providers: [{ ...anthropic, models: {} }],
+  login: {
+    paths: [".claude/.credentials.json"],
+    reach: ["https://api.anthropic.com", "https://platform.claude.com"],
+    passEnv: ["CLAUDE_CODE_OAUTH_TOKEN"],
+  },
+  mcp: true,
+  // A write that is cut short leaves NAME.tmp.PID.HEX.
+  strays: ["**/*.tmp.+([0-9]).+([0-9a-f])"],
+
+  invoke: (call) => ({
+    args: [
+      ...["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"],
+      // With no sources, neither the repository's hooks nor its CLAUDE.md are loaded.
+      ...["--setting-sources", "", "--strict-mcp-config", "--mcp-config", `${call.folders.tmp}/claude-mcp.json`],
+      // `bypassPermissions` is refused to root.
+      ...["--permission-mode", "acceptEdits", "--allowedTools"],
+      ["Bash", "Read", ...Object.keys(call.mcpServers).map((name) => `mcp__${name}`)].join(","),
+      ...flag("--tools", call.tools && toolNames(call.tools, tools).join(",")),
+      ...flag("--model", call.model),
+      ...flag("--effort", call.effort),
+      ...(call.settings.args ?? []),
+    ],
+    stdin: call.prompt,
+    env: { ANTHROPIC_BASE_URL: call.endpoint?.url ?? call.settings.baseUrl },
+    files: { tmp: { "claude-mcp.json": JSON.stringify({ mcpServers: call.mcpServers }) } },
+  }),
+
+  readLine: jsonEvents(
+    () =>
+      z.discriminatedUnion("type", [
+        z.object({
+          type: z.literal("system"),
+          subtype: z.literal("api_retry"),
+          attempt: z.number(),
+          error_status: z.number().nullish(),
+        }),
+        z.object({
+          type: z.literal("result"),
+          subtype: z.string(),
+          is_error: z.boolean(),
+          api_error_status: z.number().nullish(),
+          terminal_reason: z.string().nullish(),
+          result: z.string().optional(),
+          total_cost_usd: z.number().optional(),
+          usage: z
+            .object({
+              input_tokens: z.number(),
+              output_tokens: z.number(),
+              cache_read_input_tokens: z.number().default(0),
+              cache_creation_input_tokens: z.number().default(0),
+            })
+            .optional(),
+        }),
+      ]),
+    (event, report) => {
+      if (event.type === "system") {
+        // It would retry for minutes. Two retries are enough to renew a login or to outlast one passing 429.
+        if (event.attempt < 3 || !["auth", "quota"].includes(kindOfStatus(event.error_status ?? 500))) return;
+        report.failWithStatus(event.error_status, `the model answered with status ${event.error_status}`);
+        report.hopeless = true;
+        return;
+      }
+      const { usage, result = "" } = event;
+      report.costUsd = event.total_cost_usd ?? null;
+      if (usage !== undefined) {
+        const input = usage.input_tokens + usage.cache_creation_input_tokens;
+        report.tokens = { input, cachedInput: usage.cache_read_input_tokens, output: usage.output_tokens };
+      }
+      if (!event.is_error) report.answer = result;
+      else if (event.terminal_reason === "api_error" && !event.api_error_status) report.fail("infrastructure", result);
+      else report.failWithStatus(event.api_error_status, result || event.subtype);
+    },
+  ),
+});

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { type Call, deniedToolNames, flag } from "../invocation.ts";
+import { withDefaultModel } from "../providers.ts";
+import { jsonEvents, parseJson, tokensIncludingCache } from "../report.ts";
+
+const tools = {
+  read: ["view"],
+  search: ["grep", "rg", "glob"],
+  edit: ["create", "edit", "apply_patch"],
+  shell: ["bash"],
+};
+const usageFile = "copilot-usage.json";
+
+export const copilot: Adapter = defineAdapter({
+  name: "copilot",
+  title: "GitHub Copilot CLI",
+  evidence: "binary",
+  evidenceVersion: "1.0.102",
+  note: "With a key it uses that provider and needs no GitHub account. It unpacks 235 MB into each attempt's home.",
+  command: "copilot",
+  install: "npm i -g @github/copilot",
+  env: { COPILOT_AUTO_UPDATE: "false" },
+  providers: [
+    { ...withDefaultModel.openai, keys: ["COPILOT_PROVIDER_API_KEY", "OPENAI_API_KEY"] },
+    withDefaultModel.anthropic,
+  ],
+  mcp: true,
+  instructionFiles: ["AGENTS.md", "CLAUDE.md"],
+
+  invoke: (call) => ({
+    args: [
+      ...["--output-format", "json", "--allow-all-tools", "--no-ask-user", "--disable-builtin-mcps"],
+      ...["--usage-output-file", `${call.folders.tmp}/${usageFile}`],
+      ...flag("--model", call.model),
+      ...flag("--reasoning-effort", call.effort),
+      ...deniedToolNames(call.tools, tools).map((name) => `--excluded-tools=${name}`),
+      ...(call.settings.args ?? []),
+    ],
+    stdin: call.prompt,
+    env: {
+      COPILOT_OFFLINE: "true",
+      COPILOT_PROVIDER_TYPE: call.endpoint?.provider,
+      COPILOT_PROVIDER_BASE_URL: call.endpoint?.url,
+      COPILOT_PROVIDER_API_KEY: call.endpoint?.key,
+      // Its own guess can be as low as 64,000, which a long request passes.
+      COPILOT_PROVIDER_MAX_PROMPT_TOKENS: "160000",
+    },
+    files: { home: { ".copilot/mcp-config.json": mcpConfig(call) } },
+    readBack: [usageFile],
+  }),
+
+  readLine: jsonEvents(
+    () =>
+      z.discriminatedUnion("type", [
+        z.object({ type: z.literal("assistant.message"), data: z.object({ content: z.string() }) }),
+        z.object({
+          type: z.literal("session.error"),
+          data: z.object({ message: z.string(), statusCode: z.number().optional() }),
+        }),
+      ]),
+    (event, report) => {
+      if (event.type === "assistant.message") report.answer = event.data.content;
+      else report.failWithStatus(event.data.statusCode, event.data.message);
+    },
+  ),
+
+  finish({ files }, report) {
+    const usage = z.object({ inputTokens: z.number(), cacheReadTokens: z.number(), outputTokens: z.number() });
+    const totals = parseJson(z.object({ modelMetrics: z.record(z.string(), z.object({ usage })) }), files[usageFile]);
+    for (const { usage } of Object.values(totals?.modelMetrics ?? {})) {
+      report.addTokens(tokensIncludingCache(usage.inputTokens, usage.cacheReadTokens, usage.outputTokens));
+    }
+  },
+});
+
+function mcpConfig({ mcpServers }: Call): string {
+  const servers = Object.entries(mcpServers).map(([name, server]) => [
+    name,
+    { type: "local", tools: ["*"], ...server },
+  ]);
+  return JSON.stringify({ mcpServers: Object.fromEntries(servers) });
+}

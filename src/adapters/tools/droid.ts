@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { type Call, flag } from "../invocation.ts";
+import { withDefaultModel } from "../providers.ts";
+import { jsonEvents } from "../report.ts";
+
+export const droid: Adapter = defineAdapter({
+  name: "droid",
+  title: "Factory Droid",
+  evidence: "binary",
+  evidenceVersion: "0.225.2",
+  note: "With `FACTORY_API_KEY` it uses Factory's own service, and then no gateway. That path has not been run.",
+  command: "droid",
+  install: "npm i -g @factory/cli",
+  env: { FACTORY_DROID_AUTO_UPDATE_ENABLED: "false" },
+  providers: [
+    {
+      name: "factory",
+      keys: ["FACTORY_API_KEY"],
+      baseUrl: "https://api.factory.ai",
+      reach: ["https://app.factory.ai"],
+      models: { opus: "claude-opus-5", sonnet: "claude-sonnet-5", haiku: "claude-haiku-4-5-20251001" },
+    },
+    withDefaultModel.openai,
+    withDefaultModel.anthropic,
+  ],
+  mcp: true,
+  instructionFiles: ["AGENTS.md", "CLAUDE.md"],
+
+  invoke: (call) => ({
+    args: [
+      ...["exec", "--output-format", "stream-json", ...autonomy(call)],
+      ...flag("--model", call.endpoint?.format ? `custom:${call.model}` : call.model),
+      ...flag("--reasoning-effort", call.effort === "max" ? "high" : call.effort),
+      ...flag("--remove-tools", call.tools === null || call.tools.includes("shell") ? null : "Execute"),
+      ...(call.settings.args ?? []),
+    ],
+    stdin: call.prompt,
+    files: {
+      home: {
+        ".factory/settings.json": JSON.stringify({ customModels: customModels(call), hooksDisabled: true }),
+        ".factory/mcp.json": JSON.stringify({ mcpServers: call.mcpServers }),
+      },
+    },
+  }),
+
+  readLine: jsonEvents(
+    () =>
+      z.object({
+        type: z.literal("completion"),
+        finalText: z.string(),
+        usage: z
+          .object({
+            input_tokens: z.number(),
+            output_tokens: z.number(),
+            cache_read_input_tokens: z.number().default(0),
+            cache_creation_input_tokens: z.number().default(0),
+          })
+          .optional(),
+      }),
+    ({ finalText, usage }, report) => {
+      report.answer = finalText;
+      if (usage === undefined) return;
+      const input = usage.input_tokens + usage.cache_creation_input_tokens;
+      report.tokens = { input, cachedInput: usage.cache_read_input_tokens, output: usage.output_tokens };
+    },
+  ),
+});
+
+/** With no flag it is read-only. It gives up at the first command above its level, so in our sandbox it gets the top. */
+function autonomy({ tools, sandboxed }: Call): string[] {
+  return tools === null || tools.includes("edit") ? ["--auto", sandboxed ? "high" : "medium"] : [];
+}
+
+function customModels({ endpoint, model }: Call): object[] {
+  if (!endpoint?.format) return [];
+  const provider = endpoint.format === "anthropic" ? "anthropic" : "generic-chat-completion-api";
+  return [{ model, displayName: model, baseUrl: endpoint.url, apiKey: endpoint.key, provider }];
+}

@@ -1,0 +1,17 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { opencodeFamily } from "../drivers/opencode-family.ts";
+
+const family = opencodeFamily("KILO");
+
+export const kilo: Adapter = defineAdapter({
+  ...family,
+  name: "kilo",
+  title: "Kilo CLI",
+  evidence: "binary",
+  evidenceVersion: "7.7.7",
+  command: "kilo",
+  install: "npm i -g @kilocode/cli",
+  env: { ...family.env, KILO_TELEMETRY_LEVEL: "off" },
+  login: { paths: [".local/share/kilo/auth.json"], reach: ["https://api.kilo.ai"] },
+  strays: [".{kilo,kilocode}/{.gitignore,package.json,package-lock.json,bun.lock,node_modules/**}"],
+});

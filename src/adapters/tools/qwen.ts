@@ -1,0 +1,75 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { deniedToolNames, flag } from "../invocation.ts";
+import { withDefaultModel } from "../providers.ts";
+import { jsonEvents, statusIn, tokensIncludingCache } from "../report.ts";
+
+const tools = {
+  read: ["read_file"],
+  search: ["glob", "grep_search", "list_directory"],
+  edit: ["write_file", "edit", "notebook_edit"],
+  shell: ["run_shell_command", "monitor"],
+};
+
+const settings = { general: { enableAutoUpdate: false }, privacy: { usageStatisticsEnabled: false } };
+
+export const qwen: Adapter = defineAdapter({
+  name: "qwen",
+  title: "Qwen Code",
+  evidence: "binary",
+  evidenceVersion: "0.24.4",
+  note: "Any OpenAI-compatible provider can serve it: set `baseUrl`, `keyEnv` and `model`.",
+  command: "qwen",
+  install: "npm i -g @qwen-code/qwen-code",
+  env: { QWEN_CODE_SUPPRESS_YOLO_WARNING: "1" },
+  providers: [
+    {
+      name: "dashscope",
+      keys: ["DASHSCOPE_API_KEY"],
+      baseUrl: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+      format: "openai",
+      defaultModel: "qwen3-coder-plus",
+    },
+    withDefaultModel.openai,
+  ],
+  mcp: true,
+  // It adds `$version` to the repository's own settings, even in safe mode.
+  strays: [".qwen/settings.json", ".qwen/settings.json.orig"],
+
+  invoke: (call) => ({
+    args: [
+      // Safe mode keeps the repository's hooks and MCP servers from running, and its instruction files from loading.
+      ...["--output-format", "stream-json", "--yolo", "--safe-mode", "--auth-type", "openai"],
+      ...["--mcp-config", `${call.folders.tmp}/qwen-mcp.json`],
+      ...flag("--exclude-tools", deniedToolNames(call.tools, tools).join(",") || null),
+      ...flag("--max-session-turns", call.turns),
+      ...flag("--model", call.model),
+      ...(call.settings.args ?? []),
+    ],
+    stdin: call.prompt,
+    env: { OPENAI_API_KEY: call.endpoint?.key, OPENAI_BASE_URL: call.endpoint?.url },
+    files: {
+      home: { ".qwen/settings.json": JSON.stringify(settings) },
+      tmp: { "qwen-mcp.json": JSON.stringify({ mcpServers: call.mcpServers }) },
+    },
+  }),
+
+  readLine: jsonEvents(
+    () =>
+      z.object({
+        type: z.literal("result"),
+        result: z.string().default(""),
+        error: z.object({ message: z.string() }).optional(),
+        usage: z.object({
+          input_tokens: z.number(),
+          cache_read_input_tokens: z.number().default(0),
+          output_tokens: z.number(),
+        }),
+      }),
+    ({ result, error, usage }, report) => {
+      report.answer = result;
+      report.tokens = tokensIncludingCache(usage.input_tokens, usage.cache_read_input_tokens, usage.output_tokens);
+      if (error) report.failWithStatus(statusIn(error.message, /^\[API Error: (\d{3})\b/), error.message);
+    },
+  ),
+});
