@@ -4,7 +4,8 @@ import type { Tables } from "./store.ts";
  * Runners work `agents` and `gates`. The server works `control` (facts, merges, waits), `inbox` (webhooks) and
  * `forge` (what is written to GitHub or to a local repository).
  */
-export type Lane = "agents" | "gates" | "control" | "inbox" | "forge";
+export const LANES = ["agents", "gates", "control", "inbox", "forge"] as const;
+export type Lane = (typeof LANES)[number];
 
 export interface NewJob {
   lane: Lane;
@@ -12,7 +13,11 @@ export interface NewJob {
   payload: unknown;
   /** Repositories take turns. */
   repository: string;
-  /** A job is not added while one with the same key waits in its lane. One that is being worked does not count. */
+  /**
+   * A job is not added while one with the same key waits in its lane. One that is being worked does not count. If the
+   * new job is more urgent or due sooner, the waiting one takes that over, with its payload; but only an urgent job
+   * cuts a retry's delay short.
+   */
   key?: string;
   /** Jobs that share this in a lane are worked one at a time, the oldest that is due first. */
   serial?: string;
@@ -28,7 +33,16 @@ export interface NewJob {
 export interface Jobs {
   /** In a transaction, workers are woken once it commits. */
   send(job: NewJob): Promise<void>;
-  counts(): Promise<{ lane: Lane; waiting: number; active: number }[]>;
+  /** One for each lane. */
+  counts(): Promise<LaneCount[]>;
+}
+
+export interface LaneCount {
+  lane: Lane;
+  waiting: number;
+  /** Those of the waiting whose time has come. */
+  due: number;
+  active: number;
 }
 
 export interface Lease {

@@ -2,14 +2,35 @@ import type { Jobs, Queue } from "./queue.ts";
 
 /** Everything that outlives a process. SQLite and PostgreSQL look the same from here. */
 export interface Store extends Tables {
-  /** Use only the handle that `work` is given: the outer one would deadlock on SQLite. */
+  /**
+   * Use only the handle that `work` is given: the outer one would deadlock on SQLite. When PostgreSQL restarts or
+   * meets a deadlock, `work` is rolled back and called again, so it must change nothing but the store.
+   */
   transaction<Result>(work: (tables: Tables) => Promise<Result>): Promise<Result>;
   /** The workers' side of the jobs that belong to servers and runners, or to one local run. */
   queue(localRun?: string): Queue;
-  /** Calls back after a transaction that added events has committed, here or on another machine. */
+  /** Calls back after a transaction that added events has committed, here or elsewhere. It may repeat itself. */
   onRunChanged(listener: (run: string) => void): Disposable;
+  /** Deletes what has expired. */
+  sweep(options: SweepOptions): Promise<Swept>;
+  /** Also stops its workers, with no grace period. */
   close(): Promise<void>;
 }
+
+export interface SweepOptions {
+  /** Counted from a run's seal. */
+  retentionMs: number;
+  now?: Date;
+}
+
+export interface Swept {
+  blobs: number;
+  logChunks: number;
+  deliveries: number;
+}
+
+/** The kind of record, keyed by a run's id, that says its work is published and no open pull request needs it. */
+export const RELEASED = "released";
 
 export interface Tables {
   runs: RunTable;
@@ -77,7 +98,7 @@ export interface EventTable {
   last(run: string): Promise<string | null>;
 }
 
-/** `output` expires after `retention`, `work` once its run is released, and `record` never. */
+/** `output` and `work` expire after `retention`, but not before their run is released. `record` never does. */
 export type BlobKind = "output" | "work" | "record";
 
 export interface BlobTable {
@@ -89,7 +110,7 @@ export interface BlobTable {
 /** What agents and gates print while they run, for those who watch. */
 export interface LogTable {
   append(run: string, work: string, text: string): Promise<void>;
-  /** In order, after the chunk with this id. */
+  /** In order, after the chunk with this id. At most 1,000 chunks of 8,192 characters: read on until none comes. */
   read(run: string, options?: { work?: string; after?: number; limit?: number }): Promise<LogChunk[]>;
 }
 
@@ -101,6 +122,7 @@ export interface LogChunk {
 
 /** Small JSON documents, such as what has been delivered to GitHub. Their owners parse them. */
 export interface RecordTable {
+  /** Null when there is none. */
   get(kind: string, key: string): Promise<unknown>;
   put(kind: string, key: string, value: unknown): Promise<void>;
   delete(kind: string, key: string): Promise<void>;

@@ -1,0 +1,69 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { holdFile, isHeld } from "./file-lock.ts";
+
+export { tryLock } from "./file-lock.ts";
+
+/** A process that works in a home. Disposing of it removes its folder. */
+export interface Owner extends Disposable {
+  id: string;
+  /** For everything that should not outlive the process, such as worktrees. */
+  folder: string;
+}
+
+export interface DeadOwner {
+  id: string;
+  folder: string;
+  /** Removes its folder and its name. Call it once its processes are ended. */
+  forget(): Promise<void>;
+}
+
+const SUFFIX = ".lock";
+
+export function becomeOwner(home: string): Owner {
+  const id = randomBytes(6).toString("hex");
+  const { folder, lockFile } = placesOf(home, id);
+  // The file gets its name only once it is locked, so a starting owner never looks dead.
+  const lock = holdFile(`${lockFile}.new`);
+  renameSync(`${lockFile}.new`, lockFile);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return {
+    id,
+    folder,
+    [Symbol.dispose](): void {
+      try {
+        rmSync(folder, { recursive: true, force: true });
+        rmSync(lockFile, { force: true });
+      } catch {
+        // The lock file stays, so the next owner finds this one dead and tries again.
+      }
+      lock[Symbol.dispose]();
+    },
+  };
+}
+
+export function deadOwners(home: string): DeadOwner[] {
+  const owners = join(home, "owners");
+  return (existsSync(owners) ? readdirSync(owners) : [])
+    .filter((name) => /^[0-9a-f]+\.lock$/.test(name))
+    .map((name) => name.slice(0, -SUFFIX.length))
+    .filter((id) => !isAlive(home, id))
+    .map((id) => {
+      const { folder, lockFile } = placesOf(home, id);
+      async function forget(): Promise<void> {
+        await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+        await rm(lockFile, { force: true });
+      }
+      return { id, folder, forget };
+    });
+}
+
+export function isAlive(home: string, owner: string): boolean {
+  return isHeld(placesOf(home, owner).lockFile);
+}
+
+function placesOf(home: string, id: string): { folder: string; lockFile: string } {
+  return { folder: join(home, "work", id), lockFile: join(home, "owners", id + SUFFIX) };
+}

@@ -1,0 +1,42 @@
+import { type RawBuilder, sql } from "kysely";
+import type { WorkOptions } from "../queue.ts";
+import type { Session } from "../session.ts";
+import type { Backlog, JobView } from "./backlog.ts";
+
+/** Which job a worker takes next: urgent ones first, repositories in a circle, and the oldest job of each. */
+export interface Turns {
+  /** Zero or less when a job is due now, and infinite when none waits. */
+  msUntilNext(session: Session): Promise<number>;
+  next(session: Session): Promise<JobView | undefined>;
+}
+
+export function takeTurns({ jobs }: Backlog, { lane, agents = [] }: WorkOptions): Turns {
+  const canRun = agents.length === 0 ? sql`agent is null` : sql`(agent is null or agent in (${sql.join(agents)}))`;
+  const takeable = sql`${jobs} as job where lane = ${lane} and waiting and ${canRun} and (serial is null or not exists
+    (select 1 from ${jobs} as other where other.lane = job.lane and other.active and other.serial = job.serial))`;
+  // Urgent jobs have a circle of their own, or they would keep moving the other one's place.
+  const lastServed = new Map<number, string>();
+
+  return {
+    async msUntilNext({ db, now }: Session): Promise<number> {
+      const soonest = sql<{ ms: number }>`select due_ms - ${now()} as ms from ${takeable} order by due_ms limit 1`;
+      return (await soonest.execute(db)).rows[0]?.ms ?? Number.POSITIVE_INFINITY;
+    },
+
+    async next({ db, now }: Session): Promise<JobView | undefined> {
+      // `+ 0` keeps SQLite on the index that gives the order, instead of sorting all that is due.
+      const due = sql`select * from ${takeable} and due_ms + 0 <= ${now()}`;
+      const first = async (rest: RawBuilder<unknown>): Promise<JobView | undefined> =>
+        (await sql<JobView>`${due} ${rest} limit 1`.execute(db)).rows[0];
+
+      let job = await first(sql`order by urgent desc, repository, id`);
+      if (!job) return undefined;
+      const last = lastServed.get(job.urgent);
+      if (last !== undefined) {
+        job = (await first(sql`and urgent = ${job.urgent} and repository > ${last} order by repository, id`)) ?? job;
+      }
+      lastServed.set(job.urgent, job.repository);
+      return job.serial === null ? job : first(sql`and serial = ${job.serial} order by urgent desc, id`);
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import type { Generated } from "kysely";
+import type { Lane } from "./queue.ts";
+import type { BlobKind, RunRow } from "./store.ts";
+
+/** The tables as the last migration leaves them. A time is ISO text, or milliseconds if its name ends in `_ms`. */
+export interface Schema {
+  store_format: { version: number };
+  runs: {
+    id: string;
+    forge: RunRow["forge"];
+    repository: string;
+    issue: number | null;
+    pull: number | null;
+    branch: string;
+    parent: string | null;
+    title: string;
+    status: string;
+    cost_usd: number | null;
+    target: string;
+    exclusive_key: string | null;
+    created_at: string;
+    sealed_at: string | null;
+    /** Counts a repository's seals, since times may tie or go back. */
+    seal_order: Generated<number>;
+  };
+  events: { run: string; seq: number; line: string; stored_ms: number };
+  blobs: { digest: string; content: Uint8Array };
+  blob_holders: { digest: string; run: string; kind: BlobKind };
+  log_chunks: { id: Generated<number>; run: string; work: string; text: string };
+  records: { kind: string; key: string; value: string };
+  deliveries: { guid: string; seen_ms: number };
+  runners: {
+    id: string;
+    name: string;
+    agents: string;
+    sandbox: string;
+    max_agents: number;
+    max_gates: number;
+    seen_ms: number;
+  };
+  spend: { run: string; work: string; lease: number; day: string; repository: string; agent: string; usd: number };
+  cooldowns: { agent: string; until_ms: number };
+  jobs: {
+    id: Generated<number>;
+    lane: Lane;
+    /** Empty for the jobs of servers and runners. */
+    local_run: string;
+    repository: string;
+    key: string | null;
+    serial: string | null;
+    agent: string | null;
+    urgent: number;
+    due_ms: number;
+    /** The owner that works it, or null while it waits. */
+    holder: string | null;
+    lease: Generated<number>;
+    retries: Generated<number>;
+    payload: string;
+  };
+}

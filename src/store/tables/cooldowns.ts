@@ -1,0 +1,26 @@
+import assert from "node:assert/strict";
+import type { Session } from "../session.ts";
+import type { CooldownTable } from "../store.ts";
+
+export function cooldownTable({ db, write }: Session): CooldownTable {
+  return {
+    async set(agent: string, until: string): Promise<void> {
+      const until_ms = Date.parse(until);
+      assert(Number.isFinite(until_ms), `A cool-down must end at a time, not at ${until}.`);
+      await write((transaction) =>
+        transaction.db
+          .insertInto("cooldowns")
+          .values({ agent, until_ms })
+          .onConflict((conflict) =>
+            conflict.column("agent").doUpdateSet({ until_ms }).where("cooldowns.until_ms", "<", until_ms),
+          )
+          .execute(),
+      );
+    },
+
+    async get(agent: string): Promise<string | null> {
+      const row = await db.selectFrom("cooldowns").select("until_ms").where("agent", "=", agent).executeTakeFirst();
+      return row && row.until_ms > Date.now() ? new Date(row.until_ms).toISOString() : null;
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import type { Session } from "../session.ts";
+import type { RecordTable } from "../store.ts";
+
+const LAST_CHARACTER = "\u{10FFFF}";
+
+export function recordTable({ db, write }: Session): RecordTable {
+  return {
+    async get(kind: string, key: string): Promise<unknown> {
+      const ofKind = db.selectFrom("records").select("value").where("kind", "=", kind);
+      const row = await ofKind.where("key", "=", key).executeTakeFirst();
+      return row ? JSON.parse(row.value) : null;
+    },
+
+    async put(kind: string, key: string, given: unknown): Promise<void> {
+      const value = JSON.stringify(given ?? null);
+      await write((transaction) =>
+        transaction.db
+          .insertInto("records")
+          .values({ kind, key, value })
+          .onConflict((conflict) => conflict.columns(["kind", "key"]).doUpdateSet({ value }))
+          .execute(),
+      );
+    },
+
+    async delete(kind: string, key: string): Promise<void> {
+      await write((transaction) =>
+        transaction.db.deleteFrom("records").where("kind", "=", kind).where("key", "=", key).execute(),
+      );
+    },
+
+    async list(kind: string, keyPrefix: string = ""): Promise<{ key: string; value: unknown }[]> {
+      const rows = await db
+        .selectFrom("records")
+        .select(["key", "value"])
+        .where("kind", "=", kind)
+        .where("key", ">=", keyPrefix)
+        .where("key", "<", keyPrefix + LAST_CHARACTER)
+        .orderBy("key")
+        .execute();
+      return rows.map(({ key, value }) => ({ key, value: JSON.parse(value) }));
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { sql } from "kysely";
+import type { Session } from "../session.ts";
+import type { SpendRow, SpendTable } from "../store.ts";
+
+export function spendTable({ db, write }: Session): SpendTable {
+  const total = sql<number>`coalesce(sum(usd), 0)`.as("usd");
+  return {
+    async set({ run, work, lease, repository, agent, usd }: SpendRow): Promise<void> {
+      const day = new Date().toISOString().slice(0, 10);
+      // A launch that passes midnight has a row for each day, with what it spent on that day.
+      const today = sql<number>`${usd} - (select coalesce(sum(usd), 0) from spend
+        where run = ${run} and work = ${work} and lease = ${lease} and day <> ${day})`;
+      await write((transaction) =>
+        transaction.db
+          .insertInto("spend")
+          .values({ run, work, lease, day, repository, agent, usd: today })
+          .onConflict((conflict) =>
+            conflict.columns(["run", "work", "lease", "day"]).doUpdateSet({ usd: sql`excluded.usd` }),
+          )
+          .execute(),
+      );
+    },
+
+    async total(filter: Parameters<SpendTable["total"]>[0]): Promise<number> {
+      let query = db.selectFrom("spend").select(total);
+      for (const column of ["run", "work", "repository", "day"] as const) {
+        const value = filter[column];
+        if (value !== undefined) query = query.where(column, "=", value);
+      }
+      return (await query.executeTakeFirstOrThrow()).usd;
+    },
+
+    summary: (sinceDay) =>
+      db
+        .selectFrom("spend")
+        .select(["day", "repository", "agent", total])
+        .where("day", ">=", sinceDay)
+        .groupBy(["day", "repository", "agent"])
+        .orderBy("day")
+        .orderBy("repository")
+        .orderBy("agent")
+        .execute(),
+  };
+}

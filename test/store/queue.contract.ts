@@ -1,0 +1,227 @@
+import { expect, test } from "vitest";
+import type { Lease, NewJob } from "../../src/store/queue.ts";
+import { aJob, arrivals, countsOf, holdJobs, open, type Place } from "./support.ts";
+
+const HOUR_MS = 3_600_000;
+const inAnHour = () => new Date(Date.now() + HOUR_MS);
+
+/** What every queue must do. With `localRun`, the jobs are in our own table on either database. */
+export function queueContract(newPlace: () => Promise<Place>, localRun?: string) {
+  async function fresh() {
+    const place = await newPlace();
+    const store = await open(place);
+    return {
+      place,
+      store,
+      send: (payload: unknown, fields: Partial<NewJob> = {}) => store.jobs.send(aJob(payload, { localRun, ...fields })),
+      hold: (options = {}, by = store) => holdJobs(by, options, localRun),
+    };
+  }
+
+  test("a waiting worker gets a job, and its result and the next job are stored as it ends", async () => {
+    const { store, send, hold } = await fresh();
+    const worker = await hold();
+    const odd = "\0\x01'\ud800🎻";
+    await send({ odd }, { key: odd, serial: odd, repository: odd });
+    const lease = await worker.next();
+    expect(lease).toMatchObject({ payload: { odd }, number: 1, retries: 0 });
+    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 1 });
+    const finished = await lease.finish(async ({ records, jobs }) => {
+      await records.put("result", "a", 1);
+      await jobs.send(aJob("next", { lane: "gates", localRun }));
+    });
+    expect([finished, await store.records.get("result", "a")]).toEqual([true, 1]);
+    expect(await lease.finish(() => expect.unreachable())).toBe(false);
+    expect(lease.signal.aborted).toBe(false);
+    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+    expect(await countsOf(store, "gates")).toEqual({ lane: "gates", waiting: 1, due: 1, active: 0 });
+  });
+
+  test("a result that cannot be stored leaves the job in hand", async () => {
+    const { send, hold } = await fresh();
+    await send(1);
+    const lease = await (await hold()).next();
+    await expect(lease.finish(() => Promise.reject(new Error("no")))).rejects.toThrow("no");
+    expect(await lease.finish()).toBe(true);
+  });
+
+  test("workers on two connections do each job once, and never more at once than they may", async () => {
+    const { place, store, send } = await fresh();
+    const done = arrivals<unknown>();
+    let most = 0;
+    for (const each of [store, await open(place)]) {
+      let running = 0;
+      await each.queue(localRun).work({ lane: "agents", concurrency: 3 }, async (lease) => {
+        most = Math.max(most, ++running);
+        await lease.finish();
+        running--;
+        done.push(lease.payload);
+      });
+    }
+    const payloads = Array.from({ length: 40 }, (_, index) => index);
+    await Promise.all(payloads.map((payload) => send(payload)));
+    for (const _ of payloads) await done.next();
+    expect(new Set(done.all)).toEqual(new Set(payloads));
+    expect(most).toBeLessThanOrEqual(3);
+    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+  });
+
+  test("a handler that throws gets its job again, and one that returns has finished it", async () => {
+    const { store, send } = await fresh();
+    const leases = arrivals<Lease>();
+    const worker = await store.queue(localRun).work({ lane: "agents", concurrency: 1 }, async (lease) => {
+      leases.push(lease);
+      if (lease.number === 1) throw new Error("no");
+    });
+    await send(1);
+    await leases.next();
+    expect(await leases.next()).toMatchObject({ number: 2, retries: 0 });
+    await worker.stop(HOUR_MS);
+    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+  });
+
+  test("retries are counted, store their work and do not run out", async () => {
+    const { store, send, hold } = await fresh();
+    const worker = await hold();
+    await send("again");
+    for (let retries = 0; retries < 25; retries++) {
+      const lease = await worker.next();
+      expect(lease).toMatchObject({ payload: "again", number: retries + 1, retries });
+      expect(await lease.retry(0.5, ({ records }) => records.put("tries", "a", retries))).toBe(true);
+    }
+    expect(await store.records.get("tries", "a")).toBe(24);
+  });
+
+  test("a job comes when its time has, and not before", async () => {
+    const { store, send, hold } = await fresh();
+    const worker = await hold();
+    const notBefore = new Date(Date.now() + 100);
+    await send("next year", { notBefore: new Date(Date.now() + 9000 * HOUR_MS) });
+    await send("soon", { notBefore });
+    expect((await worker.next()).payload).toBe("soon");
+    expect(new Date() >= notBefore).toBe(true);
+    expect(await countsOf(store)).toMatchObject({ waiting: 1, due: 0 });
+  });
+
+  test("jobs with one key are merged while one waits, but not with one that is being worked", async () => {
+    const { store, send, hold } = await fresh();
+    await Promise.all([1, 1, 1].map((payload) => send(payload, { key: "k" })));
+    await send("other lane", { key: "k", lane: "gates" });
+    expect([await countsOf(store), await countsOf(store, "gates")]).toMatchObject([{ waiting: 1 }, { waiting: 1 }]);
+    const worker = await hold();
+    const first = await worker.next();
+    await send(2, { key: "k" });
+    await send(3, { key: "k" });
+    await first.finish();
+    expect(await worker.finishNext(1)).toEqual([2]);
+    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+  });
+
+  test("an urgent or sooner job promotes the one that waits with its key, and nothing demotes it", async () => {
+    const { send, hold } = await fresh();
+    await send("plain");
+    await send("later", { key: "timer", notBefore: inAnHour() });
+    await send("sooner", { key: "timer" });
+    await send("progress", { key: "k", notBefore: inAnHour() });
+    await send("result", { key: "k", urgent: true });
+    await send("more progress", { key: "k", notBefore: inAnHour() });
+    expect(await (await hold()).finishNext(3)).toEqual(["result", "plain", "sooner"]);
+  });
+
+  test("only an urgent job cuts a retry's delay short", async () => {
+    const { store, send, hold } = await fresh();
+    const worker = await hold();
+    await send("progress", { key: "k" });
+    await (await worker.next()).retry(HOUR_MS);
+    await send("more progress", { key: "k" });
+    expect(await countsOf(store)).toMatchObject({ waiting: 1, due: 0, active: 0 });
+    await send("result", { key: "k", urgent: true });
+    expect(await worker.finishNext(1)).toEqual(["result"]);
+  });
+
+  test("a job that another was merged into sees what that one's transaction wrote", async () => {
+    const { place, store, send } = await fresh();
+    const other = await open(place);
+    const seen = arrivals<unknown>();
+    await send(1, { key: "k" });
+    await store.transaction(async ({ jobs, records }) => {
+      await jobs.send(aJob(1, { key: "k", localRun }));
+      await other.queue(localRun).work({ lane: "agents", concurrency: 1 }, async () => {
+        seen.push(await other.records.get("state", "a"));
+      });
+      for (let step = 0; step <= 100; step++) await records.put("state", "a", step);
+    });
+    expect(await seen.next()).toBe(100);
+  });
+
+  test("serial jobs go one at a time, oldest first, and one that is not due blocks nothing", async () => {
+    const { store, send, hold } = await fresh();
+    await send("not due", { serial: "s", notBefore: inAnHour() });
+    await store.transaction(async ({ jobs }) => {
+      for (const repository of "cab") await jobs.send(aJob(repository, { serial: "s", repository, localRun }));
+    });
+    const worker = await hold({ concurrency: 5 });
+    const first = await worker.next();
+    await send("free", { repository: "z" });
+    expect([first.payload, ...(await worker.finishNext(1))]).toEqual(["c", "free"]);
+    await first.retry(HOUR_MS);
+    expect(await worker.finishNext(2)).toEqual(["a", "b"]);
+  });
+
+  test("a worker gets only the jobs whose agent it has", async () => {
+    const { send, hold } = await fresh();
+    for (const agent of ["codex", "claude", undefined]) await send(agent ?? "any", { agent });
+    expect(await (await hold()).finishNext(1)).toEqual(["any"]);
+    expect(await (await hold({ agents: ["claude", "gemini"] })).finishNext(1)).toEqual(["claude"]);
+    expect(await (await hold({ agents: ["codex"] })).finishNext(1)).toEqual(["codex"]);
+  });
+
+  test("urgent jobs go first, and repositories take turns however much one has sent", async () => {
+    const { send, hold } = await fresh();
+    for (const name of ["a1", "a2", "a3", "a4", "b1", "b2", "c1"]) await send(name, { repository: name[0] });
+    await send("b!", { repository: "b", urgent: true });
+    expect((await (await hold()).finishNext(8)).join(" ")).toBe("b! a1 b1 c1 a2 b2 a3 a4");
+  });
+
+  test("a local run's jobs go to nobody else", async () => {
+    const { store, send, hold } = await fresh();
+    await store.jobs.send(aJob("theirs", { localRun: "another", key: "k" }));
+    await send("ours", { key: "k" });
+    expect(await (await hold()).finishNext(1)).toEqual(["ours"]);
+    expect(await (await holdJobs(store, {}, "another")).finishNext(1)).toEqual(["theirs"]);
+  });
+
+  test("a stopping worker lets its job finish within the grace period, and takes no other", async () => {
+    const { store, send, hold } = await fresh();
+    const worker = await hold();
+    await send(1);
+    await send(2);
+    const lease = await worker.next();
+    const stopped = worker.stop(HOUR_MS);
+    expect(await lease.finish()).toBe(true);
+    await stopped;
+    expect(lease.signal.aborted).toBe(false);
+    expect(await countsOf(store)).toMatchObject({ waiting: 1, active: 0 });
+  });
+
+  test("after the grace period a job is aborted and given back, and its late result is ignored", async () => {
+    const { send, hold } = await fresh();
+    const worker = await hold();
+    await send(1);
+    const first = await worker.next();
+    await worker.stop(0);
+    expect(first.signal.aborted).toBe(true);
+    const second = await (await hold()).next();
+    expect(second).toMatchObject({ number: 2, retries: 0 });
+    expect([await first.finish(() => expect.unreachable()), await second.finish()]).toEqual([false, true]);
+  });
+
+  test("a live owner keeps its job", async () => {
+    const { place, send, hold } = await fresh();
+    await send("held");
+    const held = await (await hold()).next();
+    await send("free");
+    expect(await (await hold({}, await open(place))).finishNext(1)).toEqual(["free"]);
+    expect(await held.finish()).toBe(true);
+  });
+}

@@ -1,0 +1,9 @@
+import { describe } from "vitest";
+import { scratch } from "../support/scratch.ts";
+import { queueContract } from "./queue.contract.ts";
+import { tablesContract } from "./tables.contract.ts";
+
+const newPlace = async () => ({ home: scratch() });
+
+describe("tables in SQLite", () => tablesContract(newPlace));
+describe("the table queue in SQLite", () => queueContract(newPlace));

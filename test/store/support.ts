@@ -1,0 +1,91 @@
+import { onTestFinished } from "vitest";
+import { openStore, type StoreOptions } from "../../src/store/open.ts";
+import { becomeOwner } from "../../src/store/owner.ts";
+import type { Lease, NewJob, WorkOptions } from "../../src/store/queue.ts";
+import type { RunRow, Store } from "../../src/store/store.ts";
+
+export type Place = Pick<StoreOptions, "home" | "databaseUrl">;
+
+/** Opens the store as one more owner, until the test ends. */
+export async function open(place: Place, options: Partial<StoreOptions> = {}) {
+  const owner = becomeOwner(place.home);
+  onTestFinished(() => owner[Symbol.dispose]());
+  const store = await openStore({ ...place, owner: owner.id, ...options });
+  onTestFinished(() => store.close());
+  return Object.assign(store, { owner });
+}
+
+export function aRun(id: string, fields: Partial<RunRow> = {}): RunRow {
+  return {
+    id,
+    forge: "github",
+    repository: "acme/web",
+    issue: 1,
+    pull: null,
+    branch: `divisi/${id}`,
+    parent: null,
+    title: "Greet new users",
+    status: "running",
+    costUsd: null,
+    target: { installation: 7 },
+    exclusive: null,
+    createdAt: "2026-01-01T00:00:00.000Z",
+    sealedAt: null,
+    ...fields,
+  };
+}
+
+export function aJob(payload: unknown, fields: Partial<NewJob> = {}): NewJob {
+  return { lane: "agents", repository: "acme/web", payload, ...fields };
+}
+
+/** Values that arrive one by one, to be awaited in order. */
+export function arrivals<Value>() {
+  const all: Value[] = [];
+  let taken = 0;
+  let arrived = () => {};
+  return {
+    all,
+    push(value: Value) {
+      all.push(value);
+      arrived();
+    },
+    async next() {
+      while (taken >= all.length) await new Promise<void>((resolve) => (arrived = resolve));
+      return all[taken++] as Value;
+    },
+  };
+}
+
+/** A worker whose jobs stay in hand until the test ends them, or until their signal is aborted. */
+export async function holdJobs(store: Store, options: Partial<WorkOptions> = {}, localRun?: string) {
+  const leases = arrivals<Lease>();
+  const worker = await store.queue(localRun).work({ lane: "agents", concurrency: 1, ...options }, (lease) => {
+    return new Promise((resolve) => {
+      const thenReturn = (ended: boolean) => {
+        resolve();
+        return ended;
+      };
+      lease.signal.addEventListener("abort", () => resolve());
+      leases.push({
+        ...lease,
+        finish: (work) => lease.finish(work).then(thenReturn),
+        retry: (delayMs, work) => lease.retry(delayMs, work).then(thenReturn),
+      });
+    });
+  });
+  async function finishNext(count: number) {
+    const payloads = [];
+    while (payloads.length < count) {
+      const lease = await leases.next();
+      await lease.finish();
+      payloads.push(lease.payload);
+    }
+    return payloads;
+  }
+  return { ...leases, finishNext, stop: worker.stop };
+}
+
+export async function countsOf(store: Store, lane = "agents") {
+  return (await store.jobs.counts()).find((count) => count.lane === lane);
+}

@@ -1,0 +1,258 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { sha256 } from "../../src/digest.ts";
+import { RELEASED } from "../../src/store/store.ts";
+import { aJob, aRun, arrivals, countsOf, open, type Place } from "./support.ts";
+
+const DAY_MS = 24 * 3_600_000;
+const ODD_TEXT = "a\0b\x01\x01\x02\0 '; drop table runs; -- $1 ? %_ \\u0000 🎻";
+
+/** What every store must do, whichever database holds it. */
+export function tablesContract(newPlace: () => Promise<Place>) {
+  const fresh = async () => open(await newPlace());
+
+  test("a run reads back as it was stored, and only the named fields are updated", async () => {
+    const { runs } = await fresh();
+    const run = aRun("a", { issue: 2 ** 33, costUsd: 0.125, parent: "p", exclusive: "x" });
+    expect(await runs.insert(run)).toBe(true);
+    await runs.update("a", {});
+    await runs.update("a", { pull: 9, costUsd: null });
+    expect(await runs.get("a")).toEqual({ ...run, pull: 9, costUsd: null });
+    expect(await runs.get("b")).toBeNull();
+  });
+
+  test("an id is taken for good, and an exclusive key until its run is sealed", async () => {
+    const store = await fresh();
+    const insert = (id: string) => store.transaction(({ runs }) => runs.insert(aRun(id, { exclusive: "issue" })));
+    const won = await Promise.all(["a", "b", "c"].map(insert));
+    expect(won.filter(Boolean)).toHaveLength(1);
+    const winner = "abc"[won.indexOf(true)] as string;
+    await store.runs.update(winner, { sealedAt: "2026-01-02T00:00:00.000Z" });
+    expect([await insert(winner), await insert("d")]).toEqual([false, true]);
+  });
+
+  test("runs are listed newest first, filtered and paged", async () => {
+    const { runs } = await fresh();
+    await runs.insert(
+      aRun("z", { createdAt: "2026-01-01T00:00:00.001Z", pull: 5, sealedAt: "2026", status: "failed" }),
+    );
+    await runs.insert(aRun("a", { createdAt: "2026-01-01T00:00:00.002Z", issue: 2 }));
+    await runs.insert(aRun("b", { createdAt: "2026-01-01T00:00:00.002Z", repository: "acme/api", forge: "local" }));
+    const ids = async (filter = {}) => (await runs.list(filter)).map(({ id }) => id).join("");
+    expect(await ids()).toBe("baz");
+    expect(await ids({ limit: 1 })).toBe("b");
+    expect(await ids({ before: "b" })).toBe("az");
+    expect(await ids({ repository: "acme/web", issue: 1 })).toBe("z");
+    expect([await ids({ pull: 5 }), await ids({ branch: "divisi/a" }), await ids({ forge: "local" })]).toEqual([
+      ..."zab",
+    ]);
+    expect([await ids({ sealed: true }), await ids({ sealed: false })]).toEqual(["z", "ba"]);
+    expect(await runs.countByStatus()).toEqual([
+      { repository: "acme/api", status: "running", count: 1 },
+      { repository: "acme/web", status: "failed", count: 1 },
+      { repository: "acme/web", status: "running", count: 1 },
+    ]);
+  });
+
+  test("runs that are sealed at once form one chain, even as the clock goes back", async () => {
+    const store = await fresh();
+    const ids = [..."abcdef"];
+    for (const id of ids) await store.runs.insert(aRun(id));
+    const links: [string | undefined, string][] = [];
+    await Promise.all(
+      ids.map((id) =>
+        store.transaction(async ({ runs }) => {
+          const previous = await runs.lastSealed("acme/web");
+          links.push([previous?.id, id]);
+          await runs.update(id, { sealedAt: `2026-01-0${9 - links.length}T00:00:00.000Z` });
+        }),
+      ),
+    );
+    expect(links.map(([previous]) => previous)).toEqual([undefined, ...links.slice(0, -1).map(([, id]) => id)]);
+  });
+
+  test("writers that lock a run append to its log one after the other, across connections", async () => {
+    const place = await newPlace();
+    const stores = [await open(place), await open(place)];
+    const appendNext = (index: number) =>
+      stores[index % 2].transaction(async ({ runs, events }) => {
+        await runs.lock("a");
+        const seq = Number((await events.last("a")) ?? -1) + 1;
+        await events.append("a", seq, [`${seq}`]);
+      });
+    await Promise.all([0, 1, 2, 3, 4, 5].map(appendNext));
+    expect(await stores[0].events.read("a")).toEqual([..."012345"]);
+    expect(await stores[0].events.read("a", 4)).toEqual([..."45"]);
+  });
+
+  test("an event is never overwritten, and a batch is stored whole or not at all", async () => {
+    const { events } = await fresh();
+    await events.append("a", 1, ["kept"]);
+    await expect(events.append("a", 0, ["new", "clash"])).rejects.toThrow(/unique/i);
+    await events.append("a", 2, ["later"]);
+    expect(await events.read("a")).toEqual(["kept", "later"]);
+  });
+
+  test("a transaction that throws stores nothing, sends nothing and tells nobody", async () => {
+    const store = await fresh();
+    const changed = arrivals<string>();
+    store.onRunChanged(changed.push);
+    const failed = store.transaction(async ({ events, jobs }) => {
+      await events.append("a", 0, ["line"]);
+      await jobs.send(aJob(1));
+      throw new Error("no");
+    });
+    await expect(failed).rejects.toThrow("no");
+    await store.events.append("b", 0, ["line"]);
+    expect(await changed.next()).toBe("b");
+    expect(await store.events.read("a")).toEqual([]);
+    expect(await countsOf(store)).toMatchObject({ waiting: 0 });
+  });
+
+  test("a transaction's handle is useless once it has ended", async () => {
+    const store = await fresh();
+    const leaked = await store.transaction(async (tables) => tables);
+    await expect(leaked.records.put("k", "a", 1)).rejects.toThrow("The transaction has ended.");
+  });
+
+  test("another process hears of new events, and a listener that throws harms nobody", async () => {
+    const place = await newPlace();
+    const [writer, watcher] = [await open(place), await open(place)];
+    const changed = arrivals<string>();
+    watcher.onRunChanged(changed.push);
+    writer.onRunChanged(() => expect.unreachable());
+    await writer.events.append("a", 0, ["line"]);
+    expect(await changed.next()).toBe("a");
+    expect(await watcher.events.read("a")).toEqual(["line"]);
+  });
+
+  test("any text survives, NUL included", async () => {
+    const { runs, events, logs, records } = await fresh();
+    const run = aRun(ODD_TEXT, { title: ODD_TEXT, target: { [ODD_TEXT]: "\ud800" } });
+    await runs.insert(run);
+    await events.append(ODD_TEXT, 0, [ODD_TEXT]);
+    await logs.append(ODD_TEXT, ODD_TEXT, ODD_TEXT);
+    await records.put("kind", ODD_TEXT, ODD_TEXT);
+    expect(await runs.get(ODD_TEXT)).toEqual(run);
+    expect(await events.last(ODD_TEXT)).toBe(ODD_TEXT);
+    expect(await logs.read(ODD_TEXT)).toMatchObject([{ work: ODD_TEXT, text: ODD_TEXT }]);
+    expect(await records.list("kind", "a\0")).toEqual([{ key: ODD_TEXT, value: ODD_TEXT }]);
+    await runs.insert(aRun("half", { title: "cut \ud83c" }));
+    expect((await runs.get("half"))?.title).toBe("cut \ufffd");
+  });
+
+  test.each([
+    ["text", "héllo\0"],
+    ["nothing", ""],
+    ["a view of a larger buffer", new Uint8Array([9, 0, 255, 1, 9]).subarray(1, 4)],
+    ["megabytes", Buffer.alloc(3_000_000, "bundle\0")],
+  ])("a blob of %s comes back by its digest", async (_, content) => {
+    const { blobs } = await fresh();
+    expect(await blobs.get(sha256(content))).toBeNull();
+    expect(await blobs.put("a", "work", content)).toBe(sha256(content));
+    await blobs.put("a", "work", content);
+    expect((await blobs.get(sha256(content)))?.equals(Buffer.from(content))).toBe(true);
+  });
+
+  test("logs are read in order and in bounded pages, with no character split", async () => {
+    const store = await fresh();
+    const long = `x${"🎻".repeat(10_000)}`;
+    await store.logs.append("a", "one", long);
+    await store.transaction(async ({ logs }) => {
+      for (let line = 0; line < 1000; line++) await logs.append("a", "two", `${line}\n`);
+    });
+    const one = await store.logs.read("a", { work: "one" });
+    expect([one.length, one.map(({ text }) => text).join("")]).toEqual([2, long]);
+    const page = await store.logs.read("a", { limit: 1e9 });
+    expect(page).toHaveLength(1000);
+    expect(await store.logs.read("a", { after: page.at(-1)?.id, limit: 1 })).toMatchObject([{ text: "998\n" }]);
+  });
+
+  test("records are replaced, deleted, and listed by a literal prefix in the order of their keys", async () => {
+    const { records } = await fresh();
+    for (const key of ["a_b", "a_B", "axb", "a_é", "b"]) await records.put("kind", key, { key });
+    await records.put("other", "a_c", 1);
+    await records.put("kind", "b", false);
+    await records.delete("kind", "axb");
+    expect((await records.list("kind", "a_")).map(({ key }) => key)).toEqual(["a_B", "a_b", "a_é"]);
+    expect([await records.get("kind", "b"), await records.get("kind", "axb")]).toEqual([false, null]);
+  });
+
+  test("of the same delivery arriving at once, one is new", async () => {
+    const { deliveries } = await fresh();
+    expect((await Promise.all(["g", "g", "g"].map(deliveries.add))).filter(Boolean)).toHaveLength(1);
+    expect([await deliveries.has("g"), await deliveries.has("h")]).toEqual([true, false]);
+  });
+
+  test("a runner is live from its announcement until it leaves", async () => {
+    const { runners } = await fresh();
+    const runner = { id: "r", name: "one", agents: ["codex", "claude"], sandbox: "none", maxAgents: 2, maxGates: 1 };
+    await runners.announce({ ...runner, agents: [] });
+    await runners.announce(runner);
+    expect(await runners.live()).toEqual([{ ...runner, seenAt: expect.stringMatching(/^\d{4}-.*Z$/) }]);
+    await runners.leave("r");
+    expect(await runners.live()).toEqual([]);
+  });
+
+  test("spend is a running total per launch, and each day has its own part", async () => {
+    const { spend } = await fresh();
+    const launch = { run: "a", work: "w", lease: 1, repository: "acme/web", agent: "claude" };
+    onTestFinished(() => void vi.useRealTimers());
+    vi.setSystemTime("2026-03-01T23:59:00Z");
+    await spend.set({ ...launch, usd: 0.25 });
+    await spend.set({ ...launch, usd: 0.5 });
+    vi.setSystemTime("2026-03-02T00:01:00Z");
+    await spend.set({ ...launch, usd: 2 });
+    await spend.set({ ...launch, lease: 2, usd: 4 });
+    expect([await spend.total({ run: "a", work: "w" }), await spend.total({ run: "b" })]).toEqual([6, 0]);
+    expect(await spend.total({ repository: "acme/web", day: "2026-03-01" })).toBe(0.5);
+    expect(await spend.summary("2026-03-02")).toEqual([
+      { day: "2026-03-02", repository: "acme/web", agent: "claude", usd: 5.5 },
+    ]);
+  });
+
+  test("a cool-down is never shortened, and is gone once it is over", async () => {
+    const { cooldowns } = await fresh();
+    for (const year of [2101, 2103, 2102]) await cooldowns.set("claude", `${year}-01-01T00:00:00.000Z`);
+    await cooldowns.set("codex", "2001-01-01T00:00:00.000Z");
+    expect([await cooldowns.get("claude"), await cooldowns.get("codex")]).toEqual(["2103-01-01T00:00:00.000Z", null]);
+  });
+
+  test("a sweep takes only what is sealed, past retention and needed by nobody", async () => {
+    const store = await fresh();
+    const sealedAt = { gone: "2026-01-01", unreleased: "2026-01-01", recent: "2026-01-25", unsealed: null };
+    const kinds = ["output", "work", "record"] as const;
+    for (const [run, day] of Object.entries(sealedAt)) {
+      await store.runs.insert(aRun(run, { sealedAt: day && new Date(day).toISOString() }));
+      await store.events.append(run, 0, ["line"]);
+      await store.logs.append(run, "w", "text");
+      for (const kind of kinds) await store.blobs.put(run, kind, `${run} ${kind}`);
+      if (run !== "unreleased") await store.records.put(RELEASED, run, true);
+    }
+    for (const run of ["gone", "recent"]) await store.blobs.put(run, "output", "two runs");
+    for (const kind of kinds) await store.blobs.put("gone", kind, "three kinds");
+
+    const swept = await store.sweep({ retentionMs: 10 * DAY_MS, now: new Date("2026-02-01") });
+
+    expect(swept).toEqual({ blobs: 2, logChunks: 2, deliveries: 0 });
+    const missing = [];
+    for (const run of Object.keys(sealedAt)) {
+      for (const kind of kinds) if (!(await store.blobs.get(sha256(`${run} ${kind}`)))) missing.push(`${run} ${kind}`);
+      if ((await store.logs.read(run)).length === 0) missing.push(`${run} logs`);
+      expect(await store.events.read(run)).toEqual(["line"]);
+    }
+    expect(missing).toEqual(["gone output", "gone work", "gone logs", "unreleased logs"]);
+    expect(await store.blobs.get(sha256("two runs"))).not.toBeNull();
+    await store.sweep({ retentionMs: 0, now: new Date("2026-02-01") });
+    expect(await store.blobs.get(sha256("two runs"))).toBeNull();
+    expect(await store.blobs.get(sha256("three kinds"))).not.toBeNull();
+  });
+
+  test("deliveries are remembered for 30 days, whatever the retention", async () => {
+    const store = await fresh();
+    await store.transaction(async ({ deliveries }) => {
+      for (let guid = 0; guid < 250; guid++) await deliveries.add(`${guid}`);
+    });
+    const sweepAfter = (days: number) => store.sweep({ retentionMs: 0, now: new Date(Date.now() + days * DAY_MS) });
+    expect([(await sweepAfter(29)).deliveries, (await sweepAfter(31)).deliveries]).toEqual([0, 250]);
+  });
+}
