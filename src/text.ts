@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
+
 /** The start of the text within `maxBytes` of UTF-8, ending in `mark` when anything was cut. */
 export function clip(text: string, maxBytes: number, mark: string = "… [cut]"): string {
   const bytes = Buffer.from(text);
@@ -46,4 +48,9 @@ export function formatDuration(ms: number): string {
 
 export function formatUsd(usd: number | null): string {
   return usd === null ? "unknown" : `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+/** Others' text cannot move the cursor, change colours or reorder what a terminal shows. */
+export function forTerminal(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "");
 }

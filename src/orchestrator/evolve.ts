@@ -2,8 +2,9 @@ import { agentChanges } from "./evolve/agents.ts";
 import type { Changes } from "./evolve/changes.ts";
 import { queueChanges } from "./evolve/queue.ts";
 import { initialState, runChanges } from "./evolve/run.ts";
-import { type EventType, isFact, type RunEvent } from "./model/events.ts";
+import type { EventType, RunEvent } from "./model/events.ts";
 import type { RunState } from "./model/state.ts";
+import { latest } from "./time.ts";
 
 const changes: Changes<Exclude<EventType, "run.requested">> = { ...runChanges, ...agentChanges, ...queueChanges };
 
@@ -12,7 +13,7 @@ export function evolve(run: string, before: RunState | null, event: RunEvent): R
   if (event.type === "run.requested") return initialState(run, event.data, event.at);
   if (!before) throw new Error(`Run ${run} starts with ${event.type}, not with run.requested.`);
 
-  const state = isFact(event) && event.at > before.now ? { ...before, now: event.at } : before;
+  const state = { ...before, now: latest(event.at, before.now) };
   const change = changes[event.type] as (state: RunState, data: unknown) => Partial<RunState>;
   return { ...state, ...change(state, event.data) };
 }

@@ -1,6 +1,7 @@
 // Questions that people ask of a run. The rules, the comments, the terminal and the dashboard share the answers.
 import type { RunOutcome, TaskOutcome } from "./model/decisions.ts";
 import type { Verdict } from "./model/gate.ts";
+import type { TaskOutline } from "./model/plan.ts";
 import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
 
 export type RunStatus = RunOutcome | "planning" | "awaiting-approval" | "running";
@@ -96,4 +97,10 @@ export function findTask(run: RunState, id: string): Task {
   const task = run.tasks.find(({ outline }) => outline.id === id);
   if (!task) throw new Error(`Run ${run.id} has no task ${id}.`);
   return task;
+}
+
+/** The commit of the base that a task brings in as its second parent. */
+export function mergedCommit({ origin }: TaskOutline): string | undefined {
+  if (origin?.kind === "carry") return origin.merges;
+  return origin?.kind === "base" || origin?.kind === "resolve" ? origin.commit : undefined;
 }

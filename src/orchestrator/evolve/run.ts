@@ -1,6 +1,7 @@
 import type { EventType } from "../model/events.ts";
 import type { Terms } from "../model/request.ts";
 import type { RunState } from "../model/state.ts";
+import { latest } from "../time.ts";
 import { workId } from "../work.ts";
 import { type Changes, endWaits, newTask, withTask } from "./changes.ts";
 
@@ -61,7 +62,7 @@ export const runChanges = {
   "wait.ended": (run, { work }) => {
     // A timer may fire a moment early, or on a machine whose clock is ahead.
     const until = run.waits.find((wait) => wait.work === work)?.until ?? run.now;
-    return { waits: endWaits(run, (wait) => wait.work === work), now: until > run.now ? until : run.now };
+    return { waits: endWaits(run, (wait) => wait.work === work), now: latest(until, run.now) };
   },
   "work.delayed": (run, { work, reason }) => ({ delays: { ...run.delays, [work]: reason } }),
   "work.abandoned": (run, { work, reason }) => ({ abandoned: { ...run.abandoned, [work]: reason } }),

@@ -2,8 +2,8 @@ import { listed } from "../../text.ts";
 import type { Decision } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
 import { protectedEntries } from "../ownership.ts";
+import { later, longestWaitMs } from "../time.ts";
 import { workId } from "../work.ts";
-import { later, longestWaitMs } from "./time.ts";
 
 export function settleApproval(run: RunState): Decision | undefined {
   if (!run.plan || run.halt) return undefined;

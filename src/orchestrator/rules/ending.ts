@@ -2,10 +2,10 @@ import { listed } from "../../text.ts";
 import type { RunOutcome } from "../model/decisions.ts";
 import type { Decision } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
+import { later } from "../time.ts";
 import { agentCalls, baseMerge, costUsd, redGates, requestedTasks } from "../views.ts";
 import { isCutShort, openWork, workId } from "../work.ts";
 import { isDelivered } from "./scheduling.ts";
-import { later } from "./time.ts";
 
 /** How long a stopped agent has to say what it cost, in case its runner is gone. */
 const stoppingGraceMs = 15_000;

@@ -3,7 +3,7 @@ import type { Route } from "../model/policy.ts";
 import type { AgentCall } from "../model/state.ts";
 import { Effort, type Failure } from "../model/values.ts";
 import { isSameRoute } from "../routing.ts";
-import { later, longestWaitMs } from "./time.ts";
+import { later, longestWaitMs } from "../time.ts";
 
 export type NextTry =
   | { next: "start"; route: Route; reason: string }

@@ -4,3 +4,7 @@ export const longestWaitMs: number = 24 * 60 * 60 * 1000;
 export function later(time: string, ms: number): string {
   return new Date(Date.parse(time) + ms).toISOString();
 }
+
+export function latest(one: string, other: string): string {
+  return Date.parse(one) > Date.parse(other) ? one : other;
+}

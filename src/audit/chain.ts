@@ -1,0 +1,36 @@
+import { createHmac } from "node:crypto";
+import { canonicalJson } from "./canonical-json.ts";
+
+/** One line of a log. */
+export interface Entry {
+  v: 1;
+  run: string;
+  seq: number;
+  at: string;
+  type: string;
+  data: unknown;
+  prev: string;
+  hmac: string;
+}
+
+/** Where a chain has got to. */
+export interface ChainEnd {
+  length: number;
+  hmac: string;
+}
+
+export const emptyChain: ChainEnd = { length: 0, hmac: "0".repeat(64) };
+
+/** The entries that add these events to a run's chain. */
+export function chain(key: string, run: string, end: ChainEnd, events: Pick<Entry, "at" | "type" | "data">[]): Entry[] {
+  let prev = end.hmac;
+  return events.map(({ at, type, data }, index) => {
+    const unsigned = { v: 1 as const, run, seq: end.length + index, at, type, data, prev };
+    prev = entryHmac(key, unsigned);
+    return { ...unsigned, hmac: prev };
+  });
+}
+
+export function entryHmac(key: string, unsigned: object): string {
+  return createHmac("sha256", key).update(canonicalJson(unsigned)).digest("hex");
+}

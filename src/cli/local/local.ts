@@ -1,0 +1,58 @@
+import { join } from "node:path";
+import { loadOperatorSettings } from "../../config/operator.ts";
+import { UserError } from "../../errors.ts";
+import { LocalTarget, localForge } from "../../local/forge.ts";
+import { silentLog } from "../../log.ts";
+import { createDriver, type Driver, startDriving } from "../../orchestrator/driver/driver.ts";
+import type { Runs } from "../../orchestrator/driver/ports.ts";
+import { runsOf } from "../../orchestrator/driver/runs.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import type { Launcher } from "../../runner/process/launch.ts";
+import { createLauncher } from "../../runner/process/launcher.ts";
+import { startRunner } from "../../runner/start-runner.ts";
+import { type Owner, tryLock } from "../../store/owner.ts";
+import { auditKeysOf, openMachine } from "../machine.ts";
+import { stopRequested } from "../signals.ts";
+import { followProgress, say } from "./progress.ts";
+
+/** A server and a runner in one process, for one run on a local repository. */
+export interface Local extends AsyncDisposable {
+  driver: Driver;
+  runs: Runs;
+  owner: Owner;
+}
+
+export async function openLocal(): Promise<Local> {
+  const settings = loadOperatorSettings({ env: process.env });
+  const machine = await openMachine(settings, silentLog, false);
+  const forge = localForge(settings);
+  const driver = createDriver(machine, auditKeysOf(machine), () => forge);
+  return { driver, runs: runsOf(driver), owner: machine.owner, [Symbol.asyncDispose]: machine[Symbol.asyncDispose] };
+}
+
+export function launcherFor({ driver: { settings, secrets }, owner }: Local, target: unknown): Promise<Launcher> {
+  return createLauncher({ settings, secrets, owner: owner.id, warn: say, hidden: [LocalTarget.parse(target).root] });
+}
+
+/** A local run belongs to the one process that started or resumed it. */
+export function claimRun({ driver }: Local, run: string): Disposable {
+  const claim = tryLock(join(driver.settings.home, "claims", run));
+  if (claim) return claim;
+  throw new UserError({
+    cause: `Another process is working on run ${run}.`,
+    remedy: `Watch it with \`divisi logs ${run} --follow\`, or stop it first.`,
+  });
+}
+
+/** Works on the run until it is sealed. Null when a signal came first; what has finished stays in the store. */
+export async function carryOn({ driver, owner }: Local, run: string, launcher: Launcher): Promise<RunState | null> {
+  const stopped = stopRequested().then(() => null);
+  using progress = followProgress(driver.store, run);
+  const queue = driver.store.queue(run);
+  const workers = await Promise.all([startDriving(driver, queue), startRunner(driver, owner, launcher, queue)]);
+  try {
+    return await Promise.race([progress.sealed, stopped]);
+  } finally {
+    await Promise.all(workers.map((worker) => worker.stop(0)));
+  }
+}

@@ -1,0 +1,102 @@
+import type { RunState } from "../../orchestrator/model/state.ts";
+import {
+  agentCalls,
+  attemptsUsed,
+  auditLogPath,
+  costUsd,
+  landedTasks,
+  redGates,
+  runStatus,
+  taskAgent,
+  taskStatus,
+  tellingAttempt,
+  unpricedAgents,
+} from "../../orchestrator/views.ts";
+import type { Store } from "../../store/store.ts";
+import { formatUsd, forTerminal, listed, plural, tail } from "../../text.ts";
+import { printJson } from "../command.ts";
+import { say } from "./progress.ts";
+
+/** Prints how a run ended, and gives the exit status. */
+export function printResult(run: RunState, head: string | null, json: boolean): number {
+  const result = {
+    run: run.id,
+    status: runStatus(run),
+    reason: run.outcome?.reason ?? null,
+    branch: head && run.terms.branch,
+    head,
+    auditLog: head && auditLogPath(run.id),
+    costUsd: costUsd(agentCalls(run)),
+    tasks: run.tasks.map((task) => ({
+      id: task.outline.id,
+      status: taskStatus(run, task),
+      attempts: attemptsUsed(task),
+      agent: taskAgent(task),
+      reason: task.end?.reason ?? null,
+    })),
+  };
+
+  if (json) printJson(result);
+  else {
+    const width = Math.max(0, ...result.tasks.map(({ id }) => id.length));
+    const rows = result.tasks.map(
+      ({ id, status, attempts, agent, reason }) =>
+        `  ${id.padEnd(width)}  ${status.padEnd(9)}  ${agent ? `${agent}, ${plural(attempts, "attempt")}  ` : ""}${reason ?? ""}`,
+    );
+    const where = head
+      ? `The work is on the branch ${result.branch}, with its log in ${result.auditLog}.`
+      : "No branch was made.";
+    const lines = [
+      `Run ${run.id}: ${result.status}. ${result.reason ?? ""}`,
+      ...rows,
+      `Cost: ${formatUsd(result.costUsd)}`,
+      where,
+    ];
+    console.log(forTerminal(lines.map((line) => line.trimEnd()).join("\n")));
+  }
+  return result.status === "succeeded" || result.status === "no-change" ? 0 : 1;
+}
+
+/** Says what a pull request would: the output behind each failure, and what a reviewer should look at. */
+export async function explain(store: Store, run: RunState): Promise<void> {
+  const show = async (title: string, digest: string | null | undefined): Promise<void> => {
+    const output = digest && (await store.blobs.get(digest))?.toString().trim();
+    if (output) say(`\n${title}:\n${tail(output, 3000)}\n`);
+  };
+  const setup = run.base.prepared?.setup;
+  if (setup?.ok === false) await show("Set-up printed", setup.output);
+  for (const task of run.tasks) {
+    const attempt = tellingAttempt(task);
+    if (task.end?.status === "failed") await show(`Why ${task.outline.id} failed`, attempt?.failure?.evidence);
+    if (attempt?.report?.outcome) await show(`What ${task.outline.id} found`, attempt.report.answer);
+  }
+  for (const note of new Set(notes(run))) say(`Note: ${note}`);
+}
+
+function notes(run: RunState): string[] {
+  const { budgetUsd, dailyBudgetUsd } = run.terms.policy;
+  const unpriced = budgetUsd === null && dailyBudgetUsd === null ? [] : unpricedAgents(run);
+  const attempts = run.tasks.flatMap((task) => task.attempts);
+  const reports = [run.base.round, ...attempts.flatMap(({ report, round }) => [report, round])];
+  const notices = landedTasks(run).flatMap((task) => [
+    ...task.landing.review.notices,
+    ...(tellingAttempt(task)?.report?.notices ?? []),
+  ]);
+  return [
+    ...[...(run.base.round?.notices ?? []), ...notices].map(
+      ({ kind, path, detail }) => `${kind.replaceAll("-", " ")} in ${path}: ${detail}`,
+    ),
+    ...redGates(run)
+      .filter(({ tests }) => !tests && !run.halt)
+      .map(
+        ({ gate }) =>
+          `\`${gate}\` is red on the base and has no report, so it could not be compared and blocked no task.`,
+      ),
+    ...reports
+      .flatMap((report) => report?.blockedHosts ?? [])
+      .map(({ host, phase }) => `${host} was blocked. To allow it, add it to \`network.${phase}\` in server.yml.`),
+    ...(unpriced.length > 0
+      ? [`The budget cannot be enforced, because the cost of ${listed(unpriced)} is unknown.`]
+      : []),
+  ];
+}

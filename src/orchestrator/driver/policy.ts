@@ -1,0 +1,31 @@
+import { needsDetection, resolvePolicy } from "../../config/policy.ts";
+import { parseRepositorySettings, readSettingsFile } from "../../config/repository.ts";
+import type { Policy } from "../model/policy.ts";
+import type { Driver } from "./driver.ts";
+import type { PolicyInput } from "./ports.ts";
+import { resolveAgentName } from "./roster.ts";
+
+export async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
+  const tree = input.mirror.tree(input.commit);
+  const file = input.settingsFile === undefined ? await readSettingsFile(tree) : input.settingsFile;
+  const settings = file ? parseRepositorySettings(file.file, file.content) : {};
+  const grants = driver.settings.grants(input.repository);
+  const detector = needsDetection(settings, grants) ? await import("../../runner/gates/detect/detect.ts") : null;
+  return resolvePolicy({
+    settings,
+    grants,
+    detected: (await detector?.detectGates(tree)) ?? null,
+    command: input.command,
+    environmentAgent: driver.settings.env.DIVISI_AGENT || undefined,
+    autoAgent: await autoAgent(driver),
+    agentName: (name, where) => resolveAgentName(driver.roster, name, where),
+  });
+}
+
+async function autoAgent({ roster: { agents, hasOtherRunners }, store }: Driver): Promise<string | undefined> {
+  const names = hasOtherRunners
+    ? (await store.runners.live()).flatMap((runner) => runner.agents)
+    : agents.usable().map(({ name }) => name);
+  const automatic = names.filter((name) => agents.find(name)?.automatic);
+  return automatic.find((name) => name !== "local") ?? automatic[0];
+}

@@ -1,0 +1,36 @@
+import { type ChainEnd, type Entry, emptyChain } from "../../audit/chain.ts";
+import type { Tables } from "../../store/store.ts";
+import { stateOf } from "../evolve.ts";
+import type { RunEvent } from "../model/events.ts";
+import type { RunState } from "../model/state.ts";
+import { Recent } from "./recent.ts";
+
+export interface Folded {
+  state: RunState | null;
+  end: ChainEnd;
+}
+
+/** Folds runs' stored events, reading only those that it has not seen. */
+export class RunReader {
+  private readonly folded = new Recent<Folded>(256);
+
+  constructor(private readonly store: Tables) {}
+
+  async state(run: string): Promise<RunState> {
+    const { state } = await this.fold(this.store, run);
+    if (!state) throw new Error(`The store has no run ${run}.`);
+    return state;
+  }
+
+  /** In a transaction, call it before appending: what it reads is remembered, and must have been committed. */
+  async fold(tables: Tables, run: string): Promise<Folded> {
+    const known = this.folded.get(run) ?? { state: null, end: emptyChain };
+    const entries = (await tables.events.read(run, known.end.length)).map((line): Entry & RunEvent => JSON.parse(line));
+    const last = entries.at(-1);
+    if (!last) return known;
+    const folded = { state: stateOf(run, entries, known.state), end: { length: last.seq + 1, hmac: last.hmac } };
+    if (folded.state.seal) this.folded.delete(run);
+    else this.folded.set(run, folded);
+    return folded;
+  }
+}

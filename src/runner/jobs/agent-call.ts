@@ -1,0 +1,120 @@
+// What planning and attempts have in common: one agent, in one worktree, within the budget.
+import type { AgentResult, Assignment } from "../../adapters/agents.ts";
+import { canonicalJson } from "../../audit/canonical-json.ts";
+import { sha256 } from "../../digest.ts";
+import { readBlob, readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import type { Job } from "../../orchestrator/driver/worker.ts";
+import type { AgentReport } from "../../orchestrator/model/facts.ts";
+import type { Route } from "../../orchestrator/model/policy.ts";
+import { Request } from "../../orchestrator/model/request.ts";
+import { type Failure, unknownUsage } from "../../orchestrator/model/values.ts";
+import { clip, tail } from "../../text.ts";
+import type { Worktree } from "../worktrees/worktree.ts";
+import type { LiveLog } from "./live-log.ts";
+import type { Runner } from "./runner.ts";
+import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
+
+export interface Call extends Pick<Assignment, "worktree" | "task" | "prompt" | "tools" | "apply"> {
+  route: Route;
+  output: LiveLog;
+}
+
+export async function callAgent(
+  runner: Runner,
+  job: Job,
+  call: Call,
+): Promise<{ report: AgentReport; result: AgentResult }> {
+  const { route, output, ...assignment } = call;
+  const { run, work } = job;
+  const agent = runner.roster.agents.find(route.agent);
+  if (!agent) throw new Error(`This runner has no agent named ${route.agent}.`);
+
+  let spending = Promise.resolve();
+  const spend = (usd: number): void => {
+    spending = spending
+      .then(() => recordSpend(runner, job, route.agent, usd))
+      .then(() => budgetReached(runner, job))
+      .then((reached) => (reached ? job.tell(reached) : undefined))
+      .catch((error) => runner.log.warn({ run: run.id, work, err: error }, "Spend was not recorded"));
+  };
+  const result = await runner.runAgent(agent, {
+    ...assignment,
+    repository: run.terms.repository,
+    run: run.id,
+    model: route.model,
+    effort: route.effort,
+    timeoutMs: run.terms.policy.timeoutMs,
+    signal: job.signal,
+    async onLaunch(card) {
+      const id = sha256(canonicalJson(card));
+      const lostUsd = job.lease > 1 ? await runner.store.spend.total({ run: run.id, work }) : 0;
+      await job.tell(
+        { type: "agent.described", data: { id, card } },
+        { type: "agent.launched", data: { work, card: id, lostUsd } },
+      );
+    },
+    onSpend: spend,
+    onOutput: output.write,
+  });
+  if (result.usage.costUsd) spend(result.usage.costUsd);
+  await spending;
+
+  const blob = async (text: string): Promise<string | null> => (text ? job.putBlob("output", text) : null);
+  const [answer, transcript] = [await blob(result.answer), await blob(result.transcript)];
+  const failure = await failureOf(runner, job, route, result, transcript);
+  return {
+    result,
+    report: { work, failure, usage: result.usage, answer, transcript, blockedHosts: result.blockedHosts },
+  };
+}
+
+/** The report of an agent that was never started. */
+export function unlaunched({ work }: Job, failure: Failure): AgentReport {
+  return { work, failure, usage: unknownUsage, answer: null, transcript: null, blockedHosts: [] };
+}
+
+/** The run's request, with its images put where the agent can read them. */
+export async function handOverRequest(
+  runner: Runner,
+  job: Job,
+  worktree: Worktree,
+): Promise<{ request: Request; imagePaths: string[] }> {
+  const request = await readJsonBlob(runner.store.blobs, job.run.terms.request, Request);
+  const imagePaths: string[] = [];
+  for (const { name, digest } of request.images) {
+    imagePaths.push(await handOver(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)));
+  }
+  return { request, imagePaths };
+}
+
+/** Writes a file outside the checkout, and gives its path as the agent sees it. */
+export async function handOver(
+  { launcher }: Runner,
+  worktree: Worktree,
+  name: string,
+  content: string | Uint8Array,
+): Promise<string> {
+  await worktree.write("tmp", name, content);
+  return `${launcher.inside(worktree.place).tmp}/${name}`;
+}
+
+/** A blob of output as a prompt can hold it: failures tend to be told at the end. Empty once it has expired. */
+export async function excerpt({ store }: Runner, digest: string | null | undefined, maxBytes: number): Promise<string> {
+  const text = (digest && (await store.blobs.get(digest))?.toString()) || "";
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  return `${clip(text, maxBytes / 4, "")}\n${tail(text, (maxBytes * 3) / 4, "[… cut …]\n")}`;
+}
+
+async function failureOf(
+  runner: Runner,
+  job: Job,
+  route: Route,
+  result: AgentResult,
+  transcript: string | null,
+): Promise<Failure | null> {
+  if (!result.failure) return job.signal.aborted ? { kind: "work", reason: "The agent was stopped." } : null;
+  const { kind, retryAfterMs } = result.failure;
+  const reason = clip(result.failure.reason, 1000);
+  if (kind === "quota") return { kind, reason, until: await startCooldown(runner, job, route, retryAfterMs) };
+  return { kind, reason, ...(transcript && { evidence: transcript, fingerprint: transcript }) };
+}

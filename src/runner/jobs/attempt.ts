@@ -1,0 +1,107 @@
+import { readBlob } from "../../orchestrator/driver/blobs.ts";
+import type { Job } from "../../orchestrator/driver/worker.ts";
+import type { DataOf, Fact } from "../../orchestrator/model/events.ts";
+import type { Attempt, Task } from "../../orchestrator/model/state.ts";
+import type { Failure } from "../../orchestrator/model/values.ts";
+import { mergedCommit } from "../../orchestrator/views.ts";
+import { roleOf } from "../prompts/roles.ts";
+import { taskPrompt } from "../prompts/task.ts";
+import type { Worktree } from "../worktrees/worktree.ts";
+import { callAgent, unlaunched } from "./agent-call.ts";
+import { collectChange, type Start } from "./change.ts";
+import { type LiveLog, liveLog } from "./live-log.ts";
+import { type Runner, sourceOf } from "./runner.ts";
+import { coolingDown } from "./spending.ts";
+import { taskBrief } from "./task-brief.ts";
+
+type Finished = DataOf<"attempt.finished">;
+
+/** One agent works on one task in one worktree. */
+export async function attempt(runner: Runner, job: Job, task: Task, call: Attempt): Promise<Fact> {
+  return { type: "attempt.finished", data: await work(runner, job, task, call) };
+}
+
+async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promise<Finished> {
+  const notStarted = (failure: Failure): Finished => ({
+    ...unlaunched(job, failure),
+    change: null,
+    unmetSignals: [],
+    notices: [],
+  });
+  const { id, title, files, role, origin } = task.outline;
+  if (origin?.kind === "apply" && call.launch) {
+    const reason =
+      "Applying the plan was interrupted, and is never repeated unasked. Check the infrastructure, and plan again.";
+    return notStarted({ kind: "work", reason });
+  }
+  const cooling = await coolingDown(runner, call.route);
+  if (cooling) return notStarted(cooling);
+
+  const source = await sourceOf(runner, job, call.from);
+  await using worktree = await runner.worktrees.open(source);
+  await using output = liveLog(runner, job);
+  const start = await prepare(runner, job, task, call, worktree, output);
+  const continues = await restoreInterruptedWork(runner, job, task, worktree, start);
+  const earlier = task.attempts.slice(0, task.attempts.indexOf(call));
+
+  const { report, result } = await callAgent(runner, job, {
+    route: call.route,
+    worktree,
+    output,
+    task: { id, title, files, number: earlier.filter(({ launch, report }) => launch || !report).length + 1 },
+    prompt: taskPrompt({ ...(await taskBrief(runner, job, task, worktree)), conflicts: start.conflicts, continues }),
+    tools: roleOf(job.run.terms.policy.routing, role).tools ?? null,
+    ...(origin?.kind === "apply" && { apply: await readBlob(runner.store.blobs, origin.artifact) }),
+  });
+  if (job.signal.aborted && report.failure) return { ...report, change: null, unmetSignals: [], notices: [] };
+  if (result.outcome && !report.failure) {
+    const artifact = result.outcome.artifact && (await job.putBlob("work", result.outcome.artifact));
+    return { ...report, change: null, unmetSignals: [], notices: [], outcome: { artifact } };
+  }
+
+  // The agent has been paid, so a mirror that was lost meanwhile is fetched again rather than the attempt made again.
+  const { refusal, notices, ...collected } = await runner.commits.withRepair(job.run, () =>
+    collectChange(runner, job, task, worktree, start, result.strays),
+  );
+  const failure = report.failure ?? (refusal ? { kind: "work" as const, reason: refusal } : null);
+  return { ...report, ...collected, failure, notices: [...worktree.notices, ...notices] };
+}
+
+async function prepare(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  call: Attempt,
+  worktree: Worktree,
+  output: LiveLog,
+): Promise<Start> {
+  const mirror = await runner.commits.mirror(job.run);
+  const { setup } = job.run.terms.policy;
+  const base = mergedCommit(task.outline);
+  const { tree, conflicts } = base
+    ? await mirror.merge({ tip: call.from, result: base })
+    : { ...(await mirror.revision(call.from)), conflicts: [] };
+
+  // A failed set-up does not stop the agent, whose task may be to mend it. The gates run it again, and they decide.
+  if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
+  if (base) await worktree.restore(tree);
+  job.signal.throwIfAborted();
+  return { commit: call.from, tree, afterSetup: setup ? await worktree.snapshot() : tree, conflicts };
+}
+
+/** An attempt that was cut off through no fault of its own hands its changes on. */
+async function restoreInterruptedWork(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  worktree: Worktree,
+  start: Start,
+): Promise<boolean> {
+  const last = task.attempts.findLast(({ failure, report }) => failure?.kind === "work" || (failure && report?.change));
+  const change = last?.failure?.kind !== "work" && !mergedCommit(task.outline) && last?.report?.change;
+  if (!change) return false;
+  const mirror = await runner.commits.mirror(job.run);
+  const { tree, conflicts } = await mirror.merge({ start: change.from, tip: start.afterSetup, result: change.to });
+  if (conflicts.length === 0) await worktree.restore(tree);
+  return conflicts.length === 0;
+}

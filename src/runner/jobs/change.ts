@@ -1,0 +1,91 @@
+import type { Job } from "../../orchestrator/driver/worker.ts";
+import type { Change } from "../../orchestrator/model/facts.ts";
+import type { Signal } from "../../orchestrator/model/plan.ts";
+import type { Task } from "../../orchestrator/model/state.ts";
+import type { Notice } from "../../orchestrator/model/values.ts";
+import { mergedCommit } from "../../orchestrator/views.ts";
+import { inspectChange } from "../gates/inspect/inspect.ts";
+import type { Mirror, Tree } from "../git/mirror.ts";
+import type { Worktree } from "../worktrees/worktree.ts";
+import type { Runner } from "./runner.ts";
+
+/** What an agent was given. */
+export interface Start {
+  commit: string;
+  /** The commit's tree, or its merge with the base for a task that resolves conflicts. */
+  tree: string;
+  afterSetup: string;
+  conflicts: string[];
+}
+
+export interface Collected {
+  change: Change | null;
+  unmetSignals: string[];
+  notices: Notice[];
+  /** Why the change may not even be stored. */
+  refusal: string | null;
+}
+
+const snapshotAuthor = { name: "Divisi", email: "divisi@localhost" };
+
+/** The difference between the snapshots after set-up and after the agent is the task's change. */
+export async function collectChange(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  worktree: Worktree,
+  start: Start,
+  strays: string[],
+): Promise<Collected> {
+  const mirror = await runner.commits.mirror(job.run);
+  const tree = await withoutSetup(mirror, start, await worktree.snapshot(strays));
+  const base = mergedCommit(task.outline);
+  const unmetSignals = await unmet(mirror.tree(tree), task.outline.signals ?? [], start.conflicts);
+  if (tree === start.tree && !base) return { change: null, unmetSignals, notices: [], refusal: null };
+
+  const changes = await mirror.changes(start.tree, tree);
+  const { secrets, launcher } = runner;
+  const registries = (): Promise<string[]> => launcher.registries();
+  const { refusal, notices } = await inspectChange({
+    mirror,
+    from: start.tree,
+    to: tree,
+    changes,
+    secrets,
+    registries,
+  });
+  if (refusal) return { change: null, unmetSignals, notices, refusal };
+
+  const parents = base ? [start.commit, base] : [start.commit];
+  const to = await mirror.commit({ tree, parents, message: job.work, at: job.run.now, author: snapshotAuthor });
+  const bundle = await job.putBundle(mirror, to, parents);
+  const files = changes.map(({ path }) => path);
+  return { change: { from: start.commit, to, tree, bundle, files }, unmetSignals, notices, refusal };
+}
+
+/** Where set-up and the agent both wrote the same lines of a tracked file, the agent's file stands. */
+async function withoutSetup(mirror: Mirror, start: Start, after: string): Promise<string> {
+  if (start.afterSetup === start.tree) return after;
+  const { tree, conflicts } = await mirror.merge({ start: start.afterSetup, tip: start.tree, result: after });
+  if (conflicts.length === 0) return tree;
+  const given = mirror.tree(start.tree);
+  const edits = await Promise.all(
+    conflicts.map(async (path) => ({ path, from: (await given.has(path)) ? after : start.tree })),
+  );
+  return mirror.edit(tree, edits);
+}
+
+async function unmet(tree: Tree, signals: Signal[], conflicts: string[]): Promise<string[]> {
+  const faults: string[] = [];
+  for (const signal of signals) {
+    if ("exists" in signal && !(await tree.has(signal.exists))) faults.push(`\`${signal.exists}\` does not exist.`);
+    if ("contains" in signal && !(await tree.read(signal.contains.path))?.includes(signal.contains.text)) {
+      faults.push(`\`${signal.contains.path}\` does not contain ${JSON.stringify(signal.contains.text)}.`);
+    }
+  }
+  for (const path of conflicts) {
+    if (/^(<{7}|>{7}) /m.test((await tree.read(path))?.toString() ?? ""))
+      faults.push(`\`${path}\` still holds conflict markers.`);
+  }
+  return faults;
+}

@@ -1,0 +1,70 @@
+import { readBlob } from "../../orchestrator/driver/blobs.ts";
+import type { Job } from "../../orchestrator/driver/worker.ts";
+import type { Fact } from "../../orchestrator/model/events.ts";
+import { landedTasks } from "../../orchestrator/views.ts";
+import type { Work, WorkOf } from "../../orchestrator/work.ts";
+import { proveTests } from "../gates/proof.ts";
+import { type GateContext, runRound } from "../gates/round.ts";
+import { requireFreeSpace } from "../worktrees/leftovers.ts";
+import { attempt } from "./attempt.ts";
+import { type LiveLog, liveLog } from "./live-log.ts";
+import { plan } from "./plan.ts";
+import { type Runner, sourceOf } from "./runner.ts";
+import { budgetReached } from "./spending.ts";
+
+/** Does a runner's part of a run: its agents and its gates. */
+export async function perform(runner: Runner, job: Job, work: Work): Promise<Fact[]> {
+  await requireFreeSpace(runner.settings.home);
+  switch (work.kind) {
+    case "plan":
+      return [(await budgetReached(runner, job)) ?? (await plan(runner, job, work.call))];
+    case "attempt":
+      return [(await budgetReached(runner, job)) ?? (await attempt(runner, job, work.task, work.call))];
+    case "base":
+      return [await gateBase(runner, job)];
+    case "gates":
+      return [await gateCandidate(runner, job, work)];
+    case "proof":
+      return [await prove(runner, job, work)];
+    default:
+      throw new Error(`Work of kind ${work.kind} is the server's.`);
+  }
+}
+
+async function gateBase(runner: Runner, job: Job): Promise<Fact> {
+  const { commit, tree } = job.run.terms.start;
+  await using output = liveLog(runner, job);
+  const round = await runRound(await gateContext(runner, job, commit, output), {
+    tree,
+    onPrepared: async (data) => (job.signal.aborted ? undefined : job.tell({ type: "base.prepared", data })),
+  });
+  return { type: "base.gated", data: round };
+}
+
+async function gateCandidate(runner: Runner, job: Job, { candidate, merged }: WorkOf<"gates">): Promise<Fact> {
+  await using output = liveLog(runner, job);
+  const round = await runRound(await gateContext(runner, job, merged.commit, output), { tree: merged.tree });
+  return { type: "candidate.gated", data: { ...round, candidate: candidate.id } };
+}
+
+async function prove(runner: Runner, job: Job, { task, landing }: WorkOf<"proof">): Promise<Fact> {
+  const { parent, commit, round } = landing;
+  const parentRound = landedTasks(job.run)[landing.order - 1]?.landing.round ?? job.run.base.round;
+  await using output = liveLog(runner, job);
+  const context = await gateContext(runner, job, commit, output);
+  const proof = parentRound ? await proveTests(context, { parent, commit, parentRound, round }) : "unknown";
+  return { type: "proof.finished", data: { task: task.outline.id, proof } };
+}
+
+async function gateContext(runner: Runner, job: Job, commit: string, output: LiveLog): Promise<GateContext> {
+  return {
+    worktrees: runner.worktrees,
+    launcher: runner.launcher,
+    source: await sourceOf(runner, job, commit),
+    policy: job.run.terms.policy,
+    signal: job.signal,
+    putBlob: job.putBlob,
+    getBlob: (digest) => readBlob(runner.store.blobs, digest),
+    onOutput: output.write,
+  };
+}

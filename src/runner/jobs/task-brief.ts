@@ -1,0 +1,54 @@
+import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import type { Job } from "../../orchestrator/driver/worker.ts";
+import { Plan } from "../../orchestrator/model/plan.ts";
+import type { Attempt, Task } from "../../orchestrator/model/state.ts";
+import { tellingAttempt } from "../../orchestrator/views.ts";
+import { clip } from "../../text.ts";
+import type { Delivery, Retry, TaskBrief } from "../prompts/task.ts";
+import type { Worktree } from "../worktrees/worktree.ts";
+import { excerpt, handOver, handOverRequest } from "./agent-call.ts";
+import type { Runner } from "./runner.ts";
+
+const evidenceBytes = 24_000;
+const patchFileBytes = 20_000_000;
+
+/** Gathers from the store what a task's prompt tells. */
+export async function taskBrief(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  worktree: Worktree,
+): Promise<Omit<TaskBrief, "conflicts" | "continues">> {
+  const { terms, plan, approval, tasks } = job.run;
+  const planned = plan && (await readJsonBlob(runner.store.blobs, plan.digest, Plan));
+  const needs = tasks.filter(({ outline }) => task.outline.needs.includes(outline.id));
+  return {
+    ...(await handOverRequest(runner, job, worktree)),
+    policy: terms.policy,
+    task: planned?.tasks.find(({ id }) => id === task.outline.id) ?? task.outline,
+    mayWiden: terms.policy.ownership === "widen" && approval.status !== "approved",
+    delivered: await Promise.all(needs.map((need) => deliveryOf(runner, need))),
+    retry: await retryOf(runner, job, task, worktree),
+  };
+}
+
+async function deliveryOf(runner: Runner, need: Task): Promise<Delivery> {
+  const { id, title } = need.outline;
+  const report = tellingAttempt(need)?.report;
+  return { id, title, files: report?.change?.files ?? [], summary: await excerpt(runner, report?.answer, 2000) };
+}
+
+async function retryOf(runner: Runner, job: Job, task: Task, worktree: Worktree): Promise<Retry | null> {
+  const failed: Attempt | undefined = task.attempts.findLast(({ failure }) => failure?.kind === "work");
+  const failure = failed?.failure ?? task.originFailure;
+  if (!failure) return null;
+  const { origin } = task.outline;
+  const step = failed ? failed.report?.change : origin?.kind === "carry" && origin;
+  const evidence = await excerpt(runner, failure.evidence, evidenceBytes);
+  if (!step) return { reason: failure.reason, evidence, changes: null };
+
+  const mirror = await runner.commits.mirror(job.run);
+  const patch = runner.secrets.mask(await mirror.patch(step.from, step.to, { maxBytes: patchFileBytes }));
+  const path = await handOver(runner, worktree, "previous-changes.patch", patch);
+  return { reason: failure.reason, evidence, changes: { excerpt: clip(patch, evidenceBytes), path } };
+}

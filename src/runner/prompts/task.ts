@@ -1,0 +1,108 @@
+import type { PlannedTask } from "../../orchestrator/model/plan.ts";
+import type { Policy } from "../../orchestrator/model/policy.ts";
+import type { Request } from "../../orchestrator/model/request.ts";
+import { listed } from "../../text.ts";
+import { asData, bullets, dataRule, gateList, paragraphs, requestSection } from "./data.ts";
+import { roleOf } from "./roles.ts";
+
+export interface TaskBrief {
+  policy: Policy;
+  request: Request;
+  imagePaths: string[];
+  task: PlannedTask;
+  mayWiden: boolean;
+  delivered: Delivery[];
+  /** Files that hold conflict markers from merging the base. */
+  conflicts: string[];
+  retry: Retry | null;
+  /** The checkout holds the changes of an attempt that was cut off. */
+  continues: boolean;
+}
+
+export interface Delivery {
+  id: string;
+  title: string;
+  files: string[];
+  summary: string;
+}
+
+export interface Retry {
+  reason: string;
+  evidence: string;
+  /** The start of the previous changes, and the file that holds them whole. */
+  changes: { excerpt: string; path: string } | null;
+}
+
+export function taskPrompt(brief: TaskBrief): string {
+  const { policy, request, imagePaths, task, delivered, retry, continues } = brief;
+  const introduction = `You are doing one task of a plan for the repository in your working directory. Other agents do the other \
+tasks in their own checkouts, so do yours and no more. Nobody can answer questions: where the request is silent, follow the \
+repository's conventions.
+
+Your work is the files as you leave them. You need not commit, and you cannot push.`;
+
+  return paragraphs(
+    introduction,
+    roleOf(policy.routing, task.role).prompt,
+    dataRule,
+    requestSection(request, imagePaths),
+    taskSection(brief),
+    delivered.length > 0 && deliveredSection(delivered),
+    gatesSection(policy, task),
+    retry && retrySection(retry),
+    continues &&
+      "# Work in progress\n\nAn earlier attempt was cut off. Its changes so far are in the checkout (see `git status`): go on from there.",
+    "When you are done, say in a few sentences what you changed and anything that the reviewer should know.",
+  );
+}
+
+function taskSection({ task, mayWiden, conflicts }: TaskBrief): string {
+  const signals = (task.signals ?? []).map((signal) => {
+    if ("exists" in signal) return `\`${signal.exists}\` exists.`;
+    if ("gate" in signal) return `The gate \`${signal.gate}\` passes.`;
+    return `\`${signal.contains.path}\` contains ${JSON.stringify(signal.contains.text)}.`;
+  });
+  return paragraphs(
+    `# Your task: ${task.id}`,
+    asData("task", paragraphs(task.title, task.description)),
+    conflicts.length > 0 &&
+      `The base branch has been merged into your checkout, and conflicts in ${listed(conflicts, 100)}. Resolve each so that the intent of both sides survives, and leave no marker.`,
+    `You own these files:\n${bullets(task.files.map((path) => `\`${path}\``))}`,
+    mayWiden
+      ? "Change another file only if the task cannot be done without it. If that file is protected or another task's, your work is refused."
+      : "Change no other file, or your work is refused.",
+    signals.length > 0 && `It is done only when:\n${bullets(signals)}`,
+  );
+}
+
+function deliveredSection(delivered: Delivery[]): string {
+  return paragraphs(
+    "# What you build on\n\nThese tasks are done, and their work is in your checkout.",
+    ...delivered.map(({ id, title, files, summary }) =>
+      asData(`task ${id}`, paragraphs(title, files.length > 0 && `Changed: ${listed(files, 50)}`, summary)),
+    ),
+  );
+}
+
+function gatesSection(policy: Policy, task: PlannedTask): string {
+  if (policy.gates.length === 0)
+    return "# Checking your work\n\nThis repository has no gates, so check your work as well as you can.";
+  return paragraphs(
+    "# The gates\n\nYour work lands only if these pass in a clean checkout, where files that git ignores are absent. Run them before you finish.",
+    gateList(policy),
+    task.changesTests
+      ? "This task may remove or skip tests, or change what a gate runs, as far as its description calls for."
+      : "Do not remove or skip a test, or change what a gate runs: that is noticed and refused. Add tests for what you add, and update an assertion only where the behaviour is meant to change.",
+  );
+}
+
+function retrySection({ reason, evidence, changes }: Retry): string {
+  return paragraphs(
+    "# The last attempt did not land",
+    asData("why", reason),
+    evidence && asData("evidence", evidence),
+    changes &&
+      `Its changes are not in your checkout. To start from them, run \`git apply --3way ${changes.path}\`.\n\n${asData("previous changes", changes.excerpt)}`,
+    "Find the cause before you change anything, and do not repeat what failed.",
+  );
+}

@@ -1,0 +1,112 @@
+import { execFileSync, spawn } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { Script } from "../../src/demo/script.ts";
+import { packageRoot } from "../../src/package.ts";
+import { scratch, writeFiles } from "./scratch.ts";
+
+export interface LocalOptions {
+  files?: Record<string, string | Buffer>;
+  /** `.github/divisi.yml`; null for none. */
+  settings?: object | null;
+  /** Laid over server.yml, which has no sandbox and no network, and the scripted agents `scripted`, `second` and `third`. */
+  server?: { agents?: object; mounts?: string[]; [key: string]: unknown };
+  env?: Record<string, string>;
+}
+
+/** A git repository, a DIVISI_HOME and a scripted agent, for stories told through the built command. */
+export function localProject({ files = {}, settings = {}, server = {}, env: extraEnv = {} }: LocalOptions = {}) {
+  const folder = scratch();
+  const [root, home] = [join(folder, "project"), join(folder, "state")];
+  const agent = new Script(join(folder, "script"));
+  const env = { PATH: process.env.PATH, HOME: join(folder, "home"), DIVISI_HOME: home, ...extraEnv };
+  mkdirSync(join(folder, "home"));
+
+  writeFiles(home, {
+    "server.yml": JSON.stringify({
+      sandbox: "none",
+      network: { setup: [], agent: [], gates: [] },
+      defaults: { agent: "scripted" },
+      ...server,
+      mounts: [agent.folder, ...(server.mounts ?? [])],
+      agents: {
+        ...Object.fromEntries(["scripted", "second", "third"].map((name) => [name, agent.settings(name)])),
+        ...server.agents,
+      },
+    }),
+  });
+  writeFiles(root, {
+    "README.md": "# Project\n",
+    ...(settings && { ".github/divisi.yml": JSON.stringify(settings) }),
+    ...files,
+  });
+  const gitRaw = (...args: string[]) => execFileSync("git", args, { cwd: root, env, encoding: "utf8", stdio: "pipe" });
+  const git = (...args: string[]) => gitRaw(...args).trimEnd();
+  const commit = (message: string) => {
+    git("add", "-A");
+    git("-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.com", "commit", "-qm", message);
+  };
+  git("init", "-qb", "main");
+  commit("Start");
+
+  /** Starts the command. `saw` resolves once its stderr matches. */
+  function start(...args: string[]) {
+    const child = spawn(process.execPath, [join(packageRoot, "dist/divisi.js"), ...args], {
+      cwd: root,
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    onTestFinished(() => void child.kill());
+    const printed = { stdout: "", stderr: "" };
+    for (const stream of ["stdout", "stderr"] as const) {
+      child[stream].setEncoding("utf8").on("data", (text) => {
+        printed[stream] += text;
+      });
+    }
+    const ended = new Promise<typeof printed & { status: number | null }>((resolve) =>
+      child.on("close", (status) => resolve({ ...printed, status })),
+    );
+    const saw = (pattern: RegExp) =>
+      new Promise<RegExpExecArray>((resolve, reject) => {
+        const look = () => {
+          const match = pattern.exec(printed.stderr);
+          if (match) resolve(match);
+        };
+        child.stderr.on("data", look);
+        look();
+        ended.then(({ stderr }) => reject(new Error(`It ended without printing ${pattern}:\n${stderr}`)));
+      });
+    return { child, ended, saw };
+  }
+  const divisi = (...args: string[]) => start(...args).ended;
+
+  /** Writes a plan file outside the checkout. A task given by its id alone owns `<id>.txt`. */
+  function planFile(tasks: (string | object)[]) {
+    const planned = tasks.map((task) => (typeof task === "string" ? { id: task, files: [`${task}.txt`] } : task));
+    writeFileSync(join(folder, "plan.json"), JSON.stringify({ tasks: planned }));
+    return join(folder, "plan.json");
+  }
+
+  /** `divisi run --json`, with its result parsed and its branch at hand. */
+  async function run(...args: string[]) {
+    const { status: exit, stdout, stderr } = await divisi("run", "--json", ...args);
+    if (!stdout) throw new Error(`It printed no result:\n${stderr}`);
+    const result = JSON.parse(stdout);
+    const file = (path: string) =>
+      git("ls-tree", result.branch, "--", path) ? gitRaw("show", `${result.branch}:${path}`) : null;
+    const events = () =>
+      (file(result.auditLog) ?? "")
+        .trimEnd()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+    const task = (id: string) => result.tasks.find((each: { id: string }) => each.id === id);
+    const statuses = Object.fromEntries(
+      (result.tasks ?? []).map(({ id, status }: Record<string, string>) => [id, status]),
+    );
+    return { ...result, exit, stderr, statuses, task, file, events };
+  }
+  const runPlan = (tasks: (string | object)[], ...args: string[]) => run("--plan", planFile(tasks), ...args);
+
+  return { folder, root, home, env, agent, git, commit, start, divisi, planFile, run, runPlan };
+}
