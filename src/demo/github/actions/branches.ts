@@ -1,0 +1,52 @@
+import { type BranchUpdate, isForced } from "../git/rules.ts";
+import { fullPullJson } from "../json/pulls.ts";
+import { type Account, isPull, type Pull, type Repository, timestamp } from "../model.ts";
+import { announce } from "./announce.ts";
+import { setState } from "./issues.ts";
+
+/** Moves, makes or deletes a branch. Call it inside `git.exclusive`. */
+export async function moveBranch(
+  repository: Repository,
+  branch: string,
+  after: string | undefined,
+  by: Account,
+): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  // A fork borrows its parent's objects, and its branches show there only as pull refs.
+  if (!repository.fork) await repository.git.run(after ? ["update-ref", ref, after] : ["update-ref", "-d", ref]);
+  await branchMoved(repository, { branch, before: repository.branches.get(branch), after }, by);
+}
+
+/** All that follows once git has moved a branch. */
+export async function branchMoved(repository: Repository, update: BranchUpdate, by: Account): Promise<void> {
+  const { site, branches, git, fullName } = repository;
+  const { branch, after } = update;
+  if (after) branches.set(branch, after);
+  else branches.delete(branch);
+  site.pushes.push({ ...update, repository: fullName, by: by.login, forced: await isForced(git, update) });
+
+  const pulls = site.repositories
+    .flatMap(({ issues }) => issues.filter(isPull))
+    .filter(({ state, head }) => state === "open" && head.repository === repository && head.branch === branch);
+  for (const pull of pulls) await (after ? followHead(pull, after, by) : setState(pull, "closed", by));
+}
+
+async function followHead(pull: Pull, after: string, by: Account): Promise<void> {
+  const { repository, number } = pull;
+  const before = pull.head.sha;
+  await repository.git.run(["update-ref", `refs/pull/${number}/head`, after]);
+  pull.head.sha = after;
+  pull.base.sha = repository.branches.get(pull.base.branch) ?? pull.base.sha;
+  pull.updatedAt = timestamp();
+  for (const comment of pull.reviewComments) {
+    const lineAt = async (sha: string): Promise<string | undefined> =>
+      (await repository.git.file(sha, comment.path))?.toString().split("\n")[comment.line - 1];
+    comment.outdated = (await lineAt(comment.commit)) !== (await lineAt(after));
+  }
+  announce(repository, "pull_request.synchronize", by, {
+    number,
+    before,
+    after,
+    pull_request: await fullPullJson(pull),
+  });
+}

@@ -1,0 +1,37 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import MarkdownIt from "markdown-it";
+import type { Call, Route } from "./http/route.ts";
+import type { Site, Written } from "./model.ts";
+import { found } from "./refusal.ts";
+
+/** Uploads a file, and gives the address to write in Markdown. As on GitHub, that address answers 404 to the App. */
+export function attach(site: Site, content: Buffer, contentType: string): string {
+  const name = randomUUID();
+  site.attachments.set(name, { content, contentType, signature: randomBytes(24).toString("base64url") });
+  return `${site.url}/user-attachments/assets/${name}`;
+}
+
+/** Adds `body_html`, where attachments have signed addresses, if the request's media type asks for it. */
+export function withBodyHtml({ site, headers }: Call, { body }: Written, json: object): object {
+  const mediaType = /\.(full|html)\b/.exec(headers.accept ?? "")?.[1];
+  if (!mediaType) return json;
+  const body_html = markdown.render(body).replace(/\/user-attachments\/assets\/([\w-]+)/g, (address, name: string) => {
+    const attachment = site.attachments.get(name);
+    return attachment ? `/private-user-images/1-${name}.png?jwt=${attachment.signature}` : address;
+  });
+  return { ...json, body_html, ...(mediaType === "html" && { body: undefined }) };
+}
+
+export const markdown = new MarkdownIt({ html: true, linkify: true });
+
+export const attachmentRoute: Route = {
+  name: "attachment",
+  pattern: "GET /private-user-images/1-{name}.png",
+  handle({ site, param, url }) {
+    const attachment = site.attachments.get(param("name"));
+    const { content, contentType } = found(
+      attachment?.signature === url.searchParams.get("jwt") ? attachment : undefined,
+    );
+    return { content, headers: { "content-type": contentType } };
+  },
+};

@@ -1,0 +1,57 @@
+import { randomUUID } from "node:crypto";
+import { emailOf } from "../accounts.ts";
+import type { Account } from "../model.ts";
+import type { BareRepository, Identity } from "./bare-repository.ts";
+
+/** By path. Null deletes a file. */
+export type Files = Record<string, string | Buffer | null | { content: string | Buffer; mode: "100755" | "120000" }>;
+
+/** Makes a commit that no branch holds yet. */
+export async function commitFiles(
+  git: BareRepository,
+  { parent, files, message, author }: { parent: string | undefined; files: Files; message: string; author: Account },
+): Promise<string> {
+  const ref = `refs/scratch/${randomUUID()}`;
+  const stream = [
+    `commit ${ref}\nmark :1\ncommitter ${author.login} <${emailOf(author)}> now\n`,
+    ...data(`${message}\n`),
+    parent ? `from ${parent}\n` : "",
+    ...Object.entries(files).flatMap(([path, file]) => {
+      const quoted = JSON.stringify(path);
+      if (file === null) return [`D ${quoted}\n`];
+      const { content, mode } =
+        typeof file === "string" || Buffer.isBuffer(file) ? { content: file, mode: "100644" } : file;
+      return [`M ${mode} inline ${quoted}\n`, ...data(content)];
+    }),
+    `\nget-mark :1\nreset ${ref}\n`,
+  ];
+  const input = Buffer.concat(stream.map((part) => Buffer.from(part)));
+  return git.run(["fast-import", "--quiet", "--date-format=now"], { input });
+}
+
+type Signer = Omit<Identity, "date"> & { date?: string };
+
+export function commitTree(
+  git: BareRepository,
+  commit: { tree: string; parents: string[]; message: string; author: Signer; committer: Signer },
+): Promise<string> {
+  const variables = (role: string, { name, email, date }: Signer): Record<string, string> => ({
+    [`GIT_${role}_NAME`]: name,
+    [`GIT_${role}_EMAIL`]: email,
+    ...(date && { [`GIT_${role}_DATE`]: date }),
+  });
+  return git.run(["commit-tree", commit.tree, ...commit.parents.flatMap((parent) => ["-p", parent])], {
+    input: commit.message,
+    env: { ...variables("AUTHOR", commit.author), ...variables("COMMITTER", commit.committer) },
+  });
+}
+
+export const webFlow: Signer = { name: "GitHub", email: "noreply@github.com" };
+
+export function signerOf(account: Account): Signer {
+  return { name: account.login, email: emailOf(account) };
+}
+
+function data(content: string | Buffer): (string | Buffer)[] {
+  return [`data ${Buffer.byteLength(content)}\n`, content, "\n"];
+}

@@ -1,0 +1,76 @@
+import type { Account, AppProfile, Installation, Site } from "../model.ts";
+
+export function userJson(site: Site, { id, login, type }: Account): object {
+  const url = `${site.apiUrl}/users/${encodeURIComponent(login)}`;
+  return {
+    ...identifiers("U", id),
+    ...linksBelow(url, "events followers following gists organizations received_events repos starred subscriptions"),
+    login,
+    type,
+    url,
+    html_url: `${site.url}/${encodeURIComponent(login)}`,
+    avatar_url: `${site.url}/avatars/${id}`,
+    gravatar_id: "",
+    site_admin: false,
+  };
+}
+
+export function profileJson(site: Site, account: Account): object {
+  return {
+    ...userJson(site, account),
+    ...each("bio blog company email hireable location name", null),
+    ...each("followers following public_gists public_repos", 0),
+    ...longAgo,
+  };
+}
+
+export function appJson(site: Site, { id, slug, name, owner, permissions, events }: AppProfile): object {
+  const page = `${site.url}/apps/${slug}`;
+  return {
+    ...identifiers("A", id),
+    ...longAgo,
+    slug,
+    name,
+    permissions,
+    events,
+    owner: userJson(site, owner),
+    description: null,
+    external_url: page,
+    html_url: page,
+  };
+}
+
+export function installationJson(site: Site, { id, account, permissions }: Installation): object {
+  return {
+    ...longAgo,
+    ...each("single_file_name suspended_by suspended_at", null),
+    id,
+    permissions,
+    account: { ...userJson(site, account), name: account.login, slug: account.login, ...longAgo },
+    app_id: site.app.id,
+    app_slug: site.app.slug,
+    events: site.app.events,
+    target_id: account.id,
+    target_type: account.type,
+    repository_selection: "selected",
+    access_tokens_url: `${site.apiUrl}/app/installations/${id}/access_tokens`,
+    repositories_url: `${site.apiUrl}/installation/repositories`,
+    html_url: `${site.url}/settings/installations/${id}`,
+  };
+}
+
+export const longAgo = { created_at: "2026-01-01T00:00:00Z", updated_at: "2026-01-01T00:00:00Z" };
+
+export function identifiers(kind: string, id: number): { id: number; node_id: string } {
+  return { id, node_id: `${kind}_${id}` };
+}
+
+/** The same value under each of the names. */
+export function each<T>(names: string, value: T): Record<string, T> {
+  return Object.fromEntries(names.split(" ").map((name) => [name, value]));
+}
+
+/** The `NAME_url` fields that GitHub's schemas require and nobody follows. */
+export function linksBelow(url: string, names: string): Record<string, string> {
+  return Object.fromEntries(names.split(" ").map((name) => [`${name}_url`, `${url}/${name}`]));
+}

@@ -1,0 +1,99 @@
+import { randomBytes } from "node:crypto";
+import * as z from "zod";
+import { installationOf } from "../accounts.ts";
+import { authoriseToken, findRepository, grants, reachable } from "../http/access.ts";
+import { apiRoute, appRoute, type Call, paged, type Reply, type Route } from "../http/route.ts";
+import { appJson, installationJson, profileJson } from "../json/accounts.ts";
+import { repositoryJson } from "../json/repositories.ts";
+import { type Installation, timestamp } from "../model.ts";
+import { found, parsed, Refusal } from "../refusal.ts";
+
+export const appRoutes: Route[] = [
+  appRoute("GET /app", ({ site }) => ({
+    json: { ...appJson(site, site.app), installations_count: site.installations.length },
+  })),
+  appRoute("GET /app/hook/config", ({ site }) => ({
+    json: { url: site.app.webhookUrl, content_type: "json", secret: "********", insecure_ssl: "0" },
+  })),
+  appRoute("GET /app/installations", (call) =>
+    paged(call, call.site.installations, (installation) => installationJson(call.site, installation)),
+  ),
+  appRoute("GET /app/installations/{installation_id}", (call) => ({
+    json: installationJson(call.site, installationIn(call)),
+  })),
+  appRoute("GET /repos/{owner}/{repo}/installation", ({ site, param }) => ({
+    json: installationJson(site, found(installationOf(found(findRepository(site, param("owner"), param("repo")))))),
+  })),
+  appRoute("POST /app/installations/{installation_id}/access_tokens", mintToken),
+
+  apiRoute("DELETE /installation/token", (call) => {
+    authoriseToken(call).expiresAt = 0;
+    return { status: 204 };
+  }),
+  apiRoute("GET /installation/repositories", (call) => {
+    const token = authoriseToken(call);
+    const repositories = call.site.repositories.filter((repository) => reachable(token, repository));
+    return paged(call, repositories, repositoryJson, "repositories");
+  }),
+  apiRoute("GET /users/{username}", (call) => {
+    // The App's JWT is no good here, though no credentials at all are.
+    if (call.headers.authorization) authoriseToken(call);
+    return { json: profileJson(call.site, found(call.site.accounts.get(call.param("username")))) };
+  }),
+  apiRoute("POST /app-manifests/{code}/conversions", ({ site, param }) => {
+    site.app = found(site.unclaimedApps.get(param("code")));
+    site.unclaimedApps.delete(param("code"));
+    site.installations.length = 0;
+    const { id, privateKey: pem, webhookSecret: webhook_secret } = site.app;
+    const client = { client_id: `Iv23.${id}`, client_secret: randomBytes(20).toString("hex") };
+    return { status: 201, json: { ...appJson(site, site.app), ...client, pem, webhook_secret } };
+  }),
+];
+
+const narrowing = z.strictObject({
+  repositories: z.array(z.string()).max(500).optional(),
+  repository_ids: z.array(z.int()).max(500).optional(),
+  permissions: z.record(z.string(), z.enum(["read", "write"])).optional(),
+});
+
+function mintToken(call: Call): Reply {
+  const { site } = call;
+  const installation = installationIn(call);
+  const asked = parsed(narrowing, call.body ?? {});
+  const permissions = asked.permissions ?? { ...installation.permissions };
+  if (!Object.entries(permissions).every(([name, level]) => grants(installation.permissions, `${name}:${level}`))) {
+    throw new Refusal(422, "The permissions requested are not granted to this installation.");
+  }
+  const repositories = [...(asked.repositories ?? []), ...(asked.repository_ids ?? [])].map((wanted) => {
+    const repository = [...installation.repositories].find(({ id, name }) => wanted === id || wanted === name);
+    if (repository) return repository;
+    throw new Refusal(
+      422,
+      "There is at least one repository that does not exist or is not accessible to the parent installation.",
+    );
+  });
+
+  const part = (bytes: number): string => randomBytes(bytes).toString("base64url");
+  const token = `ghs_${site.app.id}_${part(27)}.${part(240)}.${part(150)}`.slice(0, 520);
+  const expiresAt = Date.now() + 3_600_000;
+  site.tokens.set(token, {
+    installation,
+    permissions,
+    expiresAt,
+    repositories: repositories.length > 0 ? repositories : undefined,
+  });
+  return {
+    status: 201,
+    json: {
+      token,
+      permissions,
+      expires_at: timestamp(expiresAt),
+      repository_selection: "selected",
+      ...(repositories.length > 0 && { repositories: repositories.map(repositoryJson) }),
+    },
+  };
+}
+
+function installationIn({ site, param }: Call): Installation {
+  return found(site.installations.find(({ id }) => id === Number(param("installation_id"))));
+}

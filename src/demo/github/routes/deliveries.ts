@@ -1,0 +1,58 @@
+import { appRoute, type Call, link, pageSize, type Reply, type Route } from "../http/route.ts";
+import { found } from "../refusal.ts";
+import { type Delivery, succeeded } from "../webhooks.ts";
+
+export const deliveryRoutes: Route[] = [
+  appRoute("GET /app/hook/deliveries", (call) => {
+    const query = call.url.searchParams;
+    const cursor = /^v1_(\d+)$/.exec(query.get("cursor") ?? "")?.[1];
+    const older = call.site.webhooks.deliveries
+      .filter(({ id }) => !cursor || id < BigInt(cursor))
+      .filter((delivery) => !query.has("status") || succeeded(delivery) === (query.get("status") === "success"))
+      .reverse();
+    const page = older.slice(0, pageSize(call));
+    const more = older.length > page.length;
+    return {
+      ...withLongIds(page.map(deliveryJson)),
+      headers: more ? { link: link(call, "next", "cursor", `v1_${page.at(-1)?.id}`) } : undefined,
+    };
+  }),
+  appRoute("GET /app/hook/deliveries/{delivery_id}", (call) => {
+    const delivery = deliveryIn(call);
+    const headers = { "X-GitHub-Delivery": delivery.guid, "X-GitHub-Event": delivery.event };
+    const exchange = { request: { headers, payload: delivery.payload }, response: { headers: {}, payload: "" } };
+    return withLongIds({ ...deliveryJson(delivery), ...exchange });
+  }),
+  appRoute("POST /app/hook/deliveries/{delivery_id}/attempts", (call) => {
+    call.site.webhooks.redeliver(deliveryIn(call));
+    return { status: 202, json: {} };
+  }),
+];
+
+function deliveryIn({ site, param }: Call): Delivery {
+  return found(site.webhooks.deliveries.find(({ id }) => id === BigInt(param("delivery_id"))));
+}
+
+function deliveryJson(delivery: Delivery): object {
+  const { guid, event, action, redelivery, status } = delivery;
+  const failure = status === 0 ? "failed to connect to host" : `Invalid HTTP Response: ${status}`;
+  return {
+    id: String(delivery.id),
+    guid,
+    event,
+    action,
+    redelivery,
+    delivered_at: delivery.at,
+    duration: delivery.durationMs / 1000,
+    status: succeeded(delivery) ? "OK" : failure,
+    status_code: status,
+    installation_id: delivery.installationId,
+    repository_id: delivery.repositoryId,
+  };
+}
+
+/** Sends ids as bare numbers with every digit, which `JSON.stringify` cannot. */
+function withLongIds(value: object): Reply {
+  const content = JSON.stringify(value).replace(/"id":"(\d+)","guid"/g, '"id":$1,"guid"');
+  return { content, json: JSON.parse(content) };
+}
