@@ -22,6 +22,12 @@ export async function writeCommit(objects: Objects, commit: NewCommit): Promise<
   return id;
 }
 
+export async function readCommit(objects: Objects, id: string): Promise<Omit<NewCommit, "at" | "author">> {
+  const [headers = "", ...message] = (await objects.read(id)).content.toString().split("\n\n");
+  const parents = headers.match(/(?<=^parent )\w+$/gm) ?? [];
+  return { tree: (await objects.treeOf(id)).id, parents: [...parents], message: message.join("\n\n") };
+}
+
 export function commitText({ tree, parents, message, at, author }: NewCommit): string {
   const seconds = Math.floor(Date.parse(at) / 1000);
   if (!(seconds >= 0)) throw new Error(`${JSON.stringify(at)} is not a time that a commit can have.`);

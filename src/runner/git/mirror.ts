@@ -24,6 +24,7 @@ export interface Mirror {
   remoteTip(remote: Remote, branch: string): Promise<string | null>;
   has(commit: string): Promise<boolean>;
   revision(commit: string): Promise<Revision>;
+  readCommit(commit: string): Promise<Pick<NewCommit, "tree" | "parents" | "message">>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   tree(treeish: string): Tree;
   changes(from: string, to: string): Promise<FileChange[]>;

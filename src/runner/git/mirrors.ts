@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { sha256 } from "../../digest.ts";
 import { readBundle, writeBundle } from "./bundles.ts";
-import { writeCommit } from "./commits.ts";
+import { readCommit, writeCommit } from "./commits.ts";
 import { gitFailure, tryGit } from "./git.ts";
 import { checkedId, formatOf } from "./git-folder.ts";
 import { copyCommits } from "./local-copy.ts";
@@ -76,6 +76,7 @@ function mirrorAt(folder: string, drafts: string, openAt: (folder: string) => Pr
     remoteTip: (remote, branch) => remoteTip(folder, remote, branch),
     has: (commit) => isWhole(objects, commit),
     revision: async (commit) => ({ commit, tree: (await objects.treeOf(commit)).id }),
+    readCommit: (commit) => readCommit(objects, commit),
     async isAncestor(ancestor: string, commit: string): Promise<boolean> {
       if (ancestor === commit) return true;
       const exit = await tryGit(["merge-base", "--is-ancestor", checkedId(ancestor), checkedId(commit)], { folder });
