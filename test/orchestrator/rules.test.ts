@@ -1,0 +1,102 @@
+import { expect, test } from "vitest";
+import { sha256 } from "../../src/digest.ts";
+import type { Failure } from "../../src/orchestrator/model/values.ts";
+import { attemptsUsed } from "../../src/orchestrator/views.ts";
+import { openWork } from "../../src/orchestrator/work.ts";
+import { agentReport, CoreRun, outline, round, routing, terms } from "./run-builder.ts";
+
+const started = (run: CoreRun) => run.events.flatMap((event) => (event.type === "attempt.started" ? [event.data] : []));
+const gateBase = (run: CoreRun, passes: boolean) =>
+  run.tell({ type: "base.gated", data: round(run.state.tip.tree, passes) });
+
+function fail(run: CoreRun, failure: Failure) {
+  const report = { ...agentReport(started(run).at(-1)?.work ?? ""), failure };
+  run.tell({ type: "attempt.finished", data: { ...report, change: null, unmetSignals: [], notices: [] } });
+}
+
+function endWait(run: CoreRun) {
+  const [wait] = openWork(run.state).flatMap((work) => (work.kind === "wait" ? [work.wait] : []));
+  run.nowMs = Date.parse(wait?.until ?? "");
+  run.tell({ type: "wait.ended", data: { work: wait?.work ?? "" } });
+}
+
+test("the longest remaining chain goes first, and plan order breaks ties", () => {
+  const tasks = [outline("lone"), outline("other"), outline("root"), outline("leaf", { needs: ["root"] })];
+  expect(started(new CoreRun(terms(tasks, { parallel: 2 }))).map(({ task }) => task)).toEqual(["root", "lone"]);
+});
+
+test("the first retry stays with its agent, and later ones raise the effort and move along the fallbacks", () => {
+  const fallback = [{ agent: "second" }, { agent: "third" }];
+  const run = new CoreRun(terms([outline("a")], { attempts: 4, routing: routing({ fallback }) }));
+  for (const reason of ["one", "two", "three", "four"]) fail(run, { kind: "work", reason });
+  expect(started(run).map(({ route }) => `${route.agent} ${route.effort}`)).toEqual([
+    "first null",
+    "first null",
+    "second high",
+    "third max",
+  ]);
+  expect(run.state.tasks[0]?.end).toMatchObject({ status: "failed", reason: "four" });
+});
+
+test("a wait for quota uses no attempt, and expires after 24 hours", () => {
+  const run = new CoreRun(terms([outline("a")]));
+  gateBase(run, true);
+  while (!run.state.outcome) {
+    fail(run, { kind: "quota", reason: "Rate limited.", until: new Date(run.nowMs + 10 * 3_600_000).toISOString() });
+    endWait(run);
+  }
+  expect(started(run)).toHaveLength(3);
+  expect(run.state.tasks.map(attemptsUsed)).toEqual([0]);
+  expect(run.state.tasks[0]?.end).toMatchObject({
+    status: "skipped",
+    reason: expect.stringContaining("expired after 24 hours"),
+  });
+});
+
+test("an outage of the provider is waited for within a bound", () => {
+  const run = new CoreRun(terms([outline("a")]));
+  while (!run.state.tasks[0]?.end) {
+    fail(run, { kind: "infrastructure", reason: "HTTP 503." });
+    if (!run.state.tasks[0]?.end) endWait(run);
+  }
+  expect(started(run)).toHaveLength(5);
+  expect(run.state.tasks.map(attemptsUsed)).toEqual([0]);
+});
+
+test.each([
+  ["an outsider's issue", [outline("a")], { authorCanWrite: false }, true, "write access"],
+  ["a protected path", [outline("a", { files: [".github/labels.yml"] })], {}, true, ".github/labels.yml"],
+  [
+    "a retried task that changes tests",
+    [outline("a", { changesTests: true })],
+    { command: "retry" as const },
+    true,
+    "changesTests",
+  ],
+  ["a red gate with no report", [outline("a")], {}, false, "`test`"],
+])("`approval: auto` holds a run for %s, until the wait expires", (_, tasks, overrides, basePasses, reason) => {
+  const run = new CoreRun(terms(tasks, { approval: "auto" }, overrides));
+  gateBase(run, basePasses);
+  expect(run.state.approval).toEqual({ status: "waiting", reasons: [expect.stringContaining(reason)] });
+  expect(
+    run.tell({
+      type: "plan.approved",
+      data: { by: "maintainer", request: run.state.terms.request, plan: sha256("another") },
+    }),
+  ).toEqual([]);
+  endWait(run);
+  expect(started(run)).toEqual([]);
+  expect(run.state.tasks[0]?.end).toMatchObject({
+    status: "skipped",
+    reason: expect.stringContaining("approval expired"),
+  });
+});
+
+test("attempts wait for the base's gates only when approval depends on them", () => {
+  const reported = { name: "test", run: "npm test", timeoutMs: 1, detected: true, report: { format: "tap" as const } };
+  expect(started(new CoreRun(terms([outline("a")], { approval: "auto", gates: [reported] })))).toHaveLength(1);
+  const blind = new CoreRun(terms([outline("a")], { approval: "auto" }));
+  expect(started(blind)).toHaveLength(0);
+  gateBase(blind, true);
+  expect(started(blind)).toHaveLength(1);
+});

@@ -1,0 +1,118 @@
+import { sha256 } from "../../src/digest.ts";
+import { decide, rulesVersion } from "../../src/orchestrator/decide.ts";
+import { stateOf } from "../../src/orchestrator/evolve.ts";
+import type { Fact, RunEvent } from "../../src/orchestrator/model/events.ts";
+import type { TaskOutline } from "../../src/orchestrator/model/plan.ts";
+import type { Policy, Routing } from "../../src/orchestrator/model/policy.ts";
+import type { Terms } from "../../src/orchestrator/model/request.ts";
+import type { RunState } from "../../src/orchestrator/model/state.ts";
+
+export const sha = (text: string) => sha256(text).slice(0, 40);
+
+export const routing = (overrides: Partial<Routing> = {}): Routing => ({
+  command: {},
+  planner: {},
+  roles: {},
+  environment: {},
+  repository: { agent: "first" },
+  operator: {},
+  auto: {},
+  fallback: [],
+  ...overrides,
+});
+
+export const outline = (id: string, overrides: Partial<TaskOutline> = {}): TaskOutline => ({
+  id,
+  title: id,
+  files: [`${id}.txt`],
+  needs: [],
+  ...overrides,
+});
+
+export function terms(
+  tasks: TaskOutline[] | null,
+  policy: Partial<Policy> = {},
+  overrides: Partial<Terms> = {},
+): Terms {
+  const start = { commit: sha("start"), tree: sha("start tree") };
+  return {
+    rules: rulesVersion,
+    forge: "github",
+    repository: "acme/web",
+    issue: 1,
+    pull: null,
+    request: sha256("request"),
+    command: "run",
+    by: "maintainer",
+    authorCanWrite: true,
+    approvedBy: null,
+    parent: null,
+    base: { ...start, branch: "main" },
+    start,
+    branch: "divisi/issue-1-run",
+    bundles: [],
+    takenIds: [],
+    plan: tasks && { digest: sha256("plan"), tasks },
+    policy: {
+      setup: null,
+      gates: [{ name: "test", run: "npm test", timeoutMs: 1000, detected: false, report: null }],
+      tests: [],
+      protect: [".github/**"],
+      approval: "never",
+      ownership: "widen",
+      parallel: 4,
+      maxGates: 4,
+      attempts: 3,
+      timeoutMs: 1000,
+      budgetUsd: null,
+      dailyBudgetUsd: null,
+      autoFix: 0,
+      lfs: "fetch",
+      routing: routing(),
+      ...policy,
+    },
+    ...overrides,
+  };
+}
+
+export function round(tree: string, passes: boolean) {
+  const result = passes ? ("passed" as const) : ("failed" as const);
+  const verdict = {
+    gate: "test",
+    result,
+    flaky: false,
+    durationMs: 1,
+    output: sha256(tree),
+    fingerprint: null,
+    tests: null,
+  };
+  return { tree, sandbox: "none", setup: null, verdicts: [verdict], blockedHosts: [], notices: [] };
+}
+
+export const agentReport = (work: string) => ({
+  work,
+  failure: null,
+  usage: { tokens: null, costUsd: null },
+  answer: null,
+  transcript: null,
+  blockedHosts: [],
+});
+
+/** The pure core with a log and a clock, and nothing else. */
+export class CoreRun {
+  events: RunEvent[] = [];
+  state: RunState;
+  nowMs = Date.parse("2026-01-01T00:00:00.000Z");
+
+  constructor(data: Terms) {
+    this.events = decide("run", null, { type: "run.requested", data }, new Date(this.nowMs).toISOString());
+    this.state = stateOf("run", this.events);
+  }
+
+  tell(fact: Fact) {
+    const events = decide("run", this.state, fact, new Date(this.nowMs).toISOString());
+    this.events.push(...events);
+    this.state = stateOf("run", events, this.state);
+    return events;
+  }
+}

@@ -1,0 +1,100 @@
+import { sha256 } from "../../src/digest.ts";
+import type { Fact } from "../../src/orchestrator/model/events.ts";
+import type { RunState } from "../../src/orchestrator/model/state.ts";
+import type { Work } from "../../src/orchestrator/work.ts";
+import { agentReport, round, sha } from "./run-builder.ts";
+
+const card = {
+  agent: "any",
+  adapter: "generic",
+  version: null,
+  binaryDigest: null,
+  model: null,
+  reach: { sandbox: "none", network: [], credentials: "gateway" as const, mcpServers: [] },
+};
+
+/** Answers a run's work as runners and git would, by luck. A tree is the set of the attempts whose changes it holds. */
+export class SimulatedWorld {
+  private readonly contents = new Map<string, string[]>();
+  private readonly broken = new Set<string>();
+  /** Any two of these pass alone and fail together. */
+  private readonly clashing = new Set<string>();
+
+  constructor(private readonly roll: (sides: number) => number) {}
+
+  attemptsIn(tree: string) {
+    return this.contents.get(tree) ?? [];
+  }
+
+  isGreen(tree: string) {
+    const attempts = this.attemptsIn(tree);
+    return (
+      !attempts.some((work) => this.broken.has(work)) && attempts.filter((work) => this.clashing.has(work)).length < 2
+    );
+  }
+
+  answer(run: RunState, work: Work): Fact[] {
+    if (this.roll(80) === 0 && work.kind !== "wait")
+      return [{ type: "work.abandoned", data: { work: work.id, reason: "Disk full." } }];
+    switch (work.kind) {
+      case "base":
+        return [{ type: "base.gated", data: round(run.terms.start.tree, true) }];
+      case "base-check":
+        return [{ type: "base.observed", data: { commit: this.roll(2) ? run.terms.base.commit : sha("moved") } }];
+      case "plan":
+        throw new Error("The simulation gives its plans.");
+      case "attempt":
+        return [
+          { type: "agent.described", data: { id: sha256("card"), card } },
+          { type: "agent.launched", data: { work: work.id, card: sha256("card"), lostUsd: 0 } },
+          this.attempt(work),
+        ];
+      case "merge": {
+        const { id: candidate, attempt } = work.candidate;
+        if (this.roll(8) === 0)
+          return [{ type: "candidate.conflicted", data: { candidate, files: ["x"], evidence: sha256("") } }];
+        const held = [...this.attemptsIn(work.parent.tree), attempt ?? "base"];
+        const tree = sha(held.join());
+        this.contents.set(tree, held);
+        return [
+          { type: "candidate.merged", data: { candidate, tree, commit: sha(`commit ${tree}`), bundle: sha256(tree) } },
+        ];
+      }
+      case "gates": {
+        const { tree } = work.merged;
+        return [
+          { type: "candidate.gated", data: { ...round(tree, this.isGreen(tree)), candidate: work.candidate.id } },
+        ];
+      }
+      case "review": {
+        const review = {
+          broken: [],
+          weakened: this.roll(10) ? [] : ["A test is gone."],
+          addsTests: !this.roll(3),
+          notices: [],
+        };
+        return [{ type: "candidate.reviewed", data: { ...review, candidate: work.candidate.id } }];
+      }
+      case "proof":
+        return [{ type: "proof.finished", data: { task: work.task.outline.id, proof: "failed-before" } }];
+      case "wait":
+        return [{ type: "wait.ended", data: { work: work.id } }];
+    }
+  }
+
+  private attempt({ id, task, call }: Extract<Work, { kind: "attempt" }>): Fact {
+    const luck = this.roll(14);
+    const kind = (["work", "quota", "auth", "infrastructure"] as const)[luck];
+    if (luck === 4) this.broken.add(id);
+    if (luck === 5 || luck === 6) this.clashing.add(id);
+    const files = luck === 7 ? [".github/divisi.yml"] : task.outline.files;
+    const change =
+      luck === 8 ? null : { from: call.from, to: sha(id), tree: sha(`tree ${id}`), bundle: sha256(id), files };
+    const report = {
+      ...agentReport(id),
+      usage: { tokens: null, costUsd: 1 },
+      failure: kind ? { kind, reason: `${id} failed.` } : null,
+    };
+    return { type: "attempt.finished", data: { ...report, change, unmetSignals: [], notices: [] } };
+  }
+}

@@ -1,0 +1,166 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { decide } from "../../src/orchestrator/decide.ts";
+import { stateOf } from "../../src/orchestrator/evolve.ts";
+import { type Fact, isFact, parseEvent, type RunEvent } from "../../src/orchestrator/model/events.ts";
+import type { RunState } from "../../src/orchestrator/model/state.ts";
+import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/views.ts";
+import { openWork } from "../../src/orchestrator/work.ts";
+import { CoreRun, outline, routing, terms } from "./run-builder.ts";
+import { SimulatedWorld } from "./simulated-world.ts";
+
+const firstSeed = Number(process.env.SEED ?? 1);
+const seeds = Number(process.env.SEEDS ?? (process.env.SEED ? 1 : 400));
+
+test("runs keep the design's promises when facts are reordered, repeated and dropped, and the server restarts", () => {
+  const seen = new Set<string>();
+  for (let seed = firstSeed; seed < firstSeed + seeds; seed += 1) {
+    try {
+      for (const event of simulate(seed)) seen.add(event.type === "run.ended" ? event.data.status : event.type);
+    } catch (cause) {
+      throw new Error(`Replay this failure with: SEED=${seed} npx vitest run test/orchestrator/simulation`, { cause });
+    }
+  }
+  const rare = [
+    "succeeded",
+    "partial",
+    "failed",
+    "cancelled",
+    "candidate.set-aside",
+    "candidate.withdrawn",
+    "agent.stopped",
+    "task.added",
+  ];
+  if (seeds >= 400) expect([...seen]).toEqual(expect.arrayContaining(rare));
+});
+
+function simulate(seed: number) {
+  const [luck = []] = fc.sample(fc.noBias(fc.array(fc.nat(), { minLength: 997, maxLength: 997 })), {
+    seed,
+    numRuns: 1,
+  });
+  let rolls = 0;
+  const roll = (sides: number) => (luck[rolls++ % luck.length] ?? 0) % sides;
+  const world = new SimulatedWorld(roll);
+  const run = new CoreRun(randomTerms(roll));
+  const inFlight: Fact[] = [];
+  const delivered: Fact[] = [];
+  let taken = new Set<string>();
+
+  for (let steps = 0; !run.state.outcome; steps += 1) {
+    expect(steps, "the run ends").toBeLessThan(5000);
+    expect(openWork(run.state), "an unfinished run waits for something").not.toEqual([]);
+    for (const work of openWork(run.state).filter(({ id }) => !taken.has(id))) {
+      taken.add(work.id);
+      inFlight.push(...world.answer(run.state, work));
+    }
+    if (roll(200) === 0) inFlight.push({ type: "cancel.requested", data: { by: "maintainer", reason: "Cancelled." } });
+    if (run.state.approval.status === "waiting" && run.state.plan) {
+      inFlight.push({
+        type: "plan.approved",
+        data: { by: "maintainer", request: run.state.terms.request, plan: run.state.plan.digest },
+      });
+    }
+
+    const [fact] =
+      roll(6) === 0 && delivered.length > 0
+        ? [delivered[roll(delivered.length)]]
+        : inFlight.splice(roll(inFlight.length || 1), 1);
+    if (!fact || roll(40) === 0) {
+      // What was lost is done again, from nothing but the stored events.
+      const stored = JSON.parse(JSON.stringify(run.events)).map(parseEvent);
+      expect(stateOf("run", stored)).toEqual(run.state);
+      taken = new Set();
+    } else if (roll(15) !== 0) {
+      run.nowMs += roll(5000);
+      const before = run.state;
+      delivered.push(fact);
+      checkPromises(before, run.tell(fact), run.state, world);
+    }
+  }
+
+  expect(run.state.tasks.every(({ end }) => end)).toBe(true);
+  expect(replayed(run.events)).toEqual(run.events);
+  return run.events;
+}
+
+function randomTerms(roll: (sides: number) => number) {
+  const ids = ["a", "b", "c", "d", "e", "f"].slice(0, 1 + roll(6));
+  const tasks = ids.map((id, index) =>
+    outline(id, {
+      needs: ids.slice(0, index).filter(() => roll(4) === 0),
+      files: [roll(4) === 0 ? "shared.txt" : `${id}.txt`],
+      ...(roll(6) === 0 && { race: ["first", "second"] }),
+    }),
+  );
+  return terms(tasks, {
+    parallel: 1 + roll(4),
+    maxGates: 1 + roll(3),
+    attempts: 1 + roll(3),
+    budgetUsd: roll(5) === 0 ? 1 + roll(5) : null,
+    approval: roll(4) === 0 ? "always" : "auto",
+    routing: routing({ fallback: roll(2) ? [{ agent: "second" }] : [] }),
+  });
+}
+
+function checkPromises(before: RunState, events: RunEvent[], run: RunState, world: SimulatedWorld) {
+  const { policy } = run.terms;
+  const landed = landedTasks(run);
+  const check = (promise: string, holds: boolean) => holds || expect.fail(`Broken: ${promise}`);
+
+  check("only a green tree lands", world.isGreen(run.tip.tree));
+  check(
+    "a verdict belongs to the tree that landed",
+    landed.every(({ landing }) => landing.round.tree === landing.tree),
+  );
+  check(
+    "the tip holds what landed, once, and nothing else",
+    `${world.attemptsIn(run.tip.tree)}` === `${landed.map(({ landing }) => landing.attempt ?? "base")}`,
+  );
+  check(
+    "no protected change lands",
+    landed.every(
+      ({ attempts, landing }) =>
+        attempts.find(({ work }) => work === landing.attempt)?.report?.change?.files[0] !== ".github/divisi.yml",
+    ),
+  );
+  check("`parallel` holds", agentCalls(run).filter(isLive).length <= policy.parallel);
+  check("`maxGates` holds", run.queue.filter(({ gating }) => gating).length <= policy.maxGates);
+  check("a task has one candidate at a time", new Set(run.queue.map(({ task }) => task)).size === run.queue.length);
+  check(
+    "overlapping tasks take turns",
+    run.tasks.filter(({ end, attempts, outline }) => !end && attempts.length > 0 && outline.files[0] === "shared.txt")
+      .length <= 1,
+  );
+  for (const call of agentCalls(before).filter(({ report }) => report)) {
+    check("a finished attempt is never done again", !openWork(run).some(({ id }) => id === call.work));
+  }
+  for (const { outline: task, attempts, end } of run.tasks) {
+    const spent = attempts.filter(({ failure }) => failure?.kind === "work").length;
+    check("`attempts` holds", spent <= Math.max(policy.attempts, task.race?.length ?? 0));
+    check(
+      "a task starts after its needs",
+      attempts.length === 0 || task.needs.every((need) => landed.some(({ outline }) => outline.id === need)),
+    );
+    check(
+      "an ended task stays as it ended",
+      [undefined, end?.status].includes(before.tasks.find(({ outline }) => outline.id === task.id)?.end?.status),
+    );
+  }
+  if (events.some(({ type }) => type === "attempt.started")) {
+    check("nothing starts unapproved", policy.approval !== "always" || run.approval.status === "approved");
+    check(
+      "nothing starts after a cancel or past the budget",
+      !run.cancel && (costUsd(agentCalls(run)) ?? 0) < (policy.budgetUsd ?? Infinity),
+    );
+  }
+}
+
+function replayed(events: RunEvent[]) {
+  let state: RunState | null = null;
+  return events.filter(isFact).flatMap(({ at, ...fact }) => {
+    const decided = decide("run", state, fact as Fact, at);
+    state = stateOf("run", decided, state);
+    return decided;
+  });
+}
