@@ -80,6 +80,8 @@ export function foldLineage(sealed: DeliveredRun[]): Lineage {
 /** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
 function counts({ state, delivery }: DeliveredRun, sealed: DeliveredRun[]): boolean {
   if (state.outcome?.status === "cancelled") return false;
+  // A follow-up that nobody approved takes nothing away from the pull request.
+  if (state.approval.status === "waiting" && state.terms.pull !== null) return false;
   if (delivery.carriedBy === null) return delivery.head !== null || !hasCommitsToPublish(state);
   return sealed.some((child) => child.state.id === delivery.carriedBy && counts(child, sealed));
 }

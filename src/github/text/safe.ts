@@ -24,12 +24,17 @@ function escaped(text: string): string {
 
 /** Inline code. A squash merge may copy it into a commit message, where code does not stop a closing keyword. */
 export function code(text: string, maxBytes: number = 300): string {
-  const line = unmarked(clip(oneLine(text), maxBytes)).replace(
-    /\b(?:clos|fix|resolv)(?=(?:e|es|ed)?:? ?(?:\S*#\d|gh-\d|https?:))/gi,
-    (keyword) => keyword.charAt(0) + BREAK + keyword.slice(1),
-  );
+  const line = withoutClosing(unmarked(clip(oneLine(text), maxBytes)));
   const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return line === "" || line.includes("`") ? `${ticks} ${line} ${ticks}` : `${ticks}${line}${ticks}`;
+}
+
+/** Breaks each keyword that would close an issue, and changes nothing else. */
+export function withoutClosing(text: string): string {
+  return text.replace(
+    /\b(?:clos|fix|resolv)(?=(?:e|es|ed)?:? *(?:[\w./-]{0,200}#\d|gh-\d|https?:))/gi,
+    (keyword) => keyword.charAt(0) + BREAK + keyword.slice(1),
+  );
 }
 
 /** A code block whose content can be copied back out. */

@@ -1,0 +1,71 @@
+import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import { newRunId } from "../../orchestrator/driver/run-id.ts";
+import { type Origin, Plan, type PlannedTask } from "../../orchestrator/model/plan.ts";
+import { Request } from "../../orchestrator/model/request.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import type { Revision } from "../../orchestrator/model/values.ts";
+import { landedTasks, mergedCommit, taskAgent } from "../../orchestrator/views.ts";
+import { type Delivery, updateDelivery } from "../delivery.ts";
+import type { Context } from "./context.ts";
+
+/**
+ * Starts a child run that merges the landed work `onto` a newer head and gates it again, then merges `base` if that is
+ * given. No agent is paid unless the work conflicts or fails there.
+ */
+export async function carry(context: Context, { onto, base }: { onto: Revision; base?: string }): Promise<Delivery> {
+  const { run, row, runs, store } = context;
+  const { rules: _, request, plan: __, ...terms } = run.terms;
+  const planned = run.plan ? (await readJsonBlob(store.blobs, run.plan.digest, Plan)).tasks : [];
+  const id = newRunId(new Date());
+  let delivery: Delivery | undefined;
+  await runs.start(
+    {
+      ...terms,
+      id,
+      command: "carry",
+      parent: run.id,
+      approvedBy: run.approval.status === "approved" ? run.approval.by : null,
+      start: onto,
+      bundles: run.bundles,
+      request: await readJsonBlob(store.blobs, request, Request),
+      plan: { tasks: carriedTasks(run, planned, base) },
+      target: row.target,
+      exclusive: row.exclusive,
+    },
+    async (tables) => {
+      delivery = await updateDelivery(tables, run.id, { carriedBy: id });
+    },
+  );
+  if (!delivery) throw new Error("The work must be carried onto a newer head, and another run is using the branch.");
+  return delivery;
+}
+
+function carriedTasks(run: RunState, planned: PlannedTask[], base: string | undefined): PlannedTask[] {
+  const tasks: PlannedTask[] = landedTasks(run)
+    .filter(({ outline }) => !(base && outline.origin?.kind === "base"))
+    .map((task) => ({
+      ...planned.find(({ id }) => id === task.outline.id),
+      ...task.outline,
+      origin: originOf(task),
+    }));
+  if (base) {
+    tasks.push({
+      id: "(base)",
+      title: "Merge the base branch",
+      files: [],
+      needs: [],
+      origin: { kind: "base", commit: base },
+    });
+  }
+  return tasks.map((task, index) => ({
+    ...task,
+    needs: tasks.slice(Math.max(0, index - 1), index).map(({ id }) => id),
+  }));
+}
+
+function originOf(task: ReturnType<typeof landedTasks>[number]): Origin {
+  const { outline, landing } = task;
+  if (outline.origin?.kind === "drop" || outline.origin?.kind === "base") return outline.origin;
+  const merges = mergedCommit(outline);
+  return { kind: "carry", from: landing.parent, to: landing.commit, agent: taskAgent(task), ...(merges && { merges }) };
+}

@@ -1,0 +1,44 @@
+import type { OperatorSettings } from "../../config/settings.ts";
+import type { Log } from "../../log.ts";
+import type { Runs } from "../../orchestrator/driver/ports.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunRow, Store } from "../../store/store.ts";
+import type { GitHubClient, RepositoryApi, RequestOptions } from "../api/client.ts";
+import { type Target, targetOf } from "../target.ts";
+import type { ReadBlob } from "../text/words.ts";
+
+export interface PublisherParts {
+  client: GitHubClient;
+  store: Store;
+  runs: Runs;
+  settings: Pick<OperatorSettings, "signing" | "publicUrl">;
+  log: Log;
+  /** Called at least once after a run's publishing has ended, well or not. If it throws, it is called again. */
+  onDelivered(run: RunRow): Promise<void>;
+}
+
+/** What every step of showing one run on GitHub needs. */
+export interface Context extends Pick<PublisherParts, "store" | "runs" | "settings" | "log"> {
+  row: RunRow;
+  run: RunState;
+  target: Target;
+  api: RepositoryApi;
+  read: ReadBlob;
+  /** The run's page on the dashboard. */
+  url: string | null;
+}
+
+export async function contextOf(parts: PublisherParts, row: RunRow, options: RequestOptions): Promise<Context> {
+  const { client, store, runs, settings } = parts;
+  const target = targetOf(row);
+  return {
+    ...parts,
+    row,
+    run: await runs.state(row.id),
+    target,
+    api: client.repository(target, options),
+    read: async (digest: string): Promise<string> =>
+      (await store.blobs.get(digest))?.toString() ?? "(This output has expired.)",
+    url: settings.publicUrl && `${settings.publicUrl.replace(/\/+$/, "")}/runs/${row.id}`,
+  };
+}

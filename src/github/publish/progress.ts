@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { sha256 } from "../../digest.ts";
+import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import { Plan } from "../../orchestrator/model/plan.ts";
+import { Request } from "../../orchestrator/model/request.ts";
+import { ensureComment } from "../api/comments.ts";
+import type { Delivery } from "../delivery.ts";
+import { planComment } from "../text/plan.ts";
+import { statusComment } from "../text/status.ts";
+import { waitsOf } from "../text/waits.ts";
+import type { Context } from "./context.ts";
+
+/** Brings the run's status comment up to date, and asks for approval when the run waits for it. */
+export async function showProgress(context: Context): Promise<void> {
+  const { run, store } = context;
+  // The job that publishes has the last word.
+  if (run.seal) return;
+  await showStatus(context, null);
+  if (run.approval.status !== "waiting" || run.halt || !run.plan) return;
+  const plan = await readJsonBlob(store.blobs, run.plan.digest, Plan);
+  await say(context, "plan", planComment(plan, run.approval.reasons));
+}
+
+export async function showStatus(context: Context, delivery: Delivery | null): Promise<void> {
+  const { run, store, url, read } = context;
+  const { omissions } = await readJsonBlob(store.blobs, run.terms.request, Request);
+  const waits = waitsOf(run, await store.runners.live());
+  await say(context, "status", await statusComment({ run, delivery, waits, omissions, url, read }));
+}
+
+/** `digest` is of what the comment is known to say, and null while an edit is under way. */
+const Said = z.object({ id: z.number(), digest: z.string().nullable() });
+
+/** Keeps one comment of each name for the run. Saying the same again costs no request. */
+export async function say({ api, store, target, run }: Context, name: string, body: string): Promise<void> {
+  const key = `${name}:${run.id}`;
+  const said = Said.safeParse(await store.records.get("comment", key)).data;
+  const digest = sha256(body);
+  if (said?.digest === digest) return;
+  if (said?.digest) await store.records.put("comment", key, { ...said, digest: null });
+  const id = await ensureComment(api, target.number, key, body, said?.id);
+  await store.records.put("comment", key, { id, digest });
+}

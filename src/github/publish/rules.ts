@@ -1,0 +1,130 @@
+import { runInNewContext } from "node:vm";
+import * as z from "zod";
+import { UserError } from "../../errors.ts";
+import { matcher } from "../../orchestrator/ownership.ts";
+import { auditLogPath } from "../../orchestrator/views.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { diagnose } from "../api/faults.ts";
+import { commitAuthor, type ForgeParts } from "./forge.ts";
+
+/** The push that a run will end with. */
+export interface PlannedPush {
+  run: string;
+  branch: string;
+  /** Whether the push creates the branch. */
+  isNew: boolean;
+}
+
+const Rule = z.object({
+  type: z.string(),
+  ruleset_id: z.number().optional(),
+  parameters: z
+    .object({
+      operator: z.string(),
+      pattern: z.string(),
+      negate: z.boolean(),
+      do_not_enforce_on_create: z.boolean(),
+      restricted_file_paths: z.array(z.string()),
+      restricted_file_extensions: z.array(z.string()),
+      max_file_path_length: z.number(),
+    })
+    .partial()
+    .default({}),
+});
+type Rule = z.infer<typeof Rule>;
+
+/** Call it before any spend. Throws a `UserError` only for a rule that is sure to refuse Divisi's push. */
+export async function checkBranchRules(
+  parts: Omit<ForgeParts, "client">,
+  api: RepositoryApi,
+  push: PlannedPush,
+): Promise<void> {
+  const rules = await rulesOf(api, push.branch);
+  if (rules.length === 0) return;
+  const { email } = await commitAuthor(parts, api);
+  for (const rule of rules) {
+    const objection = objectionOf(rule, push, email);
+    if (!objection || (await mayBypass(api, rule))) continue;
+    throw new UserError({
+      cause: `A ruleset would refuse Divisi's push to \`${push.branch}\`: its rule \`${rule.type}\` ${objection}.`,
+      remedy: "Add the App to that ruleset's bypass list, or leave the branch out of it. Divisi's own are `divisi/**`.",
+    });
+  }
+}
+
+/** The base's rules count too: a pull request with unsigned commits could not be merged into it. */
+export async function requiresSignatures(api: RepositoryApi, branches: string[]): Promise<boolean> {
+  const rules = await Promise.all(branches.map((branch) => rulesOf(api, branch)));
+  return rules.flat().some(({ type }) => type === "required_signatures");
+}
+
+function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: string): string | false {
+  const { parameters } = rule;
+  const log = auditLogPath(run);
+  switch (rule.type) {
+    case "creation":
+      return isNew && "forbids creating the branch";
+    case "update":
+    case "pull_request":
+    case "merge_queue":
+      return !isNew && "forbids pushing to the branch";
+    case "required_status_checks":
+    case "required_deployments":
+    case "workflows":
+      return !(isNew && parameters.do_not_enforce_on_create) && "asks for results before a commit can be pushed";
+    case "branch_name_pattern":
+      return isNew && breaks(rule, branch) && "does not allow that name";
+    case "commit_author_email_pattern":
+    case "committer_email_pattern":
+      return breaks(rule, email) && `does not allow the address \`${email}\``;
+    case "commit_message_pattern":
+      return (
+        breaks(rule, `Add the audit log of run ${run}\n\nDivisi-Run: ${run}`) &&
+        "does not allow the message of the audit log's commit"
+      );
+    case "file_path_restriction":
+      return matcher(parameters.restricted_file_paths ?? [])(log) && "forbids the audit log's path";
+    case "file_extension_restriction":
+      return (
+        (parameters.restricted_file_extensions ?? []).some((it) => log.endsWith(it.replace("*", ""))) &&
+        "forbids the audit log's extension"
+      );
+    case "max_file_path_length":
+      return log.length > (parameters.max_file_path_length ?? Infinity) && "forbids the audit log's path";
+    default:
+      return false;
+  }
+}
+
+function breaks({ parameters: { operator, pattern = "", negate = false } }: Rule, text: string): boolean {
+  if (operator === "starts_with") return text.startsWith(pattern) === negate;
+  if (operator === "ends_with") return text.endsWith(pattern) === negate;
+  if (operator === "contains") return text.includes(pattern) === negate;
+  try {
+    // GitHub's patterns are RE2's, which cannot run away. Ours could, and one that we cannot judge stops nothing.
+    return runInNewContext("new RegExp(pattern, 'mu').test(text)", { pattern, text }, { timeout: 200 }) === negate;
+  } catch {
+    return false;
+  }
+}
+
+async function mayBypass(api: RepositoryApi, { ruleset_id }: Rule): Promise<boolean> {
+  if (ruleset_id === undefined) return false;
+  const ruleset = await unlessRefused(api.octokit.rest.repos.getRepoRuleset({ ...api.name, ruleset_id }));
+  return ["always", "exempt"].includes(ruleset?.data.current_user_can_bypass ?? "");
+}
+
+async function rulesOf({ octokit, name }: RepositoryApi, branch: string): Promise<Rule[]> {
+  const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...name, branch, per_page: 100 });
+  return z.array(Rule).parse((await unlessRefused(rules)) ?? []);
+}
+
+/** Some plans and older servers have no rulesets, and say so with a refusal. */
+async function unlessRefused<Result>(request: Promise<Result>): Promise<Result | null> {
+  try {
+    return await request;
+  } catch (error) {
+    if (diagnose(error).kind === "lasting") return null;
+    throw error;
+  }
+}

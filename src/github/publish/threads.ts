@@ -1,0 +1,32 @@
+import { tellingAttempt } from "../../orchestrator/views.ts";
+import { ensureReply } from "../api/comments.ts";
+import type { Delivery } from "../delivery.ts";
+import { type PullTask, readLineage } from "../lineage.ts";
+import type { Thread } from "../target.ts";
+import { threadReply } from "../text/result.ts";
+import type { Context } from "./context.ts";
+
+/** Says in each review thread what was done about it. Resolving it is left to the reviewer. */
+export async function answerThreads(context: Context, delivery: Delivery): Promise<void> {
+  const { api, run, row, target, read } = context;
+  const pull = delivery.pull ?? run.terms.pull;
+  if (pull === null || target.threads.length === 0) return;
+  const { tasks } = await readLineage(context, row);
+  const ours = tasks.filter((task) => task.run.id === run.id || isCarriedBy(run.terms, task));
+  for (const thread of target.threads) {
+    const body = await threadReply(thread.path, tasksFor(thread, ours), read);
+    await ensureReply(api, { pull, commentId: thread.commentId }, `reply:${run.id}`, body);
+  }
+}
+
+/** What failed in the parent is not carried, but its threads still get their answer. */
+function isCarriedBy({ command, parent }: Context["run"]["terms"], task: PullTask): boolean {
+  return command === "carry" && task.run.id === parent;
+}
+
+function tasksFor({ task: id, path }: Thread, tasks: PullTask[]): PullTask[] {
+  if (id) return tasks.filter((task) => task.id === id);
+  return tasks.filter(({ planned: { task } }) =>
+    (tellingAttempt(task)?.report?.change?.files ?? task.outline.files).includes(path),
+  );
+}

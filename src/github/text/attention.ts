@@ -1,0 +1,86 @@
+import type { Notice } from "../../orchestrator/model/values.ts";
+import { protectedBy } from "../../orchestrator/ownership.ts";
+import { agentCalls, tellingAttempt } from "../../orchestrator/views.ts";
+import { missingTasks, type PullTask } from "../lineage.ts";
+import { flakyGates } from "./gates.ts";
+import { type Head, objections } from "./head.ts";
+import { bullets, code, paragraphs, prose } from "./safe.ts";
+import { command, names, present, sandboxesOf, unique } from "./words.ts";
+
+const noticeLabels: Record<Notice["kind"], string> = {
+  "changed-assertion": "Changed assertion",
+  "changed-tests": "Changed tests",
+  "possible-secret": "Possible secret",
+  "new-dependency": "New dependency",
+  "install-script": "Install script",
+  "missing-content": "Missing content",
+};
+
+const MOST_OF_A_KIND = 15;
+
+/** What a reviewer should look at before anything else, gravest first. Empty when there is nothing. */
+export function attention(head: Head): string {
+  const landed = head.lineage.tasks.filter(({ status }) => status === "landed");
+  const notices = (kind: Notice["kind"]): string[] =>
+    landed.flatMap((task) =>
+      noticesOf(task)
+        .filter((notice) => notice.kind === kind)
+        .map(({ path, detail }) => `**${noticeLabels[kind]}** in ${code(path)}: ${prose(detail, 400)}`),
+    );
+  const kinds = [
+    ...objections(head).map(({ details }) => details),
+    notices("changed-assertion"),
+    landed.filter(({ planned }) => planned.task.outline.changesTests).map(mayChangeTests),
+    notices("changed-tests"),
+    notices("possible-secret"),
+    flaky(head, landed),
+    present(landed.map(protectedFiles)),
+    notices("new-dependency"),
+    notices("install-script"),
+    present(landed.map(widenedFiles)),
+    notices("missing-content"),
+    unsandboxed(head),
+  ]
+    .map(unique)
+    .filter((items) => items.length > 0);
+  if (kinds.length === 0) return "";
+
+  const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
+  return paragraphs(
+    "### Needs attention",
+    kinds.map((items) => bullets(items, MOST_OF_A_KIND)).join("\n"),
+    canRetry && `${command("retry")} runs the missing tasks again, and ${command("drop TASK")} does without one.`,
+  );
+}
+
+function noticesOf({ task, planned }: PullTask): Notice[] {
+  const reports = [tellingAttempt(planned.task)?.report, tellingAttempt(task)?.report];
+  return present([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
+}
+
+function mayChangeTests({ id }: PullTask): string {
+  return `**\`changesTests\`:** ${code(id)} was allowed to remove or skip tests, and to change what a gate runs.`;
+}
+
+function flaky({ round }: Head, landed: PullTask[]): string[] {
+  const rounds = [round, ...landed.flatMap(({ task, planned }) => [task, planned.task].map((it) => it.landing?.round))];
+  return present(rounds)
+    .flatMap(flakyGates)
+    .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
+}
+
+function protectedFiles({ id, task, planned }: PullTask): string | false {
+  const change = (tellingAttempt(task) ?? tellingAttempt(planned.task))?.report?.change;
+  const files = (change?.files ?? []).filter(protectedBy(planned.run.terms.policy.protect));
+  return files.length > 0 && `**Protected files:** ${code(id)} changed ${names(files)}.`;
+}
+
+function widenedFiles({ id, task, planned }: PullTask): string | false {
+  const files = (tellingAttempt(task) ?? tellingAttempt(planned.task))?.widened ?? [];
+  return files.length > 0 && `**Beyond the plan:** ${code(id)} also changed ${names(files)}.`;
+}
+
+function unsandboxed({ lineage }: Head): string[] {
+  const used = lineage.runs.flatMap(({ state }) => sandboxesOf(state, agentCalls(state)));
+  return used.includes("none") ? ["**No sandbox:** agents and gates ran with the server's own access."] : [];
+}

@@ -1,0 +1,57 @@
+import type { SetupResult } from "../../orchestrator/model/gate.ts";
+import type { RunState, Task } from "../../orchestrator/model/state.ts";
+import type { Failure } from "../../orchestrator/model/values.ts";
+import { blockedHostsNote, blockedHostsOf } from "./gates.ts";
+import { folded, output, paragraphs } from "./safe.ts";
+import { command, type ReadBlob } from "./words.ts";
+
+const MOST_OUTPUTS = 5;
+
+/** The evidence for a run that leaves no check run to hold it. */
+export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<string> {
+  const setup = failedSetup(run);
+  const outputs = [
+    { label: "Output of set-up", digest: setup?.output },
+    { label: "Why the plan was not accepted", digest: run.plan ? null : run.plannerCalls.at(-1)?.failure?.evidence },
+    ...run.tasks.map((task) => ({ label: `Why ${task.outline.id} failed`, digest: lastFailure(task)?.evidence })),
+  ].flatMap(({ label, digest }) => (digest ? [{ label, digest }] : []));
+  const shown = await Promise.all(
+    outputs.slice(0, MOST_OUTPUTS).map(async ({ label, digest }) => folded(label, output(await read(digest), 5000))),
+  );
+  const blocked = [
+    ...((run.base.round ?? run.base.prepared)?.blockedHosts ?? []),
+    ...run.plannerCalls.flatMap(({ report }) => report?.blockedHosts ?? []),
+    ...run.tasks.flatMap(blockedHostsOf),
+  ];
+  return paragraphs(...shown, blockedHostsNote(blocked), whatToTry(run));
+}
+
+export function whatToTry(run: RunState): string {
+  const retry = command("retry");
+  if (failedSetup(run)) return `Once set-up works, comment ${run.plan ? retry : command()}.`;
+  if (run.approval.status === "waiting") return `Comment ${command()} to plan again.`;
+  if (run.halt?.status === "skipped") {
+    return run.budgetReached?.limit === "day"
+      ? `Comment ${retry} tomorrow, or ask the operator to raise the limit.`
+      : `Comment ${command("retry --budget USD")} to go on with a new budget.`;
+  }
+  if (!run.plan) {
+    return `Comment ${command()} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
+  }
+  if (run.terms.command === "drop") return `Comment ${command("<instructions>")} to have an agent take the work out.`;
+  if (run.terms.command === "apply") return `Look at the infrastructure's state, then plan again with ${command()}.`;
+  if (run.tasks.every(({ end }) => end?.held || end?.status !== "failed") && run.tasks.some(({ end }) => end?.held)) {
+    return "Apply the held patch yourself, with `git apply`.";
+  }
+  return `Comment ${retry} to try again (\`--agent\` and \`--model\` choose who), or ${command("<instructions>")} to plan anew.`;
+}
+
+export function failedSetup({ base }: RunState): SetupResult | null {
+  const setup = base.prepared?.setup ?? base.round?.setup;
+  return setup && !setup.ok ? setup : null;
+}
+
+export function lastFailure({ end, attempts, originFailure }: Task): Failure | null {
+  if (end?.status !== "failed" || end.held) return null;
+  return attempts.findLast(({ failure }) => failure)?.failure ?? originFailure;
+}

@@ -1,0 +1,79 @@
+import type { BlockedHost, Round, Verdict } from "../../orchestrator/model/gate.ts";
+import type { RunState, Task } from "../../orchestrator/model/state.ts";
+import { tellingAttempt } from "../../orchestrator/views.ts";
+import { formatDuration } from "../../text.ts";
+import { bullets, code, output, paragraphs, table } from "./safe.ts";
+import { names, present, type ReadBlob, unique } from "./words.ts";
+
+/** The gates on the commit that landed, or else on the task's last try. */
+export function roundOf(task: Task): Round | null {
+  return task.landing?.round ?? tellingAttempt(task)?.round ?? null;
+}
+
+export function gateTable(run: RunState, { setup, verdicts }: Round): string {
+  const rows = verdicts.map((verdict) => [
+    code(verdict.gate),
+    resultOf(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
+    formatDuration(verdict.durationMs),
+    testsOf(verdict),
+  ]);
+  if (setup) rows.unshift(["set-up", setup.ok ? "passed" : "failed", formatDuration(setup.durationMs), ""]);
+  return rows.length === 0 ? "" : table(["Gate", "Result", "Time", "Tests"], rows);
+}
+
+/** A round in a few words, for a table's cell. */
+export function gateSummary(round: Round | null): string {
+  const verdicts = round?.verdicts ?? [];
+  return unique(verdicts.map(resultOf))
+    .map((result) => `${names(verdicts.filter((it) => resultOf(it) === result).map(({ gate }) => gate))} ${result}`)
+    .join("; ");
+}
+
+export function flakyGates(round: Round | null): string[] {
+  return (round?.verdicts ?? []).filter(({ flaky }) => flaky).map(({ gate }) => gate);
+}
+
+/** The end of what set-up and each gate printed, failures first and at more length. */
+export async function gateOutputs({ setup, verdicts }: Round, read: ReadBlob): Promise<string> {
+  if (setup && !setup.ok) return paragraphs("#### Set-up failed", output(await read(setup.output), 20_000));
+  const red = verdicts.filter(({ result }) => result !== "passed");
+  const green = verdicts.filter(({ result }) => result === "passed");
+  const show = async (verdict: Verdict, maxBytes: number): Promise<string> =>
+    paragraphs(`#### ${code(verdict.gate)} ${resultOf(verdict)}`, output(await read(verdict.output), maxBytes));
+  const shown = await Promise.all([
+    ...red.map((verdict) => show(verdict, Math.min(12_000, Math.floor(36_000 / red.length)))),
+    ...green.map((verdict) => show(verdict, Math.min(2000, Math.floor(16_000 / green.length)))),
+  ]);
+  return paragraphs(...shown);
+}
+
+export function blockedHostsOf({ attempts, landing }: Task): BlockedHost[] {
+  return present([...attempts.flatMap(({ report, round }) => [report, round]), landing?.round]).flatMap(
+    ({ blockedHosts }) => blockedHosts,
+  );
+}
+
+export function blockedHostsNote(blocked: BlockedHost[]): string {
+  const lines = unique(blocked.map(({ phase }) => phase)).map((phase) => {
+    const hosts = unique(blocked.filter((it) => it.phase === phase).map(({ host }) => host));
+    return `${names(hosts, 20)}: add to \`network.${phase}\``;
+  });
+  const lead = "The sandbox blocked these hosts. To allow them, the operator edits `server.yml`:";
+  return lines.length === 0 ? "" : paragraphs(lead, bullets(lines));
+}
+
+function resultOf({ result, flaky }: Verdict): string {
+  if (result === "not-run") return "could not run";
+  return flaky ? `${result} (flaky)` : result;
+}
+
+function isRedOnBase({ base, terms }: RunState, { gate, result }: Verdict): boolean {
+  const before = terms.start.commit === terms.base.commit && base.round?.verdicts.find((it) => it.gate === gate);
+  return result !== "passed" && Boolean(before && before.result !== "passed");
+}
+
+function testsOf({ tests }: Verdict): string {
+  return (["passed", "failed", "skipped"] as const)
+    .flatMap((result) => (tests?.[result] ? [`${tests[result]} ${result}`] : []))
+    .join(", ");
+}

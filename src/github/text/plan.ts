@@ -1,0 +1,65 @@
+import { stringify } from "yaml";
+import type { Plan, PlannedTask } from "../../orchestrator/model/plan.ts";
+import { block, bullets, code, folded, paragraphs, prose, table } from "./safe.ts";
+import { command, names, present } from "./words.ts";
+
+const MAX_YAML_BYTES = 35_000;
+
+/** The comment that asks for approval of a plan. */
+export function planComment({ tasks }: Plan, reasons: string[]): string {
+  const rows = tasks.map((task) => [
+    `${code(task.id)} ${prose(task.title, 160)}`,
+    names(task.files, 20),
+    names(task.needs),
+    notesOn(task),
+  ]);
+  return paragraphs(
+    `**This plan needs approval.** Comment ${command("approve")} within 24 hours to start it.`,
+    bullets(reasons.map((reason) => prose(reason))),
+    table(["Task", "Owns", "Needs", "Notes"], rows),
+    graphOf(tasks),
+    folded("The plan as YAML", yamlOf(tasks)),
+  );
+}
+
+function notesOn({ role, agent, model, race, changesTests }: PlannedTask): string {
+  return present([
+    changesTests && "**may remove or skip tests**",
+    role && `role ${code(role)}`,
+    agent && `agent ${code(agent)}`,
+    model && `model ${code(model)}`,
+    race && `race of ${names(race)}`,
+  ]).join(", ");
+}
+
+/** Nodes are numbered, since an id such as `end` is one of Mermaid's own words. */
+function graphOf(tasks: PlannedTask[]): string {
+  const nodes = tasks.map(({ id }, index) => `  t${index}["${id.replace(/[^\w-]/g, "")}"]`);
+  const edges = tasks.flatMap(({ needs }, index) =>
+    tasks.flatMap(({ id }, need) => (needs.includes(id) ? [`  t${need} --> t${index}`] : [])),
+  );
+  return block(["flowchart LR", ...nodes, ...edges].join("\n"), "mermaid");
+}
+
+function yamlOf(tasks: PlannedTask[]): string {
+  const written = (withDescriptions: boolean): string =>
+    stringify(
+      {
+        tasks: tasks.map(({ id, title, description, origin: _, needs, ...rest }) => ({
+          id,
+          title,
+          ...(withDescriptions && description && { description }),
+          ...(needs.length > 0 && { needs }),
+          ...rest,
+        })),
+      },
+      { lineWidth: 0, aliasDuplicateObjects: false },
+    );
+  const whole = written(true);
+  const fits = Buffer.byteLength(whole) <= MAX_YAML_BYTES;
+  return paragraphs(
+    `To change it, paste this block, edited, into a new ${command()} comment.`,
+    !fits && "The tasks' descriptions are cut, to fit GitHub's limit.",
+    block(fits ? whole : written(false), "divisi-plan"),
+  );
+}
