@@ -68,16 +68,14 @@ const token = /(?:gh[pousr]|github_pat)_(?<=(?:^|[^A-Za-z0-9]|\\[nrt])(?:gh.|git
 const tokenPrefixes = ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"];
 const shortestToken = 36;
 
-/** Whatever is shaped like a GitHub token. */
-export function findTokens(text: string): Findings {
-  const findings: Findings = { spans: [], openFrom: text.length };
-  for (let start = text.length - 1; start >= Math.max(0, text.length - 10); start--) {
+/** Adds whatever is shaped like a GitHub token. */
+export function addTokens(text: string, findings: Findings): void {
+  for (let start = findings.openFrom - 1; start >= Math.max(0, text.length - 10); start--) {
     if (tokenPrefixes.some((prefix) => prefix.startsWith(text.slice(start)))) findings.openFrom = start;
   }
   for (const { 0: match, index: start } of text.matchAll(token)) {
-    if (start + match.length === text.length) findings.openFrom = start;
+    if (start + match.length === text.length) findings.openFrom = Math.min(findings.openFrom, start);
     const { length } = match.endsWith(".") ? match.slice(0, -1) : match;
     if (length >= shortestToken) findings.spans.push({ start, end: start + length });
   }
-  return findings;
 }

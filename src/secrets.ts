@@ -1,4 +1,4 @@
-import { type Findings, findSecrets, findTokens, formsOf } from "./secret-forms.ts";
+import { addTokens, type Findings, findSecrets, formsOf } from "./secret-forms.ts";
 
 /** The secrets that this process knows, so that none is stored or sent. */
 export interface Secrets {
@@ -15,18 +15,18 @@ export interface Secrets {
 const mark = "[masked]";
 const shortestSecret = 8;
 
-export function createSecrets(): Secrets {
+/** With `tokenShapes` off, only what was added is masked. */
+export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } = {}): Secrets {
   const known = new Set<string[]>();
   let forms: string[] = [];
   const gather = (): void => {
     forms = [...new Set([...known].flat())];
   };
   const find = (text: string): Findings => {
-    const [secrets, tokens] = [findSecrets(text, forms), findTokens(text)];
-    return {
-      spans: [...secrets.spans, ...tokens.spans].sort((a, b) => a.start - b.start),
-      openFrom: Math.min(secrets.openFrom, tokens.openFrom),
-    };
+    const findings = findSecrets(text, forms);
+    if (tokenShapes) addTokens(text, findings);
+    findings.spans.sort((a, b) => a.start - b.start);
+    return findings;
   };
   const mask = (text: string, from: number = 0): string => replace(text, find(text), from, text.length).masked;
 

@@ -1,0 +1,40 @@
+import type { IncomingMessage } from "node:http";
+import { pipeline, type Readable, type Transform } from "node:stream";
+import zlib from "node:zlib";
+
+const decoders = new Map<string, (() => Transform) | undefined>([
+  ["gzip", zlib.createGunzip],
+  ["deflate", zlib.createInflate],
+  ["br", zlib.createBrotliDecompress],
+  // From Node 22.15.
+  ["zstd", (zlib as { createZstdDecompress?: () => Transform }).createZstdDecompress],
+]);
+
+/** The body without its compression, or null when this Node cannot undo that. */
+export function decoded(message: IncomingMessage): Readable | null {
+  const encoding = message.headers["content-encoding"]?.toLowerCase() ?? "identity";
+  if (encoding === "identity") return message;
+  const decoder = decoders.get(encoding);
+  // An error reaches whoever reads the decoder.
+  return decoder ? pipeline(message, decoder(), () => {}) : null;
+}
+
+/** Null when there is more than `maxBytes`. */
+export async function readAtMost(body: Readable, maxBytes: number): Promise<Buffer | null> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of body.iterator({ destroyOnReturn: false })) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) return null;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export function jsonOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
