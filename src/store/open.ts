@@ -38,21 +38,32 @@ export interface StoreOptions {
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { home, waitMs = 30_000 } = options;
-  assert(!options.databaseUrl, "This build has no PostgreSQL store.");
-  const engine = await openSqlite(join(home, "store.db"), waitMs);
+  const { engine, openBackend } = await connect(options);
   try {
     await migrate(engine);
-    return await assemble(engine, sqliteBackend, options);
+    return await assemble(engine, openBackend, options);
   } catch (error) {
     await engine.close();
     throw error;
   }
 }
 
+type OpenBackend = (context: BackendContext) => Promise<Backend>;
+
+async function connect(options: StoreOptions): Promise<{ engine: Engine; openBackend: OpenBackend }> {
+  const { home, databaseUrl, log = silentLog, waitMs = 30_000 } = options;
+  if (!databaseUrl) return { engine: await openSqlite(join(home, "store.db"), waitMs), openBackend: sqliteBackend };
+  const { openPostgres } = await import("./engines/postgres.ts");
+  const { postgresBackend } = await import("./backends/postgres.ts");
+  return {
+    engine: openPostgres(databaseUrl, waitMs, log),
+    openBackend: (context) => postgresBackend(databaseUrl, context),
+  };
+}
+
 async function assemble(
   engine: Engine,
-  openBackend: (context: BackendContext) => Promise<Backend>,
+  openBackend: OpenBackend,
   { home, owner, log = silentLog }: StoreOptions,
 ): Promise<Store> {
   const changes = await openChanges(openSession(engine), log);

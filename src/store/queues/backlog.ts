@@ -8,13 +8,13 @@ export interface Backlog {
   jobs: RawBuilder<JobView>;
   add(transaction: Transaction, job: NewJob): Promise<void>;
   /** Keeps a job from being claimed until the transaction ends. False when it no longer waits. */
-  pin(transaction: Transaction, job: JobView): Promise<boolean>;
+  pin(transaction: Transaction, job: JobRef): Promise<boolean>;
   promote(
     transaction: Transaction,
-    job: JobView,
+    job: JobRef,
     to: { urgent: boolean; dueMs: number; payload: unknown },
   ): Promise<void>;
-  take(transaction: Transaction, job: JobView, owner: string): Promise<Claim | null>;
+  take(transaction: Transaction, job: JobRef, owner: string): Promise<Claim | null>;
   /** Gives back the jobs of this home's dead owners. */
   reclaim(lane: Lane): Promise<void>;
 }
@@ -33,6 +33,8 @@ export interface JobView {
   waiting: boolean;
   active: boolean;
 }
+
+export type JobRef = Pick<JobView, "id" | "lane" | "repository" | "serial" | "urgent">;
 
 /** One delivery of a job. `remove` and `giveBack` say false, and do nothing, once it is no longer the latest. */
 export interface Claim {

@@ -5,7 +5,7 @@ import { StoreUnavailable } from "../engines/engine.ts";
 import type { Lease } from "../queue.ts";
 import type { Session, Transaction } from "../session.ts";
 import type { Tables } from "../store.ts";
-import type { Claim, JobView } from "./backlog.ts";
+import type { Claim, JobRef } from "./backlog.ts";
 
 export interface DeliveryContext {
   session: Session;
@@ -22,7 +22,7 @@ const PAUSE_MS = 1000;
 /** Hands a claimed job to its handler, and sees to it that the job is finished or given back. Never rejects. */
 export async function deliver(
   { session, tablesOf, log }: DeliveryContext,
-  { job, claim, controller }: { job: JobView; claim: Claim; controller: AbortController },
+  { job, claim, controller }: { job: JobRef; claim: Claim; controller: AbortController },
   handler: (lease: Lease) => Promise<void>,
 ): Promise<void> {
   const { signal } = controller;

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { isAlive } from "../owner.ts";
 import type { Lane, NewJob } from "../queue.ts";
 import type { Session, Transaction } from "../session.ts";
-import type { Backlog, Claim, JobView } from "./backlog.ts";
+import type { Backlog, Claim, JobRef } from "./backlog.ts";
 
 interface TableOptions {
   session: Session;
@@ -33,7 +33,7 @@ export function tableBacklog({ session, home, owner, localRun = "" }: TableOptio
         .execute();
     },
 
-    async pin({ db }: Transaction, { id }: JobView): Promise<boolean> {
+    async pin({ db }: Transaction, { id }: JobRef): Promise<boolean> {
       const pinned = db.updateTable("jobs").set({ lease: sql`lease` });
       const { numUpdatedRows } = await pinned
         .where("id", "=", id)
@@ -47,7 +47,7 @@ export function tableBacklog({ session, home, owner, localRun = "" }: TableOptio
       await db.updateTable("jobs").set(fields).where("id", "=", id).execute();
     },
 
-    async take({ db }: Transaction, { id }: JobView, holder: string): Promise<Claim | null> {
+    async take({ db }: Transaction, { id }: JobRef, holder: string): Promise<Claim | null> {
       const row = await db
         .updateTable("jobs")
         .set({ holder, lease: sql`lease + 1` })

@@ -1,13 +1,13 @@
 import { type RawBuilder, sql } from "kysely";
 import type { WorkOptions } from "../queue.ts";
 import type { Session } from "../session.ts";
-import type { Backlog, JobView } from "./backlog.ts";
+import type { Backlog, JobRef } from "./backlog.ts";
 
 /** Which job a worker takes next: urgent ones first, repositories in a circle, and the oldest job of each. */
 export interface Turns {
   /** Zero or less when a job is due now, and infinite when none waits. */
   msUntilNext(session: Session): Promise<number>;
-  next(session: Session): Promise<JobView | undefined>;
+  next(session: Session): Promise<JobRef | undefined>;
 }
 
 export function takeTurns({ jobs }: Backlog, { lane, agents = [] }: WorkOptions): Turns {
@@ -23,11 +23,11 @@ export function takeTurns({ jobs }: Backlog, { lane, agents = [] }: WorkOptions)
       return (await soonest.execute(db)).rows[0]?.ms ?? Number.POSITIVE_INFINITY;
     },
 
-    async next({ db, now }: Session): Promise<JobView | undefined> {
+    async next({ db, now }: Session): Promise<JobRef | undefined> {
       // `+ 0` keeps SQLite on the index that gives the order, instead of sorting all that is due.
-      const due = sql`select * from ${takeable} and due_ms + 0 <= ${now()}`;
-      const first = async (rest: RawBuilder<unknown>): Promise<JobView | undefined> =>
-        (await sql<JobView>`${due} ${rest} limit 1`.execute(db)).rows[0];
+      const due = sql`select id, lane, repository, serial, urgent from ${takeable} and due_ms + 0 <= ${now()}`;
+      const first = async (rest: RawBuilder<unknown>): Promise<JobRef | undefined> =>
+        (await sql<JobRef>`${due} ${rest} limit 1`.execute(db)).rows[0];
 
       let job = await first(sql`order by urgent desc, repository, id`);
       if (!job) return undefined;

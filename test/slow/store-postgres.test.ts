@@ -1,0 +1,17 @@
+import { afterAll, beforeAll, describe } from "vitest";
+import { queueContract } from "../store/queue.contract.ts";
+import { tablesContract } from "../store/tables.contract.ts";
+import { type Postgres, startPostgres } from "../support/postgres.ts";
+import { scratch } from "../support/scratch.ts";
+
+let postgres: Postgres;
+beforeAll(async () => {
+  postgres = await startPostgres();
+});
+afterAll(() => postgres[Symbol.asyncDispose]());
+
+const newPlace = async () => ({ home: scratch(), databaseUrl: await postgres.freshDatabase() });
+
+describe("tables in PostgreSQL", () => tablesContract(newPlace));
+describe("pg-boss", () => queueContract(newPlace));
+describe("the table queue in PostgreSQL", () => queueContract(newPlace, "local-run"));
