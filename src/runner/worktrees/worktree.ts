@@ -26,9 +26,12 @@ export interface Worktree extends AsyncDisposable {
   readonly notices: Notice[];
   /** Runs set-up through the launcher, or puts a reusable install in place. */
   setUp(setup: Setup, options: { signal: AbortSignal; onOutput?: (text: string) => void }): Promise<SetupExit>;
-  /** The tree of the files as they are, less ignored ones. What `strays` matches stays as in the last snapshot. */
+  /**
+   * The tree of the files as they are, less ignored ones and those that set-up made. What `strays` matches stays as in
+   * the last snapshot. It throws `UnstorableChange` for a file that cannot be committed, which is the work's fault.
+   */
   snapshot(strays?: string[]): Promise<string>;
-  /** Makes the files those of this tree. Ignored files stay. */
+  /** Makes the files those of this tree. Ignored files and set-up's output stay. */
   restore(tree: string): Promise<void>;
   /** Files that a process left in one of its folders, as relative paths. No link is followed out of that folder. */
   find(folder: "worktree" | "home" | "tmp", glob: string): Promise<string[]>;

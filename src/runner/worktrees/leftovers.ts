@@ -1,0 +1,30 @@
+import { statfs } from "node:fs/promises";
+import { UserError } from "../../errors.ts";
+import { deadOwners } from "../../store/owner.ts";
+import { endProcessesOf } from "../process/leftovers.ts";
+import { removeFolders } from "./trash.ts";
+
+/** Ends the processes and removes the worktrees of every owner that has died. */
+export async function removeLeftovers(home: string): Promise<void> {
+  const dead = deadOwners(home);
+  for (const { id } of dead) await endProcessesOf(id);
+  // An owner whose folder cannot go yet stays on record, so the next start tries again.
+  await Promise.allSettled(dead.map(({ folder, forget }) => removeFolders([folder]).then(forget)));
+}
+
+const megabyte = 1024 * 1024;
+
+/** Work is refused while there is still room to record that it was. */
+export async function requireFreeSpace(home: string, leastBytes: number = 512 * megabyte): Promise<void> {
+  const { bavail, bsize, blocks, files, ffree } = await statfs(home);
+  const remedy = "Free some space there, or set DIVISI_HOME to a folder on a larger disk.";
+  // Some file systems report no figures at all.
+  if (blocks > 0 && bavail * bsize < leastBytes) {
+    const [free, needed] = [bavail * bsize, leastBytes].map((bytes) => Math.floor(bytes / megabyte));
+    const cause = `The disk that holds DIVISI_HOME is nearly full: ${free} MB are free, and work needs ${needed} MB.`;
+    throw new UserError({ cause, remedy });
+  }
+  if (files > 0 && ffree < 1000) {
+    throw new UserError({ cause: `The disk that holds DIVISI_HOME has room for only ${ffree} more files.`, remedy });
+  }
+}
