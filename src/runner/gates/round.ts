@@ -5,6 +5,8 @@ import { fingerprint } from "./fingerprint.ts";
 import { bestOfBoth, countOf, encodeTests } from "./reports/test-list.ts";
 import type { GateRun } from "./run-gate.ts";
 
+export type { GateContext };
+
 export interface RoundOptions {
   tree: string;
   /** Called between set-up and the gates, when there is a set-up. */

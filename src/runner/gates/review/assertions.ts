@@ -1,0 +1,68 @@
+import type { Notice } from "../../../orchestrator/model/values.ts";
+import { clip } from "../../../text.ts";
+import { alike, plain } from "./likeness.ts";
+import type { TestFile } from "./test-files.ts";
+
+const maxStatementBytes = 240;
+const expectations = /\.(?:snap|golden|expected|approved\.\w+)$/;
+
+/** Assertions that a change rewrote or took out. One that only moved is left out. */
+export function changedAssertions(files: TestFile[]): Notice[] {
+  const [before, after] = [statementsOf(files, "before"), statementsOf(files, "after")];
+  const added = unmatched(after, before);
+  const rewritten = unmatched(before, after).map(({ path, statement }): Notice => {
+    const inFile = added.filter((other) => other.path === path);
+    const successor = inFile.find((other) => alike(statement, other.statement)) ?? inFile[0];
+    if (successor) added.splice(added.indexOf(successor), 1);
+    const detail = `${shown(statement)} ${successor ? `became ${shown(successor.statement)}` : "was removed"}.`;
+    return { kind: "changed-assertion", path, detail };
+  });
+  const others = files.flatMap((file): Notice[] => {
+    const detail = rewritten.some(({ path }) => path === file.path) ? undefined : otherChange(file);
+    return detail ? [{ kind: "changed-assertion", path: file.path, detail }] : [];
+  });
+  return [...rewritten, ...others];
+}
+
+interface Statement {
+  path: string;
+  statement: string;
+}
+
+function statementsOf(files: TestFile[], side: "before" | "after"): Statement[] {
+  return files.flatMap(({ path, inline, [side]: source }) => {
+    const statements = inline ? source?.cases.flatMap(({ assertions }) => assertions) : source?.assertions;
+    return (statements ?? []).map((statement) => ({ path, statement }));
+  });
+}
+
+function unmatched(statements: Statement[], others: Statement[]): Statement[] {
+  const left = new Map<string, number>();
+  for (const { statement } of others) left.set(plain(statement), (left.get(plain(statement)) ?? 0) + 1);
+  return statements.filter(({ statement }) => {
+    const count = left.get(plain(statement)) ?? 0;
+    left.set(plain(statement), count - 1);
+    return count <= 0;
+  });
+}
+
+/** What a test expects may lie in a table, a variable or a snapshot, far from any assertion. */
+function otherChange({ path, before, after, inline }: TestFile): string | undefined {
+  if (!before || !after) return undefined;
+  const now = plain(after.text);
+  const old = inline ? before.cases.map(({ body }) => body).join("\n") : before.text;
+  const untitled = (line: string): boolean => !before.cases.some(({ title }) => line.includes(title));
+  const gone = old
+    .split("\n")
+    .find((line) => holdsValue(line) && !now.includes(plain(line).replace(/,$/, "")) && untitled(line));
+  if (expectations.test(path)) return gone === undefined ? undefined : "The expected output changed.";
+  return gone === undefined ? undefined : `A value that its tests use changed: ${shown(gone.trim())} is gone.`;
+}
+
+function holdsValue(line: string): boolean {
+  return /["'`]|\b(?:\d+|[tT]rue|[fF]alse)\b/.test(line) && !/\b(?:import|require|from|describe|suite)\b/.test(line);
+}
+
+function shown(statement: string): string {
+  return `\`${clip(statement.replaceAll("`", "'"), maxStatementBytes)}\``;
+}

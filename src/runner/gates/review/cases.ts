@@ -1,0 +1,129 @@
+import { blockEnd, decoratedEnd, type Source, sourceOf, squeezed, statementEnd } from "./syntax.ts";
+
+/** A test as its file declares it. A script that declares none is one test, named by its path. */
+export interface Case {
+  path: string;
+  title: string;
+  /** Without its name. */
+  body: string;
+  assertions: string[];
+  skipped: boolean;
+  /** Nothing in it can fail. */
+  hollow: boolean;
+  script: boolean;
+}
+
+export interface TestSource {
+  text: string;
+  cases: Case[];
+  assertions: string[];
+  focusMarks: number;
+}
+
+/** Each captures `title`, and ends where the body starts. */
+const declarations: [RegExp, RegExp][] = [
+  [/\.py$/, /\bdef (?<title>test\w*)/dg],
+  [/\.go$/, /^func (?:\(.*?\) )?(?<title>(?:Test(?!Main\b)|Example|Fuzz)\w*)/dgm],
+  [/\.rs$/, /#\[(?:\w+::)*(?:test|rstest)\b[^\]]*\]\s*(?:#\[[^\]]*\]\s*)*(?:pub )?(?:async )?fn (?<title>\w+)/dg],
+  [/\.(?:java|kt|cs)$/, /(?:@\w*Test\b|\[(?:Fact|Theory|Test)\b)[^{]{0,400}?(?:void|fun|Task) (?<title>\w+)/dg],
+  [/\.(?:rb|exs|bats)$/, /(?:\b(?:it|test|specify) (["'])(?<title>.+?)\1)/dg],
+  [
+    /\.[cm]?[jt]sx?$/,
+    /(?<![\w$.])(?:t\.|Deno\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|step)\w+(?:\((?:[^()]|\([^()]*\))*\))?)*\(\s*(["'`])(?<title>(?:\\.|(?!\1)[^\\])*)\1/dg,
+  ],
+];
+
+const assertion =
+  /\b(?:(?:debug_)?assert\w*|expect(?=[(.])|(?:deep|strict|not|deepStrict)?[eE]qual(?=\()|should\b|t\.(?:Error|Fatal|Fail|is\b|not\b|true\b|ok\b|same\b|deepEqual|throws)|require\.[A-Z]|pytest\.raises|self\.fail|throw new|process\.exit(?:\([^0)]|Code)|sys\.exit\([^0)]|raise )/g;
+const shellAssertion = /^[ \t]*(?:if |! )*(?:\[\[? |test |grep |diff |cmp |assert)|^.*\| *(?:grep|diff|cmp) /gm;
+
+/** Marks that stop the tests in the block that they begin, or the test that they stand in. */
+const skipMark =
+  /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|\bx(?:it|test|describe|context)\b(?=[ (.])|(?<=\b(?:it|test|describe|suite)\([^\n{]*\{[^\n{}]*)\b(?:skip|todo) *:(?! *false)|\b(?:t|this|ctx|context)\.(?:skip|todo|Skip|Skipf|SkipNow)\(|@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\b(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest)\(|\bSkipTest\b|#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/g;
+/** Marks that stop every test in the file. */
+const fileSkipMark =
+  /^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^raise .*SkipTest|^__test__ *= *False|^\/\/(?:go:build| \+build) |^#!\[cfg\((?!test\))/m;
+const earlyExit = /^(?:(?:process|sys|os)\._?exit\(0?\)|exit(?: 0|\(0?\))?);?[ \t]*$(?=\s*\S)/m;
+const focusMark =
+  /\b(?:it|test|describe|context|suite)(?:\.\w+)*\.only\b|(?<![\w.])(?<!function |def )f(?:it|describe)\((?=["'`])|\{ *only *: *true/g;
+const tautology =
+  /^(?:assert(?:\.ok|True|!)?|expect)[ (]*(?:true|True|1)\b\)?(?:\.toBe(?:Truthy\(|\(true)\))?;?$|^\w+(?:\.\w+|!)?\((\w+), ?\1\);?$|^assert (\w+) == \2$|^expect\((\w+)\)\.to\w+\(\3\);?$/;
+
+export function readTests(path: string, content: string): TestSource {
+  const source = sourceOf(path, content);
+  const { text, code } = source;
+  const assertions = assertionsIn(source, path);
+  const skips = [...code.matchAll(skipMark)].map(({ index }) => ({ start: index, end: markEnd(code, index) }));
+  const allSkipped = fileSkipMark.test(code) || earlyExit.test(code);
+
+  const caseAt = (title: string, start: number, bodyStart: number, end: number): Case => {
+    const own = assertions.filter(({ at }) => at >= bodyStart && at < end).map(({ statement }) => statement);
+    const script = title === path;
+    return {
+      path,
+      title,
+      body: text.slice(bodyStart, end),
+      assertions: own,
+      skipped: allSkipped || skips.some((skip) => skip.start < end && skip.end > start),
+      hollow: isHollow(code.slice(bodyStart, end), own, script),
+      script,
+    };
+  };
+
+  const pattern = declarations.find(([files]) => files.test(path))?.[1];
+  const declared = [...(pattern ? text.matchAll(pattern) : [])]
+    .filter(({ index }) => code[index] === text[index])
+    .map((match) => {
+      const title = (match.groups?.title ?? "").replace(/\\(.)/g, "$1");
+      const end = source.indented ? blockEnd(code, match.index) : declarationEnd(code, match.index);
+      return caseAt(title, match.index, match.index + match[0].length, end);
+    });
+  const isScript = declared.length === 0 && assertions.length > 0 && !/\.(?:go|rs)$/.test(path);
+  return {
+    text,
+    cases: isScript ? [caseAt(path, 0, 0, text.length)] : declared,
+    assertions: assertions.map(({ statement }) => statement),
+    focusMarks: [...code.matchAll(focusMark)].length,
+  };
+}
+
+function declarationEnd(code: string, start: number): number {
+  return /[#@[]/.test(code.charAt(start)) ? decoratedEnd(code, start) : statementEnd(code, start, "\n;");
+}
+
+function markEnd(code: string, start: number): number {
+  if (!/^(?:skip|todo) *:/.test(code.slice(start, start + 8))) return declarationEnd(code, start);
+  // An option belongs to the call on its line.
+  return statementEnd(code, code.lastIndexOf("\n", start) + 1);
+}
+
+function assertionsIn({ text, code }: Source, path: string): { at: number; statement: string }[] {
+  const found: { at: number; statement: string }[] = [];
+  let end = 0;
+  for (const { index } of code.matchAll(isShell(path, text) ? shellAssertion : assertion)) {
+    const lineStart = code.lastIndexOf("\n", index) + 1;
+    const line = code.slice(lineStart, statementEnd(code, lineStart));
+    if (
+      index < end ||
+      /^\s*(?:import|from|use)\b|^\s*(?:const|let|var)\b[^(]*\b(?:require|import)\([^;]*;?\s*$/.test(line)
+    )
+      continue;
+    if (/^assert *=|^\w+ *[,}]/.test(code.slice(index, index + 40))) continue;
+    end = statementEnd(code, index, "\n;");
+    // Go's assertions, and hand-made ones, are a condition followed by a complaint.
+    const condition = /\bif\b[^\n]*\s*$/.exec(code.slice(Math.max(0, index - 400), index));
+    found.push({ at: index, statement: squeezed(text.slice(index - (condition?.[0].length ?? 0), end)) });
+  }
+  return found;
+}
+
+export function isShell(path: string, text: string): boolean {
+  return /\.(?:sh|bash|bats)$/.test(path) || /^#!.*sh\b/.test(text) || !/\.\w+$/.test(path);
+}
+
+function isHollow(code: string, assertions: string[], script: boolean): boolean {
+  const inside = script ? code : code.replace(/^[^{:]*?=>(?!\s*\{)|^[^]*?(?:\)[^{\n]*:[ \t]*(?=\n)|\{)/, "");
+  if (/^\s*return(?: Ok\(\(\)\))? *(?:;|\n|\})/.test(inside)) return true;
+  if (assertions.some((statement) => !tautology.test(statement.replace(/^self\./, "")))) return false;
+  return !script && [...inside.matchAll(/[\w!]\(/g)].length <= assertions.join().split("(").length - 1;
+}

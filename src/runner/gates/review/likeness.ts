@@ -1,0 +1,38 @@
+import { distance } from "fastest-levenshtein";
+import type { Case } from "./cases.ts";
+
+const alikeFrom = 0.6;
+const mostWords = 2000;
+
+/** What every test says, and so says nothing of which test it is. */
+const boilerplate =
+  /^(?:assert\w*|expect|to[A-Z]\w*|\w*[eE]qual\w*|ok|t|T|testing|self|async|await|function|const|let|var|if|got|want|Errorf?|Fatalf?|None)$/;
+
+/** Whether the new body holds much of the old one, in order. It may hold more. */
+export function alike(before: string, after: string): boolean {
+  const letters = new Map<string, string>();
+  const spelled = (body: string): string =>
+    (body.match(/-?\d+(?:\.\d+)?|[\p{L}_]\w*/gu) ?? [])
+      .filter((word) => !boilerplate.test(word))
+      .slice(0, mostWords)
+      .map((word) => letters.get(word) ?? letters.set(word, String.fromCharCode(letters.size)).get(word))
+      .join("");
+  const [was, is] = [spelled(before), spelled(after)];
+  const lost = distance(was, is) - Math.max(0, is.length - was.length);
+  return was.length === 0 || 1 - lost / was.length >= alikeFrom;
+}
+
+/** Whether the test was split or merged: each of its assertions has turned up in another that passes. */
+export function absorbed(lost: Case, before: Case[], passing: Case[]): boolean {
+  const count = (cases: Case[], statement: string): number =>
+    cases.flatMap(({ assertions }) => assertions).filter((other) => plain(other) === statement).length;
+  return (
+    lost.assertions.length > 0 &&
+    lost.assertions.map(plain).every((statement) => count(passing, statement) >= count(before, statement))
+  );
+}
+
+/** The same however a formatter lays it out. */
+export function plain(statement: string): string {
+  return statement.replace(/['`]/g, '"').replace(/\s+|;|,(?=\s*[)\]}])/g, "");
+}

@@ -1,0 +1,37 @@
+import { type Comparison, readChanged } from "../changed-files.ts";
+import { readTests, type TestSource } from "./cases.ts";
+
+/** A changed file that may hold tests. A side is null where the file is absent. */
+export interface TestFile {
+  path: string;
+  before: TestSource | null;
+  after: TestSource | null;
+  /** It is a file of code that may also hold tests, as in Rust. */
+  inline: boolean;
+}
+
+/** Larger ones are data, and are compared by name alone. */
+const maxCodeLength = 1024 * 1024;
+const code = /\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|exs|php|swift|c|cc|cpp|sh|bash|bats)$|(?:^|\/)[^./]+$/;
+const data = /(?:^|\/)(?:(?:__)?fixtures?(?:__)?|testdata|__snapshots__|__mocks__|node_modules)\//;
+
+export async function readTestFiles(comparison: Comparison, testScripts: string[]): Promise<TestFile[]> {
+  const isTest = (path: string): boolean => comparison.isTest(path) || testScripts.includes(path);
+  const files: TestFile[] = [];
+  for (const { path } of comparison.changes) {
+    if (!isTest(path) && !path.endsWith(".rs")) continue;
+    const { before, after } = await readChanged(comparison, path);
+    files.push({ path, before: parsed(path, before), after: parsed(path, after), inline: !isTest(path) });
+  }
+  return files;
+}
+
+export function isTestCode(path: string): boolean {
+  return code.test(path) && !data.test(path);
+}
+
+function parsed(path: string, text: string | null): TestSource | null {
+  if (text === null) return null;
+  if (isTestCode(path) && text.length <= maxCodeLength) return readTests(path, text);
+  return { text, cases: [], assertions: [], focusMarks: 0 };
+}

@@ -1,0 +1,14 @@
+/** One way in which a change makes the gates prove less. */
+export interface Weakening {
+  path: string;
+  /** A sentence for the reviewer and the agent alike. */
+  what: string;
+  /** A sentence for the agent. */
+  remedy: string;
+}
+
+export const remedies = {
+  restoreTest: "Put it back as it was, and make the code pass it.",
+  unskip: "Make it run again, and make the code pass it.",
+  restoreGate: "Undo that: only adding tests to its list is allowed.",
+};
