@@ -122,7 +122,7 @@ export function isShell(path: string, text: string): boolean {
 }
 
 function isHollow(code: string, assertions: string[], script: boolean): boolean {
-  const inside = script ? code : code.replace(/^[^{:]*?=>(?!\s*\{)|^[^]*?(?:\)[^{\n]*:[ \t]*(?=\n)|\{)/, "");
+  const inside = script ? code : code.replace(/^[^{:]*?=>(?!\s*\{)|^[\s\S]*?(?:\)[^{\n]*:[ \t]*(?=\n)|\{)/, "");
   if (/^\s*return(?: Ok\(\(\)\))? *(?:;|\n|\})/.test(inside)) return true;
   if (assertions.some((statement) => !tautology.test(statement.replace(/^self\./, "")))) return false;
   return !script && [...inside.matchAll(/[\w!]\(/g)].length <= assertions.join().split("(").length - 1;
