@@ -19,9 +19,21 @@ export const repositoryRoutes: Route[] = [
     return { json: { permission, role_name, user: { ...userJson(site, account), role_name } } };
   }),
   repositoryRoute("GET /rules/branches/{branch}", "metadata:read", (call) => {
-    const source = { ruleset_source_type: "Repository", ruleset_source: call.repository.fullName, ruleset_id: 1 };
-    const rules = rulesFor(call.repository, call.param("branch"));
-    return paged(call, rules, ({ type, parameters }) => ({ type, parameters, ...source }));
+    const { repository } = call;
+    return paged(call, rulesFor(repository, call.param("branch")), (rule) => ({
+      type: rule.type,
+      parameters: rule.parameters,
+      ruleset_source_type: "Repository",
+      ruleset_source: repository.fullName,
+      ruleset_id: repository.rules.indexOf(rule) + 1,
+    }));
+  }),
+  // Each rule is a ruleset of its own.
+  repositoryRoute("GET /rulesets/{ruleset_id}", "metadata:read", ({ repository, param }) => {
+    const id = Number(param("ruleset_id"));
+    const { type, bypass } = found(repository.rules[id - 1]);
+    const current_user_can_bypass = bypass ? "always" : "never";
+    return { json: { id, name: type, source: repository.fullName, enforcement: "active", current_user_can_bypass } };
   }),
   repositoryRoute("GET /branches", "contents:read", (call) =>
     paged(call, [...call.repository.branches], ([name, sha]) => ({
