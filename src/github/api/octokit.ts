@@ -44,8 +44,8 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
     async function send(): Promise<Awaited<ReturnType<typeof request>>> {
       let stale: string | undefined;
       for (let refusals = 1; ; refusals += 1) {
-        await limiter.admit(turn, signal);
         const current = await token(stale);
+        await limiter.admit(turn, signal);
         options.headers.authorization = `Bearer ${current}`;
         try {
           const response = await request(options);
