@@ -5,6 +5,8 @@ import type { BlockedHost } from "../../orchestrator/model/gate.ts";
 export interface Launcher {
   /** The name of the sandbox in use: `bubblewrap` or `none`. */
   readonly sandbox: string;
+  /** Whether `Place.overlays` may be used. The first reading starts a trial. */
+  readonly canOverlay: boolean;
   /** Where a process finds its own folders. In a sandbox the paths are the same for every place. */
   inside(place: Place): Folders;
   launch(launch: Launch): Promise<Exit>;

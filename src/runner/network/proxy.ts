@@ -1,0 +1,88 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, request, type Server, STATUS_CODES } from "node:http";
+import { connect, type LookupFunction, type Socket } from "node:net";
+import { networkInterfaces } from "node:os";
+import { pipeline } from "node:stream";
+import { mayConnect, mayResolve } from "./judge.ts";
+import { bare, type NetworkRules, type Target, targetOf } from "./rules.ts";
+import { splice } from "./splice.ts";
+
+export interface ProxyOptions {
+  rules: NetworkRules;
+  onBlocked(target: Target): void;
+  /** Each outgoing connection, so that it can be closed with the launch. */
+  onConnect(socket: Socket): void;
+}
+
+class Blocked extends Error {}
+
+/** A forward proxy for CONNECT and plain HTTP. It does not listen: hand it connections. */
+export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Server {
+  async function open(url: string): Promise<Socket> {
+    const target = targetOf(new URL(url));
+    const own = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
+    const resolved = mayResolve(rules, target) ? await lookup(bare(target.host), { all: true }) : [];
+    const allowed = resolved.filter(({ address }) => mayConnect(rules, target, address, own));
+    if (allowed.length === 0) {
+      onBlocked(target);
+      throw new Blocked();
+    }
+    // The name is never resolved again, since a second answer could differ from the one that was judged.
+    const socket = connect({
+      host: "judged.invalid",
+      port: target.port,
+      lookup: answering(allowed),
+      autoSelectFamily: true,
+      allowHalfOpen: true,
+      noDelay: true,
+    });
+    onConnect(socket);
+    await once(socket, "connect");
+    return socket;
+  }
+
+  const server = createServer({ requestTimeout: 0 }, async (incoming, response) => {
+    try {
+      const url = new URL(incoming.url ?? "");
+      if (url.protocol !== "http:") throw new Error("Other protocols need CONNECT.");
+      const socket = await open(url.href);
+      response.on("close", () => socket.destroy());
+      const headers = { ...endToEnd(incoming.headers), host: url.host };
+      const outgoing = request(url, { method: incoming.method, headers, createConnection: () => socket });
+      incoming.pipe(outgoing.on("error", () => response.destroy()));
+      const [reply] = await once(outgoing, "response");
+      pipeline(reply, response.writeHead(reply.statusCode, endToEnd(reply.headers)), () => {});
+    } catch (error) {
+      const { status, text } = refusalOf(error);
+      response.writeHead(status, { connection: "close" }).end(text);
+    }
+  });
+  return server.on("connect", async (incoming, client: Socket, head: Buffer) => {
+    try {
+      const socket = await open(`https://${incoming.url}`);
+      client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+      socket.write(head);
+      splice(client, socket);
+    } catch (error) {
+      const { status, text } = refusalOf(error);
+      client.resume().end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n${text}`);
+    }
+  });
+}
+
+function answering(addresses: LookupAddress[]): LookupFunction {
+  return (_name, _options, callback) => process.nextTick(callback, null, addresses);
+}
+
+function refusalOf(error: unknown): { status: number; text: string } {
+  return error instanceof Blocked
+    ? { status: 403, text: "Divisi's sandbox may not reach this host. The operator can allow it under `network`.\n" }
+    : { status: 502, text: "Divisi's proxy could not reach this host.\n" };
+}
+
+function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  const isHopByHop = (name: string): boolean => /^(?:connection|keep-alive|upgrade|proxy-.+)$/.test(name);
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !isHopByHop(name)));
+}

@@ -1,0 +1,61 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { loadOperatorSettings } from "../../src/config/operator.ts";
+import type { Launch, Place } from "../../src/runner/process/launch.ts";
+import { createLauncher, type LauncherOptions } from "../../src/runner/process/launcher.ts";
+import { createSecrets } from "../../src/secrets.ts";
+import { scratch, writeFiles } from "./scratch.ts";
+
+interface Machine extends Partial<LauncherOptions> {
+  /** Holds `operator`, the operator's home, and `state`, which is DIVISI_HOME. */
+  root?: string;
+  server?: object;
+  env?: Record<string, string | undefined>;
+}
+
+/** A real launcher on a scratch machine, with one place to work in. */
+export async function startLauncher(sandbox: string, { root = scratch(), server, env, ...options }: Machine = {}) {
+  writeFiles(root, { "state/server.yml": JSON.stringify({ sandbox, ...server }), "operator/.profile": "" });
+  const settings = loadOperatorSettings({
+    env: { PATH: "/usr/bin:/bin", HOME: join(root, "operator"), DIVISI_HOME: join(root, "state"), ...env },
+  });
+  const secrets = createSecrets();
+  const launcher = await createLauncher({ settings, secrets, owner: randomUUID(), ...options });
+  const [worktree, home, tmp] = ["worktree", "home", "tmp"].map((name) => join(root, "state/attempt", name));
+  for (const folder of [worktree, home, tmp]) mkdirSync(folder, { recursive: true });
+  const place: Place = { worktree, home, tmp, readOnly: [], overlays: [] };
+  const launch = (command: string, args: string[], more: Partial<Launch> = {}) =>
+    launcher.launch({
+      phase: "gates",
+      repository: "acme/web",
+      place,
+      command,
+      args,
+      timeoutMs: 100_000,
+      signal: new AbortController().signal,
+      ...more,
+    });
+  return {
+    root,
+    launcher,
+    secrets,
+    place,
+    launch,
+    sh: (script: string, more?: Partial<Launch>) => launch("sh", ["-c", script], more),
+    node: (script: string, more?: Partial<Launch>) => launch("node", ["--input-type=module", "-e", script], more),
+  };
+}
+
+/** A `sleep` whose length tells it from every other process of the machine. */
+export function uniqueSleep() {
+  const seconds = `300.${Math.floor(Math.random() * 1e12)}`;
+  const isIt = (pid: string) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, "utf8") === `sleep\0${seconds}\0`;
+    } catch {
+      return false;
+    }
+  };
+  return { command: `sleep ${seconds}`, count: () => readdirSync("/proc").filter(isIt).length };
+}
