@@ -1,0 +1,50 @@
+import { Octokit } from "@octokit/rest";
+import { execa } from "execa";
+import type { RepositoryOptions } from "../../src/demo/github/actions/repositories.ts";
+import { appJwt } from "../../src/github/api/credentials.ts";
+import { silentLog } from "../../src/log.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
+import { startCheckedGitHub } from "../support/world/github.ts";
+
+export const name = { owner: "acme", repo: "widgets" };
+
+/** The stand-in with one repository, and plain Octokit clients that neither pace nor retry. */
+export async function standInWithClient(options: RepositoryOptions = {}) {
+  const github = await startCheckedGitHub();
+  const repository = await github.addRepository(options);
+  const client = (auth: string) => new Octokit({ auth, baseUrl: github.apiUrl, log: silentLog as never });
+  const app = client(appJwt({ appId: github.app.id, privateKey: github.app.privateKey }));
+  const mint = async (narrowing: object = {}) =>
+    (await app.apps.createInstallationAccessToken({ installation_id: repository.installation.id, ...narrowing })).data
+      .token;
+  const token = await mint();
+
+  async function clone(password = token) {
+    const cwd = scratch();
+    const env = { PATH: process.env.PATH, HOME: cwd, GIT_TERMINAL_PROMPT: "0" };
+    const identity = ["-c", "user.name=App", "-c", "user.email=app@example.com"];
+    const git = (...args: string[]) => execa("git", [...identity, ...args], { cwd, env, extendEnv: false });
+    await git("clone", repository.cloneUrl.replace("//", `//x-access-token:${password}@`), ".");
+    async function commit(files: Record<string, string>) {
+      writeFiles(cwd, files);
+      await git("add", "-A");
+      await git("commit", "-m", "Change");
+      return (await git("rev-parse", "HEAD")).stdout;
+    }
+    return { git, commit };
+  }
+
+  const sent = () => github.webhooks.deliveries.map(({ event, action }) => (action ? `${event}.${action}` : event));
+  return {
+    github,
+    repository,
+    maintainer: repository.maintainer,
+    app,
+    api: client(token),
+    token,
+    client,
+    mint,
+    clone,
+    sent,
+  };
+}
