@@ -72,6 +72,8 @@ const MIGRATIONS: Migration[] = [
 
     create table cooldowns (agent ${text} primary key, until_ms bigint not null);
 
+    create table commits (id ${text} primary key, took_effect boolean not null, made_ms bigint not null);
+
     create table jobs (
       id ${counter}, lane ${text} not null, local_run ${text} not null, repository ${text} not null, key ${text},
       serial ${text}, agent ${text}, urgent integer not null, due_ms bigint not null, holder ${text},

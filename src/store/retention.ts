@@ -39,12 +39,11 @@ export async function sweep(session: Session, { retentionMs, now = new Date() }:
   swept.deliveries = await untilNone(session, ({ db }) =>
     db.deleteFrom("deliveries").where("guid", "in", stale.limit(BATCH)).executeTakeFirstOrThrow(),
   );
-  await session.write(({ db }) =>
-    db
-      .deleteFrom("runners")
-      .where("seen_ms", "<", now.getTime() - DAY_MS)
-      .execute(),
-  );
+  await session.write(async ({ db }) => {
+    const yesterday = now.getTime() - DAY_MS;
+    await db.deleteFrom("runners").where("seen_ms", "<", yesterday).execute();
+    await db.deleteFrom("commits").where("made_ms", "<", yesterday).execute();
+  });
   return swept;
 }
 

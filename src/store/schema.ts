@@ -40,6 +40,8 @@ export interface Schema {
   };
   spend: { run: string; work: string; lease: number; day: string; repository: string; agent: string; usd: number };
   cooldowns: { agent: string; until_ms: number };
+  /** Only on PostgreSQL: transactions whose process may not have heard that they committed. */
+  commits: { id: string; took_effect: boolean; made_ms: number };
   jobs: {
     id: Generated<number>;
     lane: Lane;

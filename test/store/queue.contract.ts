@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Lease, NewJob } from "../../src/store/queue.ts";
-import { aJob, arrivals, countsOf, holdJobs, open, type Place } from "./support.ts";
+import { aJob, arrivals, countsOf, holdJobs, open, type Place, startProcess } from "./support.ts";
 
 const HOUR_MS = 3_600_000;
 const inAnHour = () => new Date(Date.now() + HOUR_MS);
@@ -214,6 +214,22 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     const second = await (await hold()).next();
     expect(second).toMatchObject({ number: 2, retries: 0 });
     expect([await first.finish(() => expect.unreachable()), await second.finish()]).toEqual([false, true]);
+  });
+
+  test("a killed owner's job is delivered again as soon as its home is used", async () => {
+    const { place, store, send } = await fresh();
+    await send("held");
+    const other = startProcess("work", { ...place, localRun });
+    expect(await other.next()).toEqual({ took: "held", number: 1 });
+    await send("free");
+    const before = await holdJobs(store, {}, localRun);
+    expect(await before.finishNext(1)).toEqual(["free"]);
+    await before.stop(0);
+
+    await other.kill();
+    const restarted = await open(place);
+    await send("younger");
+    expect(await (await holdJobs(restarted, {}, localRun)).next()).toMatchObject({ payload: "held", number: 2 });
   });
 
   test("a live owner keeps its job", async () => {

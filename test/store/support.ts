@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 import { openStore, type StoreOptions } from "../../src/store/open.ts";
 import { becomeOwner } from "../../src/store/owner.ts";
@@ -88,4 +91,21 @@ export async function holdJobs(store: Store, options: Partial<WorkOptions> = {},
 
 export async function countsOf(store: Store, lane = "agents") {
   return (await store.jobs.counts()).find((count) => count.lane === lane);
+}
+
+/** Runs one of the roles in other-process.ts, and gives what it says. `wrapper` is a command to start it with. */
+export function startProcess(role: string, options: object, wrapper: string[] = []) {
+  const script = new URL("other-process.ts", import.meta.url).pathname;
+  const [command, ...args] = [...wrapper, process.execPath, "--import", "tsx", script, role, JSON.stringify(options)];
+  const child = spawn(command as string, args, { stdio: ["pipe", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  const said = arrivals<unknown>();
+  createInterface(child.stdout).on("line", (line) => said.push(JSON.parse(line)));
+  closed.then(() => said.push("exited"));
+  async function kill() {
+    child.kill("SIGKILL");
+    await closed;
+  }
+  onTestFinished(kill);
+  return { ...said, kill, go: () => child.stdin.write("\n"), signal: (name: NodeJS.Signals) => child.kill(name) };
 }

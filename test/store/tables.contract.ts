@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sha256 } from "../../src/digest.ts";
 import { RELEASED } from "../../src/store/store.ts";
-import { aJob, aRun, arrivals, countsOf, open, type Place } from "./support.ts";
+import { aJob, aRun, arrivals, countsOf, open, type Place, startProcess } from "./support.ts";
 
 const DAY_MS = 24 * 3_600_000;
 const ODD_TEXT = "a\0b\x01\x01\x02\0 '; drop table runs; -- $1 ? %_ \\u0000 🎻";
@@ -123,6 +123,15 @@ export function tablesContract(newPlace: () => Promise<Place>) {
     await writer.events.append("a", 0, ["line"]);
     expect(await changed.next()).toBe("a");
     expect(await watcher.events.read("a")).toEqual(["line"]);
+  });
+
+  test("several processes open one new store at once, and none loses a write", async () => {
+    const place = await newPlace();
+    const writers = [1, 2, 3].map(() => startProcess("count", place));
+    for (const writer of writers) await writer.next();
+    for (const writer of writers) writer.go();
+    for (const writer of writers) expect(await writer.next()).toBe("counted");
+    expect(await (await open(place)).records.get("count", "a")).toBe(150);
   });
 
   test("any text survives, NUL included", async () => {

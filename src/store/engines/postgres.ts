@@ -1,10 +1,15 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PostgresAdapter, PostgresQueryCompiler, sql } from "kysely";
 import pg from "pg";
+import { messageOf } from "../../errors.ts";
 import type { Log } from "../../log.ts";
 import type { Engine, Execute, Rows } from "./engine.ts";
 import { describeDatabase, explained, isPassing } from "./postgres-errors.ts";
+
+const WARN_AT_PAUSE_MS = 640;
+const NOW = "floor(extract(epoch from statement_timestamp()) * 1000)::bigint";
 
 /** For every connection to the database, pg-boss's included. */
 export function connectionSettings(url: string): pg.PoolConfig & { connectionString: string } {
@@ -28,6 +33,7 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
   // Without these listeners, a database that restarts would end the process.
   pool.on("error", (error) => log.debug({ error: error.message }, "An idle database connection was lost."));
   pool.on("connect", (client) => client.on("error", () => {}));
+  const answeredCommits: string[] = [];
 
   /** Tries again while the fault is one that passes, such as a restart. */
   async function patiently<Result>(step: () => Promise<Result>): Promise<Result> {
@@ -39,6 +45,8 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
         if (!(error instanceof DatabaseFault)) throw error;
         deadline ??= performance.now() + waitMs;
         if (!isPassing(error.cause) || performance.now() > deadline) throw explained(error.cause, name, waitMs);
+        if (pauseMs === WARN_AT_PAUSE_MS)
+          log.warn({ database: name, error: error.message }, "Waiting for the database.");
       }
       await sleep(pauseMs * (0.5 + Math.random()));
     }
@@ -48,23 +56,20 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
     return patiently(() => query(pool, text, parameters));
   }
 
-  /** When the connection breaks during a commit, only the database knows whether it took effect. */
-  async function hasCommitted(id: unknown): Promise<boolean> {
-    for (; ; await sleep(200)) {
-      // A crash can forget an id altogether, and asking about one that is not yet in use is an error.
-      const { rows } = await read(
-        `select case when $1::xid8 < pg_current_xact_id() then pg_xact_status($1::xid8) end as status`,
-        [id],
-      );
-      if (rows[0]?.status !== "in progress") return rows[0]?.status === "committed";
-    }
+  /**
+   * When the connection breaks during a commit, the transaction's row in `commits` tells whether it took effect. This
+   * insert waits for one that is still under way. `pg_xact_status` would not do: ids are used again after a crash.
+   */
+  async function hasCommitted(id: string): Promise<boolean> {
+    const ask = `insert into commits values ($1, false, ${NOW}) on conflict (id) do update set id = $1 returning took_effect`;
+    return (await read(ask, [id])).rows[0]?.took_effect === true;
   }
 
   async function transact<Result>(work: (execute: Execute) => Promise<Result>): Promise<Result> {
     const client = await pool.connect().catch(asFault);
     let ended = false;
     let fault: unknown;
-    let uncertain: { id: unknown; result: Result } | undefined;
+    let uncertain: { id: string; result: Result } | undefined;
     try {
       await query(client, "begin", []);
       const result = await work(async (text, parameters) => {
@@ -77,9 +82,12 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
       ended = true;
       // PostgreSQL would answer the commit with a silent rollback.
       if (fault) throw fault;
-      const { rows } = await query(client, "select pg_current_xact_id_if_assigned()::text as id", []);
-      if (rows[0]?.id) uncertain = { id: rows[0].id, result };
+      const id = randomUUID();
+      const mark = `with answered as (delete from commits where id = any($2)) insert into commits values ($1, true, ${NOW})`;
+      await query(client, mark, [id, answeredCommits.splice(0)]);
+      uncertain = { id, result };
       await query(client, "commit", []);
+      answeredCommits.push(id);
       client.release();
       return result;
     } catch (error) {
@@ -99,7 +107,7 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
     name,
     adapter: new PostgresAdapter(),
     compiler: new PostgresQueryCompiler(),
-    now: () => sql`floor(extract(epoch from statement_timestamp()) * 1000)::bigint`,
+    now: () => sql.raw(NOW),
     read,
     transaction: (work) => patiently(() => transact(work)),
     close: async () => (pool.ending ? undefined : pool.end()),
@@ -110,7 +118,7 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
 class DatabaseFault extends Error {}
 
 function asFault(error: unknown): never {
-  throw new DatabaseFault("The database failed.", { cause: error });
+  throw new DatabaseFault(messageOf(error), { cause: error });
 }
 
 async function query(on: pg.Pool | pg.PoolClient, text: string, parameters: readonly unknown[]): Promise<Rows> {
