@@ -5,6 +5,8 @@ import { type CheckText, headCheck, taskCheck } from "../text/checks.ts";
 import { failedSetup } from "../text/failure.ts";
 import { roundOf } from "../text/gates.ts";
 import type { Head } from "../text/head.ts";
+import { paragraphs } from "../text/safe.ts";
+import { annotate } from "./annotations.ts";
 import { buttons, checkName, externalId } from "./check-ids.ts";
 import type { Context } from "./context.ts";
 import { offerOf } from "./offers.ts";
@@ -14,6 +16,9 @@ interface Check {
   round: Round | null;
   text(): Promise<CheckText>;
 }
+
+/** GitHub takes this many in one request, and appends those of a second, so that a repeat would double them. */
+const MAX_ANNOTATIONS = 50;
 
 /** Each check is made whole and completed by one request, so that none is ever left in progress. */
 export async function ensureChecks(context: Context, head: Head): Promise<void> {
@@ -45,6 +50,8 @@ export async function ensureChecks(context: Context, head: Head): Promise<void> 
 async function post(context: Context, head: Head, check: Check, id: string): Promise<void> {
   const { api, url } = context;
   const { conclusion, title, summary, text } = await check.text();
+  const annotations = check.round ? await annotate(context, check.task?.run ?? head.run, check.round) : [];
+  const cut = annotations.length > MAX_ANNOTATIONS && `Only ${MAX_ANNOTATIONS} of its failures are annotated.`;
   await api.octokit.rest.checks.create({
     ...api.name,
     name: checkName(check.task?.id ?? null),
@@ -55,8 +62,9 @@ async function post(context: Context, head: Head, check: Check, id: string): Pro
     conclusion,
     output: {
       title,
-      summary,
+      summary: paragraphs(summary, cut),
       ...(text && { text }),
+      annotations: annotations.slice(0, MAX_ANNOTATIONS),
     },
     actions: check.task ? buttonsOf(check.task) : [],
   });

@@ -2,6 +2,7 @@ import type { OperatorSettings } from "../../config/settings.ts";
 import type { Log } from "../../log.ts";
 import type { Runs } from "../../orchestrator/driver/ports.ts";
 import type { RunState } from "../../orchestrator/model/state.ts";
+import type { Mirror } from "../../runner/git/mirror.ts";
 import type { RunRow, Store } from "../../store/store.ts";
 import type { GitHubClient, RepositoryApi, RequestOptions } from "../api/client.ts";
 import { type Target, targetOf } from "../target.ts";
@@ -41,4 +42,9 @@ export async function contextOf(parts: PublisherParts, row: RunRow, options: Req
       (await store.blobs.get(digest))?.toString() ?? "(This output has expired.)",
     url: settings.publicUrl && `${settings.publicUrl.replace(/\/+$/, "")}/runs/${row.id}`,
   };
+}
+
+/** Null when an earlier run's commits have expired: what they would have added must not hold up this run. */
+export function mirrorOf({ runs, row }: Context, run: RunState): Promise<Mirror | null> {
+  return run.id === row.id ? runs.mirror(run.id) : runs.mirror(run.id).catch(() => null);
 }

@@ -2,18 +2,18 @@ import { tellingAttempt } from "../../orchestrator/views.ts";
 import type { TaskInRun } from "../lineage.ts";
 import { block, code, folded, output, paragraphs } from "../text/safe.ts";
 import { command } from "../text/words.ts";
-import type { Context } from "./context.ts";
+import { type Context, mirrorOf } from "./context.ts";
 
 const MAX_BYTES = 40_000;
 
 /** What a task leaves for a person to apply: a held patch, or an infrastructure plan. Empty for most. */
-export async function offerOf({ runs, read }: Context, { run, task }: TaskInRun): Promise<string> {
+export async function offerOf(context: Context, { run, task }: TaskInRun): Promise<string> {
   const { id, origin } = task.outline;
   const report = tellingAttempt(task)?.report;
   if (task.end?.held && report?.change) {
-    const patch = await (await runs.mirror(run.id)).patch(report.change.from, report.change.to, {
-      maxBytes: MAX_BYTES,
-    });
+    const { from, to } = report.change;
+    const patch = await (await mirrorOf(context, run))?.patch(from, to, { maxBytes: MAX_BYTES });
+    if (!patch) return "";
     return paragraphs(
       `The patch of ${code(id)} is held, and no gate has run on it. Read it, then apply it with \`git apply\`.`,
       folded(`${id}.patch`, block(patch, "diff")),
@@ -23,6 +23,6 @@ export async function offerOf({ runs, read }: Context, { run, task }: TaskInRun)
   const isPlan = report.outcome.artifact !== null && origin?.kind !== "apply";
   return paragraphs(
     isPlan && `${code(id)} saved an infrastructure plan. ${command(`approve ${id}`)} applies exactly that plan, once.`,
-    folded(`${isPlan ? "Plan" : "Output"} of ${id}`, output(await read(report.answer), MAX_BYTES)),
+    folded(`${isPlan ? "Plan" : "Output"} of ${id}`, output(await context.read(report.answer), MAX_BYTES)),
   );
 }

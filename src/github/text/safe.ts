@@ -16,7 +16,8 @@ export function prose(text: string, maxBytes: number = 1000): string {
 function escaped(text: string): string {
   return text
     .replace(/\S(?:.*\S)?/, defuse)
-    .replace(/\/(?=\/)|www(?=\.)|@(?=[\w.-])/gi, `$&${BREAK}`)
+    .replace(/\/(?=\/)|www(?=\.)/gi, `$&${BREAK}`)
+    .replace(/(?<=\S)@(?=\S)/g, `${BREAK}@${BREAK}`)
     .replace(/[\\`*[\]~]|\$(?![\d.]+(?![^\s,.;)]))|&(?=#|\w+;)|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
     .replaceAll("<", "&lt;")
     .replaceAll(">", "&gt;");
