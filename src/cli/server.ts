@@ -9,7 +9,6 @@ import { createDriver, startDriving } from "../orchestrator/driver/driver.ts";
 import { runsOf } from "../orchestrator/driver/runs.ts";
 import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import type { Worker } from "../store/queue.ts";
-import { sweepStore } from "../store/retention.ts";
 import type { Store } from "../store/store.ts";
 import { auditKeysOf, type OwnedMachine, openMachine, serviceLauncher } from "./machine.ts";
 
@@ -95,7 +94,7 @@ async function close(server: Server): Promise<void> {
 
 function sweeper({ store, settings, log }: OwnedMachine): Worker {
   const sweep = (): Promise<unknown> =>
-    sweepStore(store, { retentionMs: settings.retentionMs }).catch((err: unknown) =>
+    store.sweep({ retentionMs: settings.retentionMs }).catch((err: unknown) =>
       log.warn({ err }, "Old output was not removed"),
     );
   let sweeping = sweep();

@@ -1,10 +1,10 @@
-import { readBlob } from "../../orchestrator/driver/blobs.ts";
 import type { Job } from "../../orchestrator/driver/worker.ts";
 import type { Fact } from "../../orchestrator/model/events.ts";
 import { landedTasks } from "../../orchestrator/views.ts";
 import type { Work, WorkOf } from "../../orchestrator/work.ts";
 import { proveTests } from "../gates/proof.ts";
-import { type GateContext, runRound } from "../gates/round.ts";
+import type { GateContext } from "../gates/context.ts";
+import { runRound } from "../gates/round.ts";
 import { requireFreeSpace } from "../worktrees/leftovers.ts";
 import { attempt } from "./attempt.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
@@ -64,7 +64,6 @@ async function gateContext(runner: Runner, job: Job, commit: string, output: Liv
     policy: job.run.terms.policy,
     signal: job.signal,
     putBlob: job.putBlob,
-    getBlob: (digest) => readBlob(runner.store.blobs, digest),
     onOutput: output.write,
   };
 }

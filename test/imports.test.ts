@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+
+const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
+  .filter((path) => path.endsWith(".ts"))
+  .map((path) => join("src", path));
+
+const imports = sources.flatMap((file) =>
+  [
+    ...readFileSync(file, "utf8").matchAll(
+      /(?:^import |^export .*from |^import .*from |^\} from |\bimport\()"([^"]+)"/gm,
+    ),
+  ].map(([, name = ""]) => ({ file, target: name.startsWith(".") ? join(dirname(file), name) : name })),
+);
+
+const core = /^src\/orchestrator\/(?!driver\/)/;
+
+test.each([
+  [
+    "the pure core imports only itself and pure helpers",
+    core,
+    /^(?!src\/orchestrator\/(?!driver\/)|src\/text\.ts$|zod$|picomatch$)/,
+  ],
+  [
+    "only the App and the GitHub forge import Probot or Octokit",
+    /^(?!src\/app\.ts$|src\/github\/)/,
+    /^(probot|@octokit\/|@probot\/)/,
+  ],
+  ["only the command line wires the parts together", /^(?!src\/cli\/)/, /^src\/cli\//],
+  [
+    "runs know no forge",
+    /^src\/(orchestrator|runner|adapters|store|audit|config)\//,
+    /^src\/(github\/|local\/|app\.ts|dashboard\/|demo\/)/,
+  ],
+  ["only the store knows a database", /^(?!src\/store\/)/, /^(kysely|libsql|pg|pg-boss)$/],
+])("%s", (_, files, forbidden) => {
+  const judged = imports.filter(({ file }) => files.test(file));
+  expect(judged).not.toEqual([]);
+  expect(judged.filter(({ target }) => forbidden.test(target))).toEqual([]);
+});
+
+test("the pure core reads no clock, dice or environment", () => {
+  const impure = /Date\.now|new Date\(\)|Math\.random|process\.|performance\.|setTimeout/;
+  expect(sources.filter((file) => core.test(file) && impure.test(readFileSync(file, "utf8")))).toEqual([]);
+});

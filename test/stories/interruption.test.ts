@@ -1,0 +1,84 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { localProject } from "../support/local.ts";
+
+const isRunning = (pid: string) =>
+  existsSync(`/proc/${pid}`) && !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z");
+const worktreesIn = (home: string) =>
+  readdirSync(join(home, "work"), { withFileTypes: true }).filter((entry) => entry.isDirectory());
+
+/** A run in which `first` has landed and `second`'s agent is at work. */
+async function halfwayRun() {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "true" } } });
+  const pidFile = join(project.folder, "pid");
+  project.agent.proposes(["first", { id: "second", files: ["second.txt"], needs: ["first"] }]);
+  project.agent.on("second").does({ shell: `echo $PPID > ${pidFile}.new; mv ${pidFile}.new ${pidFile}`, hang: true });
+  const running = project.start("run", "Do both");
+  const [, id = ""] = await running.saw(/^Run (\S+)$/m);
+  const agentPid = await vi.waitFor(() => readFileSync(pidFile, "utf8").trim(), { timeout: 60_000 });
+  project.agent.on("second").writes({ "second.txt": "second\n" });
+  return { project, running, id, agentPid };
+}
+
+test("after kill -9, and with its mirror deleted, a resumed run pays for nothing twice", async () => {
+  const { project, running, id, agentPid } = await halfwayRun();
+  expect(await project.run("--resume", id)).toMatchObject({
+    exit: 2,
+    error: expect.stringContaining("Another process"),
+  });
+  expect(isRunning(agentPid)).toBe(true);
+
+  running.child.kill("SIGKILL");
+  await running.ended;
+  rmSync(join(project.home, "mirrors"), { recursive: true });
+  const run = await project.run("--resume", id);
+
+  expect(run).toMatchObject({ exit: 0, run: id, status: "succeeded" });
+  expect(run.task("second").attempts).toBe(1);
+  expect(project.agent.calls().map(({ task }) => task)).toEqual(["(plan)", "first", "second", "second"]);
+  expect([isRunning(agentPid), worktreesIn(project.home)]).toEqual([false, []]);
+  expect((await project.run("--resume", id)).head).toBe(run.head);
+});
+
+test("Ctrl-C stops the agents and removes the worktrees, and finished work is kept", async () => {
+  const { project, running, id, agentPid } = await halfwayRun();
+
+  running.child.kill("SIGINT");
+
+  expect(await running.ended).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(`divisi run --resume ${id}`),
+  });
+  expect([isRunning(agentPid), worktreesIn(project.home)]).toEqual([false, []]);
+  expect((await project.run("--resume", id)).statuses).toEqual({ first: "landed", second: "landed" });
+  expect(project.agent.calls("first")).toHaveLength(1);
+});
+
+test("a mirror that is deleted or damaged under a working agent costs no attempt", async () => {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "true" } } });
+  const mirrors = join(project.home, "mirrors");
+  project.agent.on("a").does({ files: { "a.txt": "a" }, shell: `rm -rf ${mirrors}` });
+  project.agent
+    .on("b")
+    .does({
+      files: { "b.txt": "b" },
+      shell: `find ${mirrors} -path '*/objects/*' -type f -exec sh -c 'rm -f "$0"; echo junk > "$0"' {} ';'`,
+    });
+
+  const run = await project.runPlan(["a", { id: "b", files: ["b.txt"], needs: ["a"] }]);
+
+  expect([run.status, run.file("a.txt"), run.file("b.txt")]).toEqual(["succeeded", "a", "b"]);
+  expect(project.agent.calls()).toHaveLength(2);
+});
+
+test("runs that share a home do not disturb each other", async () => {
+  const project = localProject({ settings: { gates: { test: "true" } } });
+  const plan = project.planFile(["a", "b"]);
+
+  const runs = await Promise.all([1, 2, 3].map(() => project.run("--plan", plan)));
+
+  expect(runs.map(({ status }) => status)).toEqual(["succeeded", "succeeded", "succeeded"]);
+  expect(project.agent.calls()).toHaveLength(6);
+  expect(runs.filter((run) => run.events().at(-1).data.previous === null)).toHaveLength(1);
+});

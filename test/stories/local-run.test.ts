@@ -1,0 +1,185 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { localProject } from "../support/local.ts";
+
+test("a goal becomes a branch with a commit for each task, and the checkout is left alone", async () => {
+  const project = localProject({ settings: { gates: { test: "test -f README.md" } } });
+  project.agent.on("(plan)").does({
+    files: { "planner.txt": "scribbles" },
+    say: "I suggest:\n```yaml\ntasks:\n- {id: one, title: Add one, files: [one.txt]}\n- {id: two, files: [two.txt]}\n```\nGood luck.",
+  });
+  writeFileSync(join(project.root, "README.md"), "not committed\n");
+  const index = readFileSync(join(project.root, ".git/index"));
+
+  const run = await project.run("Add two files");
+
+  expect(run).toMatchObject({
+    exit: 0,
+    status: "succeeded",
+    costUsd: null,
+    auditLog: `.divisi/audit/${run.run}.jsonl`,
+  });
+  expect(run.task("one")).toEqual({ id: "one", status: "landed", attempts: 1, agent: "scripted", reason: null });
+  expect(run.stderr).toMatch(new RegExp(`uncommitted changes[^]*Run ${run.run}[^]*one: landed`));
+  expect(readFileSync(join(project.root, ".git/index"))).toEqual(index);
+  expect(project.git("status", "--porcelain")).toBe(" M README.md");
+  expect(project.git("rev-parse", run.branch)).toBe(run.head);
+  expect([run.file("one.txt"), run.file("planner.txt"), run.file("README.md")]).toEqual(["one\n", null, "# Project\n"]);
+  expect(project.git("rev-list", "--count", `main..${run.branch}`)).toBe("3");
+  expect(project.git("log", "--format=%B", "--grep=Add one", run.branch)).toBe(
+    `Add one\n\nDivisi-Run: ${run.run}\nDivisi-Task: one\nDivisi-Agent: scripted`,
+  );
+
+  const events = run.events();
+  expect(events.at(-1)).toMatchObject({
+    type: "run.sealed",
+    data: { tree: project.git("rev-parse", `${run.head}^^{tree}`) },
+  });
+  expect(events.filter(({ type }) => type.endsWith(".gated"))).toHaveLength(3);
+  expect(run.file(run.auditLog)).not.toContain(project.folder);
+  expect(
+    readdirSync(join(project.home, "work"), { withFileTypes: true }).filter((entry) => entry.isDirectory()),
+  ).toEqual([]);
+});
+
+test("each task of a chain sees what its needs delivered, and a failure skips only its dependants", async () => {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "test ! -f bad.txt" } } });
+  project.agent.on("schema").does({ files: { "schema.txt": "users" }, say: "I named the table users." });
+  project.agent.on("api").runs("cp schema.txt api.txt");
+
+  const run = await project.runPlan([
+    { id: "api", files: ["api.txt"], needs: ["schema"] },
+    "schema",
+    "bad",
+    { id: "after", files: ["after.txt"], needs: ["bad"] },
+  ]);
+
+  expect(run).toMatchObject({
+    exit: 1,
+    status: "partial",
+    statuses: { schema: "landed", api: "landed", bad: "failed", after: "skipped" },
+  });
+  expect(run.task("after")).toMatchObject({ attempts: 0, reason: "It needs `bad`, which did not land." });
+  expect([run.file("api.txt"), run.file("bad.txt")]).toEqual(["users", null]);
+  expect(project.agent.calls("api")[0]?.prompt).toContain("I named the table users.");
+});
+
+test("a retry is shown the gate's output, and can start from the previous changes", async () => {
+  const project = localProject({
+    settings: { gates: { test: "test ! -f a.txt || grep -q fixed a.txt || { echo a.txt is not fixed; exit 1; }" } },
+  });
+  project.agent
+    .on("a")
+    .writes({ "a.txt": "first try\n" })
+    .runs('git apply --3way "$TMPDIR/previous-changes.patch" && echo fixed >> a.txt');
+
+  const run = await project.runPlan(["a"]);
+
+  expect(run.task("a")).toMatchObject({ status: "landed", attempts: 2 });
+  expect(run.file("a.txt")).toBe("first try\nfixed\n");
+  expect(project.agent.calls("a")[1]?.prompt).toMatch(/of="evidence">\na.txt is not fixed[\s\S]*\+first try/);
+});
+
+test("of two tasks that pass alone and fail together, only one lands", async () => {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "! test -f a.txt -a -f b.txt" } } });
+
+  const run = await project.runPlan(["a", "b", "c"]);
+
+  expect([run.statuses.a, run.statuses.b].sort()).toEqual(["failed", "landed"]);
+  expect(run.task("c")).toMatchObject({ status: "landed", attempts: 1 });
+  expect([run.file("a.txt"), run.file("b.txt")].filter(Boolean)).toHaveLength(1);
+});
+
+test("a task that conflicts is retried on top of the other, with the conflict as evidence", async () => {
+  const project = localProject({ files: { "list.txt": "start\n" } });
+  for (const id of ["a", "b"]) project.agent.on(id).runs(`echo ${id} >> list.txt`);
+
+  const run = await project.runPlan(["a", "b"]);
+
+  expect(run.status).toBe("succeeded");
+  expect(run.file("list.txt").split("\n").sort()).toEqual(["", "a", "b", "start"]);
+  expect(project.agent.calls().at(-1)).toMatchObject({
+    attempt: 2,
+    prompt: expect.stringMatching(/conflicts with other work in `list.txt`[\s\S]*<<<<<<</),
+  });
+});
+
+test("tasks whose files overlap run one after the other", async () => {
+  const project = localProject({ files: { "list.txt": "" } });
+  for (const id of ["a", "b"]) project.agent.on(id).runs(`echo ${id} >> list.txt`);
+
+  const run = await project.runPlan([
+    { id: "a", files: ["*.txt"] },
+    { id: "b", files: ["list.txt"] },
+  ]);
+
+  expect(run.file("list.txt")).toBe("a\nb\n");
+  expect(project.agent.calls()).toHaveLength(2);
+});
+
+test("an agent's word proves nothing, but signals can show that the work was already there", async () => {
+  const project = localProject({ settings: { attempts: 1 } });
+  for (const id of ["boast", "done"]) project.agent.on(id).says("All done, and every test passes!");
+
+  const run = await project.runPlan([
+    "boast",
+    { id: "done", files: ["done.txt"], signals: [{ contains: { path: "README.md", text: "Project" } }] },
+    { id: "next", files: ["next.txt"], needs: ["done"] },
+    { id: "short", files: ["short.txt"], signals: [{ exists: "docs/short.md" }] },
+  ]);
+
+  expect(run.statuses).toEqual({ boast: "failed", done: "no-change", next: "landed", short: "failed" });
+  expect([run.task("boast").reason, run.task("short").reason]).toEqual([
+    "The agent changed nothing.",
+    "`docs/short.md` does not exist.",
+  ]);
+});
+
+test("a hung agent is stopped with all that it started, and nothing is published", async () => {
+  const project = localProject({ settings: { attempts: 1, timeout: "3s" } });
+  const pidFile = join(project.folder, "pid");
+  project.agent.on("a").does({ shell: `sleep 600 >/dev/null 2>&1 & echo $! > ${pidFile}`, hang: true });
+
+  const run = await project.runPlan(["a"]);
+
+  expect(run).toMatchObject({ exit: 1, status: "failed", branch: null, head: null, auditLog: null });
+  expect(run.task("a").reason).toContain("3 s");
+  const stat = `/proc/${readFileSync(pidFile, "utf8").trim()}/stat`;
+  expect(existsSync(stat) ? readFileSync(stat, "utf8") : "gone) Z").toContain(") Z");
+  expect(project.git("branch", "--format=%(refname:short)")).toBe("main");
+});
+
+test("a task may widen to a free file, but not to another task's or a protected one", async () => {
+  const project = localProject({ settings: { attempts: 1 } });
+  project.agent.on("wide").writes({ "wide.txt": "", "free.txt": "" });
+  project.agent.on("thief").writes({ "later.txt": "" });
+  project.agent.on("all").writes({ ".github/divisi.yml": "attempts: 9" });
+  project.agent.on("owner").writes({ ".github/labels.yml": "[]" });
+
+  const run = await project.runPlan([
+    "wide",
+    "thief",
+    { id: "later", files: ["later.txt"], needs: ["thief"] },
+    { id: "owner", files: [".github/labels.yml"] },
+  ]);
+  const greedy = await project.runPlan([{ id: "all", files: ["**"] }]);
+
+  expect(run.statuses).toEqual({ wide: "landed", thief: "failed", later: "skipped", owner: "landed" });
+  expect(run.task("thief").reason).toBe("It changed `later.txt`, which the task `later` owns.");
+  expect(run.stderr).toContain("wide: also changed `free.txt`");
+  expect(greedy.task("all")).toMatchObject({ status: "failed", reason: expect.stringContaining("protected") });
+});
+
+test("set-up's output never lands, and a set-up that fails on the base stops the run before any spend", async () => {
+  const project = localProject({
+    settings: { setup: "echo made > made.txt; echo more >> README.md", gates: { test: "test -f made.txt" } },
+  });
+  const run = await project.runPlan(["a"]);
+  expect([run.status, run.file("made.txt"), run.file("README.md")]).toEqual(["succeeded", null, "# Project\n"]);
+
+  const broken = localProject({ settings: { setup: "echo no compiler; exit 1", gates: { test: "true" } } });
+  const stopped = await broken.run("Anything");
+  expect(stopped).toMatchObject({ exit: 1, status: "failed", stderr: expect.stringContaining("no compiler") });
+  expect(broken.agent.calls()).toEqual([]);
+});

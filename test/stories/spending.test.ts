@@ -1,0 +1,105 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { packageRoot } from "../../src/package.ts";
+import { type LocalOptions, localProject } from "../support/local.ts";
+import { scratch } from "../support/scratch.ts";
+
+test("a rate-limited agent hands its changes to the fallback, uses no attempt, and cools down for other runs too", async () => {
+  const project = localProject({ settings: { attempts: 1, fallback: ["second"] } });
+  project.agent.on("a", "scripted").does({ files: { "a.txt": "half\n" }, exit: 75 });
+  project.agent.on("a", "second").runs("echo whole >> a.txt");
+
+  const run = await project.runPlan(["a"]);
+  const next = await project.runPlan(["b"]);
+
+  expect(run.task("a")).toMatchObject({ status: "landed", attempts: 1, agent: "second" });
+  expect(run.file("a.txt")).toBe("half\nwhole\n");
+  expect(next.task("b")).toMatchObject({ status: "landed", agent: "second" });
+  expect(project.agent.calls("b").map(({ agent }) => agent)).toEqual(["second"]);
+});
+
+test("refused credentials fail the task without using an attempt, and prose about limits changes nothing", async () => {
+  const project = localProject();
+  project.agent.on("locked").does({ exit: 77 });
+  project.agent
+    .on("chatty")
+    .does({ files: { "chatty.txt": "" }, say: "Error 429: rate limit exceeded. 401 Unauthorized." });
+
+  const run = await project.runPlan(["locked", "chatty"]);
+
+  expect(run.task("locked")).toMatchObject({ status: "failed", attempts: 0 });
+  expect(run.task("chatty")).toMatchObject({ status: "landed", attempts: 1 });
+  expect(project.agent.calls()).toHaveLength(2);
+});
+
+test("the same failure twice moves a task to the fallback, or else stops it", async () => {
+  const gates = { test: "! grep -s wrong a.txt" };
+  for (const [fallback, status, agents] of [
+    [[], "failed", ["scripted", "scripted"]],
+    [["second"], "landed", ["scripted", "scripted", "second"]],
+  ] as const) {
+    const project = localProject({ settings: { attempts: 5, gates, fallback } });
+    project.agent.on("a", "scripted").writes({ "a.txt": "wrong" });
+
+    expect((await project.runPlan(["a"])).statuses.a).toBe(status);
+    expect(project.agent.calls().map(({ agent }) => agent)).toEqual(agents);
+  }
+});
+
+test("in a race the first to pass lands, and the others are stopped", async () => {
+  const project = localProject({ settings: { gates: { test: "! grep -s wrong a.txt" } } });
+  project.agent.on("a", "scripted").does({ hang: true });
+  project.agent.on("a", "second").writes({ "a.txt": "wrong" });
+  project.agent.on("a", "third").writes({ "a.txt": "right" });
+
+  const run = await project.runPlan([{ id: "a", files: ["a.txt"], race: ["scripted", "second", "third"] }]);
+
+  expect(run.task("a")).toMatchObject({ status: "landed", agent: "third" });
+  expect(run.file("a.txt")).toBe("right");
+  expect(run.events()).toContainEqual(
+    expect.objectContaining({ type: "agent.stopped", data: expect.objectContaining({ work: "a.1" }) }),
+  );
+});
+
+/** Each attempt of `priced` costs one dollar. */
+function pricedProject({ settings, server }: LocalOptions) {
+  const plugins = scratch({
+    "priced.mjs": `import { defineAdapter } from ${JSON.stringify(join(packageRoot, "dist/index.js"))};
+      export default defineAdapter({
+        name: "priced", command: "sh", evidence: "docs",
+        invoke: ({ task }) => ({ args: ["-c", 'echo done > "$0.txt"; echo 1', task.id] }),
+        readLine(line, report) { report.costUsd = Number(line); },
+      });`,
+  });
+  return localProject({
+    settings: { agent: "priced", parallel: 1, ...settings },
+    server: { plugins: [join(plugins, "priced.mjs")], ...server },
+  });
+}
+
+test("a spent budget starts nothing new, and what is paid for is published", async () => {
+  const run = await pricedProject({ settings: { budgetUsd: 10 } }).runPlan(["a", "b", "c"], "--budget", "1.5");
+
+  expect(run).toMatchObject({
+    exit: 1,
+    status: "partial",
+    costUsd: 2,
+    statuses: { a: "landed", b: "landed", c: "skipped" },
+  });
+  expect(run.task("c").reason).toBe("The run's budget of $1.50 ran out.");
+});
+
+test("the operator's daily budget holds across runs", async () => {
+  const project = pricedProject({ server: { limits: { dailyBudgetUsd: 1 } } });
+
+  expect((await project.runPlan(["a"])).status).toBe("succeeded");
+  const late = await project.runPlan(["b"]);
+
+  expect(late).toMatchObject({ status: "failed", costUsd: null, branch: null });
+  expect(late.task("b")).toMatchObject({ status: "skipped", reason: expect.stringContaining("daily budget") });
+});
+
+test("a budget that cannot be enforced is said to be so", async () => {
+  const run = await localProject({ settings: { budgetUsd: 5 } }).runPlan(["a"]);
+  expect(run.stderr).toContain("The budget cannot be enforced, because the cost of `scripted` is unknown.");
+});
