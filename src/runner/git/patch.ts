@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
+import { join } from "node:path";
 import { clip } from "../../text.ts";
 import { git } from "./git.ts";
-import { checkedId } from "./git-folder.ts";
+import { checkedId, writeAtomically } from "./git-folder.ts";
 import type { Objects } from "./objects.ts";
 import { editTree } from "./trees.ts";
 
@@ -29,7 +30,8 @@ export async function patchBetween(
   let files = await sections({});
   if (Buffer.concat(files).length <= maxBytes && !files.every((file) => isUtf8(file))) {
     // A string cannot hold text in another encoding, so those files go as binary.
-    const binary = await sections({ "core.bigFileThreshold": "1" });
+    writeAtomically(objects.folder, "info/all-binary", "* -diff\n");
+    const binary = await sections({ "core.attributesFile": join(objects.folder, "info/all-binary") });
     files = files.map((file, index) => (isUtf8(file) ? file : (binary[index] ?? file)));
   }
   return clip(Buffer.concat(files).toString(), maxBytes, "\n… [cut]\n");
