@@ -61,6 +61,7 @@ const agent = z.object({
   model: modelName.optional().describe("Its model when no rule names one."),
   models: named(modelName, modelName).transform(recordOf).optional().describe("What names such as `haiku` stand for."),
   baseUrl: webAddress.optional().describe("Its model endpoint, which it can always reach."),
+  keyEnv: variable.optional().describe("The variable that holds its key. Default: its provider's usual one."),
   login: z.boolean().optional().describe("Use the tool's own login."),
   apply: z.boolean().optional().describe("Let an approved infrastructure plan be applied."),
   options: named(z.string(), z.unknown()).transform(recordOf).optional().describe("The adapter's own settings."),

@@ -1,8 +1,8 @@
 import type { ModelAccess } from "../../adapters/access.ts";
 import type { Agent, AgentResult } from "../../adapters/agents.ts";
-import type { Endpoint } from "../../adapters/providers.ts";
-import type { AgentCard, Tokens } from "../../orchestrator/model/values.ts";
-import type { Secrets } from "../../secrets.ts";
+import type { Endpoint, ModelFormat } from "../../adapters/providers.ts";
+import { addTokens, kindOfStatus } from "../../adapters/report.ts";
+import type { AgentCard, FailureKind, Tokens } from "../../orchestrator/model/values.ts";
 
 /** How one attempt reaches its model. */
 export interface Connection extends AsyncDisposable {
@@ -10,19 +10,18 @@ export interface Connection extends AsyncDisposable {
   endpoint: Endpoint | null;
   reach: string[];
   /** The tokens that the gateway has seen, by model. */
-  metered(): Map<string | null, Tokens>;
-  /** What the provider's last answer to the gateway means, if it was an error. */
+  metered: ReadonlyMap<string | null, Tokens>;
+  /** What the provider's answers to the gateway mean, if they ended in an error. */
   failure(): AgentResult["failure"];
 }
 
 export interface Listeners {
-  secrets: Secrets;
   onUsage(): void;
-  /** The provider has refused for good. */
-  onRefusal(): void;
+  /** The provider has refused, or keeps failing. Left alone, most tools would retry for minutes. */
+  onHopeless(): void;
 }
 
-export async function connect(agent: Agent, access: ModelAccess, _listeners: Listeners): Promise<Connection> {
+export async function connect(agent: Agent, access: ModelAccess, listeners: Listeners): Promise<Connection> {
   const { adapter, configured } = agent;
   const { login, baseUrl, passEnv = [] } = configured.settings;
   const { provider, url, key } = access;
@@ -30,14 +29,10 @@ export async function connect(agent: Agent, access: ModelAccess, _listeners: Lis
   if (login) return direct("login", null, [...(adapter.login?.reach ?? []), ...own]);
   if (provider === null || url === null) return direct(passEnv.length > 0 ? "key" : "none", null, own);
 
-  const endpoint = {
-    provider: provider.name,
-    format: provider.format ?? null,
-    url,
-    key: key?.value ?? "",
-    keyVariable: provider.keys[0] ?? "API_KEY",
-  };
-  return direct(key === null ? "none" : "key", endpoint, [url, ...(provider.reach ?? [])]);
+  const { name, format = null, keys, reach = [] } = provider;
+  const endpoint = { provider: name, format, url, key: key?.value ?? "", keyVariable: keys[0] ?? "API_KEY" };
+  if (format === null) return direct(key === null ? "none" : "key", endpoint, [url, ...reach]);
+  return throughGateway(agent.name, { ...endpoint, format }, reach, listeners);
 }
 
 function direct(credentials: Connection["credentials"], endpoint: Endpoint | null, reach: string[]): Connection {
@@ -45,8 +40,59 @@ function direct(credentials: Connection["credentials"], endpoint: Endpoint | nul
     credentials,
     endpoint,
     reach,
-    metered: () => new Map(),
+    metered: new Map(),
     failure: () => null,
     async [Symbol.asyncDispose](): Promise<void> {},
   };
+}
+
+async function throughGateway(
+  agent: string,
+  real: Endpoint & { format: ModelFormat },
+  reach: string[],
+  { onUsage, onHopeless }: Listeners,
+): Promise<Connection> {
+  const { openGateway } = await import("../gateway/gateway.ts");
+  const metered = new Map<string, Tokens>();
+  let final: AgentResult["failure"] = null;
+  function giveUp({ status, retryAfterMs }: { status: number; retryAfterMs?: number }): void {
+    final ??= { ...providerFailure(agent, status), ...(retryAfterMs !== undefined && { retryAfterMs }) };
+    onHopeless();
+  }
+
+  // Some clients insist on seeing the version in the address.
+  const version = real.url.endsWith("/v1") ? "/v1" : "";
+  const gateway = await openGateway({
+    format: real.format,
+    upstream: new URL(real.url.slice(0, real.url.length - version.length)),
+    key: real.key || undefined,
+    onUsage(model: string, tokens: Tokens): void {
+      metered.set(model, addTokens(metered.get(model) ?? null, tokens));
+      onUsage();
+    },
+    onRefusal: giveUp,
+    onOutage: giveUp,
+  });
+  return {
+    credentials: "gateway",
+    endpoint: { ...real, url: gateway.url.origin + version, key: gateway.token },
+    reach: [gateway.url.origin, ...reach],
+    metered,
+    failure(): AgentResult["failure"] {
+      const last = gateway.lastStatus === null ? null : providerFailure(agent, gateway.lastStatus);
+      return final ?? (last?.kind === "work" ? null : last);
+    },
+    [Symbol.asyncDispose]: async () => gateway[Symbol.asyncDispose](),
+  };
+}
+
+function providerFailure(agent: string, status: number): { kind: FailureKind; reason: string } {
+  const kind = kindOfStatus(status);
+  const what = {
+    auth: "refused its key",
+    quota: "says that its rate limit or quota is used up",
+    infrastructure: status === 404 ? "does not know its model or address" : "is failing or cannot be reached",
+    work: "refused its request",
+  }[kind];
+  return { kind, reason: `The provider of \`${agent}\` ${what} (HTTP ${status}).` };
 }

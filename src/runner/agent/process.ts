@@ -1,4 +1,4 @@
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { loginPaths } from "../../adapters/agent.ts";
 import type { Agent, Assignment } from "../../adapters/agents.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
@@ -32,14 +32,14 @@ export function toLaunch(prepared: Prepared): Omit<Launch, "signal"> {
     repository: assignment.repository,
     place: assignment.worktree.place,
     command,
-    args: program === null ? invocation.args : [program, ...invocation.args],
+    // No argument can hold a NUL, and a prompt may quote one.
+    args: [...(program === null ? [] : [program]), ...invocation.args].map((word) => word.replaceAll("\0", "")),
     env: environment(prepared),
     stdin: invocation.stdin,
     reach: [...connection.reach, ...(invocation.reach ?? [])].map((address) => new URL(address)),
+    helpers: [...(call.command === null ? [] : [call.command]), ...servers, ...(invocation.helpers ?? [])],
     mounts: [
-      ...[program, call.command, ...servers, ...(invocation.helpers ?? []), ...(invocation.mounts ?? [])]
-        .filter((path): path is string => path !== null && path !== command && isAbsolute(path))
-        .map((source) => ({ source })),
+      ...(invocation.mounts ?? []).map((source) => ({ source })),
       ...login.map(({ path, source }) => ({ source, target: join(call.folders.home, path), writable: true })),
     ],
     timeoutMs: assignment.timeoutMs,

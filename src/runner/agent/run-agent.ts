@@ -39,16 +39,15 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
     const stop = new AbortController();
     let spentUsd = 0;
     function tellSpend(): void {
-      const { costUsd } = usageOf(report, connection.metered(), access.model, settings.prices);
+      const { costUsd } = usageOf(report, connection.metered, access.model, settings.prices);
       if (costUsd === null || costUsd <= spentUsd) return;
       spentUsd = costUsd;
       assignment.onSpend(costUsd);
     }
 
     await using connection = await connect(agent, access, {
-      secrets,
       onUsage: tellSpend,
-      onRefusal: () => stop.abort(),
+      onHopeless: () => stop.abort(),
     });
     const [prompt, identity] = await Promise.all([withInstructions(agent, assignment), identify(agent, command)]);
     const call = makeCall(
@@ -93,7 +92,7 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
       // Masked again, since JSON's escapes can hide a secret from the launcher.
       answer: secrets.mask(report.answer).trimEnd(),
       transcript: exit.output,
-      usage: usageOf(report, connection.metered(), access.model, settings.prices),
+      usage: usageOf(report, connection.metered, access.model, settings.prices),
       blockedHosts: exit.blockedHosts,
       strays,
       ...(failure === null && report.outcome !== null && { outcome: report.outcome }),

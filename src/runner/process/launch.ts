@@ -36,6 +36,8 @@ export interface Launch {
   /** A name on PATH or a path. The launcher makes the program's own installation visible. */
   command: string;
   args: string[];
+  /** Further programs that it will start, such as MCP servers. Their installations are made visible too. */
+  helpers?: string[];
   /** Added to the allow-listed basics. */
   env?: Record<string, string>;
   /** Written, and then closed. Without it, stdin is closed from the start. */

@@ -97,6 +97,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         ...Object.values(certificates).filter(isAbsolute),
         ...grants.mounts,
         ...(program?.shown ?? []),
+        ...(launch.helpers ?? []).flatMap((helper) => toolchains.locate(helper)?.shown ?? []),
         programsFolder,
       ],
       mounts: [...place.readOnly.map((source) => ({ source })), ...(launch.mounts ?? [])],
