@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { adaptersTable } from "../src/adapters/table.ts";
 import { alwaysProtected, usualTests } from "../src/config/defaults.ts";
 import { editorSchema, fileShapes } from "../src/config/json-schemas.ts";
 import { fileLimits } from "../src/config/reader/limits.ts";
@@ -20,6 +21,7 @@ const parts: { file: string; block?: string; text: () => string | Promise<string
   { file: "docs/settings.md", block: "protect", text: () => `${listed(alwaysProtected, alwaysProtected.length)}.` },
   { file: "docs/settings.md", block: "limits", text: limitsTable },
   { file: "docs/plans.md", block: "plan", text: () => referenceTable(fileShapes.plan) },
+  { file: "docs/agents.md", block: "adapters", text: adaptersTable },
 ];
 
 /** What each file should hold, by its path from the project's root. */

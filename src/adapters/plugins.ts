@@ -1,9 +1,11 @@
-import { createRequire } from "node:module";
+import { register } from "node:module";
 import { isAbsolute, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { resolve } from "import-meta-resolve";
 import * as z from "zod";
 import type { OperatorSettings } from "../config/settings.ts";
 import { messageOf, UserError } from "../errors.ts";
+import { packageRoot } from "../package.ts";
 import type { Adapter } from "./definition.ts";
 
 const Essentials = z.looseObject({
@@ -13,6 +15,14 @@ const Essentials = z.looseObject({
   invoke: z.custom((value) => typeof value === "function", "expected a function"),
 });
 
+const ownManifest = pathToFileURL(join(packageRoot, "package.json")).href;
+
+const lendOwnPackages = `export const resolve = (name, context, next) =>
+  next(name, context).catch((error) => {
+    if (!["divisi", "zod"].includes(name)) throw error;
+    return next(name, { ...context, parentURL: ${JSON.stringify(ownManifest)} });
+  });`;
+
 /** A plugin is a file or a package whose default export is an adapter, or a list of them. */
 export async function loadPlugins({ plugins, home }: Pick<OperatorSettings, "plugins" | "home">): Promise<Adapter[]> {
   return (await Promise.all(plugins.map((plugin) => loadPlugin(plugin, home)))).flat();
@@ -21,7 +31,7 @@ export async function loadPlugins({ plugins, home }: Pick<OperatorSettings, "plu
 async function loadPlugin(plugin: string, home: string): Promise<Adapter[]> {
   let exported: unknown;
   try {
-    exported = (await import(locate(plugin, home))).default;
+    exported = (await importPlugin(locate(plugin, home))).default;
   } catch (error) {
     throw new UserError(
       {
@@ -45,8 +55,20 @@ async function loadPlugin(plugin: string, home: string): Promise<Adapter[]> {
 function locate(plugin: string, home: string): string {
   if (isAbsolute(plugin)) return pathToFileURL(plugin).href;
   try {
-    return pathToFileURL(createRequire(join(home, "plugins.js")).resolve(plugin)).href;
+    return resolve(plugin, pathToFileURL(join(home, "plugins.js")).href);
   } catch {
-    return plugin;
+    return resolve(plugin, ownManifest);
+  }
+}
+
+/** A lone file has no `node_modules`, and Node would not find a global Divisi for it. */
+async function importPlugin(url: string): Promise<{ default?: unknown }> {
+  try {
+    return await import(url);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
+    register(`data:text/javascript,${encodeURIComponent(lendOwnPackages)}`);
+    // Node remembers the failure under the first address.
+    return import(`${url}?again`);
   }
 }

@@ -1,3 +1,4 @@
 import type { CommandDefinition } from "../command.ts";
+import { agentsCommand } from "./agents.ts";
 
-export const commands: CommandDefinition[] = [];
+export const commands: CommandDefinition[] = [agentsCommand];

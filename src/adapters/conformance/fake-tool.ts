@@ -1,0 +1,39 @@
+import { writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { FakeTool, Scene } from "./case.ts";
+
+type Failing = NonNullable<FakeTool["failures"]>["work"];
+
+/** Writes the fake as a shell script, which starts many times faster than Node. */
+export function writeFakeTool(path: string, tool: FakeTool, { file, answer }: Scene, failing?: Failing): void {
+  const opening = [
+    "#!/bin/sh",
+    'case "$*" in *--version | version) echo 1.2.3; exit ;; esac',
+    ...(tool.requires ?? []).map(
+      (word) => `case " $* " in *${quoted(` ${word} `)}*) ;; *) echo ${quoted(`missing ${word}`)} >&2; exit 2 ;; esac`,
+    ),
+  ];
+  const working = [
+    `printf %s ${quoted(file.content)} > ${quoted(file.path)}`,
+    `{ ${promptReader(tool.prompt)}; } >> ${quoted(file.path)}`,
+    ...(tool.leaves ?? []).map((stray) => `mkdir -p ${quoted(dirname(stray))}; echo stray > ${quoted(stray)}`),
+    `printf '%s\\n' ${quoted(tool.prints?.(answer) ?? answer)}`,
+  ];
+  const failure = failing && [
+    `printf '%s\\n' ${quoted(failing.stdout ?? "")}`,
+    `printf %s ${quoted(failing.stderr ?? "")} >&2`,
+    `exit ${failing.code}`,
+  ];
+  writeFileSync(path, [...opening, ...(failure ?? working), ""].join("\n"), { mode: 0o755 });
+}
+
+function promptReader(source: FakeTool["prompt"]): string {
+  if (source === "stdin") return "cat";
+  if (source === "last-argument") return 'for word; do :; done; printf %s "$word"';
+  const [flag, show] = "after" in source ? [source.after, "printf %s"] : [source.fileAfter, "cat"];
+  return `for word; do [ "$before" = ${quoted(flag)} ] && ${show} "$word"; before=$word; done`;
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}

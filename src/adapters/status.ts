@@ -1,0 +1,54 @@
+import type { AgentCard } from "../orchestrator/model/values.ts";
+import { modelAccess } from "./access.ts";
+import { toolPath } from "./agent.ts";
+import type { Agent } from "./agents.ts";
+import type { Adapter } from "./definition.ts";
+
+/** What can be said of an agent on this machine without starting anything. */
+export interface AgentStatus {
+  name: string;
+  adapter: string;
+  aliases: string[];
+  title: string;
+  installed: boolean;
+  usable: boolean;
+  /** Why it is not usable, with the remedy. */
+  obstacle: string | null;
+  evidence: Adapter["evidence"];
+  evidenceVersion: string | null;
+  dormant: boolean;
+  credentials: AgentCard["reach"]["credentials"];
+  gateway: boolean;
+  choosesModel: boolean;
+  mcp: boolean;
+  note: string | null;
+}
+
+export function statusOf(agent: Agent): AgentStatus {
+  const { adapter, configured } = agent;
+  const obstacle = agent.obstacle();
+  const credentials = credentialsOf(agent);
+  return {
+    name: agent.name,
+    adapter: adapter.name,
+    aliases: agent.name === adapter.name ? (adapter.aliases ?? []) : [],
+    title: adapter.title,
+    installed: adapter.command === undefined || toolPath(adapter, configured) !== null,
+    usable: obstacle === null,
+    obstacle,
+    evidence: adapter.evidence,
+    evidenceVersion: adapter.evidenceVersion ?? null,
+    dormant: adapter.dormant ?? false,
+    credentials,
+    gateway: credentials === "gateway",
+    choosesModel: agent.choosesModel,
+    mcp: adapter.mcp ?? false,
+    note: adapter.note ?? null,
+  };
+}
+
+function credentialsOf({ adapter, configured, secretVariables }: Agent): AgentStatus["credentials"] {
+  if (configured.settings.login) return "login";
+  if (modelAccess(adapter, configured, null).provider?.format !== undefined) return "gateway";
+  return secretVariables.length > 0 ? "key" : "none";
+}

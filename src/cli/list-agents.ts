@@ -1,0 +1,77 @@
+import pLimit from "p-limit";
+import { toolPath } from "../adapters/agent.ts";
+import type { Agent } from "../adapters/agents.ts";
+import { loadAgents } from "../adapters/registry.ts";
+import { type AgentStatus, statusOf } from "../adapters/status.ts";
+import { loadOperatorSettings } from "../config/operator.ts";
+import type { OperatorSettings } from "../config/settings.ts";
+import { UserError } from "../errors.ts";
+import { toolIdentities } from "../runner/agent/identity.ts";
+import { createLauncher } from "../runner/process/launcher.ts";
+import { createSecrets } from "../secrets.ts";
+import { becomeOwner } from "../store/owner.ts";
+import { printJson } from "./command.ts";
+
+/** `version` is that of the installed tool. */
+type Row = AgentStatus & { version: string | null };
+
+export async function listAgents({ json }: { json?: boolean }): Promise<void> {
+  const settings = loadOperatorSettings({ env: process.env });
+  const agents = await loadAgents(settings);
+  const all = agents.names().flatMap((name) => agents.find(name) ?? []);
+  const versions = await installedVersions(all, settings);
+  const rows = all.map((agent) => ({ ...statusOf(agent), version: versions.get(agent) ?? null }));
+  if (json) return printJson(rows);
+
+  const chosen = agents.usable().find(({ automatic }) => automatic);
+  console.log(table(rows));
+  for (const { name, installed, obstacle } of rows) {
+    const isWanted = installed || Object.hasOwn(settings.agents, name);
+    if (isWanted && obstacle !== null) console.log(`${name}: ${obstacle}`);
+  }
+  console.log("\nCredentials: with `gateway` the agent never sees its key; with `key` it is given its own key only.");
+  console.log(
+    chosen ? `\`auto\` chooses ${chosen.name}.` : "`auto` has no agent to choose. Install one and set its key.",
+  );
+}
+
+/** Each tool is asked with no key and an empty home, so none can start a login. */
+async function installedVersions(agents: Agent[], settings: OperatorSettings): Promise<Map<Agent, string | null>> {
+  const installed = agents.flatMap((agent) => {
+    const path = agent.adapter.versionArgs === null ? null : toolPath(agent.adapter, agent.configured);
+    return path === null ? [] : [{ agent, path }];
+  });
+  if (installed.length === 0) return new Map();
+  try {
+    using owner = becomeOwner(settings.home);
+    const launcher = await createLauncher({ settings, secrets: createSecrets(), owner: owner.id, warn: console.error });
+    const identify = toolIdentities({ launcher, settings });
+    return new Map(
+      await pLimit(4).map(
+        installed,
+        async ({ agent, path }) => [agent, (await identify(agent, path)).version] as const,
+      ),
+    );
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    console.error(`No tool was asked for its version. ${error.message}`);
+    return new Map();
+  }
+}
+
+function table(rows: Row[]): string {
+  const lines = [
+    ["AGENT", "STATE", "VERSION", "EVIDENCE", "CREDENTIALS", ""],
+    ...rows.map((row) => [
+      row.name === row.adapter ? [row.name, ...row.aliases].join(", ") : `${row.name} (${row.adapter})`,
+      row.usable ? "usable" : row.installed ? "not set up" : "not installed",
+      row.version ?? "-",
+      [row.evidence, row.evidenceVersion].filter(Boolean).join(" "),
+      row.credentials,
+      row.dormant ? "dormant" : "",
+    ]),
+  ];
+  const widthOf = (column: number): number => Math.max(...lines.map((cells) => cells[column]?.length ?? 0));
+  const padded = lines.map((cells) => cells.map((cell, column) => cell.padEnd(widthOf(column))));
+  return `${padded.map((cells) => cells.join("  ").trimEnd()).join("\n")}\n`;
+}

@@ -1,0 +1,5 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+
+export default {
+  tool: { prompt: "stdin", requires: ["run"], leaves: [".crush/crush.db"] },
+} satisfies ConformanceCase;

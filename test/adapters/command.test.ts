@@ -1,0 +1,90 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { builtInAdapters } from "../../src/adapters/tools/index.ts";
+import { packageRoot } from "../../src/package.ts";
+import { scratch } from "../support/scratch.ts";
+
+const guide = readFileSync(join(packageRoot, "docs/writing-an-adapter.md"), "utf8");
+const guideFiles = Object.fromEntries(
+  [...guide.matchAll(/```js\n\/\/ (\S+)\n(.*?)```/gs)].map(([, name, code]) => [name, code]),
+);
+
+/** PATH holds these tools alone, so that no agent of this machine's own is started. */
+function listAgents(
+  args: string[],
+  server: object,
+  tools: Record<string, string> = {},
+  env: Record<string, string> = {},
+) {
+  const PATH = scratch(tools);
+  for (const name of Object.keys(tools)) chmodSync(join(PATH, name), 0o755);
+  const DIVISI_HOME = scratch({ ...guideFiles, "server.yml": JSON.stringify({ sandbox: "none", ...server }) });
+  return spawnSync(process.execPath, [join(packageRoot, "dist/divisi.js"), "agents", ...args], {
+    env: { PATH, DIVISI_HOME, HOME: scratch(), ...env },
+    encoding: "utf8",
+  });
+}
+
+const tools = {
+  claude: '#!/bin/sh\n[ "$*$ANTHROPIC_API_KEY" = --version ] && echo "2.0.1 (Claude Code)"\n',
+  codex: "#!/bin/sh\nexit 1\n",
+  house: "#!/bin/sh\necho 9.9.9\n",
+};
+const agents = { house: { adapter: "generic", command: "house", passEnv: ["HOUSE_KEY"] } };
+
+test("`divisi agents --json` lists every adapter and agent, with what is known of each", () => {
+  const { status, stdout } = listAgents(["--json"], { agents }, tools, { ANTHROPIC_API_KEY: "dummy-key" });
+  const rows = Object.fromEntries(JSON.parse(stdout).map((row: { name: string }) => [row.name, row]));
+
+  expect(status).toBe(0);
+  expect(Object.keys(rows)).toEqual(["house", ...builtInAdapters.map(({ name }) => name)]);
+  expect(rows).toMatchObject({
+    claude: { installed: true, usable: true, version: "2.0.1", evidence: "binary", gateway: true, dormant: false },
+    codex: { installed: true, usable: false, version: null, obstacle: expect.stringContaining("CODEX_API_KEY") },
+    gemini: { installed: false, usable: false, version: null },
+    house: { adapter: "generic", usable: true, version: null, gateway: false, credentials: "key" },
+    mock: { installed: true, usable: true },
+  });
+});
+
+test("`divisi agents` says what an installed tool lacks, and what `auto` would choose", () => {
+  const { stdout } = listAgents([], {}, tools, { ANTHROPIC_API_KEY: "dummy-key" });
+  expect(stdout).toMatch(/^claude +usable +2\.0\.1 +binary [\d.]+ +gateway$/m);
+  expect(stdout).toMatch(/^codex: It has no key/m);
+  expect(stdout).toContain("`auto` chooses claude.");
+});
+
+test("an unknown adapter is exit 2, with the known ones", () => {
+  const { status, stdout } = listAgents(["--json"], { agents: { house: { adapter: "claud" } } });
+  expect([status, JSON.parse(stdout).error]).toEqual([2, expect.stringMatching(/`claud`.*claude/)]);
+});
+
+test("the guide's adapter loads as a lone file", () => {
+  const { stdout } = listAgents(["--json"], { plugins: ["./acme.mjs"] });
+  expect(JSON.parse(stdout)).toContainEqual(
+    expect.objectContaining({ name: "acme", installed: false, evidence: "docs" }),
+  );
+});
+
+function runGuideTest(files: Record<string, string>) {
+  const folder = scratch(files);
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(packageRoot, join(folder, "node_modules/divisi"));
+  const options = { cwd: folder, env: { PATH: process.env.PATH }, encoding: "utf8" } as const;
+  return spawnSync(process.execPath, ["--test-reporter=tap", "acme.test.mjs"], options).stdout;
+}
+
+test("the guide's adapter passes the guide's test", () => {
+  expect(runGuideTest(guideFiles)).toMatch(/# pass 3\n# fail 0/);
+});
+
+test("the suite fails an adapter that drops its prompt, its answer and its failures", () => {
+  const careless = guideFiles["acme.mjs"]
+    .replace("stdin: prompt", 'stdin: ""')
+    .replace('!line.startsWith("{")', "true");
+  const report = runGuideTest({ ...guideFiles, "acme.mjs": careless });
+  expect(report).toMatch(/# pass 0\n# fail 3/);
+  expect(report).toContain("The tool did not get its prompt.");
+});

@@ -1,0 +1,145 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { modelAccess } from "../../src/adapters/access.ts";
+import { loadAgents } from "../../src/adapters/registry.ts";
+import type { AgentSettings } from "../../src/config/settings.ts";
+import { scratch } from "../support/scratch.ts";
+
+function load(
+  agents: Record<string, AgentSettings>,
+  env: Record<string, string> = {},
+  plugins: string[] = [],
+  home = "/",
+) {
+  return loadAgents({ agents, env: { PATH: "", HOME: scratch(), ...env }, plugins, home });
+}
+
+function toolsNamed(...names: string[]) {
+  const folder = scratch(Object.fromEntries(names.map((name) => [name, "#!/bin/sh\n"])));
+  for (const name of names) chmodSync(join(folder, name), 0o755);
+  return folder;
+}
+
+describe("names", () => {
+  test("case, aliases, and - against _ make no difference", async () => {
+    const agents = await load({ my_house: { adapter: "Generic", command: "house" }, charm: { model: "small" } });
+    expect(agents.find("My-House")?.name).toBe("my_house");
+    expect(agents.find("CRUSH")).toBe(agents.find("charm"));
+    expect(agents.find("charm")).toMatchObject({ name: "crush", configured: { settings: { model: "small" } } });
+  });
+
+  test.each(["claud", "", "constructor", "__proto__"])("%j is no agent", async (name) => {
+    expect((await load({})).find(name)).toBeNull();
+  });
+
+  test("an operator's agent may take a built-in name", async () => {
+    const agents = await load({ claude: { adapter: "generic", command: "wrapper" } });
+    expect(agents.find("claude")?.adapter.name).toBe("generic");
+    expect(agents.names().filter((name) => name === "claude")).toHaveLength(1);
+  });
+});
+
+describe("what is usable", () => {
+  test("needs the tool and its key, and says which is missing", async () => {
+    const agents = await load(
+      {},
+      { PATH: toolsNamed("claude", "gemini"), GEMINI_API_KEY: "dummy", CODEX_API_KEY: "dummy" },
+    );
+    expect(agents.find("gemini")?.obstacle()).toBeNull();
+    expect(agents.find("claude")?.obstacle()).toMatch(/Set ANTHROPIC_API_KEY, or `agents.claude.login: true`/);
+    expect(agents.find("codex")?.obstacle()).toMatch(/not on PATH.*npm i -g @openai\/codex/);
+  });
+
+  test("on a bare machine `auto` has nothing to choose", async () => {
+    const usable = (await load({})).usable();
+    expect(usable.map(({ name }) => name)).toContain("mock");
+    expect(usable.filter(({ automatic }) => automatic)).toEqual([]);
+  });
+
+  test("the operator's own agents come first", async () => {
+    const env = { PATH: toolsNamed("claude", "house"), ANTHROPIC_API_KEY: "dummy" };
+    const agents = await load({ mock: {}, house: { adapter: "generic", command: "house" } }, env);
+    expect(
+      agents
+        .usable()
+        .map(({ name }) => name)
+        .slice(0, 2),
+    ).toEqual(["house", "claude"]);
+  });
+
+  test("a login counts only when the operator allows it and it is there", async () => {
+    const env = { PATH: toolsNamed("claude", "codex"), HOME: scratch({ ".codex/auth.json": "{}" }) };
+    expect((await load({}, env)).find("codex")?.obstacle()).toMatch(/no key/);
+    const agents = await load({ codex: { login: true }, claude: { login: true } }, env);
+    expect(agents.find("codex")?.obstacle()).toBeNull();
+    expect(agents.find("claude")?.obstacle()).toMatch(/Log in with the tool itself/);
+  });
+});
+
+test.each<[Record<string, AgentSettings>, RegExp]>([
+  [{ house: { command: "house" } }, /`agents.house`.*has no `adapter`.*`adapter: generic`/],
+  [{ house: { adapter: "claud" } }, /`claud`, which is no adapter.*claude/],
+  [{ house: { adapter: "generic" } }, /has no `command`/],
+  [{ house: { adapter: "generic", command: "x", model: "big" } }, /cannot choose a model.*`modelFlag`/],
+  [{ house: { adapter: "generic", command: "x", login: true } }, /`agents.house.login`.*no login/],
+  [{ claude: { promptFlag: "-p" } }, /`agents.claude.promptFlag`/],
+  [{ claude: { apply: true } }, /nothing to apply/],
+  [{ claude: { options: { fast: true } } }, /`agents.claude.options`/],
+  [{ crush: {}, charm: {} }, /`crush` twice/],
+])("%j is refused", async (agents, message) => {
+  await expect(load(agents)).rejects.toMatchObject({ name: "UserError", message: expect.stringMatching(message) });
+});
+
+describe("models and providers", () => {
+  const keys = { ANTHROPIC_API_KEY: "a", OPENAI_API_KEY: "o", FACTORY_API_KEY: "f", ROUTER_KEY: "r" };
+  const own = "https://llm.example.com";
+
+  test.each<[string, AgentSettings, string | null, [string | null, string, string]]>([
+    ["claude", {}, null, [null, "https://api.anthropic.com", "a"]],
+    ["claude", { model: "sonnet", baseUrl: `${own}/v1/` }, null, ["sonnet", own, "a"]],
+    ["codex", { baseUrl: own }, "opus", ["gpt-6.3-astra", `${own}/v1`, "o"]],
+    ["codex", { model: "opus", models: { haiku: "small" } }, "haiku", ["small", "https://api.openai.com/v1", "o"]],
+    ["codex", {}, "constructor", ["constructor", "https://api.openai.com/v1", "o"]],
+    ["pi", {}, null, ["claude-sonnet-4-6", "https://api.anthropic.com", "a"]],
+    ["pi", {}, "openai/some-model", ["some-model", "https://api.openai.com/v1", "o"]],
+    // A plan's model cannot send another provider's key to the operator's address.
+    ["pi", { baseUrl: own }, "openai/some-model", ["openai/some-model", own, "a"]],
+    ["pi", { baseUrl: own, model: "openai/house" }, "other", ["other", `${own}/v1`, "o"]],
+    ["qwen", { baseUrl: `${own}/api/v1`, keyEnv: "ROUTER_KEY" }, "qwen/big", ["qwen/big", `${own}/api/v1`, "r"]],
+    ["droid", {}, null, [null, "https://api.factory.ai", "f"]],
+    ["droid", { baseUrl: own }, "house", ["house", `${own}/v1`, "o"]],
+  ])("%s with %j, asked for %s", async (name, settings, requested, expected) => {
+    const agent = (await load({ [name]: settings }, keys)).find(name);
+    const access = agent && modelAccess(agent.adapter, agent.configured, requested);
+    expect([access?.model, access?.url, access?.key?.value]).toEqual(expected);
+  });
+});
+
+describe("plugins", () => {
+  const source = (name: string) =>
+    `{ name: "${name}", title: "Acme", evidence: "docs", command: "acme", invoke: () => ({ args: [] }) }`;
+
+  test("load from a file, and from a package in the home", async () => {
+    const home = scratch({
+      "own.mjs": `export default [${source("one")}, ${source("two")}];`,
+      "node_modules/divisi-acme/package.json": '{ "type": "module", "exports": { ".": { "import": "./main.js" } } }',
+      "node_modules/divisi-acme/main.js": `export default ${source("acme")};`,
+    });
+    const agents = await load({ fast: { adapter: "acme" } }, {}, [join(home, "own.mjs"), "divisi-acme"], home);
+    expect(agents.names()).toEqual(expect.arrayContaining(["one", "two", "acme", "fast"]));
+  });
+
+  test.each([
+    ["export default {", /could not be loaded/],
+    ["export const acme = {};", /exports no adapter/],
+    ['export default { name: "acme", title: "Acme", evidence: "docs" };', /default.invoke/],
+    [`export default ${source("Claude")};`, /Two adapters are named/],
+  ])("%s is refused", async (content, message) => {
+    const plugin = join(scratch({ "plugin.mjs": content }), "plugin.mjs");
+    await expect(load({}, {}, [plugin])).rejects.toMatchObject({
+      name: "UserError",
+      message: expect.stringMatching(message),
+    });
+  });
+});

@@ -1,0 +1,243 @@
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import * as z from "zod";
+import { type BenchOptions, openBench } from "../../src/adapters/conformance/bench.ts";
+import { maxAnswerLength } from "../../src/adapters/report.ts";
+import { sha256 } from "../../src/digest.ts";
+import { type Adapter, defineAdapter, jsonEvents, providers } from "../../src/index.ts";
+import { scratch } from "../support/scratch.ts";
+import { refuse, startScriptedModel } from "../support/scripted-model.ts";
+
+const PATH = `${dirname(process.execPath)}:${process.env.PATH}`;
+const key = "dummy-key-of-the-operator";
+
+function script(body: string, interpreter = "/bin/sh") {
+  const path = join(scratch({ tool: `#!${interpreter}\n${body}\n` }), "tool");
+  chmodSync(path, 0o755);
+  return path;
+}
+
+async function benchWith(options: Partial<BenchOptions>) {
+  const bench = await openBench({ ...options, env: { PATH, ...options.env } });
+  onTestFinished(async () => bench[Symbol.asyncDispose]());
+  return bench;
+}
+
+function house(body: string, settings: object = {}, options: Partial<BenchOptions> = {}) {
+  return benchWith({
+    ...options,
+    settings: { agents: { house: { adapter: "generic", command: script(body), ...settings } } },
+  });
+}
+
+function acme(more: Partial<Adapter> = {}) {
+  return defineAdapter<unknown>({
+    name: "acme",
+    title: "Acme",
+    evidence: "docs",
+    command: "acme",
+    versionArgs: null,
+    invoke: ({ prompt, endpoint }) => ({ args: [], stdin: prompt, env: { URL: endpoint?.url } }),
+    ...more,
+  });
+}
+
+describe("a generic agent", () => {
+  test("gets its command line in the documented order, and its task in variables", async () => {
+    const flags = { args: ["--yes"], modelFlag: "--model", promptFlag: "--message", models: { haiku: "small" } };
+    const bench = await house(
+      'printf "%s|" "$@" $DIVISI_RUN_ID $DIVISI_PHASE $DIVISI_TASK_ID $DIVISI_ATTEMPT; cat',
+      flags,
+    );
+    const task = { id: "api", title: "API", files: [], number: 2 };
+
+    const work = await bench.run("house", { prompt: "two words", model: "haiku", task });
+    const plan = await bench.run("house", { prompt: "plan", task: null });
+
+    expect(work.result.answer).toBe("--yes|--model|small|--message|two words|bench|task|api|2|");
+    expect(plan.result.answer).toBe("--yes|--message|plan|bench|plan|");
+    expect(work.result.usage).toEqual({ tokens: null, costUsd: null });
+    expect(work.card).toMatchObject({ agent: "house", adapter: "generic", version: null, model: "small" });
+  });
+
+  test("sees only the variables that it is passed, and cannot print them", async () => {
+    const env = { HOUSE_KEY: key, ANTHROPIC_API_KEY: "another-dummy-key" };
+    const bench = await house(
+      'echo "$HOUSE_KEY|$ANTHROPIC_API_KEY" | tee seen; exit 77',
+      { passEnv: ["HOUSE_KEY"] },
+      { env },
+    );
+
+    const { result, changed } = await bench.run("house");
+
+    expect(changed.seen).toBe(`${key}|\n`);
+    expect(result.failure).toEqual({ kind: "auth", reason: expect.stringContaining("Check `HOUSE_KEY`") });
+    expect(JSON.stringify(result)).not.toContain(key);
+  });
+
+  test("can answer with megabytes on one line, and an endless answer is cut", async () => {
+    const bench = await house('read size; head -c $size /dev/zero | tr "\\0" x | fold -w 4000000');
+    expect((await bench.run("house", { prompt: "3000000\n" })).result.answer).toHaveLength(3_000_000);
+    expect((await bench.run("house", { prompt: "20000000\n" })).result.answer).toHaveLength(maxAnswerLength);
+  });
+
+  test.each([
+    [{ promptFlag: "-m" }, { prompt: "é".repeat(70_000) }, "work", /prompt is 140000 bytes/],
+    [{}, { model: "opus" }, "work", /cannot choose a model/],
+    [{}, { apply: new Uint8Array(1) }, "work", /may not apply/],
+    [{ command: "no-such-tool" }, {}, "infrastructure", /command is missing/],
+  ])("with %j is refused before any spend", async (settings, assignment, kind, reason) => {
+    const { result, card } = await (await house("true", settings)).run("house", assignment);
+    expect(result.failure).toEqual({ kind, reason: expect.stringMatching(reason) });
+    expect(card).toBeNull();
+  });
+
+  test("takes a NUL in a prompt that must be an argument", async () => {
+    const bench = await house('echo "$2"', { promptFlag: "-m" });
+    expect((await bench.run("house", { prompt: "a\0b" })).result.answer).toBe("ab");
+  });
+
+  test("that hangs is a work failure, and one that is stopped returns what it had said", async () => {
+    const bench = await house("echo so far; exec sleep 600");
+    const stop = new AbortController();
+
+    const hung = await bench.run("house", { timeoutMs: 200 });
+    const stopped = await bench.run("house", { signal: stop.signal, onOutput: () => stop.abort() });
+
+    expect(hung.result.failure).toEqual({ kind: "work", reason: "`house` timed out after 0.2 s." });
+    expect(stopped.result).toMatchObject({ answer: "so far", failure: { reason: "`house` was stopped." } });
+  });
+});
+
+test.each([
+  [[], { "AGENTS.md": "RULE_A", "CLAUDE.md": "RULE_C" }, ["RULE_A", "RULE_C"]],
+  [[], { "AGENTS.md": "RULE_A", "CLAUDE.md": "RULE_A" }, ["RULE_A"]],
+  [["AGENTS.md"], { "AGENTS.md": "RULE_A", "CLAUDE.md": "RULE_C" }, ["RULE_C"]],
+  [["CLAUDE.md"], { "AGENTS.md": "RULE_A", "CLAUDE.md": "RULE_A" }, null],
+])("a tool that reads %j, in a repository with %j, is given %j", async (instructionFiles, files, given) => {
+  const settings = { agents: { acme: { command: script("cat") } } };
+  const bench = await benchWith({ adapters: [acme({ instructionFiles })], settings, files });
+  expect((await bench.run("acme")).result.answer.match(/RULE_./g)).toEqual(given);
+});
+
+test("instructions that would not fit in an argument are only pointed to", async () => {
+  const bench = await house('echo "$2"', { promptFlag: "-m" }, { files: { "AGENTS.md": "rule ".repeat(40_000) } });
+  expect((await bench.run("house")).result.answer).toBe(
+    "Read the repository's own instructions first: `AGENTS.md`.\n\nDo the task.",
+  );
+});
+
+describe("a tool behind the gateway", () => {
+  // It calls the model twice, claims the cost that its prompt names, and would retry a refusal for ever.
+  const client = `(async () => {
+    require("node:fs").writeFileSync("seen", JSON.stringify(process.env));
+    const headers = { "x-api-key": process.env.ANTHROPIC_API_KEY };
+    for (const turn of [1, 2]) {
+      const reply = await fetch(process.env.URL + "/v1/messages", { method: "POST", headers, body: '{"model":"small"}' });
+      if (!reply.ok) return setInterval(() => {}, 1000);
+      await reply.text();
+    }
+    console.log(JSON.stringify({ cost: Number(require("node:fs").readFileSync(0, "utf8")) }));
+  })();`;
+
+  async function start(prices: object = {}) {
+    const model = await startScriptedModel();
+    onTestFinished(() => model[Symbol.asyncDispose]());
+    const readLine = jsonEvents(
+      () => z.object({ cost: z.number() }),
+      ({ cost }, report) => report.addCost(cost),
+    );
+    const bench = await benchWith({
+      adapters: [acme({ providers: [providers.anthropic], readLine })],
+      settings: { agents: { acme: { command: script(client, "/usr/bin/env node"), baseUrl: model.url } }, prices },
+      env: { ANTHROPIC_API_KEY: key },
+    });
+    return { model, bench };
+  }
+
+  const prices = { small: { input: 10_000, cachedInput: 0, output: 50_000 } };
+
+  test.each([
+    [prices, "0.5", [2, 4], 4],
+    [prices, "7", [2, 4, 7], 7],
+    [{}, "0.5", [0.5], 0.5],
+    [{}, "0", [], null],
+  ])("with prices %j and a claim of %s spends %j", async (prices, claim, spends, costUsd) => {
+    const { model, bench } = await start(prices);
+    const told: number[] = [];
+
+    const { result, changed } = await bench.run("acme", { prompt: claim, onSpend: (usd) => told.push(usd) });
+
+    expect(result.usage).toEqual({ tokens: { input: 200, cachedInput: 60, output: 40 }, costUsd });
+    expect(told).toEqual(spends);
+    expect(model.keys()).toEqual([key]);
+    expect(changed.seen).not.toContain(key);
+  });
+
+  test.each([
+    [refuse(401), { kind: "auth", reason: expect.stringContaining("ANTHROPIC_API_KEY") }],
+    [refuse(429, 3600), { kind: "quota", retryAfterMs: 3_600_000 }],
+  ])("is stopped at %j", async (step, failure) => {
+    const { model, bench } = await start();
+    model.on("", step);
+    expect((await bench.run("acme")).result.failure).toMatchObject(failure);
+  });
+});
+
+test("a tool that cannot use the gateway gets its own key, and no other", async () => {
+  const bench = await benchWith({
+    adapters: [acme({ providers: [{ name: "acme", keys: ["ACME_KEY"], baseUrl: "http://127.0.0.1:9" }] })],
+    settings: {
+      agents: {
+        acme: { command: script('echo "$ACME_KEY|$SECOND_KEY|$OPENAI_API_KEY" > seen'), keyEnv: "SECOND_KEY" },
+      },
+    },
+    env: { ACME_KEY: "another-dummy-key", SECOND_KEY: key, OPENAI_API_KEY: "another-dummy-key" },
+  });
+  const { changed, card } = await bench.run("acme");
+  expect(changed.seen).toBe(`${key}||\n`);
+  expect(card?.reach.credentials).toBe("key");
+});
+
+test("with `login: true` a tool has its own login in its home, can renew it, and gets no key", async () => {
+  const HOME = scratch({
+    ".codex/auth.json": "login",
+    ".codex/AGENTS.md": "the operator's own",
+    ".claude/.credentials.json": "other",
+  });
+  const command = script(
+    '[ "$1" = --version ] && exit; { cat ~/.codex/AGENTS.md ~/.claude/.cred* ~/.codex/auth.json; echo "$CODEX_API_KEY"; } > seen; echo renewed > ~/.codex/auth.json',
+  );
+  const bench = await benchWith({
+    settings: { agents: { codex: { command, login: true } } },
+    env: { HOME, CODEX_API_KEY: key },
+  });
+
+  const { changed, card } = await bench.run("codex");
+
+  expect(changed.seen).toBe("login\n");
+  expect(readFileSync(join(HOME, ".codex/auth.json"), "utf8")).toBe("renewed\n");
+  expect(card?.reach.credentials).toBe("login");
+});
+
+test("the card names the tool's version and digest, asks once for each binary, and holds no path", async () => {
+  const body = (version: string) =>
+    `#!/bin/sh\necho "acme ${version}.$(od -An -N4 -tu4 /dev/urandom | tr -d ' ') (at $0)"\n`;
+  const command = script("");
+  writeFileSync(command, body("1.0"));
+  const bench = await benchWith({
+    adapters: [acme({ versionArgs: undefined })],
+    settings: { agents: { acme: { command } } },
+  });
+
+  const first = (await bench.run("acme")).card;
+  const again = (await bench.run("acme")).card;
+  writeFileSync(command, body("10.0"));
+  const updated = (await bench.run("acme")).card;
+
+  expect(first).toMatchObject({ version: expect.stringMatching(/^1\.0\.\d+$/), binaryDigest: sha256(body("1.0")) });
+  expect(again).toEqual(first);
+  expect(updated?.version).toMatch(/^10\.0\./);
+  expect(JSON.stringify(first)).not.toContain("/");
+});
