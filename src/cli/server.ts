@@ -94,9 +94,9 @@ async function close(server: Server): Promise<void> {
 
 function sweeper({ store, settings, log }: OwnedMachine): Worker {
   const sweep = (): Promise<unknown> =>
-    store.sweep({ retentionMs: settings.retentionMs }).catch((err: unknown) =>
-      log.warn({ err }, "Old output was not removed"),
-    );
+    store
+      .sweep({ retentionMs: settings.retentionMs })
+      .catch((err: unknown) => log.warn({ err }, "Old output was not removed"));
   let sweeping = sweep();
   const timer = setInterval(() => {
     sweeping = sweep();

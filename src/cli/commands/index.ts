@@ -1,4 +1,5 @@
 import type { CommandDefinition } from "../command.ts";
 import { agentsCommand } from "./agents.ts";
+import { plan, run } from "./run.ts";
 
-export const commands: CommandDefinition[] = [agentsCommand];
+export const commands: CommandDefinition[] = [run, plan, agentsCommand];
