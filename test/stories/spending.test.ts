@@ -66,7 +66,7 @@ function pricedProject({ settings, server }: LocalOptions) {
   const plugins = scratch({
     "priced.mjs": `import { defineAdapter } from ${JSON.stringify(join(packageRoot, "dist/index.js"))};
       export default defineAdapter({
-        name: "priced", command: "sh", evidence: "docs",
+        name: "priced", title: "Priced", command: "sh", evidence: "docs",
         invoke: ({ task }) => ({ args: ["-c", 'echo done > "$0.txt"; echo 1', task.id] }),
         readLine(line, report) { report.costUsd = Number(line); },
       });`,
