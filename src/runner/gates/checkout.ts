@@ -13,6 +13,8 @@ export interface Checkout extends AsyncDisposable {
 }
 
 const maxPatchBytes = 32 * 1024;
+/** Large, and not worth storing just because a repository forgot to ignore them. */
+const caches = ["target", "**/node_modules", "**/__pycache__", "**/.*_cache"];
 
 export async function openCheckout(context: GateContext, tree: string): Promise<Checkout> {
   const worktree = await context.worktrees.open(context.source);
@@ -59,7 +61,7 @@ async function runGates(context: GateContext, worktree: Worktree, tree: string, 
 /** Puts back the tracked files that a process changed, and says what it did to them. New files stay. */
 async function undoRewrites({ source }: GateContext, worktree: Worktree, tree: string, who: string): Promise<string> {
   const { mirror } = source;
-  const now = await worktree.snapshot();
+  const now = await worktree.snapshot(caches);
   if (now === tree) return "";
   const paths = (await mirror.changes(tree, now)).filter(({ status }) => status !== "added").map(({ path }) => path);
   if (paths.length === 0) return "";

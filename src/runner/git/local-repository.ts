@@ -44,6 +44,16 @@ export async function localRepository(folder: string): Promise<LocalRepository> 
   };
 }
 
+/** The files of the working tree that git does not ignore, whether or not they are committed. */
+export async function workingFiles(folder: string): Promise<{ root: string; paths: string[] }> {
+  const where = await usersGit(folder, ["rev-parse", "--show-toplevel"]);
+  if (where.code !== 0) throw unusable(folder, where.stderr);
+  const root = where.stdout.toString().slice(0, -1);
+  const files = await usersGit(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+  if (files.code !== 0) throw gitFailure("ls-files", files);
+  return { root, paths: files.stdout.toString().split("\0").slice(0, -1) };
+}
+
 function unusable(folder: string, stderr: string): UserError {
   if (/not a git repository|must be run in a work tree|cannot change to/.test(stderr)) {
     return new UserError({

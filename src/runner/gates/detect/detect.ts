@@ -18,13 +18,18 @@ const maxDepth = 2;
 const notAProject =
   /(?:^|\/)(?:\.[^/]+|node_modules|vendor|third[_-]party|examples?|samples?|templates?|docs?|tests?|testdata|(?:__)?fixtures?(?:__)?|bench\w*|fuzz)\//;
 
+export interface Detection {
+  setup: Setup | null;
+  gates: Gate[];
+}
+
 interface Found extends Detected {
   detector: string;
   folder: string;
 }
 
 /** Set-up and gates for a repository that configures none, from its manifests. */
-export async function detectGates(tree: Tree): Promise<{ setup: Setup | null; gates: Gate[] }> {
+export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<Detection> {
   const paths = await tree.paths();
   const found: Found[] = [];
   for (const detector of detectors) {

@@ -32,7 +32,7 @@ export interface DetectedGate {
 }
 
 /** `folder` is empty or ends in a slash. */
-export function projectAt(tree: Tree, all: string[], folder: string): Project {
+export function projectAt(tree: Pick<Tree, "read">, all: string[], folder: string): Project {
   const paths = all.filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));
   const known = new Set(paths);
   return {

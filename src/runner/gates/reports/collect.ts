@@ -40,8 +40,8 @@ export async function collectReport(report: Report, worktree: Worktree, inside: 
     problems,
   });
 
-  if (!report.files && format.lines) {
-    const reader: LineReader = format.lines();
+  if (!report.files && (format.lines || !report.command)) {
+    const reader = format.lines?.() ?? documentReader(format);
     const finish = async (): Promise<Collected> => {
       const tests = reader.end();
       return tidy({ tests: tests.length > 0 ? tests : null, problems: [] });
@@ -63,6 +63,23 @@ export async function collectReport(report: Report, worktree: Worktree, inside: 
     return tidy(await parseFiles(worktree, where, paths, format));
   };
   return { env, finish };
+}
+
+/** For an XML report that is printed, perhaps between other lines. */
+function documentReader(format: Format): LineReader {
+  let text = "";
+  return {
+    read(line: string): void {
+      if (text.length < maxReportBytes && (text || /<(?:\?xml|testsuite)/.test(line))) text += `${line}\n`;
+    },
+    end(): TestResult[] {
+      try {
+        return format.parse(text);
+      } catch {
+        return [];
+      }
+    },
+  };
 }
 
 /** No process can set a file's ctime back, so it tells a new report from a committed or leftover one. */

@@ -1,0 +1,61 @@
+import { lstat, mkdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { defaults } from "../../config/defaults.ts";
+import { settingsFiles } from "../../config/repository.ts";
+import { messageOf, UserError } from "../../errors.ts";
+import { type Detection, detectGates } from "../../runner/gates/detect/detect.ts";
+import { workingFiles } from "../../runner/git/local-repository.ts";
+import { listed } from "../../text.ts";
+
+/** `divisi init`. It looks at the working tree, so it also serves a repository that has no commit yet. */
+export async function writeSettings(folder: string): Promise<void> {
+  const { root, paths } = await workingFiles(folder);
+  for (const name of settingsFiles) {
+    if (await lstat(join(root, name)).catch(() => null)) {
+      throw new UserError({ cause: `${name} already exists.`, remedy: "Edit it, or delete it and run this again." });
+    }
+  }
+
+  const detected = await detectGates({
+    paths: async (): Promise<string[]> => paths,
+    read: (path: string): Promise<Buffer | null> => readFile(join(root, path)).catch(() => null),
+  });
+  const [name] = settingsFiles;
+  try {
+    await mkdir(dirname(join(root, name)), { recursive: true });
+    await writeFile(join(root, name), settingsText(detected), { flag: "wx" });
+  } catch (cause) {
+    const problem = { cause: `${name} could not be written: ${messageOf(cause)}.`, remedy: "Put that right, and try again." };
+    throw new UserError(problem, { cause });
+  }
+  const commands = detected.gates.map(({ run }) => run);
+  console.log(`Wrote ${name}.`);
+  console.log(commands.length > 0 ? `Detected gates: ${listed(commands)}.` : "No gates were detected: name yours in that file.");
+}
+
+/** What is detected stays a comment, because a command that is written down is run exactly as it is written. */
+function settingsText({ setup, gates }: Detection): string {
+  const commands = Object.fromEntries(gates.map(({ name, run }) => [name, run]));
+  const commented = (settings: object): string => stringify(settings, { lineWidth: 0 }).replace(/^(?=.)/gm, "# ");
+  const gatesPart =
+    gates.length > 0
+      ? `# Divisi detects these on every run, asks the test runners for per-test results, and reuses installs where it can.
+# Uncomment both to choose your own. They then run as written, so give a test gate a \`report\` of JUnit files.
+${commented({ ...(setup && { setup: setup.run }), gates: commands })}`
+      : `# No gates were detected. Until you name one, pull requests are drafts marked unverified.
+${commented({ setup: setup?.run ?? "./install-dependencies", gates: { test: "./run-tests" } })}`;
+  return `# Divisi's settings for this repository. Every key is optional.
+
+# The label that starts a run on an issue.
+# label: ${defaults.label}
+
+${gatesPart}
+# Who does the work, and the most that one run may spend.
+# agent: claude
+# budgetUsd: 10
+
+# Paths that a task may change only with approval, besides .github, .divisi, CODEOWNERS and agents' own settings.
+protect: []
+`;
+}
