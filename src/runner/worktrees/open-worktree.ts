@@ -76,6 +76,7 @@ export async function openWorktree(shared: Shared, slot: Slot, source: WorktreeS
     notices: content.notices,
     setUp,
     snapshot: (strays = []) => snapshots.take(strays),
+    undoEdits: () => snapshots.undoEdits(),
     restore: (target) => snapshots.restore(target),
     find: (folder, glob) => findFiles(place[folder], glob),
     read: async (folder, path, maxBytes) => readPlainFile(place[folder], path, maxBytes),

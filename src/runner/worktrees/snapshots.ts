@@ -27,20 +27,36 @@ export class Snapshots {
     return { inventory: this.#last.inventory, submodules: this.content.submodules, setupOutput: this.setupOutput };
   }
 
-  async take(strays: string[]): Promise<string> {
-    await this.#recoverFromLostMirror();
+  take(strays: string[]): Promise<string> {
     const matches = matcherOf(strays.map((glob) => glob.replace(/\/$/, "")));
-    const found = await survey(this.checkout, this.known, (path) => [path, ...foldersAbove(path)].some(matches));
+    return this.#take((path) => [path, ...foldersAbove(path)].some(matches));
+  }
+
+  async undoEdits(): Promise<string> {
+    const { tree, inventory } = this.#last;
+    const isNew = (path: string): boolean => !inventory.has(path);
+    let edited: string | undefined;
+    try {
+      edited = await this.#take(isNew);
+      return edited;
+    } finally {
+      if (edited !== tree) await this.restore(tree, isNew);
+    }
+  }
+
+  async #take(isStray: (path: string) => boolean): Promise<string> {
+    await this.#recoverFromLostMirror();
+    const found = await survey(this.checkout, this.known, isStray);
     const tree = await storeFiles(this.checkout, this.#last, found, this.content.pointers);
     for (const path of [...found.removed, ...found.written]) this.content.submodules.delete(path);
     this.#last = { tree, inventory: found.inventory };
     return tree;
   }
 
-  async restore(treeish: string): Promise<void> {
+  async restore(treeish: string, stays: (path: string) => boolean = () => false): Promise<void> {
     const { mirror, root } = this.checkout;
     const { tree } = await mirror.revision(treeish);
-    const { inventory, written, removed } = await survey(this.checkout, this.known, () => false);
+    const { inventory, written, removed } = await survey(this.checkout, this.known, stays);
     const changes = await mirror.changes(this.#last.tree, tree);
     const target = mirror.tree(tree);
     const wanted: string[] = [];

@@ -33,6 +33,11 @@ export interface Worktree extends AsyncDisposable {
   snapshot(strays?: string[]): Promise<string>;
   /** Makes the files those of this tree. Ignored files and set-up's output stay. */
   restore(tree: string): Promise<void>;
+  /**
+   * Puts back the files of the last snapshot, and gives the tree that they had been edited into. New files stay, and
+   * are not stored. It throws `UnstorableChange` for an edit that cannot be committed, after undoing it.
+   */
+  undoEdits(): Promise<string>;
   /** Files that a process left in one of its folders, as relative paths. No link is followed out of that folder. */
   find(folder: "worktree" | "home" | "tmp", glob: string): Promise<string[]>;
   /** Null when it is missing, too large, or not a plain file within that folder. */
