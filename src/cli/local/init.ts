@@ -26,12 +26,17 @@ export async function writeSettings(folder: string): Promise<void> {
     await mkdir(dirname(join(root, name)), { recursive: true });
     await writeFile(join(root, name), settingsText(detected), { flag: "wx" });
   } catch (cause) {
-    const problem = { cause: `${name} could not be written: ${messageOf(cause)}.`, remedy: "Put that right, and try again." };
+    const problem = {
+      cause: `${name} could not be written: ${messageOf(cause)}.`,
+      remedy: "Put that right, and try again.",
+    };
     throw new UserError(problem, { cause });
   }
   const commands = detected.gates.map(({ run }) => run);
   console.log(`Wrote ${name}.`);
-  console.log(commands.length > 0 ? `Detected gates: ${listed(commands)}.` : "No gates were detected: name yours in that file.");
+  console.log(
+    commands.length > 0 ? `Detected gates: ${listed(commands)}.` : "No gates were detected: name yours in that file.",
+  );
 }
 
 /** What is detected stays a comment, because a command that is written down is run exactly as it is written. */

@@ -1,6 +1,7 @@
 import type { Gate, Setup } from "../../orchestrator/model/gate.ts";
 import type { Notice } from "../../orchestrator/model/values.ts";
 import { listed } from "../../text.ts";
+import { UnstorableChange } from "../worktrees/unstorable-change.ts";
 import type { SetupExit, Worktree } from "../worktrees/worktree.ts";
 import type { GateContext } from "./context.ts";
 import { type GateRun, runGate } from "./run-gate.ts";
@@ -13,8 +14,6 @@ export interface Checkout extends AsyncDisposable {
 }
 
 const maxPatchBytes = 32 * 1024;
-/** Large, and not worth storing just because a repository forgot to ignore them. */
-const caches = ["target", "**/node_modules", "**/__pycache__", "**/.*_cache"];
 
 export async function openCheckout(context: GateContext, tree: string): Promise<Checkout> {
   const worktree = await context.worktrees.open(context.source);
@@ -61,13 +60,15 @@ async function runGates(context: GateContext, worktree: Worktree, tree: string, 
 /** Puts back the tracked files that a process changed, and says what it did to them. New files stay. */
 async function undoRewrites({ source }: GateContext, worktree: Worktree, tree: string, who: string): Promise<string> {
   const { mirror } = source;
-  const now = await worktree.snapshot(caches);
-  if (now === tree) return "";
-  const paths = (await mirror.changes(tree, now)).filter(({ status }) => status !== "added").map(({ path }) => path);
-  if (paths.length === 0) return "";
-  const edits = paths.map((path) => ({ path, from: tree }));
-  const restored = await mirror.edit(now, edits);
-  await worktree.restore(restored);
-  const patch = await mirror.patch(restored, now, { maxBytes: maxPatchBytes });
-  return `\n[divisi] ${who} rewrote ${listed(paths)}. Gates judge the files as committed, so this was undone:\n${patch}`;
+  const undone = "Gates judge the files as committed, so this was undone";
+  try {
+    const edited = await worktree.undoEdits();
+    if (edited === tree) return "";
+    const paths = (await mirror.changes(tree, edited)).map(({ path }) => path);
+    const patch = await mirror.patch(tree, edited, { maxBytes: maxPatchBytes });
+    return `\n[divisi] ${who} rewrote ${listed(paths)}. ${undone}:\n${patch}`;
+  } catch (error) {
+    if (!(error instanceof UnstorableChange)) throw error;
+    return `\n[divisi] ${who} rewrote tracked files. ${undone}.\n`;
+  }
 }

@@ -7,9 +7,11 @@ export const go: Detector = {
   standsAlone: /^go\.mod$/,
   async detect(project: Project): Promise<Detected> {
     const downloads = /^require\b/m.test(await project.text("go.mod")) && !project.has("vendor/modules.txt");
-    const reuse = { keyFiles: ["**/go.{mod,sum,work,work.sum}"], folders: ["~/go/pkg/mod"] };
+    // Each round starts with an empty cache, and most of a small module's build is the standard library.
+    const run = `${downloads ? "go mod download && " : ""}go build testing/...`;
+    const folders = ["~/go/pkg/mod", "~/.cache/go-build", "~/Library/Caches/go-build"];
     return {
-      install: downloads ? { run: "go mod download", reuse } : undefined,
+      install: { run, reuse: { keyFiles: ["**/go.{mod,sum,work,work.sum}"], folders } },
       gates: [
         { role: "lint", run: "go vet ./..." },
         { role: "test", run: "go test ./...", report: { format: "go-json", command: "go test -json ./..." } },
