@@ -1,6 +1,7 @@
 import { git } from "./git.ts";
 import { checkedId, formatOf } from "./git-folder.ts";
 import type { Objects } from "./objects.ts";
+import { tidyMirror } from "./upkeep.ts";
 import { isWhole } from "./whole-commits.ts";
 
 /** In git's bundle format. `git bundle` itself would need a ref and a second process, and refuses an empty one. */
@@ -29,6 +30,7 @@ export async function readBundle(objects: Objects, content: Uint8Array): Promise
   }
   await git(["index-pack", "--stdin", "--fix-thin"], { folder: objects.folder, input: bundle.subarray(end + 2) });
   if (!(await isWhole(objects, commit))) throw new Error(`The bundle of ${commit} is incomplete.`);
+  await tidyMirror(objects.folder);
 }
 
 /** Input for `git pack-objects --revs`. */

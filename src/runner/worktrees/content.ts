@@ -85,7 +85,7 @@ export class Content {
 
     const { submoduleRemote } = await import("./submodule-remote.ts");
     const remote = async (): Promise<Remote> => submoduleRemote(await this.source.remote(), submodule);
-    const mirror = await this.checkout.mirror.submodule(`${submodule.path} ${submodule.url}`);
+    const mirror = await this.checkout.mirror.submodule(path);
     try {
       await mirror.fetch(remote, [commit]);
     } catch (error) {

@@ -56,7 +56,6 @@ export function isReachable(root: string, path: string): boolean {
 
 /** A glob matches its own text too, since names may hold brackets. */
 export function matcherOf(globs: string[]): (path: string) => boolean {
-  if (globs.length === 0) return () => false;
-  const matches = picomatch(globs, { dot: true });
+  const matches = picomatch(globs.filter(Boolean), { dot: true });
   return (path) => matches(path);
 }

@@ -151,7 +151,7 @@ function fits({ within, path }: Part, tracked: Inventory): boolean {
 }
 
 async function stampsOf(folder: string): Promise<Stamps> {
-  await setTimeout(tickMs + 1);
+  await setTimeout(tickMs + 2);
   const stamps: Stamps = new Map();
   await walk(folder, "", (path, stats) => {
     stamps.set(path, { stamp: settledStampOf(stats) });

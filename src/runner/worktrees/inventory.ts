@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { sha256 } from "../../digest.ts";
 import { onDisk } from "../git/names.ts";
 import { modes } from "../git/trees.ts";
-import { isTimeToPause, pause, walk } from "./walk.ts";
+import { isTimeToPause, pause, statOf, walk } from "./walk.ts";
 
 /**
  * What was on disk at one moment, by path. Git's index cannot serve: it compares times by the second, and it takes a
@@ -29,6 +30,15 @@ export async function takeInventory(root: string, earlier: Inventory = new Map()
     return true;
   });
   return inventory;
+}
+
+/** Waits a moment, so that the items that were too fresh for a stamp get one. */
+export async function settle(root: string, inventory: Inventory): Promise<void> {
+  await setTimeout(tickMs + 2);
+  for (const [path, { stamp }] of inventory) {
+    const stats = stamp === null && statOf(root, path);
+    if (stats) inventory.set(path, await itemOf(root, path, stats));
+  }
 }
 
 export async function itemOf(root: string, path: string, stats: Stats, earlier?: Item): Promise<Item> {

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { type Checkout, checkOut, isNamed } from "./checkout.ts";
-import { type Inventory, takeInventory } from "./inventory.ts";
+import { type Inventory, settle, takeInventory } from "./inventory.ts";
 import { salvage } from "./salvage.ts";
 import { fewestFiles, Shelf } from "./shelf.ts";
 import type { Trash } from "./trash.ts";
@@ -29,7 +29,9 @@ export class Pool {
     }
     if (spare) this.trash.add(spare.folder);
     await checkOut(checkout, commit);
-    return { commit, inventory: await takeInventory(checkout.root, reused?.value.inventory) };
+    const inventory = await takeInventory(checkout.root, reused?.value.inventory);
+    if (!reused && inventory.size >= fewestFiles) await settle(checkout.root, inventory);
+    return { commit, inventory };
   }
 
   /** Settles once it has taken what it wants from the checkout. */
