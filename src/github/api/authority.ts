@@ -2,6 +2,7 @@ import type { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import type { Secrets } from "../../secrets.ts";
 import type { Address } from "../target.ts";
+import { unlessMissing } from "./faults.ts";
 
 /** Who Divisi is on GitHub. */
 export interface Identity {
@@ -16,7 +17,7 @@ export type Access = "read" | "write";
 export interface Authority {
   identity(): Promise<Identity>;
   /** `stale` is a token that GitHub has just refused. */
-  apiToken(installation: number, stale?: string): Promise<string>;
+  apiToken(address: Address, stale?: string): Promise<string>;
   gitToken(address: Address, access: Access): Promise<string>;
 }
 
@@ -29,17 +30,24 @@ export function appAuthority(app: Octokit, secrets: Secrets): Authority {
   const minting = new Map<number, Promise<string>>();
   let identity: Identity | undefined;
 
-  async function mint(installation: number, scope: object = {}): Promise<string> {
-    const { data } = await app.rest.apps.createInstallationAccessToken({ installation_id: installation, ...scope });
+  async function mint({ installation, owner, repo }: Address, scope: object = {}): Promise<string> {
+    const { apps } = app.rest;
+    const from = (id: number): Promise<{ data: unknown }> =>
+      apps.createInstallationAccessToken({ installation_id: id, ...scope });
+    // An App that is installed again has a new id, and work that waited for that still has the old one.
+    const { data } =
+      (await unlessMissing(from(installation))) ??
+      (await from((await apps.getRepoInstallation({ owner, repo })).data.id));
     const { token } = Minted.parse(data);
     const known = secrets.add(token);
     setTimeout(() => known[Symbol.dispose](), TOKEN_LIFE_MS).unref();
     return token;
   }
 
-  async function renew(installation: number): Promise<string> {
+  async function renew(address: Address): Promise<string> {
+    const { installation } = address;
     try {
-      const token = await mint(installation);
+      const token = await mint(address);
       tokens.set(installation, { token, renewAt: Date.now() + TOKEN_LIFE_MS * 0.9 });
       return token;
     } finally {
@@ -55,15 +63,16 @@ export function appAuthority(app: Octokit, secrets: Secrets): Authority {
       }
       return identity;
     },
-    async apiToken(installation: number, stale?: string): Promise<string> {
+    async apiToken(address: Address, stale?: string): Promise<string> {
+      const { installation } = address;
       const held = tokens.get(installation);
       if (held && held.token !== stale && Date.now() < held.renewAt) return held.token;
-      const renewal = minting.get(installation) ?? renew(installation);
+      const renewal = minting.get(installation) ?? renew(address);
       minting.set(installation, renewal);
       return renewal;
     },
-    gitToken: ({ installation, repo }: Address, access: Access): Promise<string> =>
-      mint(installation, { repositories: [repo], permissions: { contents: access } }),
+    gitToken: (address: Address, access: Access): Promise<string> =>
+      mint(address, { repositories: [address.repo], permissions: { contents: access } }),
   };
 }
 

@@ -63,7 +63,7 @@ export function createGitHubClient({ settings, secrets, log, token }: ClientOpti
     const { installation, owner, repo, cloneUrl } = address;
     const limiter = limiters.get(installation) ?? createLimiter(settings.github);
     limiters.set(installation, limiter);
-    const apiToken = (stale?: string): Promise<string> => authority.apiToken(installation, stale);
+    const apiToken = (stale?: string): Promise<string> => authority.apiToken(address, stale);
     return {
       octokit: createOctokit({ ...common, limiter, writes: priority, token: apiToken, signal }),
       name: { owner, repo },

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { type Problem, UserError } from "../../errors.ts";
+import { messageOf, type Problem, UserError } from "../../errors.ts";
 
 /** `waitMs` is set when a rate limit says how long to stay away. */
 export type Diagnosis = { kind: "passing"; waitMs: number | null } | { kind: "lasting"; problem: Problem };
@@ -59,6 +59,10 @@ export function statusOf(error: unknown): number | null {
   return RestFailure.safeParse(error).data?.status ?? null;
 }
 
+export function lacksPermission(error: unknown): boolean {
+  return statusOf(error) === 403 && /not accessible by integration/i.test(messageOf(error));
+}
+
 /** Null in place of GitHub's 404. */
 export async function unlessMissing<Result>(request: Promise<Result>): Promise<Result | null> {
   try {
@@ -104,7 +108,8 @@ function refusalOf(error: unknown): Problem | null {
   const { status, request } = failure;
   const path = new URL(request.url).pathname;
   const said = failure.message.replace(/ - https?:\S+$/, "").replace(/\.$/, "");
-  if (/^(?:\/api\/v3)?\/app(?:\/|$)/.test(path)) return appRefusal(status, said, path);
+  if (/^(?:\/api\/v3)?\/(?:app(?:\/|$)|repos\/[^/]+\/[^/]+\/installation$)/.test(path))
+    return appRefusal(status, said, path);
   // Another token cures the first; the second is how GitHub words a burst of writes.
   if (status === 401 || /submitted too quickly/i.test(said)) return null;
 
@@ -114,7 +119,7 @@ function refusalOf(error: unknown): Problem | null {
   if (status === 404) return { cause, remedy: "Check that it still exists and that the App is installed there." };
   if (/archived/i.test(said)) return { cause, remedy: "Unarchive the repository." };
   if (/locked/i.test(said)) return { cause, remedy: "Unlock the conversation." };
-  if (/not accessible by integration/i.test(said)) {
+  if (lacksPermission(error)) {
     const needed = failure.response?.headers["x-accepted-github-permissions"] ?? permissionFor(path);
     return { cause, remedy: `The App lacks the permission \`${needed}\`. ${GRANT}` };
   }
@@ -122,7 +127,7 @@ function refusalOf(error: unknown): Problem | null {
 }
 
 function appRefusal(status: number, said: string, path: string): Problem {
-  if (status === 401 || !path.endsWith("/access_tokens")) {
+  if (status === 401 || !/\/(?:access_tokens|installation)$/.test(path)) {
     return {
       cause: `GitHub refused the App's request (${status}): ${said}.`,
       remedy: "The operator must check APP_ID, the private key, GITHUB_API_URL and the server's clock.",

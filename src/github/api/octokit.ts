@@ -1,7 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import type { Log } from "../../log.ts";
 import type { Secrets } from "../../secrets.ts";
-import { Deferred, persist, rateLimitWaitMs, statusOf } from "./faults.ts";
+import { Deferred, lacksPermission, persist, rateLimitWaitMs, statusOf } from "./faults.ts";
 import type { Limiter, Turn } from "./limiter.ts";
 import { outgoing } from "./outgoing.ts";
 
@@ -23,7 +23,7 @@ export interface Connection {
 
 /**
  * An Octokit under Divisi's rules. A read is tried again after a fault. A write is sent again only when GitHub said
- * that it did nothing (401, or a rate limit), since after a 5xx or a reset it may have taken effect.
+ * that it did nothing (a refused token, or a rate limit), since after a 5xx or a reset it may have taken effect.
  */
 export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, signal }: Connection): Octokit {
   const debug = (message: string): void => log.debug({}, message);
@@ -54,7 +54,8 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
         } catch (error) {
           const waitMs = rateLimitWaitMs(error);
           if (waitMs !== null) limiter.pause(waitMs);
-          else if (statusOf(error) === 401) stale = current;
+          // A token keeps the permissions that it was made with, so a newly granted one needs a new token.
+          else if (statusOf(error) === 401 || (lacksPermission(error) && stale === undefined)) stale = current;
           else throw error;
           if (refusals === MAX_REFUSALS) throw waitMs === null ? error : new Deferred(waitMs);
         }

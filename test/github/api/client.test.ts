@@ -129,6 +129,9 @@ describe("a fault", () => {
     expect(await diagnosisOf(ensureComment(api, kept.number, "a", "a"))).toMatchObject(remedy(/lacks.*issues=write/));
     await repository.maintainer.uninstallsApp();
     expect(await diagnosisOf(ensureComment(api, kept.number, "a", "a"))).toMatchObject(remedy(/install it again/));
+
+    await repository.maintainer.installsApp();
+    expect(await diagnosisOf(ensureComment(api, kept.number, "a", "a"))).toBe("it succeeded");
   });
 });
 
