@@ -33,7 +33,7 @@ export class Content {
 
   constructor(
     private readonly checkout: Checkout,
-    private readonly source: Pick<WorktreeSource, "remote" | "lfs">,
+    private readonly source: Pick<WorktreeSource, "remote" | "lfs" | "start">,
     private readonly nesting: number = 0,
   ) {
     this.borrowed = [objectsOf(checkout.mirror)];
@@ -46,7 +46,9 @@ export class Content {
       const entry = await entries.entry(path);
       if (entry?.mode !== modes.submodule) continue;
       this.submodules.add(path);
-      await this.#addSubmodule(await entries.entry(".gitmodules"), path, entry.object);
+      const start = this.checkout.mirror.tree(this.source.start ?? tree);
+      const trusted = (await start.entry(path))?.object === entry.object ? start : entries;
+      await this.#addSubmodule(await trusted.entry(".gitmodules"), path, entry.object);
     }
 
     const pointers = await pointersAmong(this.checkout, files);

@@ -1,11 +1,12 @@
 import { lookup } from "node:dns/promises";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import ipaddr from "ipaddr.js";
 import { commonFolderOf } from "../git/git-folder.ts";
 import type { Remote } from "../git/mirror.ts";
 import { isInnerPath } from "../git/names.ts";
 import { isLocal } from "../git/remotes.ts";
+import { mayConnect } from "../network/judge.ts";
+import { bare, targetOf } from "../network/rules.ts";
 
 export interface Submodule {
   name: string;
@@ -29,9 +30,9 @@ export async function submoduleRemote(parent: Remote, submodule: Submodule): Pro
   if (url.origin === home.origin) return { ...parent, url: url.href };
   if (url.protocol !== "https:") throw new Error("another host is reached only over HTTPS.");
 
-  const addresses = await lookup(url.hostname.replace(/^\[|\]$/g, ""), { all: true });
+  const addresses = await lookup(bare(url.hostname), { all: true });
   const first = addresses.find(({ family }) => family === 4) ?? addresses[0];
-  if (!first || addresses.some(({ address }) => ipaddr.process(address).range() !== "unicast")) {
+  if (!first || !mayConnect({ anyPublic: true, hosts: [] }, targetOf(url), first.address)) {
     throw new Error(`${url.hostname} is not a public host.`);
   }
   return { url: url.href, address: first.family === 4 ? first.address : `[${first.address}]` };

@@ -14,6 +14,8 @@ export interface WorktreeSource {
   repository: string;
   mirror: Mirror;
   commit: string;
+  /** Where the run began. Its submodules keep its addresses, so that no agent can choose one for the runner. */
+  start?: string;
   /** For submodules and LFS content. */
   remote: () => Promise<Remote>;
   lfs: "fetch" | "pointers";

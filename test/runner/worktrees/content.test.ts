@@ -77,6 +77,17 @@ describe("submodules", () => {
     expect(other.requests).toEqual([]);
   });
 
+  test("keep the address that they had when the run began", async () => {
+    const host = await serveRepositories();
+    const web = host.add("web.git", { a: "1" });
+    const start = addSubmodules(web.root, { lib: { url: "../absent.git", head: web.head } });
+    const head = addSubmodules(web.root, { lib: { url: "../chosen-by-an-agent.git", head: web.head } });
+
+    await using worktree = await (await runnerFor({ url: web.url }, head)).open(head, { start });
+    expect(worktree.notices).toMatchObject([{ path: "lib", detail: expect.stringContaining("absent.git") }]);
+    expect(host.requests.filter(({ url }) => url?.includes("chosen"))).toEqual([]);
+  });
+
   test.each([
     ["../b.git", "https://example.test/acme/b.git"],
     ["./b", "https://example.test/acme/a.git/b"],
