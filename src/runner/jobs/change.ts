@@ -6,6 +6,7 @@ import type { Notice } from "../../orchestrator/model/values.ts";
 import { mergedCommit } from "../../orchestrator/views.ts";
 import { inspectChange } from "../gates/inspect/inspect.ts";
 import type { Mirror, Tree } from "../git/mirror.ts";
+import { UnstorableChange } from "../worktrees/unstorable-change.ts";
 import type { Worktree } from "../worktrees/worktree.ts";
 import type { Runner } from "./runner.ts";
 
@@ -38,7 +39,12 @@ export async function collectChange(
   strays: string[],
 ): Promise<Collected> {
   const mirror = await runner.commits.mirror(job.run);
-  const tree = await withoutSetup(mirror, start, await worktree.snapshot(strays));
+  const after = await worktree.snapshot(strays).catch((error: unknown) => {
+    if (error instanceof UnstorableChange) return error;
+    throw error;
+  });
+  if (typeof after !== "string") return { change: null, unmetSignals: [], notices: [], refusal: after.message };
+  const tree = await withoutSetup(mirror, start, after);
   const base = mergedCommit(task.outline);
   const unmetSignals = await unmet(mirror.tree(tree), task.outline.signals ?? [], start.conflicts);
   if (tree === start.tree && !base) return { change: null, unmetSignals, notices: [], refusal: null };

@@ -12,10 +12,11 @@ export interface Runner extends Machine, Workshop {
 }
 
 export async function sourceOf({ commits }: Runner, { run }: Job, commit: string): Promise<WorktreeSource> {
-  const { repository, policy } = run.terms;
+  const { repository, policy, start } = run.terms;
   return {
     repository,
     commit,
+    start: start.commit,
     lfs: policy.lfs,
     mirror: await commits.mirror(run),
     remote: () => commits.source(run.id),
