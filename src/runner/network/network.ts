@@ -13,7 +13,7 @@ export interface Network extends Disposable {
   env: Record<string, string>;
 }
 
-const mostConnections = 512;
+const mostSockets = 1024;
 /** A process without capabilities cannot listen below this. */
 const firstOpenPort = 1024;
 /** Above the ports that Linux hands out, so that it is seldom taken. */
@@ -29,7 +29,8 @@ export async function openNetwork(
   let closed = false;
   const track = (socket: Socket): Socket => {
     sockets.add(socket.on("close", () => sockets.delete(socket)).on("error", () => {}));
-    return closed ? socket.destroy() : socket;
+    // Pipelined requests could otherwise use up the runner's descriptors through one connection.
+    return closed || sockets.size > mostSockets ? socket.destroy(new Error("No more connections.")) : socket;
   };
 
   const handlers = new Map<number, (socket: Socket) => void>();
@@ -59,8 +60,7 @@ export async function openNetwork(
   try {
     for (const [port, handle] of handlers) {
       const server = createServer({ allowHalfOpen: true }, (socket) => handle(track(socket)));
-      server.maxConnections = mostConnections;
-      servers.push(server);
+      servers.push(server.on("error", () => {}));
       await once(server.listen(join(folder, String(port))), "listening");
     }
   } catch (error) {

@@ -1,4 +1,4 @@
-import { accessSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 
 /** Empty when it cannot be read. */
 export function textOf(file: string): string {
@@ -12,7 +12,8 @@ export function textOf(file: string): string {
 /** Null when nothing can be reached there. */
 export function realPathOf(path: string): string | null {
   try {
-    return realpathSync.native(path);
+    // Many are missing, and an exception costs more than a second look.
+    return existsSync(path) ? realpathSync.native(path) : null;
   } catch {
     return null;
   }

@@ -8,9 +8,10 @@ import { isLoopback, rulesOf, type Target } from "../network/rules.ts";
 import { chooseSandbox } from "../sandbox/choose.ts";
 import { isWithin, realPathOf } from "./host-files.ts";
 import type { Exit, Folders, Launch, Launcher } from "./launch.ts";
-import { markVariable, newMark } from "./leftovers.ts";
+import { newMark } from "./leftovers.ts";
 import { collectOutput } from "./output.ts";
 import { furnishHome, gitConfig } from "./private-home.ts";
+import { markVariable } from "./process-table.ts";
 import { supervise } from "./supervise.ts";
 import { findToolchains } from "./toolchains.ts";
 

@@ -81,6 +81,7 @@ export function findToolchains(env: OperatorSettings["env"], home: string, hidde
 function prefixOf(folder: string): string | null {
   const modules = /^.*?\/node_modules(?=\/|$)/.exec(folder);
   if (modules) return modules[0];
+  if (basename(dirname(folder)) === "versions") return folder;
   if (!["bin", "sbin", "shims", "condabin"].includes(basename(folder))) return null;
   const prefix = dirname(folder);
   const has = (name: string): boolean => existsSync(join(prefix, name));

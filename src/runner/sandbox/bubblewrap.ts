@@ -5,8 +5,9 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { programPath } from "../../package.ts";
-import { openNetwork } from "../network/network.ts";
-import { launchFolders, signalAll } from "../process/leftovers.ts";
+import { type Network, openNetwork } from "../network/network.ts";
+import { launchFolders } from "../process/leftovers.ts";
+import { signalAll } from "../process/process-table.ts";
 import type { Toolchains } from "../process/toolchains.ts";
 import { fileSystemOf, folders, socketsFolder, systemArguments } from "./file-system.ts";
 import { initScript } from "./init.ts";
@@ -83,7 +84,7 @@ interface Tools {
 
 async function start(confinement: Confinement, { bwrap, perl, hidden, tmpfsSize }: Tools): Promise<Running> {
   const folder = join(launchFolders, confinement.mark);
-  let network: Awaited<ReturnType<typeof openNetwork>> | undefined;
+  let network: Network | undefined;
   const release = async (): Promise<void> => {
     network?.[Symbol.dispose]();
     rmSync(folder, { recursive: true, force: true });

@@ -23,7 +23,9 @@ export function systemArguments(): string[] {
   const system = systemFolders.filter(existsSync).flatMap((path) => {
     return lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path];
   });
-  return [...system, "--proc", "/proc", "--dev", "/dev"];
+  // The kernel lets the host's root change its settings without any capability, and bubblewrap leaves them open.
+  const kernelSettings = process.getuid?.() === 0 ? ["--ro-bind", "/proc/sys", "/proc/sys"] : [];
+  return [...system, "--proc", "/proc", ...kernelSettings, "--dev", "/dev"];
 }
 
 interface Host {

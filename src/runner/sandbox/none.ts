@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { isWithin, realPathOf } from "../process/host-files.ts";
 import type { Folders, Place } from "../process/launch.ts";
-import { canListProcesses, endAll, processesOf, signalAll } from "../process/leftovers.ts";
+import { endAll, entryOf, processesOf, signalAll } from "../process/process-table.ts";
 import { type Confinement, neverStarted, type Running, type Sandbox } from "./sandbox.ts";
 import { spawnAlone } from "./spawn.ts";
 
@@ -29,11 +29,11 @@ async function start(confinement: Confinement, proxies: OperatorSettings["env"])
     env: { ...proxies, ...env },
     stdio: [hasStdin ? "pipe" : "ignore", "pipe", "pipe"],
   });
-  const leader = child?.pid;
-  if (!child || leader === undefined) return neverStarted;
+  if (!child?.pid) return neverStarted;
+  const [leader, group] = [entryOf(child.pid), -child.pid];
 
   // Without /proc, its process group is all that can be found.
-  const find = (): number[] => (canListProcesses ? processesOf(mark, leader) : [-leader]);
+  const find = (): number[] => (leader ? processesOf(mark, leader) : [group]);
   let inGrace = false;
   return {
     child,
