@@ -2,5 +2,6 @@ import type { CommandDefinition } from "../command.ts";
 import { agentsCommand } from "./agents.ts";
 import { init } from "./init.ts";
 import { plan, run } from "./run.ts";
+import { setup } from "./setup.ts";
 
-export const commands: CommandDefinition[] = [init, run, plan, agentsCommand];
+export const commands: CommandDefinition[] = [setup, init, run, plan, agentsCommand];

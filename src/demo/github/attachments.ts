@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import MarkdownIt from "markdown-it";
 import type { Call, Route } from "./http/route.ts";
 import type { Site, Written } from "./model.ts";
+import { markdown } from "./pages/markdown.ts";
 import { found } from "./refusal.ts";
 
 /** Uploads a file, and gives the address to write in Markdown. As on GitHub, that address answers 404 to the App. */
@@ -21,8 +21,6 @@ export function withBodyHtml({ site, headers }: Call, { body }: Written, json: o
   });
   return { ...json, body_html, ...(mediaType === "html" && { body: undefined }) };
 }
-
-export const markdown = new MarkdownIt({ html: true, linkify: true });
 
 export const attachmentRoute: Route = {
   name: "attachment",

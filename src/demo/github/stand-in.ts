@@ -15,6 +15,8 @@ import { HostedRepository } from "./hosted-repository.ts";
 import { createListener } from "./http/listener.ts";
 import type { Route } from "./http/route.ts";
 import type { Account, Site } from "./model.ts";
+import { registrationPages } from "./pages/registration.ts";
+import { repositoryPages } from "./pages/repository.ts";
 import { appRoutes } from "./routes/app.ts";
 import { checkRoutes } from "./routes/checks.ts";
 import { ciRoutes } from "./routes/ci.ts";
@@ -99,6 +101,8 @@ const routes: Route[] = [
   graphqlRoute,
   attachmentRoute,
   ...gitRoutes,
+  ...registrationPages,
+  ...repositoryPages,
 ];
 
 function newSite(url: string, folder: string, privateKey: string): Site {

@@ -13,7 +13,7 @@ export function viewOf<Subject extends Issue>(issue: Subject) {
     botComments,
     lastBotComment: () => botComments().at(-1),
     /** That of the latest run. */
-    statusComment: () => botComments().findLast((body) => /^<!--[^>]*\bstatus\b/.test(body)),
+    statusComment: () => botComments().findLast((body) => /^<!-- divisi:status:/.test(body)),
     runBranches,
     get runBranch() {
       return runBranches().at(-1) ?? missing(`Divisi pushed no branch for #${issue.number}.`);

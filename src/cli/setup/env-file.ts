@@ -1,0 +1,53 @@
+import { accessSync, appendFileSync, chmodSync, constants, existsSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { execa } from "execa";
+import { type Environment, withDotenv } from "../../config/environment.ts";
+import { readIfPresent } from "../../config/files.ts";
+import { UserError } from "../../errors.ts";
+
+const appVariables = ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET"];
+
+/** The environment that `serve` would see. It throws unless the file can take a new App's secrets. */
+export function settingsBeforeSetup(file: string): Environment {
+  const env = withDotenv(process.env, dirname(file));
+  const taken = appVariables.find((name) => env[name]);
+  if (taken) {
+    throw new UserError({
+      cause: `${taken} is already set in ${process.env[taken] ? "the environment" : file}, and set-up overwrites nothing.`,
+      remedy: "Check that App with `divisi doctor`. To register another, remove its variables or use another folder.",
+    });
+  }
+  // Of the encodings that Divisi reads, only UTF-16 has zero bytes, and UTF-8 cannot be added to it.
+  if (readIfPresent(file)?.includes(0))
+    throw new UserError({ cause: `${file} is not UTF-8.`, remedy: "Save it as UTF-8." });
+  try {
+    accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw new UserError(
+      { cause: `${file} cannot be written.`, remedy: "Run this in a folder of your own." },
+      { cause: error },
+    );
+  }
+  return env;
+}
+
+/** Adds the variables to the file, and gives the path written. GitHub sends secrets once, so there is a second choice. */
+export function saveSecrets(file: string, slug: string, variables: Record<string, string>): string {
+  const lines = Object.entries(variables).map(([name, value]) => `${name}=${value}\n`);
+  const text = `# The GitHub App ${slug}, from \`divisi setup\`.\n${lines.join("")}`;
+  try {
+    settingsBeforeSetup(file);
+    const exists = existsSync(file);
+    if (exists) chmodSync(file, 0o600);
+    appendFileSync(file, exists ? `\n${text}` : text, { mode: 0o600, flush: true });
+    return file;
+  } catch {
+    writeFileSync(`${file}.${slug}`, text, { flag: "wx", mode: 0o600, flush: true });
+    return `${file}.${slug}`;
+  }
+}
+
+export async function isExposedToGit(file: string): Promise<boolean> {
+  // Outside a repository, the status is 128.
+  return (await execa("git", ["check-ignore", "--quiet", file], { cwd: dirname(file), reject: false })).exitCode === 1;
+}

@@ -1,0 +1,82 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { resolve } from "node:path";
+import { messageOf, UserError } from "../../errors.ts";
+import { gitHubCom, gitHubHost } from "../../github/registration.ts";
+import { openInBrowser } from "../browser.ts";
+import { stopRequested } from "../signals.ts";
+import { isExposedToGit, settingsBeforeSetup } from "./env-file.ts";
+import { startWizard } from "./wizard.ts";
+
+export interface SetupOptions {
+  org?: string;
+  githubUrl?: string;
+  proxyService: string;
+  port?: string;
+}
+
+/** Registers the App through GitHub's manifest flow, and gives the exit status. */
+export async function setUp({ org, githubUrl, proxyService, port = "0" }: SetupOptions): Promise<number> {
+  if (org !== undefined && !/^[a-z\d][\w-]*$/i.test(org)) {
+    throw new UserError({
+      cause: "--org is not an organisation's login.",
+      remedy: "Give it as in github.com/acme: `--org acme`.",
+    });
+  }
+  const envFile = resolve(".env");
+  const env = settingsBeforeSetup(envFile);
+  const host = gitHubHost(githubUrl ?? (env.GITHUB_API_URL || gitHubCom.webUrl));
+  if (env.GITHUB_API_URL && gitHubHost(env.GITHUB_API_URL).apiUrl !== host.apiUrl) {
+    throw new UserError({
+      cause: "GITHUB_API_URL and --github-url name different hosts.",
+      remedy: "Remove one of them.",
+    });
+  }
+
+  const stopped = stopRequested().then(() => null);
+  const server = await listen(port);
+  const localPort = (server.address() as AddressInfo).port;
+  const wizard = startWizard(server, {
+    localUrl: `http://127.0.0.1:${localPort}`,
+    host,
+    org,
+    proxyService,
+    envFile,
+    env,
+  });
+  console.log(`Open this page to register the App:\n\n  ${wizard.startUrl}\n`);
+  console.log(
+    `If your browser is on another machine, run there first: ssh -L ${localPort}:127.0.0.1:${localPort} THIS_MACHINE`,
+  );
+  openInBrowser(wizard.startUrl);
+
+  const result = await Promise.race([wizard.finished, stopped]);
+  server.close();
+  server.closeAllConnections();
+  if (!result) {
+    console.error("Stopped. Nothing was saved.");
+    return 1;
+  }
+
+  console.log(`\nThe App ${result.slug} is registered. Its secrets are in ${result.savedIn}, which only you can read.`);
+  if (result.savedIn !== envFile) console.log(`${envFile} could not take them, so move them there before you go on.`);
+  if (await isExposedToGit(result.savedIn)) console.log("Git does not ignore that file. Add it to .gitignore.");
+  console.log(`
+Next:
+  1. Install the App on your repositories: ${result.installUrl}
+  2. Run \`divisi doctor\`, then \`divisi serve\`, in this folder.
+  3. Label an issue \`orchestrate\`, or comment \`/orchestrate\` on one.`);
+  return 0;
+}
+
+async function listen(port: string): Promise<Server> {
+  const server = createServer();
+  try {
+    await once(server.listen(Number(port), "127.0.0.1"), "listening");
+    return server;
+  } catch (error) {
+    const cause = `The set-up pages cannot use port ${port} (${messageOf(error)}).`;
+    throw new UserError({ cause, remedy: "Give a free --port, or leave it out." }, { cause: error });
+  }
+}

@@ -1,0 +1,116 @@
+import { once } from "node:events";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { Octokit } from "@octokit/rest";
+import { expect, onTestFinished, test } from "vitest";
+import { withDotenv } from "../../src/config/environment.ts";
+import { appJwt, readApiUrl, readAppCredentials } from "../../src/github/api/credentials.ts";
+import { gitHubHost } from "../../src/github/registration.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
+import { startCheckedGitHub } from "../support/world/github.ts";
+import { startDivisi } from "./support.ts";
+
+/** `divisi setup` against the stand-in, offering a mock of a smee server. */
+async function startSetup(args: string[], files: Record<string, string> = {}) {
+  const github = await startCheckedGitHub();
+  const proxy = { url: "", channels: 0 };
+  const smee = createServer((_, response) => {
+    response.writeHead(307, { location: `${proxy.url}/channel${++proxy.channels}` }).end();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void smee.close());
+  await once(smee, "listening");
+  proxy.url = `http://127.0.0.1:${(smee.address() as AddressInfo).port}`;
+
+  const folder = scratch(files);
+  const setup = startDivisi(["setup", "--github-url", github.url, "--proxy-service", proxy.url, ...args], folder);
+  const startUrl = await setup.prints(/http:\S+(?=\n)/);
+  const choose = (choice: Record<string, string>) =>
+    fetch(startUrl, { method: "POST", body: new URLSearchParams(choice) });
+  /** Goes through GitHub's pages, and gives the address that they send the browser back to. */
+  const register = async (choice: Record<string, string>) =>
+    (await submit(await submit(await choose(choice)))).headers.get("location") ?? "";
+  return { github, proxy, folder, setup, startUrl, choose, register };
+}
+
+/** Sends the page's form, as a browser would. */
+async function submit(response: Response) {
+  const page = await response.text();
+  const decoded = (text = "") => text.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
+  const fields = [...page.matchAll(/<input type="hidden" name="(\w+)" value="([^"]*)"/g)];
+  const body = new URLSearchParams(fields.map(([, name, value]) => [name, decoded(value)]));
+  const action = new URL(decoded(/action="([^"]+)"/.exec(page)?.[1]), response.url);
+  return fetch(action, { method: "POST", body, redirect: "manual" });
+}
+
+test("an organisation gets a private App whose saved secrets work, and ends at its install page", async () => {
+  const earlier = "ANTHROPIC_API_KEY=dummy\nAPP_ID=";
+  const { github, proxy, folder, setup, register } = await startSetup(["--org", "acme"], { ".env": earlier });
+  const last = await fetch(await register({ address: "divisi.example.com/api/github/webhooks" }));
+  const { exitCode, stdout } = await setup.ended;
+
+  expect(exitCode).toBe(0);
+  expect(last.url).toBe(`${github.url}/apps/${github.app.slug}/installations/new`);
+  expect(github.app).toMatchObject({
+    public: false,
+    owner: { login: "acme" },
+    webhookUrl: "https://divisi.example.com/api/github/webhooks",
+  });
+  expect(proxy.channels).toBe(0);
+
+  const env = withDotenv({}, folder);
+  expect(env).toMatchObject({
+    ANTHROPIC_API_KEY: "dummy",
+    WEBHOOK_SECRET: github.app.webhookSecret,
+    DIVISI_PUBLIC_URL: "https://divisi.example.com",
+  });
+  const app = new Octokit({ baseUrl: readApiUrl(env), auth: appJwt(readAppCredentials(env)) });
+  expect((await app.apps.getAuthenticated()).data?.slug).toBe(github.app.slug);
+  expect(readFileSync(join(folder, ".env"), "utf8").startsWith(earlier)).toBe(true);
+  expect(statSync(join(folder, ".env")).mode & 0o777).toBe(0o600);
+  expect(stdout).not.toContain(github.app.webhookSecret);
+});
+
+test("a person with no public address takes the proxy, after a wrong address and a wrong state", async () => {
+  const { github, proxy, folder, setup, choose, register } = await startSetup([]);
+  const refused = await (await choose({ address: '"><script>' })).text();
+  expect(refused).toContain("That is not a web address.");
+  expect(refused).not.toContain("<script>");
+
+  const back = await register({ proxy: "yes" });
+  expect((await fetch(back.replace("state=", "state=0"))).status).toBe(403);
+  expect((await fetch(new URL("/", back))).status).toBe(403);
+  expect(await (await fetch(back.replace("code=", "code=0"))).text()).toContain("GitHub does not know this code");
+  expect(readdirSync(folder)).toEqual([]);
+
+  await fetch(back);
+  expect((await setup.ended).exitCode).toBe(0);
+  expect(github.app).toMatchObject({ owner: { login: "maintainer" }, webhookUrl: `${proxy.url}/channel1` });
+  expect(withDotenv({}, folder).WEBHOOK_PROXY_URL).toBe(`${proxy.url}/channel1`);
+  expect(statSync(join(folder, ".env")).mode & 0o777).toBe(0o600);
+});
+
+test("secrets that appear meanwhile are kept, and so are the new ones; a second set-up is refused", async () => {
+  const { github, folder, setup, register } = await startSetup([]);
+  const back = await register({ address: "https://divisi.example.com" });
+  writeFiles(folder, { ".env": "WEBHOOK_SECRET=earlier\n" });
+  await fetch(back);
+
+  expect((await setup.ended).stdout).toContain("move them there");
+  expect(readFileSync(join(folder, `.env.${github.app.slug}`), "utf8")).toContain(github.app.webhookSecret);
+  expect(await startDivisi(["setup", "--github-url", github.url], folder).ended).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("WEBHOOK_SECRET is already set"),
+  });
+  expect(readFileSync(join(folder, ".env"), "utf8")).toBe("WEBHOOK_SECRET=earlier\n");
+});
+
+test.each([
+  ["https://github.com/acme", "https://github.com", "https://api.github.com"],
+  ["api.github.com", "https://github.com", "https://api.github.com"],
+  ["acme.ghe.com", "https://acme.ghe.com", "https://api.acme.ghe.com"],
+  ["https://git.example.com:8443/api/v3/", "https://git.example.com:8443", "https://git.example.com:8443/api/v3"],
+])("%s names a host", (address, webUrl, apiUrl) => {
+  expect(gitHubHost(address)).toEqual({ webUrl, apiUrl });
+});
