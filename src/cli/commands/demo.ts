@@ -1,0 +1,12 @@
+import { type CommandDefinition, example } from "../command.ts";
+
+export const demo: CommandDefinition = (program, exit) => {
+  program
+    .command("demo")
+    .description("Take an issue to a pull request offline, with a stand-in for GitHub and a scripted agent")
+    .option("--open", "keep running, and show the issue, the pull request and the dashboard in a browser")
+    .addHelpText("after", example("divisi demo --open"))
+    .action(async ({ open = false }: { open?: boolean }) =>
+      exit(await (await import("../demo/demo.ts")).runDemo(open)),
+    );
+};

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { execa } from "execa";
+import type { OperatorSettings } from "../../config/settings.ts";
+import type { HostedRepository } from "../../demo/github/hosted-repository.ts";
+import type { Issue, Pull } from "../../demo/github/model.ts";
+import { story } from "../../demo/story.ts";
+import { RunReader } from "../../orchestrator/driver/run-reader.ts";
+import { attemptsUsed } from "../../orchestrator/views.ts";
+import { packageRoot } from "../../package.ts";
+import type { Store } from "../../store/store.ts";
+import { forTerminal } from "../../text.ts";
+
+interface Scene {
+  repository: HostedRepository;
+  issue: Issue;
+  settings: OperatorSettings;
+  store: Store;
+  folder: string;
+}
+
+/** Prints what the stand-in now shows, and gives each way in which it differs from the story. */
+export async function reportResult(scene: Scene): Promise<string[]> {
+  const { repository, issue, store } = scene;
+  const [pull] = repository.pulls();
+  const [run] = await store.runs.list();
+  if (!pull || !run)
+    return [`No pull request was opened. The issue says:\n\n${issue.comments.at(-1)?.body ?? "nothing"}`];
+
+  const commits = await repository.commits(pull);
+  const checks = repository.checks(pull);
+  section(`Pull request #${pull.number}: ${pull.title}`, pull.body.replace(/<!--.*?-->\n?/g, "").trim());
+  section(
+    `Commits on ${pull.head.branch}`,
+    ...commits.map(({ sha, message }) => `${sha.slice(0, 7)}  ${message.split("\n")[0]}`),
+  );
+  section(
+    "Checks",
+    ...checks.map(
+      ({ name, status, conclusion, title }) => `${(conclusion ?? status).padEnd(9)}${name.padEnd(23)}${title}`,
+    ),
+  );
+  const verified = await verifyLog(scene, pull, run.id);
+
+  const { tasks } = await new RunReader(store).state(run.id);
+  const used = new Map(tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
+  const conclusions = repository.conclusions(pull);
+  const expectations: [boolean, string][] = [
+    [
+      !pull.draft && pull.body.includes(`Closes #${issue.number}`),
+      "The pull request should be ready and close the issue.",
+    ],
+    [conclusions.divisi === "success", "The check `divisi` should have passed."],
+    [verified, "The audit log should verify and replay."],
+    ...Object.entries(story.attempts).map(([id, attempts]): [boolean, string] => [
+      conclusions[`divisi / ${id}`] === "success" && used.get(id) === attempts,
+      `The task \`${id}\` should have landed at attempt ${attempts}.`,
+    ]),
+  ];
+  return expectations.filter(([met]) => !met).map(([, fault]) => fault);
+}
+
+/** Checks the log as a reviewer would: with the real command, in a fresh clone of the branch. */
+async function verifyLog({ repository, settings, folder }: Scene, pull: Pull, run: string): Promise<boolean> {
+  const cwd = join(folder, "clone");
+  const isolated = { env: settings.env, extendEnv: false };
+  await execa("git", ["clone", "--branch", pull.head.branch, repository.record.git.folder, cwd], isolated);
+  const log = `.divisi/audit/${run}.jsonl`;
+  const results = await Promise.all(
+    [
+      ["audit", "verify", log, "--commit", "HEAD"],
+      ["audit", "replay", log],
+    ].map(async (args) => {
+      const command = [join(packageRoot, "dist", "divisi.js"), ...args];
+      const { all, failed } = await execa(process.execPath, command, { ...isolated, cwd, all: true, reject: false });
+      return { text: `$ divisi ${args.join(" ")}\n${all}`, failed };
+    }),
+  );
+  section("Audit log", results.map(({ text }) => text).join("\n\n"));
+  return !results.some(({ failed }) => failed);
+}
+
+function section(heading: string, ...lines: string[]): void {
+  console.log(forTerminal(`\n${heading}\n\n${lines.join("\n").replace(/^(?=.)/gm, "  ")}`));
+}
