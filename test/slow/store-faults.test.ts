@@ -79,7 +79,7 @@ test.each(["clean", "crash"] as const)("a %s restart of the database costs no le
   expect(await worker.finishNext(1)).toEqual(["second"]);
 });
 
-test("after an outage longer than a heartbeat, a live runner keeps its job", async () => {
+test("when an outage has made every heartbeat late, only a dead runner loses its job", async () => {
   const { url, store } = await aDatabase();
   const live = await aRunnerWith("live", store, url);
   await (await aRunnerWith("killed", store, url)).kill();

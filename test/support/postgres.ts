@@ -28,7 +28,10 @@ export async function startPostgres() {
   const urlOf = (database: string) => `postgres://divisi@127.0.0.1:${port}/${database}`;
   let server: ChildProcess | undefined;
   let databases = 0;
-  const quit = () => server?.kill("SIGQUIT");
+  function quit() {
+    server?.kill("SIGQUIT");
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
   process.once("exit", quit);
 
   async function start() {
@@ -69,7 +72,7 @@ export async function startPostgres() {
     async [Symbol.asyncDispose]() {
       await stop("crash");
       process.off("exit", quit);
-      rmSync(folder, { recursive: true, force: true });
+      quit();
     },
   };
 }

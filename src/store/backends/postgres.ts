@@ -6,7 +6,8 @@ import * as z from "zod";
 import { messageOf } from "../../errors.ts";
 import { connectionSettings } from "../engines/postgres.ts";
 import { LANES } from "../queue.ts";
-import { bossBacklog, LANE_SETTINGS } from "../queues/boss.ts";
+import { bossBacklog } from "../queues/boss.ts";
+import { createLanes } from "../queues/boss-layout.ts";
 import type { Change, Transaction } from "../session.ts";
 import type { Backend, BackendContext } from "./backend.ts";
 import { repeat } from "./repeat.ts";
@@ -67,7 +68,7 @@ export async function postgresBackend(url: string, context: BackendContext): Pro
 
   try {
     await boss.start();
-    for (const lane of LANES) await boss.createQueue(lane, LANE_SETTINGS);
+    await createLanes(boss, session);
     // pg-boss's listener checks its connection and makes it again. Notices that were sent meanwhile are lost.
     const listening = await boss.getDb().listen?.(CHANNEL, hear, () => {
       mayHaveMissed = true;

@@ -29,7 +29,9 @@ export function openPostgres(url: string, waitMs: number, log: Log): Engine {
   const name = describeDatabase(url);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({ ...connectionSettings(url), types, max: 10 });
+  // A queue's statistics mostly say that it is empty. In a burst, the planner would then read all of it for one job.
+  const onConnect = (client: pg.ClientBase): Promise<unknown> => client.query("set enable_bitmapscan = off");
+  const pool = new pg.Pool({ ...connectionSettings(url), types, max: 10, onConnect });
   // Without these listeners, a database that restarts would end the process.
   pool.on("error", (error) => log.debug({ error: error.message }, "An idle database connection was lost."));
   pool.on("connect", (client) => client.on("error", () => {}));

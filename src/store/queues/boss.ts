@@ -1,5 +1,5 @@
-import { type RawBuilder, sql } from "kysely";
-import type { Db, PgBoss, Queue as QueueSettings } from "pg-boss";
+import { sql } from "kysely";
+import type { Db, PgBoss } from "pg-boss";
 import { messageOf } from "../../errors.ts";
 import type { BackendContext } from "../backends/backend.ts";
 import { toStored } from "../engines/queries.ts";
@@ -7,18 +7,9 @@ import { deadOwners } from "../owner.ts";
 import type { Lane, NewJob } from "../queue.ts";
 import type { Transaction } from "../session.ts";
 import type { Backlog, Claim, JobRef } from "./backlog.ts";
+import { bossJobs, MAX_PRIORITY, priorityOf, stillWaiting } from "./boss-layout.ts";
 
-const INT_MAX = 2 ** 31 - 1;
 const HEARTBEAT_MS = 3000;
-
-/** Each lane is a pg-boss queue, in which only a missing heartbeat ends a lease and no job is ever given up. */
-export const LANE_SETTINGS = {
-  heartbeatSeconds: 15,
-  expireInSeconds: 14 * 86_400,
-  retentionSeconds: INT_MAX,
-  retryLimit: INT_MAX,
-  retryDelay: 0,
-} satisfies Omit<QueueSettings, "name">;
 
 /** pg-boss keeps this as jsonb, which refuses NUL, so the payload is JSON text inside it. */
 interface JobData {
@@ -65,22 +56,22 @@ export function bossBacklog(boss: PgBoss, { session, home, log }: BackendContext
   }
 
   return {
-    jobs: sql`(select case when priority < 0 then -priority else ${sql.lit(INT_MAX)} - priority end as id,
-      name as lane, group_id collate "C" as repository, data ->> 'key' as key, singleton_key as serial,
-      group_tier as agent, (priority >= 0)::int as urgent, (data -> 'retries')::int as retries,
-      floor(date_part('epoch', start_after) * 1000)::bigint as due_ms,
-      state < 'active' and not blocked as waiting, state = 'active' as active from pgboss.job)`,
+    jobs: bossJobs,
     pin,
 
     async add(transaction: Transaction, job: NewJob): Promise<void> {
-      const counter = sql<number>`nextval(pg_get_serial_sequence('jobs', 'id')) % ${sql.lit(INT_MAX)} + 1`;
+      const counter = sql<number>`nextval(pg_get_serial_sequence('jobs', 'id')) % ${sql.lit(MAX_PRIORITY)} + 1`;
       const { id } = await transaction.db.selectNoFrom(counter.as("id")).executeTakeFirstOrThrow();
-      const data: JobData = { payload: JSON.stringify(job.payload ?? null), key: job.key && name(job.key), retries: 0 };
+      const data: JobData = {
+        payload: JSON.stringify(job.payload ?? null),
+        key: job.key && asJsonb(job.key),
+        retries: 0,
+      };
       await boss.send(job.lane, data, {
         ...within(transaction),
         priority: priorityOf(id, job.urgent ?? false),
-        group: { id: name(job.repository) || "-", ...(job.agent && { tier: name(job.agent) }) },
-        ...(job.serial && { singletonKey: name(job.serial) }),
+        group: { id: asJsonb(job.repository) || "-", ...(job.agent && { tier: asJsonb(job.agent) }) },
+        ...(job.serial && { singletonKey: asJsonb(job.serial) }),
         ...(job.notBefore && { startAfter: job.notBefore }),
       });
     },
@@ -119,20 +110,11 @@ export function bossBacklog(boss: PgBoss, { session, home, log }: BackendContext
   };
 }
 
-/** In pg-boss's own order too, urgent jobs come first and then the oldest. */
-function priorityOf(id: number, urgent: boolean): number {
-  return urgent ? INT_MAX - id : -id;
-}
-
-function stillWaiting({ lane, id, urgent }: JobRef): RawBuilder<boolean> {
-  return sql`name = ${lane} and priority = ${priorityOf(id, urgent === 1)} and state < 'active' and not blocked`;
-}
-
 function within({ execute }: Transaction): { db: Db } {
   return { db: { executeSql: (text, values = []) => execute(text, values) } };
 }
 
 /** The text as a query's parameter would arrive: JSON would carry half a surrogate pair, which jsonb refuses. */
-function name(text: string): string {
+function asJsonb(text: string): string {
   return toStored(Buffer.from(text).toString());
 }
