@@ -39,8 +39,9 @@ export async function openMachine(
 
   const owner = await becomeOwner(home);
   try {
-    await removeLeftovers(home);
+    // The store first: on PostgreSQL it frees the jobs of dead owners, who are forgotten in the next step.
     const store = await openStore({ home, databaseUrl, owner: owner.id, log });
+    await removeLeftovers(home).catch((error: unknown) => store.close().then(() => Promise.reject(error)));
     const close = (): Promise<void> => store.close().finally(() => owner[Symbol.dispose]());
     const mirrors = createMirrors({ home, owner });
     return {
