@@ -6,7 +6,7 @@ export function defuse(text: string): string {
   return oneLine(text)
     .replace(/(?<![a-z\d])@(?=[a-z\d])/gi, `$&${BREAK}`)
     .replace(/(?:#|gh-|\/(?:issues|pull|discussions)\/)(?=\d)/gi, `$&${BREAK}`)
-    .replace(/^\/(?=orchestrate)/i, `$&${BREAK}`)
+    .replace(/(?<!\S)\/(?=orchestrate)/gi, `$&${BREAK}`)
     .replace(/\[(?=(?:skip|no)[ -](?:ci|actions)\]|(?:ci|actions)[ -]skip\])/gi, `$&${BREAK}`);
 }
 

@@ -38,6 +38,7 @@ export async function say({ api, store, target, run }: Context, name: string, bo
   const digest = sha256(body);
   if (said?.digest === digest) return;
   if (said?.digest) await store.records.put("comment", key, { ...said, digest: null });
-  const id = await ensureComment(api, target.number, key, body, said?.id);
+  // The last edit reads the conversation again, and so removes a double that a late request made.
+  const id = await ensureComment(api, target.number, key, body, run.seal ? undefined : said?.id);
   await store.records.put("comment", key, { id, digest });
 }

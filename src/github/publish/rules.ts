@@ -1,6 +1,7 @@
 import { runInNewContext } from "node:vm";
 import * as z from "zod";
 import { UserError } from "../../errors.ts";
+import { receiptMessage } from "../../orchestrator/driver/receipt.ts";
 import { matcher } from "../../orchestrator/ownership.ts";
 import { auditLogPath } from "../../orchestrator/views.ts";
 import type { RepositoryApi } from "../api/client.ts";
@@ -78,10 +79,7 @@ function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: str
     case "committer_email_pattern":
       return breaks(rule, email) && `does not allow the address \`${email}\``;
     case "commit_message_pattern":
-      return (
-        breaks(rule, `Add the audit log of run ${run}\n\nDivisi-Run: ${run}`) &&
-        "does not allow the message of the audit log's commit"
-      );
+      return breaks(rule, receiptMessage(run).trimEnd()) && "does not allow the message of the audit log's commit";
     case "file_path_restriction":
       return matcher(parameters.restricted_file_paths ?? [])(log) && "forbids the audit log's path";
     case "file_extension_restriction":

@@ -1,5 +1,5 @@
 import type { TaskOutcome } from "../../orchestrator/model/decisions.ts";
-import { attemptsUsed, auditLogPath, tellingAttempt } from "../../orchestrator/views.ts";
+import { attemptsUsed, auditLogPath } from "../../orchestrator/views.ts";
 import { plural } from "../../text.ts";
 import type { PullTask } from "../lineage.ts";
 import { taskTable } from "./description.ts";
@@ -34,12 +34,14 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
   const proof = landed && proofLabel(planned.task.landing?.proof);
   const evidence = lastFailure(task)?.evidence;
   const isShown = round?.setup?.output === evidence || round?.verdicts.some((verdict) => verdict.output === evidence);
-  const earlier = worked.attempts.filter((attempt) => attempt !== tellingAttempt(worked));
+  const earlier = worked.attempts.slice(0, -1);
   const facts = present([
     landed && `Commit: ${landed.commit}`,
     agentLabel(worked) && `Agent: ${agentLabel(worked)}, ${plural(used, "attempt")}`,
     proof && `New tests: ${proof}`,
-    ...earlier.map(({ failure, route }) => failure && `Earlier, with ${prose(route.agent)}: ${prose(failure.reason)}`),
+    ...earlier.map(
+      ({ failure, route }, index) => failure && `Try ${index + 1}, ${prose(route.agent)}: ${prose(failure.reason)}`,
+    ),
   ]);
   return {
     conclusion: wording[status].conclusion,

@@ -4,7 +4,7 @@ import type { PullTask } from "../lineage.ts";
 import { attention } from "./attention.ts";
 import { gateSummary, gateTable, roundOf } from "./gates.ts";
 import { type Head, shortfalls } from "./head.ts";
-import { bullets, code, folded, paragraphs, prose, table } from "./safe.ts";
+import { bullets, code, folded, paragraphs, quoted, table } from "./safe.ts";
 import type { Sections } from "./sections.ts";
 import { agentLabel, names, present, proofLabel, type ReadBlob, sandboxesOf, taskLabel, unique } from "./words.ts";
 
@@ -41,17 +41,17 @@ function costLabel(tasks: PullTask["task"][]): string {
 /** What the agent said when it had done the task: a help to the reader, and no proof. */
 export async function accountOf({ planned }: PullTask, read: ReadBlob): Promise<string> {
   const answer = tellingAttempt(planned.task)?.report?.answer;
-  return answer ? prose(await read(answer), 700) : "";
+  return answer ? quoted(await read(answer), 1000) : "";
 }
 
 async function accounts(tasks: PullTask[], read: ReadBlob): Promise<string> {
   const lines = await Promise.all(
     tasks.map(async (task) => {
       const account = task.landed && (await accountOf(task, read));
-      return account && `${code(task.id)}: ${account}`;
+      return account && paragraphs(code(task.id), account);
     }),
   );
-  return present(lines).length === 0 ? "" : folded("What the agents say they did", bullets(present(lines)));
+  return present(lines).length === 0 ? "" : folded("What the agents say they did", paragraphs(...lines));
 }
 
 function facts({ lineage }: Head): string[] {

@@ -33,7 +33,7 @@ export function whatToTry(run: RunState): string {
   if (run.halt?.status === "skipped") {
     return run.budgetReached?.limit === "day"
       ? `Comment ${retry} tomorrow, or ask the operator to raise the limit.`
-      : `Comment ${command("retry --budget USD")} to go on with a new budget.`;
+      : `Comment ${command(run.plan ? "retry --budget USD" : "--budget USD")} to go on with a new budget.`;
   }
   if (!run.plan) {
     return `Comment ${command()} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;

@@ -79,7 +79,7 @@ export async function threadReply(path: string, tasks: PullTask[], read: ReadBlo
   const answers = tasks.map(async (task) => {
     if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
     const account = await accountOf(task, read);
-    return paragraphs(`Changed in ${task.landed.commit} by ${code(task.id)}.`, account && `> ${account}`);
+    return paragraphs(`Changed in ${task.landed.commit} by ${code(task.id)}.`, account);
   });
   return paragraphs(...(await Promise.all(answers)));
 }

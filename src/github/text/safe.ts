@@ -9,8 +9,18 @@ export function prose(text: string, maxBytes: number = 1000): string {
     .split(/(?<!`)`([^`]+)`(?!`)/)
     .map((part, index) => (index % 2 === 1 ? code(part, maxBytes) : escaped(part)))
     .join("")
-    .replace(/^[#+=-]/, "\\$&")
+    .replace(/^[#+=|:-]/, "\\$&")
     .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
+}
+
+/** An agent's words as a quotation, line by line. */
+export function quoted(text: string, maxBytes: number): string {
+  return clip(text, maxBytes)
+    .split("\n")
+    .map((line) => prose(line.replace(/^\s*[-*] /, "• ").replace(/^#+ |\*\*(?=\w)|(?<=[\w:.])\*\*/g, ""), maxBytes))
+    .filter(Boolean)
+    .map((line) => `> ${line}`)
+    .join("\n");
 }
 
 function escaped(text: string): string {

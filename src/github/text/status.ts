@@ -31,7 +31,11 @@ export interface Status {
 /** The run's one edited comment. It holds no clock, so it changes only when the run does. */
 export async function statusComment({ run, delivery, waits, omissions, url, read }: Status): Promise<string> {
   const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), noteOn(run, task)]);
-  const notes = [...gateNotes(run), ...budgetNotes(run), ...omissions.map((omission) => prose(omission))];
+  const notes = [
+    ...(run.terms.command === "regate" ? [] : gateNotes(run)),
+    ...budgetNotes(run),
+    ...omissions.map((omission) => prose(omission)),
+  ];
   return paragraphs(
     `**Divisi: ${runStatus(run).replace("awaiting-", "awaiting ")}.** ${headline(run, delivery)}`.trim(),
     waits.length > 0 && bullets(waits),

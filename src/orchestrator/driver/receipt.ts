@@ -35,11 +35,15 @@ export async function sealedCommit(driver: Driver, id: string): Promise<string> 
   const run = await driver.reader.state(id);
   const { files } = await receiptOf(driver, id);
   const author = await driver.forge().author(await rowOf(driver.store, id));
-  const message = `Add the audit log of run ${id}\n\nDivisi-Run: ${id}\n`;
+  const message = receiptMessage(id);
   const commit = async (): Promise<string> => {
     const mirror = await driver.commits.mirror(run);
     const tree = await mirror.edit(run.tip.tree, files);
     return mirror.commit({ tree, parents: [run.tip.commit], message, at: run.now, author });
   };
   return driver.commits.withRepair(run, commit);
+}
+
+export function receiptMessage(run: string): string {
+  return `Add the audit log of run ${run}\n\nDivisi-Run: ${run}\n`;
 }

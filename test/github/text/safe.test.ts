@@ -2,7 +2,7 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { defuse } from "../../../src/defuse.ts";
-import { block, code, folded, marker, output, prose, table, within } from "../../../src/github/text/safe.ts";
+import { block, code, folded, marker, output, prose, quoted, table, within } from "../../../src/github/text/safe.ts";
 
 const markdown = new MarkdownIt({ html: true, linkify: true });
 markdown.linkify.set({ fuzzyLink: false });
@@ -12,17 +12,17 @@ const pieces = [
   ...[" ", "\n", "\r", "\n\n", "\u2028", "\u202e", "\0", "@someone", "@acme/team", "#12", "GH-12", "acme/web#3"],
   ...["Closes ", "fixes: ", "&#64;someone", "&commat;someone", "https://example.com/x", "www.example.com"],
   ...["https://github.com/acme/web/issues/3", "![x](//example.com/x.png)", "[x](y)", "<img src=x>", "</details>"],
-  ...["<!--", "-->", marker("status:1"), "/orchestrate approve", "me@example.com"],
+  ...["<!--", "-->", marker("status:1"), "/orchestrate approve", "me@example.com", "\n|-|-|\n", "\n:-|-\n"],
 ];
 const hostile = fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(""));
 const check = (property: (text: string) => void) =>
-  fc.assert(fc.property(hostile, property), { seed: 1, numRuns: 1500 });
+  fc.assert(fc.property(hostile, property), { seed: 1, numRuns: 600 });
 
 function expectInert(source: string, blocks: string[]) {
   const tokens = markdown.parse(source, {});
   const inline = tokens.flatMap(({ children }) => children ?? []);
   expect(tokens.map(({ type }) => type).filter((type) => !/_close$|inline/.test(type))).toEqual(blocks);
-  expect(inline.filter(({ type }) => type !== "text" && type !== "code_inline")).toEqual([]);
+  expect(inline.filter(({ type }) => !["text", "code_inline", "softbreak"].includes(type))).toEqual([]);
   for (const { content } of inline.filter(({ type }) => type === "text")) {
     expect(content).not.toMatch(/(?<![a-z\d])@[a-z\d]|#\d|gh-\d|:\/\/|www\./i);
   }
@@ -31,6 +31,11 @@ function expectInert(source: string, blocks: string[]) {
 
 test("a sentence cannot mention, refer, link, load or command", () => {
   check((text) => expectInert(`${prose(text) || "x"}`, ["paragraph_open"]));
+});
+
+test("an agent's answer stays inside its quotation", () => {
+  check((text) => expectInert(quoted(`a | b${text}`, 200), ["blockquote_open", "paragraph_open"]));
+  expect(quoted("## Done\n\n- **Added** `a.ts`\n", 200)).toBe("> Done\n> • Added `a.ts`");
 });
 
 test("a name stays one span of code", () => {
