@@ -35,6 +35,7 @@ const declarations: [RegExp, RegExp][] = [
 
 const assertion =
   /\b(?:(?:debug_)?assert\w*|expect(?=[(.])|(?:deep|strict|not|deepStrict)?[eE]qual(?=\()|should\b|t\.(?:Error|Fatal|Fail|is\b|not\b|true\b|ok\b|same\b|deepEqual|throws)|require\.[A-Z]|pytest\.raises|self\.fail|throw new|process\.exit(?:\([^0)]|Code)|sys\.exit\([^0)]|raise )/g;
+const importing = /^[ \t]*(?:(?:import|from|use)\b|(?:const|let|var)\b[^(\n]*\b(?:require|import)\([^;\n]*;?[ \t]*\n)/;
 const shellAssertion = /^[ \t]*(?:if |! )*(?:\[\[? |test |grep |diff |cmp |assert)|^.*\| *(?:grep|diff|cmp) /gm;
 
 /** Marks that stop the tests in the block that they begin, or the test that they stand in. */
@@ -71,14 +72,16 @@ export function readTests(path: string, content: string): TestSource {
   };
 
   const pattern = declarations.find(([files]) => files.test(path))?.[1];
-  const declared = [...(pattern ? text.matchAll(pattern) : [])]
-    .filter(({ index }) => code[index] === text[index])
-    .map((match) => {
-      const title = (match.groups?.title ?? "").replace(/\\(.)/g, "$1");
-      const end = source.indented ? blockEnd(code, match.index) : declarationEnd(code, match.index);
-      return caseAt(title, match.index, match.index + match[0].length, end);
-    });
-  const isScript = declared.length === 0 && assertions.length > 0 && !/\.(?:go|rs)$/.test(path);
+  const declared = [...(pattern ? code.matchAll(pattern) : [])].map((match) => {
+    const title = text.slice(...(match.indices?.groups?.title ?? [0, 0])).replace(/\\(.)/g, "$1");
+    const end = source.indented ? blockEnd(code, match.index) : declarationEnd(code, match.index);
+    return caseAt(title, match.index, match.index + match[0].length, end);
+  });
+  // Any code may throw, so that alone does not make a file a test.
+  const checks = assertions.some(
+    ({ statement }) => isAssertCall(statement) || isNamedAsTest(path) || isShell(path, text),
+  );
+  const isScript = declared.length === 0 && checks && !/\.(?:go|rs)$/.test(path);
   return {
     text,
     cases: isScript ? [caseAt(path, 0, 0, text.length)] : declared,
@@ -102,13 +105,8 @@ function assertionsIn({ text, code }: Source, path: string): { at: number; state
   let end = 0;
   for (const { index } of code.matchAll(isShell(path, text) ? shellAssertion : assertion)) {
     const lineStart = code.lastIndexOf("\n", index) + 1;
-    const line = code.slice(lineStart, statementEnd(code, lineStart));
-    if (
-      index < end ||
-      /^\s*(?:import|from|use)\b|^\s*(?:const|let|var)\b[^(]*\b(?:require|import)\([^;]*;?\s*$/.test(line)
-    )
-      continue;
-    if (/^assert *=|^\w+ *[,}]/.test(code.slice(index, index + 40))) continue;
+    const isName = /^assert *=|^\w+ *[,}]/.test(code.slice(index, index + 40));
+    if (index < end || isName || importing.test(code.slice(lineStart, lineStart + 300))) continue;
     end = statementEnd(code, index, "\n;");
     // Go's assertions, and hand-made ones, are a condition followed by a complaint.
     const condition = /\bif\b[^\n]*\s*$/.exec(code.slice(Math.max(0, index - 400), index));
@@ -117,12 +115,22 @@ function assertionsIn({ text, code }: Source, path: string): { at: number; state
   return found;
 }
 
+export function isAssertCall(statement: string): boolean {
+  return !/\b(?:throw|raise|exit)/.test(statement.replace(/(?:assert|expect).*/, ""));
+}
+
+export function isNamedAsTest(path: string): boolean {
+  return /(?:^|\/)(?:tests?(?:[_-][^/]+)?|[^/]+[._-](?:test|spec))\.\w+$/.test(path);
+}
+
 export function isShell(path: string, text: string): boolean {
   return /\.(?:sh|bash|bats)$/.test(path) || /^#!.*sh\b/.test(text) || !/\.\w+$/.test(path);
 }
 
 function isHollow(code: string, assertions: string[], script: boolean): boolean {
   const inside = script ? code : code.replace(/^[^{:]*?=>(?!\s*\{)|^[\s\S]*?(?:\)[^{\n]*:[ \t]*(?=\n)|\{)/, "");
+  // With no body of its own, it names a function that is defined elsewhere.
+  if (!script && inside === code && assertions.length === 0) return false;
   if (/^\s*return(?: Ok\(\(\)\))? *(?:;|\n|\})/.test(inside)) return true;
   if (assertions.some((statement) => !tautology.test(statement.replace(/^self\./, "")))) return false;
   return !script && [...inside.matchAll(/[\w!]\(/g)].length <= assertions.join().split("(").length - 1;

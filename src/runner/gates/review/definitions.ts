@@ -6,12 +6,12 @@ import { type Makefile, makefileNames, parseMakefile } from "../makefile.ts";
 import { parsePackageJson } from "../manifests.ts";
 import { type ScriptCall, scriptCallOf } from "../package-scripts.ts";
 import { commandsIn, programOf, unwrapped } from "../shell.ts";
-import { isShell, readTests } from "./cases.ts";
+import { isAssertCall, isShell, readTests } from "./cases.ts";
 
 /** Something that a gate runs, which the change altered. An absent one is empty. */
 export interface Definition {
   gate: string;
-  kind: "commands" | "prerequisites" | "program";
+  kind: "commands" | "prerequisites" | "shell-test" | "program";
   label: string;
   path: string;
   /** Where its commands run. */
@@ -154,14 +154,23 @@ class Walk {
     const shell = isShell(path, before) && !/^#!.*(?:node|python)/.test(before);
     const isTest = this.comparison.isTest(path);
     if (!isTest && !checker.test(path) && (piped || !shell || /^(?:src|lib|bin)\//.test(path))) return;
-    const { cases } = readTests(path, before);
-    if (cases.length > 0) this.found.testScripts.push(path);
-    if (cases.length > 0 && !shell) return;
-    // A shell script with assertions may be renamed like any test.
-    if (isTest && after === null && cases.length > 0) return;
-    const definition = { path, folder, label: `\`${path}\``, before, after: after ?? "" };
-    if (this.note({ kind: shell ? "commands" : "program", ...definition }) && shell) await this.script(before, folder);
+    const namedAsTest = isTest || /^tests?\.\w+$/.test(posix.basename(path));
+    const holdsTests = shell
+      ? namedAsTest && readTests(path, before).cases.length > 0
+      : isItselfTheTest(path, before, namedAsTest);
+    if (holdsTests) this.found.testScripts.push(path);
+    if (holdsTests && (!shell || after === null)) return;
+    const kind = holdsTests ? "shell-test" : shell ? "commands" : "program";
+    const isNew = this.note({ kind, path, folder, label: `\`${path}\``, before, after: after ?? "" });
+    if (isNew && shell) await this.script(before, folder);
   }
+}
+
+/** As opposed to a script that finds or lists other tests, or checks the code in some other way. */
+function isItselfTheTest(path: string, text: string, namedAsTest: boolean): boolean {
+  const { cases, assertions } = readTests(path, text);
+  if (cases.some(({ script }) => !script) || assertions.some(isAssertCall)) return true;
+  return namedAsTest && !/readdir|listdir|glob|discover|[._](?:test|spec)\.|\btest_\w|--test|\btests?\//.test(text);
 }
 
 function partsOf({ rules, variables }: Makefile, name: string): { commands: string; needs: string } {
@@ -169,5 +178,6 @@ function partsOf({ rules, variables }: Makefile, name: string): { commands: stri
   if (!rule) return { commands: variables.get(name) ?? "", needs: "" };
   // A special target takes effect just by being there.
   const lines = name.startsWith(".") ? [name, ...rule.needs] : rule.recipe.map((line) => line.replace(/^@/, ""));
-  return { commands: lines.join("\n"), needs: rule.needs.join(" ") };
+  // Make stops at the first line that fails.
+  return { commands: lines.join(" &&\n"), needs: rule.needs.join(" ") };
 }

@@ -36,3 +36,8 @@ export function absorbed(lost: Case, before: Case[], passing: Case[]): boolean {
 export function plain(statement: string): string {
   return statement.replace(/['`]/g, '"').replace(/\s+|;|,(?=\s*[)\]}])/g, "");
 }
+
+export function takeFirst<T>(items: Set<T>, matches: (item: T) => boolean): T | undefined {
+  for (const item of items) if (matches(item) && items.delete(item)) return item;
+  return undefined;
+}

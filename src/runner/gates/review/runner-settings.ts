@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import { listed } from "../../../text.ts";
 import { type Comparison, readChanged } from "../changed-files.ts";
 import { parseJson, parseToml, valueAt } from "../manifests.ts";
+import { isNamedAsTest } from "./cases.ts";
 import { type SettingsRule, settingsRules } from "./settings-rules.ts";
 import { blockEnd, sourceOf, statementEnd } from "./syntax.ts";
 import { isTestCode } from "./test-files.ts";
@@ -63,23 +64,22 @@ function valuesOf(settings: string, keys: string | undefined): string[] {
   if (keys === undefined) return [];
   if (keys === "") return settings.match(/\S+/g) ?? [];
   const { code } = sourceOf("settings.py", settings);
-  return [...settings.matchAll(new RegExp(`(?<![\\w-])(?:${keys})["']? *(?:[:=]|\\+=|(?=\\()) *`, "g"))].flatMap(
-    (match) => {
-      const start = match.index + match[0].length;
-      const isBare = !/^["'[({]/.test(settings.charAt(start));
-      const end =
-        isBare &&
-        !/^(?:true|false)\b/.test(settings.slice(start, start + 6)) &&
-        !/^ *- /.test(settings.slice(settings.lastIndexOf("\n", start) + 1, start))
-          ? blockEnd(code, match.index)
-          : statementEnd(code, start, "\n,");
-      const value = settings.slice(start, end);
-      const strings = [...value.matchAll(/"((?:\\.|[^"\\])*)"|'([^']*)'/g)].map(([, double, single]) =>
-        (double ?? single ?? "").replaceAll("\\\\", "\\"),
-      );
-      return strings.length > 0 ? strings : (value.match(/[^\s,[\]]+/g) ?? []).filter((word) => word !== "-");
-    },
-  );
+  const assignments = settings.matchAll(new RegExp(`(?<![\\w-])(?:${keys})["']? *(?:[:=]|\\+=|(?=\\()) *`, "g"));
+  return [...assignments].flatMap(({ index, 0: assignment }) => {
+    const start = index + assignment.length;
+    // In INI and YAML, a value may be the indented lines below its key.
+    const isBelow = settings[start] === "\n";
+    const isBareList = /^[^"'[({]/.test(settings.charAt(start)) && assignment.includes("=");
+    const value = settings.slice(
+      start,
+      isBelow || isBareList ? blockEnd(code, index) : statementEnd(code, start, "\n,"),
+    );
+    const strings = [...value.matchAll(/"((?:\\.|[^"\\])*)"|'([^']*)'/g)].map(
+      ([, double, single]) => double ?? single ?? "",
+    );
+    if (strings.length > 0) return strings.map((string) => string.replaceAll("\\\\", "\\"));
+    return (value.match(/[^\s,[\]]+/g) ?? []).filter((word) => word !== "-");
+  });
 }
 
 function loosenings({ keep, shrink, marks }: SettingsRule, before: string, after: string): string[] {
@@ -100,18 +100,14 @@ function loosenings({ keep, shrink, marks }: SettingsRule, before: string, after
 
 /** Files that the tool looked at under the old settings, and does not under the new. */
 async function droppedFiles(
-  { after: tree, isTest }: Comparison,
-  { covers, include, exclude }: SettingsRule,
+  { after: tree }: Comparison,
+  { covers, onlyTests, include, exclude }: SettingsRule,
   folder: string,
   before: string,
   after: string,
 ): Promise<string[]> {
   const paths = (await tree.paths())
-    .filter((path) =>
-      covers === "tests"
-        ? isTest(path) && isTestCode(path) && /[._/](?:test|spec)[._]|^test_/.test(path)
-        : covers.test(path),
-    )
+    .filter((path) => covers.test(path) && (!onlyTests || (isTestCode(path) && isNamedAsTest(path))))
     .map((path) => posix.relative(folder, path))
     .filter((path) => !path.startsWith("../"));
   const seenUnder = (settings: string): Set<string> => {

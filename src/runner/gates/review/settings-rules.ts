@@ -5,8 +5,9 @@ export interface SettingsRule {
   files: RegExp;
   /** Where its settings lie in a file that it shares, by that file's name. */
   sections?: Record<string, string[][]>;
-  /** What its lists of paths are about: test files, or the files with these endings. */
-  covers: "tests" | RegExp;
+  /** The files that its lists of paths are about. */
+  covers: RegExp;
+  onlyTests?: boolean;
   /** Paths that it looks at, and paths that it leaves out. An empty key stands for the whole file. */
   include?: string;
   exclude?: string;
@@ -23,7 +24,8 @@ export const settingsRules: SettingsRule[] = [
   {
     tool: /vitest/,
     files: /^(?:vite|vitest)\.(?:config|workspace)\./,
-    covers: "tests",
+    covers: script,
+    onlyTests: true,
     include: "include|dir|projects",
     exclude: "exclude",
     shrink: "testNamePattern",
@@ -33,7 +35,8 @@ export const settingsRules: SettingsRule[] = [
     tool: /jest|react-scripts/,
     files: /^jest\.config\./,
     sections: { "package.json": [["jest"]] },
-    covers: "tests",
+    covers: script,
+    onlyTests: true,
     include: "testMatch|testRegex|roots|projects",
     exclude: "testPathIgnorePatterns|modulePathIgnorePatterns",
     shrink: "testNamePattern|testResultsProcessor|testRunner|runner|filter",
@@ -43,13 +46,21 @@ export const settingsRules: SettingsRule[] = [
     tool: /mocha|\bava\b/,
     files: /^(?:\.mocharc|ava\.config)\./,
     sections: { "package.json": [["mocha"], ["ava"]] },
-    covers: "tests",
+    covers: script,
+    onlyTests: true,
     include: "spec|files",
     exclude: "ignore|exclude",
     shrink: "f?grep|match",
     marks: /(?:dry-?run|pass-?on-?failing-?test-?suite)\W+true/gi,
   },
-  { tool: /bun test/, files: /^bunfig\.toml$/, covers: "tests", include: "root", exclude: "pathIgnorePatterns" },
+  {
+    tool: /bun test/,
+    files: /^bunfig\.toml$/,
+    covers: script,
+    onlyTests: true,
+    include: "root",
+    exclude: "pathIgnorePatterns",
+  },
   {
     tool: /\b(?:npm|pnpm|yarn)\b/,
     files: /^(?:\.npmrc|\.yarnrc|pnpm-workspace\.yaml)$/,
@@ -62,7 +73,8 @@ export const settingsRules: SettingsRule[] = [
     tool: /pytest/,
     files: /^(?:\.?pytest\.(?:ini|toml)|conftest\.py)$/,
     sections: { "pyproject.toml": [["tool", "pytest"]], "setup.cfg": [["tool:pytest"]], "tox.ini": [["pytest"]] },
-    covers: "tests",
+    covers: /\.py$/,
+    onlyTests: true,
     include: "testpaths|python_files",
     exclude: "norecursedirs|collect_ignore(?:_glob)?",
     keep: "python_functions|python_classes",
@@ -76,7 +88,7 @@ export const settingsRules: SettingsRule[] = [
     include: "members|default-members",
     marks: /^(?:test|doctest|autotests) *= *false|^[\w-]+ *= *"allow"/gm,
   },
-  { tool: /cargo/, files: /^config(?:\.toml)?$/, covers: "tests", marks: /^\[target\.[^\]]+\][^[]*?^runner *=.*/gm },
+  { tool: /cargo/, files: /^config(?:\.toml)?$/, covers: /\.rs$/, marks: /^\[target\.[^\]]+\][^[]*?^runner *=.*/gm },
   {
     tool: /tsc\b/,
     files: /^[tj]sconfig.*\.json$/,

@@ -1,0 +1,51 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import type { Comparison } from "../changed-files.ts";
+
+/** What a word in a command says about the files of the change. */
+export interface Listing {
+  isTest(word: string): boolean;
+  isAdded(word: string): boolean;
+  isDeleted(word: string): boolean;
+}
+
+export function listingOf({ changes, isTest }: Comparison, folder: string): Listing {
+  // `util.o` stands for `util.c`, and `tests.test_util` for `tests/test_util.py`.
+  const stem = (path: string): string => path.replace(/\.\w+$/, "");
+  const spellings = (word: string): string[] =>
+    [word, word.replaceAll(".", "/")].map((path) => posix.join(folder, path));
+  const names = (word: string, wanted: string): boolean => {
+    const matches = picomatch([posix.join(folder, word), posix.join(folder, word, "**")]);
+    const stems = spellings(word).map(stem);
+    return changes.some(({ path, status }) => status === wanted && (matches(path) || stems.includes(stem(path))));
+  };
+  const isPath = (word: string): boolean => /^[\w.*][^=\s]{0,500}$/.test(word) && /\w/.test(word) && /[./]/.test(word);
+  return {
+    isTest: (word: string): boolean => isPath(word) && spellings(word).some(isTest),
+    isAdded: (word: string): boolean => isPath(word) && names(word, "added"),
+    isDeleted: (word: string): boolean => isPath(word) && /^[^*]*\.\w+$/.test(word) && names(word, "deleted"),
+  };
+}
+
+/** Whether it is the same command, with files added to a list that it already had, or renamed in it. */
+export function extendsList(before: string[], after: string[], listing: Listing): boolean {
+  const added = after.filter((word) => !before.includes(word));
+  const removed = before.filter((word) => !after.includes(word));
+  const rest = (words: string[]): string =>
+    words.filter((word) => !added.includes(word) && !removed.includes(word)).join(" ");
+  if (rest(before) !== rest(after)) return false;
+
+  const isFile = (word: string): boolean => listing.isTest(word) || /^[^-].*\.\w+$/.test(word);
+  // A file after a flag may be what the command leaves out, or loads first.
+  const isEntry = (word: string, words: string[]): boolean => {
+    const lead = words.slice(0, words.indexOf(word)).findLast((other) => !isFile(other)) ?? "";
+    return !/ignore|exclude|deselect|skip|require|import|config|^-[rc]$/i.test(lead);
+  };
+  // A first file would narrow a command that ran them all.
+  const hadList = before.some((word) => isFile(word) && isEntry(word, before));
+  const belongs = (word: string): boolean => (listing.isTest(word) || listing.isAdded(word)) && isEntry(word, after);
+  const isCovered = (word: string): boolean =>
+    listing.isDeleted(word) ||
+    added.some((glob) => picomatch.isMatch(posix.normalize(word), [glob, posix.join(glob, "**")]));
+  return added.every((word) => hadList && belongs(word)) && removed.every(isCovered);
+}

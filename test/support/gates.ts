@@ -1,0 +1,106 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { defaults, usualTests } from "../../src/config/defaults.ts";
+import { sha256 } from "../../src/digest.ts";
+import type { Gate, Round } from "../../src/orchestrator/model/gate.ts";
+import type { Policy } from "../../src/orchestrator/model/policy.ts";
+import type { GateContext } from "../../src/runner/gates/context.ts";
+import { detectGates } from "../../src/runner/gates/detect/detect.ts";
+import { decodeTests } from "../../src/runner/gates/reports/test-list.ts";
+import { reviewCandidate } from "../../src/runner/gates/review/review.ts";
+import { runRound } from "../../src/runner/gates/round.ts";
+import { createMirrors } from "../../src/runner/git/mirrors.ts";
+import { createWorktrees } from "../../src/runner/worktrees/worktrees.ts";
+import { startLauncher } from "./launcher.ts";
+import { scratch } from "./scratch.ts";
+
+/** Null deletes the file. */
+export type Files = Record<string, string | Buffer | null>;
+
+export function gate(name: string, run: string, more: Partial<Gate> = {}): Gate {
+  return { name, run, timeoutMs: defaults.gateTimeoutMs, detected: false, report: null, ...more };
+}
+
+export function policyWith(more: Partial<Policy>) {
+  return { setup: null, gates: [], tests: [...usualTests], ...more } as Policy;
+}
+
+/** A real mirror, in which `commit` lays files over a parent's. */
+export async function scratchMirror(home = scratch()) {
+  const mirror = await createMirrors({ home }).open("acme/web");
+  const author = { name: "maintainer", email: "maintainer@example.com" };
+  async function commit(files: Files, parent?: { commit: string; tree: string }) {
+    const edits = Object.entries(files).map(([path, content]) =>
+      content === null ? { path, entry: null } : { path, content },
+    );
+    const tree = await mirror.edit(parent?.tree ?? "4b825dc642cb6eb9a060e54bf8d69288fbee4904", edits);
+    const parents = parent ? [parent.commit] : [];
+    return {
+      tree,
+      commit: await mirror.commit({ tree, parents, message: "Change", at: "2026-01-01T00:00:00Z", author }),
+    };
+  }
+  return { mirror, commit };
+}
+
+/** Real rounds of gates on a repository with these files. Without `gates`, they are detected. */
+export async function gatedRepository(
+  files: Files,
+  settings: Partial<Policy> = {},
+  { sandbox = "none", path = process.env.PATH, mounts = [] as string[] } = {},
+) {
+  const server = { mounts, network: { setup: [], gates: [] } };
+  const { root, launcher } = await startLauncher(sandbox, { env: { PATH: path }, server });
+  const home = join(root, "state");
+  const { mirror, commit } = await scratchMirror(home);
+  const worktrees = createWorktrees({ home, owner: { id: "test", folder: join(home, "owner") }, launcher });
+  onTestFinished(() => worktrees.close());
+  const base = await commit(files);
+  const policy = policyWith({ ...(!settings.gates && (await detectGates(mirror.tree(base.tree)))), ...settings });
+  const blobs = new Map<string, Buffer>();
+  const stop = new AbortController();
+  const counts = { checkouts: 0, launches: 0 };
+
+  const context = (commit: string): GateContext => ({
+    policy,
+    signal: stop.signal,
+    launcher: Object.assign(Object.create(launcher), {
+      launch: (launch) => ++counts.launches && launcher.launch(launch),
+    }),
+    worktrees: { ...worktrees, open: (source) => (++counts.checkouts && worktrees.open(source)) as never },
+    source: { repository: "acme/web", mirror, commit, remote: async () => ({ url: root }), lfs: "pointers" },
+    onOutput: (text) => text.includes("stop me") && stop.abort(),
+    putBlob: async (_kind, content) => {
+      blobs.set(sha256(content), Buffer.from(content));
+      return sha256(content);
+    },
+  });
+
+  const text = (digest = "") => blobs.get(digest)?.toString() ?? "";
+  async function round(revision = base, onPrepared?: () => void) {
+    const result = await runRound(context(revision.commit), { tree: revision.tree, onPrepared });
+    const verdict = (name: string) => {
+      const found = result.verdicts.find(({ gate }) => gate === name);
+      const list = blobs.get(found?.tests?.list ?? "") ?? null;
+      return { ...found, printed: text(found?.output), blob: list, list: list && decodeTests(list) };
+    };
+    const results = Object.fromEntries(result.verdicts.map(({ gate, result }) => [gate, result]));
+    return { ...result, verdict, results };
+  }
+
+  let baseRound: Round | undefined;
+  async function change(changed: Files, changesTests = false) {
+    baseRound ??= await round();
+    const revision = await commit(changed, base);
+    const [parent, candidate] = [
+      { commit: base.commit, round: baseRound },
+      { commit: revision.commit, round: await round(revision) },
+    ];
+    const getBlob = async (digest: string) => blobs.get(digest) ?? null;
+    const review = await reviewCandidate({ mirror, policy, parent, candidate, changesTests, getBlob });
+    const landing = { parent: base.commit, commit: revision.commit, parentRound: baseRound, round: candidate.round };
+    return { ...review, round: candidate.round, landing, context: context(revision.commit) };
+  }
+
+  return { root, policy, base, commit, counts, text, round, change };
+}
