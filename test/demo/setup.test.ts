@@ -1,13 +1,11 @@
-import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Octokit } from "@octokit/rest";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { withDotenv } from "../../src/config/environment.ts";
 import { appJwt, readApiUrl, readAppCredentials } from "../../src/github/api/credentials.ts";
 import { gitHubHost } from "../../src/github/registration.ts";
+import { startHttpServer } from "../support/http-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { startCheckedGitHub } from "../support/world/github.ts";
 import { startDivisi } from "./support.ts";
@@ -15,14 +13,9 @@ import { startDivisi } from "./support.ts";
 /** `divisi setup` against the stand-in, offering a mock of a smee server. */
 async function startSetup(args: string[], files: Record<string, string> = {}) {
   const github = await startCheckedGitHub();
-  const proxy = { url: "", channels: 0 };
-  const smee = createServer((_, response) => {
-    response.writeHead(307, { location: `${proxy.url}/channel${++proxy.channels}` }).end();
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void smee.close());
-  await once(smee, "listening");
-  proxy.url = `http://127.0.0.1:${(smee.address() as AddressInfo).port}`;
-
+  const proxy = await startHttpServer((response, { headers }, count) =>
+    response.writeHead(307, { location: `http://${headers.host}/channel${count}` }).end(),
+  );
   const folder = scratch(files);
   const setup = startDivisi(["setup", "--github-url", github.url, "--proxy-service", proxy.url, ...args], folder);
   const startUrl = await setup.prints(/http:\S+(?=\n)/);
@@ -57,7 +50,7 @@ test("an organisation gets a private App whose saved secrets work, and ends at i
     owner: { login: "acme" },
     webhookUrl: "https://divisi.example.com/api/github/webhooks",
   });
-  expect(proxy.channels).toBe(0);
+  expect(proxy.requests).toEqual([]);
 
   const env = withDotenv({}, folder);
   expect(env).toMatchObject({

@@ -1,27 +1,21 @@
 import { createHmac } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { Faults } from "../../src/demo/github/faults.ts";
 import type { GitHubStandIn } from "../../src/demo/github/stand-in.ts";
+import { startHttpServer } from "../support/http-server.ts";
 import { name, standInWithClient } from "./support.ts";
 
 /** Receives the webhooks whose signature is right. */
 async function receiver(github: GitHubStandIn) {
   const received: { guid: unknown; title: string }[] = [];
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
+  const server = await startHttpServer((response, { headers, body }) => {
     const signature = `sha256=${createHmac("sha256", github.app.webhookSecret).update(body).digest("hex")}`;
-    if (request.headers["x-hub-signature-256"] === signature) {
-      received.push({ guid: request.headers["x-github-delivery"], title: JSON.parse(body).issue.title });
+    if (headers["x-hub-signature-256"] === signature) {
+      received.push({ guid: headers["x-github-delivery"], title: JSON.parse(body).issue.title });
     }
     response.end();
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void server.close());
-  await once(server, "listening");
-  github.deliverTo(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+  });
+  github.deliverTo(server.url);
   return received;
 }
 
