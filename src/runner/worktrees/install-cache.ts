@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { runTool, type Trash } from "./trash.ts";
+import { promisify } from "node:util";
+import type { Trash } from "./trash.ts";
 import { walk } from "./walk.ts";
 
 /** A file or folder that an install made. */
@@ -91,6 +93,6 @@ export class InstallCache {
 }
 
 /** `cp` is several times faster than `fs.cp`, and shares blocks where the file system can. */
-export function copy(from: string, to: string): Promise<void> {
-  return runTool("cp", ["-a", "--", from, to]);
+export async function copy(from: string, to: string): Promise<void> {
+  await promisify(execFile)("cp", ["-a", "--", from, to], { env: { PATH: process.env.PATH } });
 }

@@ -20,6 +20,8 @@ export interface Site {
   place: Place;
   /** Its tracked files. */
   inventory: Inventory;
+  /** Gains what a reused install puts in the checkout. */
+  setupOutput: Set<string>;
   /** The folder that holds the place. */
   slot: string;
   /** Each is called once the slot has been moved aside, with where its old paths now lead. */
@@ -96,6 +98,7 @@ export class Installs {
     const lower = join(install.folder, String(index));
     const target = join(site.place[part.within], part.path);
     clearWayTo(site.place[part.within], part.path);
+    if (part.within === "worktree") site.setupOutput.add(part.path);
     if (!part.isFolder) return copy(lower, target);
     if (this.launcher.canOverlay) {
       const layer = join(site.slot, `overlay-${site.place.overlays.length}`);

@@ -2,14 +2,19 @@ import { statfs } from "node:fs/promises";
 import { UserError } from "../../errors.ts";
 import { deadOwners } from "../../store/owner.ts";
 import { endProcessesOf } from "../process/leftovers.ts";
-import { removeFolders } from "./trash.ts";
+import { discard, resumeDiscarding } from "./trash.ts";
 
 /** Ends the processes and removes the worktrees of every owner that has died. */
 export async function removeLeftovers(home: string): Promise<void> {
   const dead = deadOwners(home);
   for (const { id } of dead) await endProcessesOf(id);
-  // An owner whose folder cannot go yet stays on record, so the next start tries again.
-  await Promise.allSettled(dead.map(({ folder, forget }) => removeFolders([folder]).then(forget)));
+  resumeDiscarding(home);
+  await discard(
+    home,
+    dead.map(({ folder }) => folder),
+  );
+  // An owner that cannot be forgotten yet stays on record, so the next start tries again.
+  await Promise.allSettled(dead.map(({ forget }) => forget()));
 }
 
 const megabyte = 1024 * 1024;

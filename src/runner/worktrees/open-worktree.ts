@@ -63,10 +63,11 @@ export async function openWorktree(shared: Shared, slot: Slot, source: WorktreeS
         ...options,
       });
     const { known } = snapshots;
-    const site: Site = { repository, place, inventory: known.inventory, slot: slot.folder, onRelease: slot.onRelease };
+    const site: Site = { repository, place, ...known, slot: slot.folder, onRelease: slot.onRelease };
     const exit = reuse
       ? await shared.installs.provide(site, run, reuse, options.signal, launch)
       : resultOf(await launch());
+    if (exit.reused) return exit;
     for (const path of await setupOutputOf(checkout.root, known, installedMatcher(reuse))) known.setupOutput.add(path);
     return exit;
   }

@@ -1,9 +1,10 @@
-import { execFile } from "node:child_process";
-import { renameSync } from "node:fs";
-import { join } from "node:path";
-import { promisify } from "node:util";
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { join, resolve } from "node:path";
 
 const batchMs = 500;
+const patienceMs = 3000;
 
 /** Deleting a checkout can take most of a minute, so it is moved aside at once and deleted off the run's path. */
 export class Trash {
@@ -28,38 +29,61 @@ export class Trash {
 
   add(path: string): void {
     this.#waiting.push(path);
-    this.#timer ??= setTimeout(() => this.#deleteWaiting(), batchMs).unref();
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#deleting = this.#deleting.then(() => remove(this.#waiting.splice(0)));
+    }, batchMs).unref();
   }
 
-  /** Deletes the whole folder. */
-  async close(): Promise<void> {
+  /** What is still waiting goes with the whole folder. */
+  close(): void {
     clearTimeout(this.#timer);
-    await this.#deleting;
-    await removeFolders([this.folder]);
-  }
-
-  #deleteWaiting(): void {
-    const batch = this.#waiting.splice(0);
-    this.#timer = undefined;
-    // What cannot be deleted now is tried again with the whole folder.
-    this.#deleting = this.#deleting.then(() => removeFolders(batch)).catch(() => {});
+    this.#waiting = [];
   }
 }
+
+/**
+ * Takes folders out of their owner's and deletes them. It waits only a moment, so that no command is slow to start or
+ * to end: the deleting goes on after this process has exited.
+ */
+export async function discard(home: string, folders: string[]): Promise<void> {
+  const present = folders.filter((folder) => existsSync(folder));
+  if (present.length > 0) mkdirSync(binOf(home), { recursive: true, mode: 0o700 });
+  const moved = present.map((folder) => {
+    const target = join(binOf(home), randomUUID());
+    try {
+      renameSync(folder, target);
+      return target;
+    } catch {
+      // Another process took it first, or it is on another disk.
+      return folder;
+    }
+  });
+  await new Promise((done) => {
+    const timer = setTimeout(done, patienceMs);
+    void remove(moved)
+      .then(done, done)
+      .then(() => clearTimeout(timer));
+  });
+}
+
+/** Takes up any deleting that a restart cut short. */
+export function resumeDiscarding(home: string): void {
+  if (existsSync(binOf(home))) void remove(readdirSync(binOf(home)).map((name) => join(binOf(home), name)));
+}
+
+function binOf(home: string): string {
+  return resolve(home, "discarded");
+}
+
+// Some folders are read-only, such as those of Go's module cache.
+const removal = 'rm -rf -- "$@" || { find "$@" -type d ! -perm -700 -exec chmod u+rwx {} ";"; rm -rf -- "$@"; }';
 
 /** `rm` is several times faster than `fs.rm`, and leaves the thread pool free. */
-export async function removeFolders(folders: string[]): Promise<void> {
-  const remove = (): Promise<void> => runTool("rm", ["-rf", "--", ...folders]);
-  try {
-    await remove();
-  } catch {
-    // Go's module cache, for one, is read-only.
-    await runTool("find", [...folders, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]).catch(
-      () => {},
-    );
-    await remove();
-  }
-}
-
-export async function runTool(command: string, args: string[]): Promise<void> {
-  await promisify(execFile)(command, args, { env: { PATH: process.env.PATH }, maxBuffer: 64 * 1024 * 1024 });
+async function remove(folders: string[]): Promise<void> {
+  if (folders.length === 0) return;
+  const options = { env: { PATH: process.env.PATH }, cwd: "/", detached: true, stdio: "ignore" } as const;
+  const child = spawn("sh", ["-c", removal, "sh", ...folders.map((folder) => resolve(folder))], options);
+  child.unref();
+  await new Promise((done) => child.on("close", done).on("error", done));
 }

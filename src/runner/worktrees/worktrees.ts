@@ -4,7 +4,7 @@ import type { Launcher } from "../process/launch.ts";
 import { Installs } from "./installs.ts";
 import { openWorktree, type Shared, type Slot } from "./open-worktree.ts";
 import { Pool } from "./pool.ts";
-import { Trash } from "./trash.ts";
+import { discard, Trash } from "./trash.ts";
 import type { Worktree, WorktreeSource, Worktrees } from "./worktree.ts";
 
 export interface WorktreesOptions {
@@ -14,7 +14,7 @@ export interface WorktreesOptions {
 }
 
 /** All that it makes lies in the owner's folder, so whoever finds the owner dead can remove it. */
-export function createWorktrees({ owner, launcher }: WorktreesOptions): Worktrees {
+export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Worktrees {
   mkdirSync(owner.folder, { recursive: true });
   const folder = mkdtempSync(resolve(owner.folder, "w"));
   const trash = new Trash(folder);
@@ -63,7 +63,8 @@ export function createWorktrees({ owner, launcher }: WorktreesOptions): Worktree
       await Promise.all(releases);
       shared.pool.close();
       shared.installs.close();
-      await trash.close();
+      trash.close();
+      await discard(home, [folder]);
     },
   };
 }

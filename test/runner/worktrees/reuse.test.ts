@@ -114,7 +114,7 @@ describe("an install", () => {
 });
 
 test("a finished worktree is deleted soon, and closing leaves nothing", async () => {
-  const { open, owner, worktrees } = await runnerWith({ a: "1" });
+  const { open, owner, worktrees, home } = await runnerWith({ a: "1" });
   const worktree = await open();
   inside(worktree, "mkdir -p shut/in; touch shut/in/marker; chmod 0 shut/in shut");
   await worktree[Symbol.asyncDispose]();
@@ -124,17 +124,19 @@ test("a finished worktree is deleted soon, and closing leaves nothing", async ()
   await open();
   await worktrees.close();
   expect(shell(owner.folder, "find . -name worktree")).toBe("");
+  await vi.waitFor(() => expect(readdirSync(join(home, "discarded"))).toEqual([]), { timeout: 30_000 });
 });
 
 test("a dead owner's worktrees go, and a live owner's stay", async () => {
   const { open, home } = await runnerWith({ a: "1" });
   await using worktree = await open();
-  writeFiles(home, { "owners/dead00.lock": "", "work/dead00/w/0/worktree/shut/a": "1" });
+  writeFiles(home, { "discarded/earlier/a": "1", "owners/dead00.lock": "", "work/dead00/w/0/worktree/shut/a": "1" });
   shell(home, "chmod 0 work/dead00/w/0/worktree/shut");
 
   await removeLeftovers(home);
   expect(shell(home, "ls work owners")).not.toContain("dead00");
   expect(inside(worktree, "cat a")).toBe("1");
+  await vi.waitFor(() => expect(readdirSync(join(home, "discarded"))).toEqual([]), { timeout: 30_000 });
 });
 
 test("a nearly full disk is named, with the remedy", async () => {
