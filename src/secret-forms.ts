@@ -1,5 +1,5 @@
 /**
- * The spellings in which a secret may turn up. Line breaks are left out here and skipped by `findSecrets`, which covers
+ * The spellings in which a secret may turn up. Line breaks are left out here and skipped by `finderOf`, which covers
  * wrapped base64 and a PEM key that is indented, escaped in JSON or given other line ends.
  */
 export function formsOf(value: string): string[] {
@@ -35,17 +35,32 @@ const lineBreak = /(?:[\r\n]|\\{1,4}(?:[rn]|$)){1,8}[ \t]{0,64}/y;
 const noMatch = -1;
 const unfinished = -2;
 
-export function findSecrets(text: string, forms: readonly string[]): Findings {
-  const findings: Findings = { spans: [], openFrom: text.length };
+/** One pass over a text however many forms there are, since a process may print gigabytes. */
+export function finderOf(forms: readonly string[]): (text: string) => Findings {
+  const pairOf = (first: number, second: number): number => ((first & 0x7f) << 7) | (second & 0x7f);
+  const byFirstPair = new Array<string[] | undefined>(2 ** 14).fill(undefined);
   for (const form of forms) {
-    const first = form.charAt(0);
-    for (let start = text.indexOf(first); start >= 0; start = text.indexOf(first, start + 1)) {
-      const end = matchEnd(text, start, form);
-      if (end === unfinished) findings.openFrom = Math.min(findings.openFrom, start);
-      else if (end !== noMatch) findings.spans.push({ start, end });
+    // A line break may follow the first letter, and 0 stands for the end of the text.
+    for (const second of new Set([form.charAt(1), "\n", "\r", "\\", "\0"])) {
+      const pair = pairOf(form.charCodeAt(0), second.charCodeAt(0));
+      byFirstPair[pair] = [...(byFirstPair[pair] ?? []), form];
     }
   }
-  return findings;
+  return (text) => {
+    const findings: Findings = { spans: [], openFrom: text.length };
+    for (let start = 0, next = text.charCodeAt(0); start < text.length; start++) {
+      const first = next;
+      next = start + 1 < text.length ? text.charCodeAt(start + 1) : 0;
+      const candidates = byFirstPair[pairOf(first, next)];
+      if (!candidates) continue;
+      for (const form of candidates) {
+        const end = form.charCodeAt(0) === first ? matchEnd(text, start, form) : noMatch;
+        if (end === unfinished) findings.openFrom = Math.min(findings.openFrom, start);
+        else if (end !== noMatch) findings.spans.push({ start, end });
+      }
+    }
+    return findings;
+  };
 }
 
 function matchEnd(text: string, start: number, form: string): number {

@@ -1,4 +1,4 @@
-import { addTokens, type Findings, findSecrets, formsOf } from "./secret-forms.ts";
+import { addTokens, type Findings, finderOf, formsOf } from "./secret-forms.ts";
 
 /** The secrets that this process knows, so that none is stored or sent. */
 export interface Secrets {
@@ -18,12 +18,13 @@ const shortestSecret = 8;
 /** With `tokenShapes` off, only what was added is masked. */
 export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } = {}): Secrets {
   const known = new Set<string[]>();
-  let forms: string[] = [];
-  const gather = (): void => {
-    forms = [...new Set([...known].flat())];
+  let finder: ((text: string) => Findings) | undefined;
+  const findKnown = (text: string): Findings => {
+    finder ??= finderOf([...new Set([...known].flat())]);
+    return finder(text);
   };
   const find = (text: string): Findings => {
-    const findings = findSecrets(text, forms);
+    const findings = findKnown(text);
     if (tokenShapes) addTokens(text, findings);
     findings.spans.sort((a, b) => a.start - b.start);
     return findings;
@@ -34,11 +35,11 @@ export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } 
     add(value: string | undefined): Disposable {
       const added = value !== undefined && value.trim().length >= shortestSecret ? formsOf(value) : [];
       known.add(added);
-      gather();
+      finder = undefined;
       return {
         [Symbol.dispose](): void {
           known.delete(added);
-          gather();
+          finder = undefined;
         },
       };
     },
@@ -65,7 +66,7 @@ export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } 
         },
       };
     },
-    foundIn: (content: Uint8Array): boolean => findSecrets(new TextDecoder().decode(content), forms).spans.length > 0,
+    foundIn: (content: Uint8Array): boolean => findKnown(new TextDecoder().decode(content)).spans.length > 0,
   };
 }
 

@@ -67,8 +67,10 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
 
     const inside = sandbox.inside(place);
     // Following a link that a process left in its own folders would show it whatever the link leads to.
-    const isOwn = [place, inside].flatMap(foldersOf).some((folder) => isWithin(launch.command, folder));
-    const program = isOwn ? null : toolchains.locate(launch.command);
+    const own = [place, inside].flatMap(foldersOf);
+    const [program, ...helpers] = [launch.command, ...(launch.helpers ?? [])].map((command) =>
+      own.some((folder) => isWithin(command, folder)) ? null : toolchains.locate(command),
+    );
     const mark = newMark(owner);
     const blocked = new Set<string>();
     const output = collectOutput(secrets, launch);
@@ -97,8 +99,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         ...toolchains.shown,
         ...Object.values(certificates).filter(isAbsolute),
         ...grants.mounts,
-        ...(program?.shown ?? []),
-        ...(launch.helpers ?? []).flatMap((helper) => toolchains.locate(helper)?.shown ?? []),
+        ...[program, ...helpers].flatMap((found) => found?.shown ?? []),
         programsFolder,
       ],
       mounts: [...place.readOnly.map((source) => ({ source })), ...(launch.mounts ?? [])],

@@ -18,7 +18,8 @@ export function collectOutput(secrets: Secrets, { onLine, onOutput }: Pick<Launc
   const half = maxOutputBytes / 2;
   let totalBytes = 0;
   let start: string | null = null;
-  let recent = "";
+  // Two stretches in turn, so that nothing is copied on the way.
+  let [earlier, recent] = ["", ""];
 
   function add(stream: "stdout" | "stderr", text: string): void {
     if (text === "") return;
@@ -30,7 +31,7 @@ export function collectOutput(secrets: Secrets, { onLine, onOutput }: Pick<Launc
       start = clip(recent, half, "");
       onOutput?.(`\n[cut: the live log shows the first ${maxOutputBytes / 2 ** 20} MiB]\n`);
     }
-    if (recent.length > maxOutputBytes) recent = recent.slice(-half);
+    if (start !== null && recent.length > half) [earlier, recent] = [recent, ""];
     if (stream === "stdout") lines?.write(text);
   }
 
@@ -42,7 +43,7 @@ export function collectOutput(secrets: Secrets, { onLine, onOutput }: Pick<Launc
       lines?.end();
       if (start === null) return recent;
       const mark = `\n[cut: ${totalBytes} bytes in all, and the limit is ${maxOutputBytes}]\n`;
-      return start + mark + tail(recent, half - mark.length, "");
+      return start + mark + tail(earlier + recent, half - mark.length, "");
     },
   };
 }

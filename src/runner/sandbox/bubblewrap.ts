@@ -1,6 +1,6 @@
 import { type ChildProcess, execFile, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
@@ -29,10 +29,10 @@ const isolation = [
 const tmpfsSize = ["--size", String(2 * 2 ** 30)];
 
 /** The sandbox if a trial of it works, or else what stands in its way. */
-export async function tryBubblewrap({
-  locate,
-  hidden,
-}: BubblewrapOptions): Promise<{ sandbox?: Sandbox; obstacle?: string }> {
+export async function tryBubblewrap(
+  home: string,
+  { locate, hidden }: BubblewrapOptions,
+): Promise<{ sandbox?: Sandbox; obstacle?: string }> {
   if (process.platform !== "linux") return { obstacle: "it needs Linux" };
   const bwrap = locate("bwrap")?.path;
   const perl = locate("/usr/bin/perl") ?? locate("perl");
@@ -57,7 +57,10 @@ export async function tryBubblewrap({
     sandbox: {
       name: "bubblewrap",
       canOverlay(): boolean {
-        canOverlay ??= tryOverlay((args) => spawnSync(bwrap, trial(args), { env: {}, timeout: 30_000 }).status === 0);
+        canOverlay ??= tryOverlay(
+          home,
+          (args) => spawnSync(bwrap, trial(args), { env: {}, timeout: 30_000 }).status === 0,
+        );
         return canOverlay;
       },
       inside: () => folders,
@@ -66,12 +69,18 @@ export async function tryBubblewrap({
   };
 }
 
-function tryOverlay(works: (args: string[]) => boolean): boolean {
-  const lower = mkdtempSync(join(launchFolders, "divisi-overlay-"));
+/** Where the worktrees are, since not every file system can hold an overlay's changes. */
+function tryOverlay(home: string, works: (args: string[]) => boolean): boolean {
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const root = mkdtempSync(join(home, "overlay-trial-"));
+  const [lower, upper, work] = [join(root, "lower"), join(root, "upper"), join(root, "work")];
   try {
-    return works(["--overlay-src", lower, "--tmp-overlay", "/overlay"]);
+    for (const folder of [lower, upper, work]) mkdirSync(folder);
+    return works(["--overlay-src", lower, "--overlay", upper, work, "/overlay"]);
   } finally {
-    rmSync(lower, { recursive: true, force: true });
+    // The kernel leaves this one without any permission.
+    if (existsSync(join(work, "work"))) chmodSync(join(work, "work"), 0o700);
+    rmSync(root, { recursive: true, force: true });
   }
 }
 

@@ -11,7 +11,7 @@ export async function chooseSandbox(
   options: BubblewrapOptions & { warn?: (message: string) => void },
 ): Promise<Sandbox> {
   if (settings.sandbox === "none") return noSandbox(settings.env);
-  const { sandbox, obstacle } = await tryBubblewrap(options);
+  const { sandbox, obstacle } = await tryBubblewrap(settings.home, options);
   if (sandbox) return sandbox;
   if (settings.sandbox === "auto" && options.warn) {
     options.warn(
