@@ -1,27 +1,91 @@
-import { type KeyObject, sign } from "node:crypto";
-import { sha256 } from "../digest.ts";
+// A DSSE envelope over an in-toto Statement about one sealed log and the tree that it gated.
+import { createHash, type KeyObject, sign, verify } from "node:crypto";
+import * as z from "zod";
 import type { RunState } from "../orchestrator/model/state.ts";
 import { keyId } from "./keys.ts";
 
-export const payloadType = "application/vnd.in-toto+json";
-export const predicateType = "urn:divisi:run:v1";
+export const predicateType: string = "urn:divisi:run:v1";
+const statementType = "https://in-toto.io/Statement/v1";
+const payloadType = "application/vnd.in-toto+json";
 
-/** One line: a DSSE envelope over an in-toto Statement about a sealed log and its gated tree. */
-export function attest(run: RunState, log: string, key: KeyObject): string {
+const Envelope = z.object({
+  payloadType: z.literal(payloadType),
+  payload: z.string(),
+  signatures: z.array(z.object({ keyid: z.string().optional(), sig: z.string() })),
+});
+
+const Statement = z.object({
+  _type: z.literal(statementType),
+  subject: z.array(z.object({ digest: z.object({ sha256: z.string().optional(), gitTree: z.string().optional() }) })),
+  predicateType: z.literal(predicateType),
+  predicate: z.object({ run: z.string(), lines: z.string() }),
+});
+
+export interface Attested {
+  /** The id of the trusted key that signed it, or null when none did. */
+  signer: string | null;
+  /** The ids that it gives as hints. They establish nothing. */
+  hints: string[];
+  /** Null when the payload is not a statement about a run. */
+  claims: { run: string; log: string | undefined; tree: string | undefined; lineMarks: string } | null;
+}
+
+export function attest(run: RunState, lines: string[], key: KeyObject): string {
+  const log = lines.reduce((hash, line) => hash.update(`${line}\n`), createHash("sha256"));
   const statement = {
-    _type: "https://in-toto.io/Statement/v1",
+    _type: statementType,
     subject: [
-      { name: `${run.id}.jsonl`, digest: { sha256: sha256(log) } },
+      { name: `${run.id}.jsonl`, digest: { sha256: log.digest("hex") } },
       { name: "gated-tree", digest: { gitTree: run.tip.tree } },
     ],
     predicateType,
-    predicate: { run: run.id, repository: run.terms.repository, agents: run.cards },
+    predicate: { run: run.id, repository: run.terms.repository, agents: run.cards, lines: lines.map(lineMark).join("") },
   };
   const payload = Buffer.from(JSON.stringify(statement));
-  const sig = sign(null, preAuthenticationEncoding(payload), key).toString("base64");
-  return `${JSON.stringify({ payloadType, payload: payload.toString("base64"), signatures: [{ keyid: keyId(key), sig }] })}\n`;
+  const signatures = [{ keyid: keyId(key), sig: sign(null, preAuthenticationEncoding(payload), key).toString("base64") }];
+  return `${JSON.stringify({ payloadType, payload: payload.toString("base64"), signatures })}\n`;
 }
 
-export function preAuthenticationEncoding(payload: Buffer): Buffer {
+/** Null when the text is not one envelope. */
+export function openEnvelope(text: string, trusted: KeyObject[]): Attested | null {
+  const envelope = parseAs(Envelope, text);
+  if (!envelope) return null;
+  const payload = Buffer.from(envelope.payload, "base64");
+  const signed = preAuthenticationEncoding(payload);
+  const key = trusted.find((it) => envelope.signatures.some(({ sig }) => verify(null, signed, it, Buffer.from(sig, "base64"))));
+  const statement = parseAs(Statement, payload.toString());
+  const digests = statement?.subject.map(({ digest }) => digest) ?? [];
+  return {
+    signer: key ? keyId(key) : null,
+    hints: envelope.signatures.flatMap(({ keyid }) => keyid ?? []),
+    claims: statement && {
+      run: statement.predicate.run,
+      log: digests.find(({ sha256 }) => sha256)?.sha256,
+      tree: digests.find(({ gitTree }) => gitTree)?.gitTree,
+      lineMarks: statement.predicate.lines,
+    },
+  };
+}
+
+export const lineMarkLength: number = 8;
+
+/** Lets someone with only the public key find the line that changed. The whole log's digest is what proves it. */
+export function lineMark(line: string | Uint8Array): string {
+  return createHash("sha256").update(line).digest("hex").slice(0, lineMarkLength);
+}
+
+export function envelopePath(logPath: string): string {
+  return `${logPath.replace(/\.jsonl$/, "")}.intoto.jsonl`;
+}
+
+function preAuthenticationEncoding(payload: Buffer): Buffer {
   return Buffer.concat([Buffer.from(`DSSEv1 ${payloadType.length} ${payloadType} ${payload.length} `), payload]);
+}
+
+function parseAs<Value>(schema: z.ZodType<Value>, json: string): Value | null {
+  try {
+    return schema.parse(JSON.parse(json));
+  } catch {
+    return null;
+  }
 }

@@ -1,7 +1,8 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../digest.ts";
+import { UserError } from "../errors.ts";
 
 export interface AuditKeys {
   hmac: string;
@@ -9,35 +10,86 @@ export interface AuditKeys {
   signing(): KeyObject;
 }
 
+const hmacPath = (home: string): string => join(home, "keys", "audit.key");
+const signingPath = (home: string): string => join(home, "keys", "signing.pem");
+const retiredFolder = (home: string): string => join(home, "keys", "retired");
+
 /** The keys that write logs, made on first use. */
 export function loadAuditKeys(home: string, givenHmacKey: string | undefined): AuditKeys {
-  const folder = join(home, "keys");
-  const newSigningKey = (): string =>
-    generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
   return {
-    hmac: givenHmacKey || readOrMake(join(folder, "audit.key"), () => randomBytes(32).toString("hex")).trim(),
-    signing: () => createPrivateKey(readOrMake(join(folder, "signing.pem"), newSigningKey)),
+    hmac: givenHmacKey || readOrMake(hmacPath(home), () => randomBytes(32).toString("hex")).trim(),
+    signing: () => signingKey(home),
   };
 }
 
+export function signingKey(home: string): KeyObject {
+  return createPrivateKey(readOrMake(signingPath(home), newSigningKey));
+}
+
+/** The old key's public half is kept, so that what it signed still verifies. */
+export function rotateSigningKey(home: string): void {
+  const old = signingKey(home);
+  const retired = join(retiredFolder(home), `${keyId(old)}.pem`);
+  renameSync(draft(retired, publicPem(old)), retired);
+  renameSync(draft(signingPath(home), newSigningKey()), signingPath(home));
+}
+
+/** What this home has, for verifying. It makes nothing. The current public key comes first. */
+export function existingKeys(home: string): { hmac: string | null; publicKeys: KeyObject[] } {
+  const retired = existsSync(retiredFolder(home)) ? readdirSync(retiredFolder(home)).filter((name) => name.endsWith(".pem")) : [];
+  const paths = [signingPath(home), ...retired.map((name) => join(retiredFolder(home), name))].filter(existsSync);
+  return {
+    hmac: existsSync(hmacPath(home)) ? readFileSync(hmacPath(home), "utf8").trim() : null,
+    publicKeys: paths.map((path) => createPublicKey(readFileSync(path))),
+  };
+}
+
+/** Every key in a PEM file. */
+export function parsePublicKeys(file: string, text: string): KeyObject[] {
+  try {
+    const keys = (text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? []).map((pem) => createPublicKey(pem));
+    if (keys.length > 0 && keys.every((key) => key.asymmetricKeyType === "ed25519")) return keys;
+  } catch {
+    // Said below.
+  }
+  throw new UserError({ cause: `${file} holds no Ed25519 public key in PEM form.`, remedy: "Use what `divisi audit key` prints on the server." });
+}
+
+export function publicPem(key: KeyObject): string {
+  return publicHalf(key).export({ type: "spki", format: "pem" }).toString();
+}
+
 export function keyId(key: KeyObject): string {
-  const publicKey = key.type === "private" ? createPublicKey(key) : key;
-  return sha256(publicKey.export({ type: "spki", format: "der" })).slice(0, 16);
+  return sha256(publicHalf(key).export({ type: "spki", format: "der" })).slice(0, 16);
+}
+
+function publicHalf(key: KeyObject): KeyObject {
+  return key.type === "private" ? createPublicKey(key) : key;
+}
+
+function newSigningKey(): string {
+  return generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 }
 
 /** Linking fails when the file exists, so processes that start together agree on one whole key. */
 function readOrMake(path: string, make: () => string): string {
   if (!existsSync(path)) {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    const draft = `${path}.${randomBytes(6).toString("hex")}`;
-    writeFileSync(draft, make(), { mode: 0o600, flush: true });
+    const made = draft(path, make());
     try {
-      linkSync(draft, path);
+      linkSync(made, path);
     } catch (error) {
       if (!existsSync(path)) throw error;
     } finally {
-      rmSync(draft);
+      rmSync(made);
     }
   }
   return readFileSync(path, "utf8");
+}
+
+/** A whole, private file beside `path`, ready to take its name. */
+function draft(path: string, content: string): string {
+  const name = `${path}.${randomBytes(6).toString("hex")}`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(name, content, { mode: 0o600, flush: true });
+  return name;
 }

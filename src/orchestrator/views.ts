@@ -54,6 +54,14 @@ export function taskAgent(task: Task): string | null {
   return tellingAttempt(task)?.route.agent ?? (origin?.kind === "carry" ? origin.agent : null);
 }
 
+/** The model that the telling attempt really used, with aliases and the operator's default resolved. */
+export function taskModel(run: RunState, task: Task): string | null {
+  const { origin } = task.outline;
+  const attempt = tellingAttempt(task);
+  if (!attempt) return (origin?.kind === "carry" && origin.model) || null;
+  return run.cards[attempt.launch?.card ?? ""]?.model ?? attempt.route.model;
+}
+
 /** Attempts that used the allowance, or that ended the task well. */
 export function attemptsUsed(task: Task): number {
   const failed = task.attempts.filter(({ failure }) => failure?.kind === "work").length;

@@ -47,7 +47,9 @@ async function merge(driver: Driver, job: Job, { candidate, parent }: WorkOf<"me
     author,
   });
   const bundle = await job.putBundle(mirror, commit, parents);
-  return { type: "candidate.merged", data: { candidate: candidate.id, commit, tree, bundle } };
+  const isUnlisted = !candidate.attempt && task.outline.origin?.kind !== "base";
+  const files = isUnlisted ? (await mirror.changes(parent.tree, tree)).map(({ path }) => path) : undefined;
+  return { type: "candidate.merged", data: { candidate: candidate.id, commit, tree, bundle, files } };
 }
 
 async function mergeOnto(mirror: Mirror, parent: Revision, task: Task, candidate: Candidate): Promise<Merge> {

@@ -1,32 +1,22 @@
-import * as z from "zod";
-import { attest } from "../../audit/attestation.ts";
+import { envelopePath } from "../../audit/attestation.ts";
 import type { Entry } from "../../audit/chain.ts";
-import { keyId } from "../../audit/keys.ts";
+import { signOnce } from "../../audit/signatures.ts";
 import { auditLogPath } from "../views.ts";
 import type { Driver } from "./driver.ts";
 import type { Receipt } from "./ports.ts";
 import { rowOf } from "./rows.ts";
-
-const Signature = z.object({ envelope: z.string(), keyId: z.string() });
 
 export async function receiptOf({ store, reader, keys }: Driver, id: string): Promise<Receipt> {
   const run = await reader.state(id);
   if (!run.seal) throw new Error(`Run ${id} is not sealed.`);
   const lines = await store.events.read(id);
   const log = lines.map((line) => `${line}\n`).join("");
-
-  // The first signature is kept, so that rotating the key cannot change a commit that may already be pushed.
-  let signature = Signature.nullable().parse((await store.records.get("signature", id)) ?? null);
-  if (!signature) {
-    const key = keys.signing();
-    signature = { envelope: attest(run, log, key), keyId: keyId(key) };
-    await store.records.put("signature", id, signature);
-  }
+  const signature = await signOnce(store, keys, run, lines);
   const last: Entry = JSON.parse(lines.at(-1) ?? "");
   const path = auditLogPath(id);
   const files = [
     { path, content: log },
-    { path: path.replace(/\.jsonl$/, ".intoto.jsonl"), content: signature.envelope },
+    { path: envelopePath(path), content: signature.envelope },
   ];
   return { files, lastHmac: last.hmac, entries: lines.length, keyId: signature.keyId };
 }

@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { decisions } from "./decisions.ts";
 import { facts } from "./facts.ts";
 
@@ -21,5 +21,7 @@ export function isFact<Event extends { type: string }>(event: Event): event is E
 /** Reads an event from outside. Throws when its type is unknown or its data has the wrong shape. */
 export function parseEvent({ type, at, data }: { type: string; at: string; data: unknown }): RunEvent {
   if (!Object.hasOwn(eventSchemas, type)) throw new Error(`${JSON.stringify(type)} is not a type of event.`);
-  return { type, at, data: eventSchemas[type as EventType].parse(data) } as RunEvent;
+  const parsed = eventSchemas[type as EventType].safeParse(data);
+  if (!parsed.success) throw new Error(`The data of ${type} has the wrong shape. ${z.prettifyError(parsed.error)}`);
+  return { type, at, data: parsed.data } as RunEvent;
 }

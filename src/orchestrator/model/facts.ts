@@ -45,7 +45,8 @@ export const facts = {
     /** Set by a tool whose work is no change to files; `artifact` is its saved plan. */
     outcome: z.object({ artifact: Digest.nullable() }).optional(),
   }),
-  "candidate.merged": Revision.extend({ candidate: z.number(), bundle: Digest }),
+  /** `files` is given when no attempt of this run names them. */
+  "candidate.merged": Revision.extend({ candidate: z.number(), bundle: Digest, files: z.array(z.string()).optional() }),
   "candidate.conflicted": z.object({ candidate: z.number(), files: z.array(z.string()), evidence: Digest }),
   "candidate.gated": Round.extend({ candidate: z.number() }),
   "candidate.reviewed": Review.extend({ candidate: z.number() }),

@@ -68,7 +68,7 @@ function unusable(folder: string, stderr: string): UserError {
 }
 
 /** The user's own settings decide who they are, which repositories they trust and what counts as a change. */
-function usersGit(folder: string, args: string[]): Promise<GitExit> {
+export function usersGit(folder: string, args: string[]): Promise<GitExit> {
   const kept = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|CEILING)/.test(name));
   const env = { ...Object.fromEntries(kept), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
   return exitOf(spawn("git", ["-C", folder, "-c", "core.fsmonitor=false", ...args], { env }));

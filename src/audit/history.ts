@@ -1,0 +1,80 @@
+// What a log tells people: a run's timeline, and the lineage of a file.
+import { messageOf } from "../errors.ts";
+import { evolve } from "../orchestrator/evolve.ts";
+import type { RunEvent } from "../orchestrator/model/events.ts";
+import type { RunState } from "../orchestrator/model/state.ts";
+import { narrate } from "../orchestrator/narrate.ts";
+import { agentCalls, costUsd, landedTasks, taskAgent, taskModel, tellingAttempt } from "../orchestrator/views.ts";
+import { eventsOf, LogFault, type LogSource } from "./log-source.ts";
+
+export interface History {
+  state: RunState;
+  events: RunEvent[];
+  timeline: Moment[];
+}
+
+export interface Moment {
+  line: number;
+  at: string;
+  type: string;
+  text: string;
+  /** All that the run is known to have cost by then. */
+  costUsd: number | null;
+}
+
+export interface FileHistory {
+  run: string;
+  at: string;
+  request: { digest: string; by: string; approvedBy: string | null; issue: number | null; pull: number | null };
+  task: string;
+  title: string;
+  status: string;
+  agent: string | null;
+  model: string | null;
+  files: string[];
+  tree: string;
+  verdicts: { gate: string; result: string; flaky: boolean }[];
+}
+
+export async function readHistory(source: LogSource): Promise<History> {
+  const [events, timeline]: [RunEvent[], Moment[]] = [[], []];
+  let state: RunState | null = null;
+  for await (const { line, run, event } of eventsOf(source)) {
+    const text = narrate(state, event);
+    try {
+      state = evolve(run, state, event);
+    } catch (error) {
+      throw new LogFault(line, messageOf(error));
+    }
+    events.push(event);
+    if (text) timeline.push({ line, at: event.at, type: event.type, text, costUsd: costUsd(agentCalls(state)) });
+  }
+  if (!state) throw new LogFault(1, "The log is empty.");
+  return { state, events, timeline };
+}
+
+/** The run's landings that changed this file, or a file in this folder. */
+export function changesTo(path: string, { state, events }: History): FileHistory[] {
+  const { request: digest, by, issue, pull } = state.terms;
+  const approvedBy = state.approval.status === "approved" ? state.approval.by : null;
+  return landedTasks(state).flatMap((task) => {
+    const { commit, tree, round, attempt } = task.landing;
+    const merged = events.flatMap(({ type, data }) => (type === "candidate.merged" && data.commit === commit ? (data.files ?? []) : []));
+    const changed = attempt ? (tellingAttempt(task)?.report?.change?.files ?? []) : merged;
+    const files = changed.filter((file) => path === "" || file === path || file.startsWith(`${path}/`));
+    if (files.length === 0) return [];
+    return {
+      run: state.id,
+      at: events.find(({ type, data }) => type === "task.landed" && data.commit === commit)?.at ?? state.now,
+      request: { digest, by, approvedBy, issue, pull },
+      task: task.outline.id,
+      title: task.outline.title,
+      status: task.end?.status ?? "landed",
+      agent: taskAgent(task),
+      model: taskModel(state, task),
+      files,
+      tree,
+      verdicts: round.verdicts.map(({ gate, result, flaky }) => ({ gate, result, flaky })),
+    };
+  });
+}
