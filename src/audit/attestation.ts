@@ -39,10 +39,17 @@ export function attest(run: RunState, lines: string[], key: KeyObject): string {
       { name: "gated-tree", digest: { gitTree: run.tip.tree } },
     ],
     predicateType,
-    predicate: { run: run.id, repository: run.terms.repository, agents: run.cards, lines: lines.map(lineMark).join("") },
+    predicate: {
+      run: run.id,
+      repository: run.terms.repository,
+      agents: run.cards,
+      lines: lines.map(lineMark).join(""),
+    },
   };
   const payload = Buffer.from(JSON.stringify(statement));
-  const signatures = [{ keyid: keyId(key), sig: sign(null, preAuthenticationEncoding(payload), key).toString("base64") }];
+  const signatures = [
+    { keyid: keyId(key), sig: sign(null, preAuthenticationEncoding(payload), key).toString("base64") },
+  ];
   return `${JSON.stringify({ payloadType, payload: payload.toString("base64"), signatures })}\n`;
 }
 
@@ -52,7 +59,9 @@ export function openEnvelope(text: string, trusted: KeyObject[]): Attested | nul
   if (!envelope) return null;
   const payload = Buffer.from(envelope.payload, "base64");
   const signed = preAuthenticationEncoding(payload);
-  const key = trusted.find((it) => envelope.signatures.some(({ sig }) => verify(null, signed, it, Buffer.from(sig, "base64"))));
+  const key = trusted.find((it) =>
+    envelope.signatures.some(({ sig }) => verify(null, signed, it, Buffer.from(sig, "base64"))),
+  );
   const statement = parseAs(Statement, payload.toString());
   const digests = statement?.subject.map(({ digest }) => digest) ?? [];
   return {

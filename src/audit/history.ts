@@ -59,7 +59,9 @@ export function changesTo(path: string, { state, events }: History): FileHistory
   const approvedBy = state.approval.status === "approved" ? state.approval.by : null;
   return landedTasks(state).flatMap((task) => {
     const { commit, tree, round, attempt } = task.landing;
-    const merged = events.flatMap(({ type, data }) => (type === "candidate.merged" && data.commit === commit ? (data.files ?? []) : []));
+    const merged = events.flatMap(({ type, data }) =>
+      type === "candidate.merged" && data.commit === commit ? (data.files ?? []) : [],
+    );
     const changed = attempt ? (tellingAttempt(task)?.report?.change?.files ?? []) : merged;
     const files = changed.filter((file) => path === "" || file === path || file.startsWith(`${path}/`));
     if (files.length === 0) return [];

@@ -36,7 +36,9 @@ export function rotateSigningKey(home: string): void {
 
 /** What this home has, for verifying. It makes nothing. The current public key comes first. */
 export function existingKeys(home: string): { hmac: string | null; publicKeys: KeyObject[] } {
-  const retired = existsSync(retiredFolder(home)) ? readdirSync(retiredFolder(home)).filter((name) => name.endsWith(".pem")) : [];
+  const retired = existsSync(retiredFolder(home))
+    ? readdirSync(retiredFolder(home)).filter((name) => name.endsWith(".pem"))
+    : [];
   const paths = [signingPath(home), ...retired.map((name) => join(retiredFolder(home), name))].filter(existsSync);
   return {
     hmac: existsSync(hmacPath(home)) ? readFileSync(hmacPath(home), "utf8").trim() : null,
@@ -47,12 +49,17 @@ export function existingKeys(home: string): { hmac: string | null; publicKeys: K
 /** Every key in a PEM file. */
 export function parsePublicKeys(file: string, text: string): KeyObject[] {
   try {
-    const keys = (text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? []).map((pem) => createPublicKey(pem));
+    const keys = (text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? []).map((pem) =>
+      createPublicKey(pem),
+    );
     if (keys.length > 0 && keys.every((key) => key.asymmetricKeyType === "ed25519")) return keys;
   } catch {
     // Said below.
   }
-  throw new UserError({ cause: `${file} holds no Ed25519 public key in PEM form.`, remedy: "Use what `divisi audit key` prints on the server." });
+  throw new UserError({
+    cause: `${file} holds no Ed25519 public key in PEM form.`,
+    remedy: "Use what `divisi audit key` prints on the server.",
+  });
 }
 
 export function publicPem(key: KeyObject): string {

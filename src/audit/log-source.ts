@@ -41,7 +41,9 @@ export function logFile(path: string): LogSource {
 /** An envelope whose log is gone counts too, so that the loss is noticed. */
 export function logPathsIn(folder: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".jsonl")) : [];
-  return [...new Set(names.map((name) => name.replace(/\.intoto\.jsonl$/, ".jsonl")))].sort().map((name) => join(folder, name));
+  return [...new Set(names.map((name) => name.replace(/\.intoto\.jsonl$/, ".jsonl")))]
+    .sort()
+    .map((name) => join(folder, name));
 }
 
 /** Null when the store has no such run. */
@@ -59,13 +61,15 @@ export async function* linesOf(chunks: AsyncIterable<Buffer> | Iterable<Buffer>)
   for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(10); end >= 0; start = end + 1, end = chunk.indexOf(10, start)) {
-      const line = pending.length > 0 ? Buffer.concat([...pending, chunk.subarray(start, end)]) : chunk.subarray(start, end);
+      const line =
+        pending.length > 0 ? Buffer.concat([...pending, chunk.subarray(start, end)]) : chunk.subarray(start, end);
       [pending, pendingBytes] = [[], 0];
       yield line.at(-1) === 13 ? line.subarray(0, -1) : line;
     }
     if (start < chunk.length) pending.push(chunk.subarray(start));
     pendingBytes += chunk.length - start;
-    if (pendingBytes > longestLineBytes) throw new LogFault(null, "A line is longer than 64 MiB, so this is not an audit log.");
+    if (pendingBytes > longestLineBytes)
+      throw new LogFault(null, "A line is longer than 64 MiB, so this is not an audit log.");
   }
   if (pendingBytes > 0) yield Buffer.concat(pending);
 }

@@ -20,14 +20,18 @@ export async function replay(source: LogSource): Promise<Replayed> {
   let [facts, lines] = [0, 0];
   for await (const { line, run, event } of eventsOf(source)) {
     if (event.type === "run.requested" && event.data.rules > rulesVersion) {
-      throw new LogFault(line, `The run was decided by version ${event.data.rules} of the rules. Replay it with a newer Divisi.`);
+      throw new LogFault(
+        line,
+        `The run was decided by version ${event.data.rules} of the rules. Replay it with a newer Divisi.`,
+      );
     }
     if (due.length === 0 && isFact(event)) {
       due = decide(run, state, event, event.at);
       facts += 1;
     }
     const expected = due.shift();
-    if (!expected) throw new LogFault(line, `The rules would not ${isFact(event) ? "accept" : "decide"} ${brief(event)} here.`);
+    if (!expected)
+      throw new LogFault(line, `The rules would not ${isFact(event) ? "accept" : "decide"} ${brief(event)} here.`);
     if (canonicalJson(expected) !== canonicalJson(event)) {
       throw new LogFault(line, `The log has ${brief(event)}, where the rules decide ${brief(expected)}.`);
     }

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Script } from "../../src/demo/script.ts";
 import { packageRoot } from "../../src/package.ts";
+import { openStore } from "../../src/store/open.ts";
+import { checkSealedRuns } from "./audit.ts";
 import { scratch, writeFiles } from "./scratch.ts";
 
 export interface LocalOptions {
@@ -88,11 +90,15 @@ export function localProject({ files = {}, settings = {}, server = {}, env: extr
     return join(folder, "plan.json");
   }
 
-  /** `divisi run --json`, with its result parsed and its branch at hand. */
+  /** `divisi run --json`, with its log verified and replayed, its result parsed and its branch at hand. */
   async function run(...args: string[]) {
     const { status: exit, stdout, stderr } = await divisi("run", "--json", ...args);
     if (!stdout) throw new Error(`It printed no result:\n${stderr}`);
     const result = JSON.parse(stdout);
+    if (result.status) {
+      const store = await openStore({ home });
+      await checkSealedRuns(store, home, extraEnv.DIVISI_AUDIT_KEY).finally(() => store.close());
+    }
     const file = (path: string) =>
       git("ls-tree", result.branch, "--", path) ? gitRaw("show", `${result.branch}:${path}`) : null;
     const events = () =>

@@ -30,18 +30,34 @@ export async function isBernsteinLog(path: string): Promise<boolean> {
 /** A daily file is checked together with the others of its folder, since they share the chain. */
 export function verifyBernstein(path: string, key: string | null): Promise<Verification> {
   const folder = dirname(path);
-  const files = dailyName.test(basename(path)) ? [...filesIn(join(folder, "archive"), dailyName), ...filesIn(folder, dailyName)] : [path];
+  const files = dailyName.test(basename(path))
+    ? [...filesIn(join(folder, "archive"), dailyName), ...filesIn(folder, dailyName)]
+    : [path];
   return verifying(files.length > 1 ? folder : path, async ({ checks, notes }) => {
-    if (key === null) throw new LogFault(null, "It is Bernstein's, and there is no key to check it with. Set BERNSTEIN_AUDIT_KEY_PATH or DIVISI_AUDIT_KEY, and give no --public-key: it is unsigned.");
+    if (key === null)
+      throw new LogFault(
+        null,
+        "It is Bernstein's, and there is no key to check it with. Set BERNSTEIN_AUDIT_KEY_PATH or DIVISI_AUDIT_KEY, and give no --public-key: it is unsigned.",
+      );
     const seals = filesIn(join(folder, "merkle"), /^seal-.*\.json$/).map(readSeal);
     const unseen = new Set(seals.flatMap(({ leaves }) => leaves.map(({ file, hash }) => `${file} ${hash}`)));
     const entries = await checkChain(files, key, (file, hmac) => unseen.delete(`${file} ${hmac}`));
-    checks.push(`chain: ${entries} entries of Bernstein's in ${plural(files.length, "file")}, each with the right HMAC`);
+    checks.push(
+      `chain: ${entries} entries of Bernstein's in ${plural(files.length, "file")}, each with the right HMAC`,
+    );
 
     const [lost] = unseen;
-    if (lost) throw new LogFault(null, `${lost.split(" ")[0]} lacks the entry that a seal ends with, so it was shortened or removed.`);
+    if (lost)
+      throw new LogFault(
+        null,
+        `${lost.split(" ")[0]} lacks the entry that a seal ends with, so it was shortened or removed.`,
+      );
     if (seals.length > 0) checks.push(`seal: the log holds all that ${plural(seals.length, "Merkle seal")} covered`);
-    notes.push(seals.length > 0 ? "Bernstein's seals are unsigned, and cover no later entry." : "There is no seal, so removing the last lines would go unnoticed.");
+    notes.push(
+      seals.length > 0
+        ? "Bernstein's seals are unsigned, and cover no later entry."
+        : "There is no seal, so removing the last lines would go unnoticed.",
+    );
   });
 }
 
@@ -51,13 +67,19 @@ async function checkChain(files: string[], key: string, saw: (file: string, hmac
   for (const path of files) {
     const file = basename(path, ".gz");
     let line = 0;
-    for await (const bytes of linesOf(path.endsWith(".gz") ? [gunzipSync(readFileSync(path))] : createReadStream(path))) {
+    for await (const bytes of linesOf(
+      path.endsWith(".gz") ? [gunzipSync(readFileSync(path))] : createReadStream(path),
+    )) {
       line += 1;
       const text = bytes.toString().trim();
       if (!text) continue;
       const [, head = "", hmac, rest = "", prev] = entryForm.exec(text) ?? [];
       if (!hmac) throw new LogFault(line, `In ${file}, it is not an entry as Bernstein writes them.`);
-      if (prev !== previous) throw new LogFault(line, `In ${file}, it does not follow the entry before, so lines were removed, added or moved.`);
+      if (prev !== previous)
+        throw new LogFault(
+          line,
+          `In ${file}, it does not follow the entry before, so lines were removed, added or moved.`,
+        );
       const scheme = /, "scheme": ([^,]+), "timestamp"/.exec(rest)?.[1] ?? "1";
       if (!["1", "2"].includes(scheme)) throw new LogFault(line, `In ${file}, its scheme ${scheme} is unknown.`);
       if (hmacOf(scheme, key, previous + head + rest) !== hmac) {
@@ -80,7 +102,8 @@ function hmacOf(scheme: string, key: string, message: string): string {
 function readSeal(path: string): z.infer<typeof Seal> {
   try {
     const seal = Seal.parse(JSON.parse(readFileSync(path, "utf8")));
-    if (seal.leaf_count === seal.leaves.length && merkleRoot(seal.leaves.map(({ hash }) => hash)) === seal.root_hash) return seal;
+    if (seal.leaf_count === seal.leaves.length && merkleRoot(seal.leaves.map(({ hash }) => hash)) === seal.root_hash)
+      return seal;
   } catch {
     // Said below.
   }
@@ -89,9 +112,14 @@ function readSeal(path: string): z.infer<typeof Seal> {
 
 function merkleRoot(nodes: string[]): string | undefined {
   if (nodes.length <= 1) return nodes[0];
-  return merkleRoot(nodes.flatMap((left, index) => (index % 2 ? [] : sha256(`merkle:${left}:${nodes[index + 1] ?? left}`))));
+  return merkleRoot(
+    nodes.flatMap((left, index) => (index % 2 ? [] : sha256(`merkle:${left}:${nodes[index + 1] ?? left}`))),
+  );
 }
 
 function filesIn(folder: string, names: RegExp): string[] {
-  return (existsSync(folder) ? readdirSync(folder) : []).filter((name) => names.test(name)).sort().map((name) => join(folder, name));
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => names.test(name))
+    .sort()
+    .map((name) => join(folder, name));
 }

@@ -20,13 +20,21 @@ export function checkEntry(bytes: Buffer, end: ChainEnd, run: string | undefined
   const line = end.length + 1;
   const entry = parseEntry(bytes, line);
   const { hmac, ...unsigned } = entry;
-  if (run !== undefined && entry.run !== run) throw new LogFault(line, `It belongs to run ${entry.run}, not to ${run}.`);
+  if (run !== undefined && entry.run !== run)
+    throw new LogFault(line, `It belongs to run ${entry.run}, not to ${run}.`);
   if (entry.seq !== end.length) {
-    throw new LogFault(line, `Its seq is ${entry.seq} and should be ${end.length}, so lines were removed, added or moved.`);
+    throw new LogFault(
+      line,
+      `Its seq is ${entry.seq} and should be ${end.length}, so lines were removed, added or moved.`,
+    );
   }
-  if (entry.prev !== end.hmac) throw new LogFault(line, "Its prev is not the HMAC of the line before, so the chain is broken.");
+  if (entry.prev !== end.hmac)
+    throw new LogFault(line, "Its prev is not the HMAC of the line before, so the chain is broken.");
   if (hmacKey !== null && entryHmac(hmacKey, unsigned) !== hmac) {
-    throw new LogFault(line, `Its HMAC is wrong, so it was edited${line === 1 ? ", or the log was written with another key" : ""}.`);
+    throw new LogFault(
+      line,
+      `Its HMAC is wrong, so it was edited${line === 1 ? ", or the log was written with another key" : ""}.`,
+    );
   }
   return entry;
 }
@@ -40,7 +48,8 @@ function parseEntry(bytes: Buffer, line: number): Entry {
     throw new LogFault(line, "It is not JSON.");
   }
   const [issue] = EntryShape.safeParse(value).error?.issues ?? [];
-  if (issue?.path[0] === "v") throw new LogFault(line, "Its format version is not 1. It was edited, or it needs a newer Divisi.");
+  if (issue?.path[0] === "v")
+    throw new LogFault(line, "Its format version is not 1. It was edited, or it needs a newer Divisi.");
   if (issue) throw new LogFault(line, `It is not an entry (${[...issue.path, issue.message].join(": ")}).`);
 
   // Two readers must never see two meanings in one line.
@@ -52,5 +61,8 @@ function parseEntry(bytes: Buffer, line: number): Entry {
 }
 
 function countKeys(json: string): number {
-  return json.replace(/\\./g, "").replace(/"[^"]*"/g, "").split(":").length;
+  return json
+    .replace(/\\./g, "")
+    .replace(/"[^"]*"/g, "")
+    .split(":").length;
 }

@@ -7,10 +7,16 @@ export function checkLinks(results: Verification[]): Verification[] {
     const { previous, parent, entries } = result.sealed ?? {};
     const earlier = previous && byRun.get(previous.run);
     if (earlier && earlier.lastHmac !== previous.hmac) {
-      return failed(result, `The log of the previous run, ${previous.run}, does not end as this seal says it did.`, entries);
+      return failed(
+        result,
+        `The log of the previous run, ${previous.run}, does not end as this seal says it did.`,
+        entries,
+      );
     }
     const absent = [
-      previous && !earlier && `The previous run, ${previous.run}, is not among the verified logs. It may never have been merged.`,
+      previous &&
+        !earlier &&
+        `The previous run, ${previous.run}, is not among the verified logs. It may never have been merged.`,
       parent && !byRun.has(parent) && `The parent run, ${parent}, is not among the verified logs.`,
     ];
     return {

@@ -53,7 +53,10 @@ export function verifyLog(source: LogSource, trust: Trust): Promise<Verification
     const links = trust.hmacKey === null ? "in order and linked (HMACs not checked)" : "each with the right HMAC";
     result.checks.push(`chain: ${sealed.entries} entries, ${links}`, `seal: the gated tree is ${sealed.tree}`);
     if (source.run !== null && source.run !== sealed.run) {
-      throw new LogFault(1, `It is the log of run ${sealed.run}, in the place of run ${source.run}'s, so logs were swapped.`);
+      throw new LogFault(
+        1,
+        `It is the log of run ${sealed.run}, in the place of run ${source.run}'s, so logs were swapped.`,
+      );
     }
 
     const unchecked = checkEnvelope(source, attested, trust, sealed, digest);
@@ -80,7 +83,11 @@ export function failed(result: Verification, cause: string, line: number | null 
   return { ...result, ok: false, fault: { line, cause } };
 }
 
-async function readChain(source: LogSource, hmacKey: string | null, signed: Attested["claims"]): Promise<{ sealed: Sealed; digest: string }> {
+async function readChain(
+  source: LogSource,
+  hmacKey: string | null,
+  signed: Attested["claims"],
+): Promise<{ sealed: Sealed; digest: string }> {
   const hash = createHash("sha256");
   let end = emptyChain;
   let first: Entry | undefined;
@@ -90,7 +97,8 @@ async function readChain(source: LogSource, hmacKey: string | null, signed: Atte
     if (last?.type === "run.sealed") throw new LogFault(line, "It comes after the seal, so the log was extended.");
     last = checkEntry(bytes, end, first?.run, hmacKey);
     first ??= last;
-    if (signed && signed.run !== last.run) throw new LogFault(line, `The envelope is that of run ${signed.run}, so one of the two was swapped.`);
+    if (signed && signed.run !== last.run)
+      throw new LogFault(line, `The envelope is that of run ${signed.run}, so one of the two was swapped.`);
     if (signed && !signed.lineMarks.startsWith(lineMark(bytes), end.length * lineMarkLength)) {
       throw new LogFault(line, "It is not the line that was signed, so it was edited or the log was chained anew.");
     }
@@ -99,22 +107,36 @@ async function readChain(source: LogSource, hmacKey: string | null, signed: Atte
   }
 
   const seal = last?.type === "run.sealed" ? Seal.safeParse(last.data).data : undefined;
-  if (!last || !seal) throw new LogFault(end.length + 1, "The seal is missing, so the log was shortened or its run has not ended.");
+  if (!last || !seal)
+    throw new LogFault(end.length + 1, "The seal is missing, so the log was shortened or its run has not ended.");
   const parent = Start.safeParse(first?.data).data?.parent ?? null;
   const { run, at, hmac: lastHmac } = last;
-  return { digest: hash.digest("hex"), sealed: { run, at, lastHmac, entries: end.length, tree: seal.tree, previous: seal.previous ?? null, parent } };
+  return {
+    digest: hash.digest("hex"),
+    sealed: { run, at, lastHmac, entries: end.length, tree: seal.tree, previous: seal.previous ?? null, parent },
+  };
 }
 
 /** Gives the reason when the signature could not be checked and need not be. */
-function checkEnvelope(source: LogSource, attested: Attested | null, trust: Trust, sealed: Sealed, digest: string): string | null {
+function checkEnvelope(
+  source: LogSource,
+  attested: Attested | null,
+  trust: Trust,
+  sealed: Sealed,
+  digest: string,
+): string | null {
   if (source.envelope === null) {
-    if (trust.signature === "required") throw new LogFault(null, "Its envelope (.intoto.jsonl) is missing, so there is no signature to check.");
+    if (trust.signature === "required")
+      throw new LogFault(null, "Its envelope (.intoto.jsonl) is missing, so there is no signature to check.");
     return "There is no envelope beside it, so no signature was checked.";
   }
   if (!attested) throw new LogFault(null, "Its envelope is not one DSSE envelope.");
   const namesOurKey = trust.publicKeys.some((key) => attested.hints.includes(keyId(key)));
   if (!attested.signer && (trust.signature !== "optional" || namesOurKey)) {
-    throw new LogFault(null, "No trusted key made the signature in its envelope: the envelope was altered, or another key signed it.");
+    throw new LogFault(
+      null,
+      "No trusted key made the signature in its envelope: the envelope was altered, or another key signed it.",
+    );
   }
   if (attested.claims?.log !== digest || attested.claims.tree !== sealed.tree) {
     throw new LogFault(null, "Its envelope is about another log or tree, so one of the two was changed.");

@@ -14,7 +14,12 @@ export async function replay(log: string, json: boolean): Promise<number> {
   if (!replayed) return 1;
   const { run, rules, facts, decisions } = replayed;
   if (json) printJson({ ok: true, ...replayed });
-  else console.log(forTerminal(`Run ${run} replays: from its ${facts} facts, version ${rules} of the rules makes the same ${decisions} decisions.`));
+  else
+    console.log(
+      forTerminal(
+        `Run ${run} replays: from its ${facts} facts, version ${rules} of the rules makes the same ${decisions} decisions.`,
+      ),
+    );
   return 0;
 }
 
@@ -22,7 +27,12 @@ export async function show(log: string, json: boolean): Promise<number> {
   const history = await reading(await findLog(log), json, readHistory);
   if (!history) return 1;
   const { state, timeline } = history;
-  const summary = { run: state.id, repository: state.terms.repository, status: runStatus(state), costUsd: costUsd(agentCalls(state)) };
+  const summary = {
+    run: state.id,
+    repository: state.terms.repository,
+    status: runStatus(state),
+    costUsd: costUsd(agentCalls(state)),
+  };
   const rows = timeline.map(({ at, text, costUsd: spent }) => {
     const since = formatDuration(Date.parse(at) - Date.parse(state.startedAt));
     return `${`+${since}`.padStart(12)}  ${(spent === null ? "" : formatUsd(spent)).padStart(8)}  ${text}`;
@@ -43,14 +53,20 @@ export async function blame(path: string, json: boolean): Promise<number> {
   }
   changes.reverse().sort((a, b) => b.at.localeCompare(a.at));
   if (json) printJson({ path: inRepository, changes });
-  else console.log(forTerminal(changes.map(describe).join("\n\n") || `No run whose log is in this checkout changed ${path}.`));
+  else
+    console.log(
+      forTerminal(changes.map(describe).join("\n\n") || `No run whose log is in this checkout changed ${path}.`),
+    );
   return 0;
 }
 
 export function key({ rotate, all }: { rotate?: boolean; all?: boolean }): number {
   if (rotate) rotateSigningKey(home());
   const current = signingKey(home());
-  if (rotate) console.error(`New logs are signed with key ${keyId(current)}. \`divisi audit key --all\` prints the old keys too.`);
+  if (rotate)
+    console.error(
+      `New logs are signed with key ${keyId(current)}. \`divisi audit key --all\` prints the old keys too.`,
+    );
   process.stdout.write((all ? existingKeys(home()).publicKeys : [current]).map(publicPem).join(""));
   return 0;
 }
@@ -68,7 +84,11 @@ function describe({ run, at, request, task, title, status, agent, model, files, 
   ].join("\n");
 }
 
-async function reading<Result>(source: LogSource, json: boolean, read: (source: LogSource) => Promise<Result>): Promise<Result | null> {
+async function reading<Result>(
+  source: LogSource,
+  json: boolean,
+  read: (source: LogSource) => Promise<Result>,
+): Promise<Result | null> {
   try {
     return await read(source);
   } catch (error) {

@@ -29,7 +29,10 @@ export async function findLog(name: string): Promise<LogSource> {
   const inCheckout = (await logsInCheckout()).find((path) => path.endsWith(`/${name}.jsonl`));
   const found = inCheckout ? logFile(inCheckout) : await inStore(name);
   if (found) return found;
-  throw new UserError({ cause: `\`${name}\` is neither a log's file nor a known run.`, remedy: "Give a path such as .divisi/audit/RUN.jsonl, or a run's id." });
+  throw new UserError({
+    cause: `\`${name}\` is neither a log's file nor a known run.`,
+    remedy: "Give a path such as .divisi/audit/RUN.jsonl, or a run's id.",
+  });
 }
 
 async function inStore(run: string): Promise<LogSource | null> {

@@ -18,14 +18,20 @@ export interface VerifyOptions {
   json?: boolean;
 }
 
-export async function verify(log: string | undefined, { commit, publicKey = [], json }: VerifyOptions): Promise<number> {
+export async function verify(
+  log: string | undefined,
+  { commit, publicKey = [], json }: VerifyOptions,
+): Promise<number> {
   const trust = trustOf(publicKey);
   const isOne = log !== undefined && !isFolder(log);
   let results = isOne ? [await verifyOne(log, trust)] : checkLinks(await verifyAll(log, trust));
   if (commit !== undefined && results.length > 0) results = await withCommit(results, commit);
 
   const ok = results.length > 0 && results.every((result) => result.ok);
-  const error = results.length === 0 ? `There is no audit log in ${log ?? "this checkout's .divisi/audit"}, so nothing was verified.` : undefined;
+  const error =
+    results.length === 0
+      ? `There is no audit log in ${log ?? "this checkout's .divisi/audit"}, so nothing was verified.`
+      : undefined;
   if (json) printJson({ ok, error, logs: results });
   if (error) console.error(error);
   for (const result of results) print(result, json ?? false);
@@ -42,7 +48,9 @@ async function verifyAll(folder: string | undefined, trust: Trust): Promise<Veri
   const paths = own.length === 0 && folder === undefined ? await logsInCheckout(".sdd/audit") : own;
   const results: Verification[] = [];
   for (const path of paths) {
-    const result = (await isBernsteinLog(path)) ? await verifyBernstein(path, bernsteinKey(trust)) : await verifyLog(logFile(path), trust);
+    const result = (await isBernsteinLog(path))
+      ? await verifyBernstein(path, bernsteinKey(trust))
+      : await verifyLog(logFile(path), trust);
     // Bernstein's daily files are checked as one.
     if (!results.some(({ log }) => log === result.log)) results.push(result);
   }
@@ -52,7 +60,8 @@ async function verifyAll(folder: string | undefined, trust: Trust): Promise<Veri
 async function withCommit(results: Verification[], commit: string): Promise<Verification[]> {
   const sealedAt = ({ sealed }: Verification): number => (sealed ? Date.parse(sealed.at) : 0);
   const newest = results.reduce((latest, result) => (sealedAt(result) >= sealedAt(latest) ? result : latest));
-  if (newest.ok && !newest.sealed) throw new UserError({ cause: "A Bernstein log names no tree.", remedy: "Leave out --commit." });
+  if (newest.ok && !newest.sealed)
+    throw new UserError({ cause: "A Bernstein log names no tree.", remedy: "Leave out --commit." });
   const checked = await checkCommit(newest, await checkoutRoot(), commit);
   return results.map((result) => (result === newest ? checked : result));
 }
@@ -66,7 +75,8 @@ function trustOf(files: string[]): Trust {
 }
 
 function readPublicKeys(file: string): Trust["publicKeys"] {
-  if (!existsSync(file) || isFolder(file)) throw new UserError({ cause: `There is no file ${file}.`, remedy: "Correct --public-key." });
+  if (!existsSync(file) || isFolder(file))
+    throw new UserError({ cause: `There is no file ${file}.`, remedy: "Correct --public-key." });
   return parsePublicKeys(file, readFileSync(file, "utf8"));
 }
 
@@ -80,7 +90,11 @@ function bernsteinKey({ signature }: Trust): string | null {
 }
 
 function print({ log, ok, checks, notes, fault, sealed }: Verification, json: boolean): void {
-  const lines = [`${log}: ${ok ? "verified" : "FAILED"}`, ...checks.map((check) => `  ${check}`), ...notes.map((note) => `  note: ${note}`)];
+  const lines = [
+    `${log}: ${ok ? "verified" : "FAILED"}`,
+    ...checks.map((check) => `  ${check}`),
+    ...notes.map((note) => `  note: ${note}`),
+  ];
   if (ok && sealed) lines.push(`  last HMAC: ${sealed.lastHmac}`);
   if (!json) console.log(forTerminal(lines.join("\n")));
   if (fault) console.error(forTerminal(`${log}${fault.line === null ? "" : `, line ${fault.line}`}: ${fault.cause}`));

@@ -1,7 +1,8 @@
 import type { CommandDefinition } from "../command.ts";
 import { agentsCommand } from "./agents.ts";
+import { audit } from "./audit.ts";
 import { init } from "./init.ts";
 import { plan, run } from "./run.ts";
 import { setup } from "./setup.ts";
 
-export const commands: CommandDefinition[] = [setup, init, run, plan, agentsCommand];
+export const commands: CommandDefinition[] = [setup, init, run, plan, agentsCommand, audit];

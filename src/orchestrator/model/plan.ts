@@ -15,7 +15,14 @@ export const Origin = z.discriminatedUnion("kind", [
   /** The base moved to this commit, which is merged with no agent. */
   z.object({ kind: z.literal("base"), commit: Sha }),
   /** Work that landed in the parent run, from one commit to another, is carried onto a newer head. */
-  z.object({ kind: z.literal("carry"), from: Sha, to: Sha, agent: z.string().nullable(), model: z.string().nullish(), merges: Sha.optional() }),
+  z.object({
+    kind: z.literal("carry"),
+    from: Sha,
+    to: Sha,
+    agent: z.string().nullable(),
+    model: z.string().nullish(),
+    merges: Sha.optional(),
+  }),
   /** A task is taken out by going from its commit to that commit's parent. Null when it never landed. */
   z.object({ kind: z.literal("drop"), undo: z.object({ from: Sha, to: Sha }).nullable() }),
   /** A saved infrastructure plan is applied, once. */
