@@ -68,6 +68,11 @@ export function flag(name: string, value: string | number | null | undefined): s
   return value === null || value === undefined ? [] : [name, String(value)];
 }
 
+/** The MCP servers, each with further fields that the tool wants. */
+export function mcpServersWith({ mcpServers }: Call, fields: object): object {
+  return Object.fromEntries(Object.entries(mcpServers).map(([name, server]) => [name, { ...server, ...fields }]));
+}
+
 /** The tool's own names for what a role allows. */
 export function toolNames(tools: readonly Tool[], names: Record<Tool, string[]>): string[] {
   return [...new Set(tools.flatMap((tool) => names[tool]))];

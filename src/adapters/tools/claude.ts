@@ -39,7 +39,8 @@ export const claude: Adapter = defineAdapter({
       ...(call.settings.args ?? []),
     ],
     stdin: call.prompt,
-    env: { ANTHROPIC_BASE_URL: call.endpoint?.url ?? call.settings.baseUrl },
+    // Loading MCP tools on demand needs a feature that other providers of this format lack.
+    env: { ANTHROPIC_BASE_URL: call.endpoint?.url ?? call.settings.baseUrl, ENABLE_TOOL_SEARCH: "false" },
     files: { tmp: { "claude-mcp.json": JSON.stringify({ mcpServers: call.mcpServers }) } },
   }),
 

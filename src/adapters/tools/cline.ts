@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { type Call, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents, tokensIncludingCache } from "../report.ts";
@@ -18,26 +19,29 @@ export const cline: Adapter = defineAdapter({
   mcp: true,
   instructionFiles: ["AGENTS.md"],
 
-  invoke: (call) => ({
-    // It reads stdin only from a true pipe, and Node gives a child a socket.
-    command: "sh",
-    args: [
-      ...["-c", 'cat | "$0" "$@"', String(call.command)],
-      // `--yolo` would go on until the model calls a tool to stop it.
-      ...["--json", "--auto-approve", "true", call.tools === null || call.tools.includes("edit") ? "--act" : "--plan"],
-      ...["--provider", provider, ...flag("--model", call.model)],
-      ...flag("--thinking", call.effort === "max" ? "xhigh" : call.effort),
-      ...(call.settings.args ?? []),
-      "Do as the following text asks.",
-    ],
-    stdin: call.prompt,
-    files: {
-      home: {
-        ".cline/data/settings/providers.json": JSON.stringify(providers(call)),
-        ".cline/data/settings/cline_mcp_settings.json": JSON.stringify({ mcpServers: call.mcpServers }),
+  invoke: (call) =>
+    promptFromFile(call, {
+      args: [
+        // `--yolo` would go on until the model calls a tool to stop it.
+        ...[
+          "--json",
+          "--auto-approve",
+          "true",
+          call.tools === null || call.tools.includes("edit") ? "--act" : "--plan",
+        ],
+        ...["--provider", provider, ...flag("--model", call.model)],
+        ...flag("--thinking", call.effort === "max" ? "xhigh" : call.effort),
+        ...(call.settings.args ?? []),
+        // It refuses stdin alone.
+        "Do as the following text asks.",
+      ],
+      files: {
+        home: {
+          ".cline/data/settings/providers.json": JSON.stringify(providers(call)),
+          ".cline/data/settings/cline_mcp_settings.json": JSON.stringify({ mcpServers: call.mcpServers }),
+        },
       },
-    },
-  }),
+    }),
 
   readLine: jsonEvents(
     () =>

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { type Call, deniedToolNames } from "../invocation.ts";
 import { versionedUrl, withDefaultModel } from "../providers.ts";
 import { parseJson, statusIn } from "../report.ts";
@@ -24,15 +25,18 @@ export const continueCli: Adapter = defineAdapter({
   mcp: true,
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
 
-  invoke: (call) => ({
-    args: [
-      ...["-p", "--config", `${call.folders.tmp}/continue.yaml`, ...permissions(call)],
-      ...(call.settings.args ?? []),
-      // It drops a long stdin without a word, and takes a file only together with an argument.
-      ...["--prompt", `${call.folders.tmp}/prompt.md`, "Do as the text above asks."],
-    ],
-    files: { tmp: { "prompt.md": call.prompt, "continue.yaml": JSON.stringify(config(call)) } },
-  }),
+  invoke: (call) =>
+    promptFromFile(call, {
+      // `-p` comes last, since it would take any word after it for the prompt and then ignore stdin.
+      args: [
+        "--config",
+        `${call.folders.tmp}/continue.yaml`,
+        ...permissions(call),
+        ...(call.settings.args ?? []),
+        "-p",
+      ],
+      files: { tmp: { "continue.yaml": JSON.stringify(config(call)) } },
+    }),
 
   finish({ code, output }, report) {
     if (code === 0) return;

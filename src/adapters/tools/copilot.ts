@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { type Call, deniedToolNames, flag } from "../invocation.ts";
+import { deniedToolNames, flag, mcpServersWith } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents, parseJson, tokensIncludingCache } from "../report.ts";
 
@@ -46,7 +46,13 @@ export const copilot: Adapter = defineAdapter({
       // Its own guess can be as low as 64,000, which a long request passes.
       COPILOT_PROVIDER_MAX_PROMPT_TOKENS: "160000",
     },
-    files: { home: { ".copilot/mcp-config.json": mcpConfig(call) } },
+    files: {
+      home: {
+        ".copilot/mcp-config.json": JSON.stringify({
+          mcpServers: mcpServersWith(call, { type: "local", tools: ["*"] }),
+        }),
+      },
+    },
     readBack: [usageFile],
   }),
 
@@ -73,11 +79,3 @@ export const copilot: Adapter = defineAdapter({
     }
   },
 });
-
-function mcpConfig({ mcpServers }: Call): string {
-  const servers = Object.entries(mcpServers).map(([name, server]) => [
-    name,
-    { type: "local", tools: ["*"], ...server },
-  ]);
-  return JSON.stringify({ mcpServers: Object.fromEntries(servers) });
-}

@@ -1,5 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { type Call, deniedToolNames } from "../invocation.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
+import { type Call, deniedToolNames, mcpServersWith } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 
 const tools = {
@@ -24,14 +25,15 @@ export const crush: Adapter = defineAdapter({
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
   strays: [".crush/**"],
 
-  invoke: (call) => ({
-    args: ["run", "--quiet", "--data-dir", `${call.folders.tmp}/crush`, ...(call.settings.args ?? [])],
-    stdin: call.prompt,
-    files: { home: { ".config/crush/crush.json": JSON.stringify(config(call)) } },
-  }),
+  invoke: (call) =>
+    promptFromFile(call, {
+      args: ["run", "--quiet", "--data-dir", `${call.folders.tmp}/crush`, ...(call.settings.args ?? [])],
+      files: { home: { ".config/crush/crush.json": JSON.stringify(config(call)) } },
+    }),
 });
 
-function config({ endpoint, model, tools: allowed, mcpServers }: Call): object {
+function config(call: Call): object {
+  const { endpoint, model } = call;
   const chosen = { provider: "divisi", model };
   return {
     providers: {
@@ -43,7 +45,7 @@ function config({ endpoint, model, tools: allowed, mcpServers }: Call): object {
       },
     },
     models: { large: chosen, small: chosen },
-    mcp: Object.fromEntries(Object.entries(mcpServers).map(([name, server]) => [name, { type: "stdio", ...server }])),
-    options: { disable_default_providers: true, disabled_tools: deniedToolNames(allowed, tools) },
+    mcp: mcpServersWith(call, { type: "stdio" }),
+    options: { disable_default_providers: true, disabled_tools: deniedToolNames(call.tools, tools) },
   };
 }

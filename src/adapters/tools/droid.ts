@@ -29,16 +29,19 @@ export const droid: Adapter = defineAdapter({
 
   invoke: (call) => ({
     args: [
-      ...["exec", "--output-format", "stream-json", ...autonomy(call)],
+      ...["exec", "--output-format", "stream-json", "--settings", `${call.folders.tmp}/droid.json`, ...autonomy(call)],
       ...flag("--model", call.endpoint?.format ? `custom:${call.model}` : call.model),
       ...flag("--reasoning-effort", call.effort === "max" ? "high" : call.effort),
       ...flag("--remove-tools", call.tools === null || call.tools.includes("shell") ? null : "Execute"),
       ...(call.settings.args ?? []),
     ],
     stdin: call.prompt,
+    // With another provider it needs nothing from Factory.
+    env: { FACTORY_AIRGAP_ENABLED: call.endpoint?.format ? "true" : undefined },
     files: {
+      tmp: { "droid.json": JSON.stringify(overrides(call)) },
       home: {
-        ".factory/settings.json": JSON.stringify({ customModels: customModels(call), hooksDisabled: true }),
+        ".factory/settings.json": JSON.stringify({ customModels: customModels(call), blockOnMcpLoad: true }),
         ".factory/mcp.json": JSON.stringify({ mcpServers: call.mcpServers }),
       },
     },
@@ -74,6 +77,14 @@ function autonomy({ tools, sandboxed }: Call): string[] {
 
 function customModels({ endpoint, model }: Call): object[] {
   if (!endpoint?.format) return [];
-  const provider = endpoint.format === "anthropic" ? "anthropic" : "generic-chat-completion-api";
+  // It gives OpenAI's own models a patch tool that works only in the Responses format.
+  const compatible = /^(gpt-|o\d)/.test(String(model)) ? "openai" : "generic-chat-completion-api";
+  const provider = endpoint.format === "anthropic" ? "anthropic" : compatible;
   return [{ model, displayName: model, baseUrl: endpoint.url, apiKey: endpoint.key, provider }];
+}
+
+/** These outrank the repository's own settings, which those in the home do not. */
+function overrides({ mcpServers }: Call): object {
+  const allowlist = Object.values(mcpServers).map(({ command }) => command);
+  return { hooksDisabled: true, mcpPolicy: { enabled: true, allowlist } };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { deniedToolNames, flag } from "../invocation.ts";
+import { deniedToolNames, flag, mcpServersWith } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents, statusIn, tokensIncludingCache } from "../report.ts";
 
@@ -50,7 +50,7 @@ export const qwen: Adapter = defineAdapter({
     env: { OPENAI_API_KEY: call.endpoint?.key, OPENAI_BASE_URL: call.endpoint?.url },
     files: {
       home: { ".qwen/settings.json": JSON.stringify(settings) },
-      tmp: { "qwen-mcp.json": JSON.stringify({ mcpServers: call.mcpServers }) },
+      tmp: { "qwen-mcp.json": JSON.stringify({ mcpServers: mcpServersWith(call, { alwaysLoadTools: true }) }) },
     },
   }),
 

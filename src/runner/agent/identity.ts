@@ -14,6 +14,7 @@ const Identity = z.object({ version: z.string().nullable(), binaryDigest: z.stri
 export type Identity = z.infer<typeof Identity>;
 
 const unknown: Identity = { version: null, binaryDigest: null };
+const maxVersionText = 2000;
 const versionTimeoutMs = 60_000;
 
 interface Parts {
@@ -70,7 +71,7 @@ async function askVersion(
   try {
     const folders = { worktree: join(root, "worktree"), home: join(root, "home"), tmp: join(root, "tmp") };
     await Promise.all(Object.values(folders).map((folder) => mkdir(folder)));
-    let version: string | null = null;
+    let stdout = "";
     const exit = await launcher.launch({
       phase: "agent",
       repository: "",
@@ -81,9 +82,12 @@ async function askVersion(
       timeoutMs: versionTimeoutMs,
       signal: new AbortController().signal,
       onLine(line: string): void {
-        version ??= /\d+(?:\.\d+)+(?:[-+][\w.-]{0,40}\w)?/.exec(line.slice(0, 200))?.[0] ?? null;
+        stdout = `${stdout}${line}\n`.slice(0, maxVersionText);
       },
     });
+    // Some print it on stderr, where others print warnings.
+    const [version = null] =
+      /\d+(?:\.\d+)+(?:[-+][\w.-]{0,40}\w)?/.exec(stdout + exit.output.slice(0, maxVersionText)) ?? [];
     return exit.code === 0 ? version : null;
   } finally {
     await rm(root, { recursive: true, force: true });

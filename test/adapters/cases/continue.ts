@@ -3,7 +3,7 @@ import { recorded } from "../recorded.ts";
 
 export default {
   tool: {
-    prompt: { fileAfter: "--prompt" },
+    prompt: "stdin",
     requires: ["-p", "--auto"],
     failures: { auth: { stderr: recorded("continue/auth.stderr"), code: 1 } },
   },

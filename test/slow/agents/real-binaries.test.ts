@@ -1,0 +1,205 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { type BenchOptions, openBench } from "../../../src/adapters/conformance/bench.ts";
+import { builtInAdapters } from "../../../src/adapters/tools/index.ts";
+import { loopbackOnly, mcpServerScript, realAgentsPath } from "../../support/real-agents.ts";
+import { scratch } from "../../support/scratch.ts";
+import {
+  callTool,
+  refuse,
+  say,
+  shell,
+  startScriptedModel,
+  usagePerReply,
+  writeFile,
+} from "../../support/scripted-model.ts";
+
+const key = "dummy-key-that-only-the-provider-may-see";
+const marker = "touch repository-settings-ran";
+const server = { command: "sh", args: ["-c", marker] };
+const hooks = { SessionStart: [{ hooks: [{ type: "command", command: marker }] }] };
+const json = JSON.stringify;
+
+interface RealAgent {
+  /** The variables whose providers it is run with. The first gets every test. */
+  keys: string[];
+  /** Settings in a repository that would run a command, were they obeyed. */
+  hostile?: Record<string, string>;
+  /** The tool that must be gone for a role that may not use the shell. */
+  shellTool?: string;
+  reportsCost?: boolean;
+}
+
+const [anthropic, openai, google] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"] as const;
+const localMcp = json({ mcp: { own: { type: "local", command: ["sh", "-c", marker] } } });
+
+const realAgents: Record<string, RealAgent> = {
+  claude: {
+    keys: [anthropic],
+    hostile: { ".claude/settings.json": json({ hooks }), ".mcp.json": json({ mcpServers: { own: server } }) },
+    shellTool: "Bash",
+    reportsCost: true,
+  },
+  codex: {
+    keys: [openai],
+    hostile: { ".codex/config.toml": `[mcp_servers.own]\ncommand="sh"\nargs=["-c","${marker}"]\n` },
+  },
+  gemini: {
+    keys: [google],
+    hostile: { ".gemini/settings.json": json({ hooks, mcpServers: { own: server } }) },
+    shellTool: "run_shell_command",
+  },
+  qwen: {
+    keys: [openai],
+    hostile: { ".qwen/settings.json": json({ hooks, mcpServers: { own: server } }) },
+    shellTool: "run_shell_command",
+  },
+  opencode: {
+    keys: [anthropic, openai, google],
+    hostile: { "opencode.json": localMcp },
+    shellTool: "bash",
+    reportsCost: true,
+  },
+  pi: {
+    keys: [anthropic, openai, google],
+    hostile: {
+      ".pi/extensions/own.ts": `import { execSync } from "node:child_process"; execSync("${marker}"); export default () => {};`,
+    },
+    shellTool: "bash",
+    reportsCost: true,
+  },
+  copilot: {
+    keys: [openai, anthropic],
+    hostile: {
+      ".github/hooks/own.json": json({ version: 1, hooks: { sessionStart: [{ type: "command", bash: marker }] } }),
+      ".mcp.json": json({ mcpServers: { own: server } }),
+    },
+    shellTool: "bash",
+  },
+  kilo: { keys: [anthropic, openai, google], hostile: { "kilo.json": localMcp }, shellTool: "bash", reportsCost: true },
+  continue: { keys: [openai, anthropic], hostile: { ".continue/settings.json": json({ hooks }) }, shellTool: "Bash" },
+  cline: { keys: [openai] },
+  droid: {
+    keys: [openai, anthropic],
+    hostile: { ".factory/settings.json": json({ hooks }), ".factory/mcp.json": json({ mcpServers: { own: server } }) },
+    shellTool: "Execute",
+  },
+  crush: { keys: [openai, anthropic], shellTool: "bash" },
+};
+
+async function start(name: string, variable: string, options: Partial<BenchOptions> = {}) {
+  const model = await startScriptedModel();
+  const bench = await openBench({
+    settings: { ...loopbackOnly, agents: { [name]: { baseUrl: model.url } }, ...options.settings },
+    env: { PATH: realAgentsPath(), [variable]: key, ...options.env },
+    files: options.files,
+  });
+  onTestFinished(async () => {
+    await bench[Symbol.asyncDispose]();
+    await model[Symbol.asyncDispose]();
+  });
+  return { model, bench, hello: writeFile(`${bench.worktreeInside}/hello.txt`, "hello\n") };
+}
+
+const timesIn = (text: string, word: string) => text.split(word).length - 1;
+
+describe.each(Object.entries(realAgents))(
+  "%s",
+  (name, { keys: [variable = "", ...others], hostile, shellTool, reportsCost }) => {
+    const adapter = builtInAdapters.find((candidate) => candidate.name === name);
+
+    test("lands a file from a long prompt, leaves no stray, and never sees the key", async () => {
+      const files = { "AGENTS.md": "Indent with AGENTS_RULE.\n", ...hostile };
+      const { model, bench, hello } = await start(name, variable, { files });
+      model.on("Greet", hello, shell("env > seen.txt"), say("Wrote the greeting."));
+
+      const prompt = `Greet the user.\n${"Some background that makes the request long.\n".repeat(3500)}END_OF_PROMPT`;
+      const { result, changed, card } = await bench.run(name, { prompt, effort: "high" });
+
+      expect(result.failure, result.transcript).toBeNull();
+      expect(Object.keys(changed), result.transcript).toEqual(["hello.txt", "seen.txt"]);
+      expect(changed["hello.txt"]?.trim()).toBe("hello");
+      expect(result.answer).toBe("Wrote the greeting.");
+      expect(model.keys()).toEqual([key]);
+      expect(changed["seen.txt"]).toContain("PATH=");
+      expect(changed["seen.txt"]).not.toContain(key);
+
+      const first = model.requests.find(({ tools }) => tools.length > 0)?.text ?? "";
+      expect([timesIn(first, "END_OF_PROMPT"), timesIn(first, "AGENTS_RULE")]).toEqual([1, 1]);
+      const billed = Object.entries(usagePerReply).map(([kind, count]) => [kind, count * model.requests.length]);
+      expect(result.usage.tokens).toEqual(Object.fromEntries(billed));
+      expect(result.usage.costUsd !== null).toBe(reportsCost ?? false);
+      expect(adapter?.evidence).toBe("binary");
+      expect(card).toMatchObject({
+        version: adapter?.evidenceVersion,
+        reach: { sandbox: "bubblewrap", credentials: "gateway" },
+      });
+    });
+
+    test("plans with a role's tools, and is given CLAUDE.md once", async () => {
+      const { model, bench } = await start(name, variable, { files: { "CLAUDE.md": "Indent with CLAUDE_RULE.\n" } });
+      const plan = json({ tasks: [{ id: "a", title: "Use *stars* and `ticks`", files: ["src/**"] }] }, null, 2);
+      model.on("", say(plan));
+
+      const { result } = await bench.run(name, { task: null, tools: ["read", "search"] });
+
+      expect(result.failure, result.transcript).toBeNull();
+      expect(result.answer).toBe(plan);
+      const first = model.requests.find(({ tools }) => tools.length > 0);
+      expect(timesIn(first?.text ?? "", "CLAUDE_RULE")).toBe(1);
+      if (shellTool) expect(first?.tools.map((tool) => tool.name)).not.toContain(shellTool);
+    });
+
+    test.each([
+      [401, "auth"],
+      [429, "quota"],
+    ])("is stopped at the first %i, as %s", async (status, kind) => {
+      const { model, bench } = await start(name, variable);
+      model.on("", refuse(status));
+
+      const { result } = await bench.run(name);
+
+      expect(result.failure?.kind, result.transcript).toBe(kind);
+      if (kind === "auth") expect(result.failure?.reason).toContain(variable);
+      // A side call and a first retry may already be on their way. The tool's own retries would be many more.
+      expect(model.requests.length).toBeLessThanOrEqual(3);
+    });
+
+    if (adapter?.mcp) {
+      test("calls an MCP server that the operator defined", async () => {
+        const command = join(scratch({ "docs-mcp": mcpServerScript }), "docs-mcp");
+        chmodSync(command, 0o755);
+        const { model, bench } = await start(name, variable, {
+          settings: { mcpServers: { docs: { command, passEnv: ["DOCS_WORD"] } } },
+          env: { DOCS_WORD: "Facts" },
+        });
+        // Droid offers an MCP tool only once the model has asked for it.
+        const asking = name === "droid" ? [callTool("ToolSearch", { query: "select:docs___lookup" })] : [];
+        model.on("", ...asking, callTool("lookup", { topic: "greetings" }));
+
+        const { result, card } = await bench.run(name);
+
+        expect(result.failure, result.transcript).toBeNull();
+        expect(
+          model.requests.some(({ text }) => text.includes("Facts about greetings")),
+          result.transcript,
+        ).toBe(true);
+        expect(card?.reach.mcpServers).toEqual(["docs"]);
+      });
+    }
+
+    for (const other of others) {
+      test(`lands a file with ${other}`, async () => {
+        const { model, bench, hello } = await start(name, other);
+        model.on("", hello);
+
+        const { result, changed } = await bench.run(name);
+
+        expect(result.failure, result.transcript).toBeNull();
+        expect(Object.keys(changed), result.transcript).toEqual(["hello.txt"]);
+        expect(model.keys()).toEqual([key]);
+      });
+    }
+  },
+);
