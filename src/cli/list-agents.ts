@@ -49,7 +49,8 @@ async function installedVersions(agents: Agent[], settings: OperatorSettings): P
     return new Map(
       await pLimit(4).map(
         installed,
-        async ({ agent, path }) => [agent, (await identify(agent, path)).version] as const,
+        async ({ agent, path }) =>
+          [agent, (await identify({ adapter: agent.adapter, command: path })).version] as const,
       ),
     );
   } catch (error) {

@@ -93,6 +93,17 @@ describe("a generic agent", () => {
     expect(card).toBeNull();
   });
 
+  test("sees the script that its arguments name, and not what lies beside it", async () => {
+    const folder = scratch({ "agent.sh": 'cat; ls "$(dirname "$0")"', "other.txt": "" });
+    const bench = await house("", { command: "sh", args: [join(folder, "agent.sh")] });
+    const { result, card } = await bench.run("house", { prompt: "prompt\n" });
+    expect(result.answer).toBe(card?.reach.sandbox === "none" ? "prompt\nagent.sh\nother.txt" : "prompt\nagent.sh");
+  });
+
+  test("can open its prompt as /dev/stdin", async () => {
+    expect((await (await house("cat /dev/stdin")).run("house")).result.answer).toBe("Do the task.");
+  });
+
   test("takes a NUL in a prompt that must be an argument", async () => {
     const bench = await house('echo "$2"', { promptFlag: "-m" });
     expect((await bench.run("house", { prompt: "a\0b" })).result.answer).toBe("ab");
@@ -119,6 +130,15 @@ test.each([
   const settings = { agents: { acme: { command: script("cat") } } };
   const bench = await benchWith({ adapters: [acme({ instructionFiles })], settings, files });
   expect((await bench.run("acme")).result.answer.match(/RULE_./g)).toEqual(given);
+});
+
+test("an adapter that throws on odd output fails that attempt only", async () => {
+  const adapters = [acme({ readLine: (line) => JSON.parse(line) })];
+  const bench = await benchWith({ adapters, settings: { agents: { acme: { command: script("echo '{ odd'") } } } });
+  expect((await bench.run("acme")).result.failure).toEqual({
+    kind: "infrastructure",
+    reason: expect.stringContaining("could not read its output"),
+  });
 });
 
 test("instructions that would not fit in an argument are only pointed to", async () => {

@@ -69,6 +69,8 @@ async function attempt(
   let invoked = "";
   const watched: Adapter = {
     ...adapter,
+    // Once is enough to see that the tool can be asked.
+    ...((phase === "plan" || kind) && { versionArgs: null }),
     invoke(call) {
       const invocation = adapter.invoke(call);
       invoked = JSON.stringify(invocation);

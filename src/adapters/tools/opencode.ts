@@ -11,5 +11,5 @@ export const opencode: Adapter = defineAdapter({
   command: "opencode",
   install: "npm i -g opencode-ai",
   login: { paths: [".local/share/opencode/auth.json"], reach: ["https://opencode.ai"] },
-  strays: ["opencode.json", ".opencode/{.gitignore,package.json,package-lock.json,bun.lock,node_modules/**}"],
+  strays: [".opencode/{.gitignore,package.json,package-lock.json,bun.lock,node_modules/**}"],
 });

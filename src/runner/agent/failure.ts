@@ -29,9 +29,9 @@ function judge({ agent, assignment, exit, report, refused }: Ended): Failure {
     return { kind: "infrastructure", reason: `${name} could not be started. Check it with \`divisi agents\`.` };
   }
   if (assignment.signal.aborted && exit.ending === "stopped") return { kind: "work", reason: `${name} was stopped.` };
-  const answered = exit.code === 0 && report.failure === null && report.answer.trim() !== "";
-  // A side call, such as one for a title, may fail while the work succeeds.
-  if (refused !== null && !answered) return refused;
+  // A side call, such as one for a title, may fail while the work succeeds. Plain text may be just the error, though.
+  const succeeded = exit.code === 0 && agent.adapter.readLine && report.failure === null && report.answer !== "";
+  if (refused !== null && !succeeded) return refused;
 
   const reported = report.failure && {
     ...report.failure,

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import * as z from "zod";
-import type { Agent } from "../../adapters/agents.ts";
+import type { Adapter } from "../../adapters/definition.ts";
 import { parseJson } from "../../adapters/report.ts";
 import { sha256 } from "../../digest.ts";
 import type { Launcher } from "../process/launch.ts";
@@ -22,51 +22,55 @@ interface Parts {
   settings: { home: string };
 }
 
+interface Question {
+  adapter: Adapter;
+  command: string | null;
+  signal?: AbortSignal;
+}
+
 /** Finds a tool's version and digest once, and keeps them under the home until its file changes. */
-export function toolIdentities(parts: Parts): (agent: Agent, command: string | null) => Promise<Identity> {
+export function toolIdentities({ launcher, settings }: Parts): (question: Question) => Promise<Identity> {
   const known = new Map<string, Promise<Identity>>();
-  return async (agent, command) => {
+  return async ({ adapter, command, signal = new AbortController().signal }) => {
     if (command === null) return unknown;
     const binary = await realpath(command);
     // Node's digest would say nothing about the script that it is given.
     if (binary === process.execPath) return unknown;
     const { size, mtimeMs, ctimeMs } = await stat(binary);
-    const key = sha256(JSON.stringify([agent.adapter.name, binary, size, mtimeMs, ctimeMs]));
-    const identity =
-      known.get(key) ?? identify(agent, command, join(parts.settings.home, "tools", `${key}.json`), parts);
+    const key = sha256(JSON.stringify([adapter.name, binary, size, mtimeMs, ctimeMs]));
+    const file = join(settings.home, "tools", `${key}.json`);
+    const identity = known.get(key) ?? identify(file, command, () => askVersion(adapter, command, signal, launcher));
     known.set(key, identity);
-    identity.catch(() => known.delete(key));
+    identity.then(
+      () => signal.aborted && known.delete(key),
+      () => known.delete(key),
+    );
     return identity;
   };
 }
 
-async function identify(agent: Agent, command: string, file: string, { launcher }: Parts): Promise<Identity> {
+async function identify(file: string, command: string, ask: () => Promise<string | null>): Promise<Identity> {
   const kept = parseJson(Identity, await readFile(file).catch(() => undefined));
-  if (kept !== null) return kept;
-
-  const { versionArgs: args = ["--version"] } = agent.adapter;
-  const [version, binaryDigest] = await Promise.all([
-    args && askVersion(agent, command, args, launcher),
-    digestOf(command),
-  ]);
-  const identity = { version, binaryDigest };
-  // A tool that gave no version may only have been slow, so the next process asks again.
-  if (version !== null || args === null) {
+  // A tool that gave no version may only have been slow, so each process asks it again.
+  const [version, binaryDigest] = await Promise.all([kept?.version ?? ask(), kept?.binaryDigest ?? digestOf(command)]);
+  if (version !== kept?.version) {
     const draft = `${file}.${randomUUID()}`;
     await mkdir(dirname(file), { recursive: true });
-    await writeFile(draft, JSON.stringify(identity));
+    await writeFile(draft, JSON.stringify({ version, binaryDigest }));
     await rename(draft, file);
   }
-  return identity;
+  return { version, binaryDigest };
 }
 
 /** In an empty place and with no key, so that neither a repository nor a login has a say. */
 async function askVersion(
-  { adapter }: Agent,
+  adapter: Adapter,
   command: string,
-  args: string[],
+  signal: AbortSignal,
   launcher: Launcher,
 ): Promise<string | null> {
+  const { versionArgs: args = ["--version"] } = adapter;
+  if (args === null) return null;
   const root = await mkdtemp(join(tmpdir(), "divisi-version-"));
   try {
     const folders = { worktree: join(root, "worktree"), home: join(root, "home"), tmp: join(root, "tmp") };
@@ -80,7 +84,7 @@ async function askVersion(
       args,
       env: adapter.env,
       timeoutMs: versionTimeoutMs,
-      signal: new AbortController().signal,
+      signal,
       onLine(line: string): void {
         stdout = `${stdout}${line}\n`.slice(0, maxVersionText);
       },

@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { statSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import { loginPaths } from "../../adapters/agent.ts";
 import type { Agent, Assignment } from "../../adapters/agents.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
@@ -39,12 +40,26 @@ export function toLaunch(prepared: Prepared): Omit<Launch, "signal"> {
     reach: [...connection.reach, ...(invocation.reach ?? [])].map((address) => new URL(address)),
     helpers: [...(call.command === null ? [] : [call.command]), ...servers, ...(invocation.helpers ?? [])],
     mounts: [
-      ...(invocation.mounts ?? []).map((source) => ({ source })),
+      ...[...namedFiles(call), ...(invocation.mounts ?? [])].map((source) => ({ source })),
       ...login.map(({ path, source }) => ({ source, target: join(call.folders.home, path), writable: true })),
     ],
     timeoutMs: assignment.timeoutMs,
     onOutput: assignment.onOutput,
   };
+}
+
+/** The files that the operator's own command lines name, such as the script in `node /opt/agent.js`. */
+function namedFiles({ settings, mcpServers }: Call): string[] {
+  const words = [settings, ...Object.values(mcpServers)].flatMap(({ args = [] }) => args);
+  return words.filter((word) => isAbsolute(word) && isFile(word));
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }
 
 function environment({ agent, assignment, call, invocation }: Prepared): Record<string, string> {

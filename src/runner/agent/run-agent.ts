@@ -3,6 +3,7 @@ import { toolPath } from "../../adapters/agent.ts";
 import type { Agent, AgentResult, Assignment, RunAgent } from "../../adapters/agents.ts";
 import { Report } from "../../adapters/report.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
+import { messageOf } from "../../errors.ts";
 import { unknownUsage } from "../../orchestrator/model/values.ts";
 import type { Secrets } from "../../secrets.ts";
 import type { Launcher } from "../process/launch.ts";
@@ -49,7 +50,10 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
       onUsage: tellSpend,
       onHopeless: () => stop.abort(),
     });
-    const [prompt, identity] = await Promise.all([withInstructions(agent, assignment), identify(agent, command)]);
+    const [prompt, identity] = await Promise.all([
+      withInstructions(agent, assignment),
+      identify({ adapter, command, signal: assignment.signal }),
+    ]);
     const call = makeCall(
       agent,
       assignment,
@@ -75,14 +79,14 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
       ...toLaunch({ agent, assignment, call, invocation, connection }),
       signal: AbortSignal.any([assignment.signal, stop.signal]),
       onLine(line: string): void {
-        if (adapter.readLine === undefined) report.say(`${line}\n`);
-        else adapter.readLine(line, report);
+        reading(report, () => (adapter.readLine ? adapter.readLine(line, report) : report.say(`${line}\n`)));
         if (report.hopeless) stop.abort();
         if (report.tokens !== null || report.costUsd !== null) tellSpend();
       },
     });
     if (exit.ending !== "not-started") {
-      adapter.finish?.({ code: exit.code, output: exit.output, files: await readBack(worktree, invocation) }, report);
+      const files = await readBack(worktree, invocation);
+      reading(report, () => adapter.finish?.({ code: exit.code, output: exit.output, files }, report));
     }
     tellSpend();
 
@@ -98,4 +102,13 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
       ...(failure === null && report.outcome !== null && { outcome: report.outcome }),
     };
   };
+}
+
+/** A plugin that trips over odd output must fail one attempt, not the process that runs them all. */
+function reading(report: Report, read: () => void): void {
+  try {
+    read();
+  } catch (error) {
+    report.fail("infrastructure", `its adapter could not read its output (${messageOf(error)})`);
+  }
 }

@@ -16,10 +16,11 @@ export function usageOf(
     const price = priceOf(name) ?? priceOf(model);
     return price === undefined ? [] : [cost(tokens, price)];
   });
+  const claimed = reported.costUsd ?? 0;
   const costs = [
     ...(priced.length === 0 ? [] : [priced.reduce((sum, usd) => sum + usd)]),
     // Tools print 0 for a model whose price they do not know.
-    ...(reported.costUsd !== null && reported.costUsd > 0 ? [reported.costUsd] : []),
+    ...(claimed > 0 && Number.isFinite(claimed) ? [claimed] : []),
   ];
   return {
     tokens: counts.reduce<Tokens | null>((sum, [, tokens]) => addTokens(sum, tokens), null),
