@@ -1,7 +1,7 @@
 import type { Runs } from "../orchestrator/driver/ports.ts";
 import type { TaskOutcome } from "../orchestrator/model/decisions.ts";
 import type { RunState, Task } from "../orchestrator/model/state.ts";
-import { hasCommitsToPublish, requestedTasks } from "../orchestrator/views.ts";
+import { hasCommitsToPublish, requestedTasks, tellingAttempt } from "../orchestrator/views.ts";
 import type { Tables } from "../store/store.ts";
 import { type Delivery, readDelivery } from "./delivery.ts";
 
@@ -89,4 +89,9 @@ function counts({ state, delivery }: DeliveredRun, sealed: DeliveredRun[]): bool
 /** The tasks that keep the pull request from being complete. */
 export function missingTasks({ tasks }: Lineage): PullTask[] {
   return tasks.filter(({ status }) => !["landed", "no-change", "dropped"].includes(status));
+}
+
+/** By the attempt that landed, or else the last. A carried task has an attempt of its own only if it needed mending. */
+export function changedFiles({ task, planned }: PullTask): string[] {
+  return (tellingAttempt(task) ?? tellingAttempt(planned.task))?.report?.change?.files ?? [];
 }

@@ -2,7 +2,7 @@ import type { OperatorSettings } from "../../config/settings.ts";
 import type { Log } from "../../log.ts";
 import type { Runs } from "../../orchestrator/driver/ports.ts";
 import type { RunState } from "../../orchestrator/model/state.ts";
-import type { Mirror } from "../../runner/git/mirror.ts";
+import type { Mirror, Mirrors } from "../../runner/git/mirror.ts";
 import type { RunRow, Store } from "../../store/store.ts";
 import type { GitHubClient, RepositoryApi, RequestOptions } from "../api/client.ts";
 import { type Target, targetOf } from "../target.ts";
@@ -12,6 +12,7 @@ export interface PublisherParts {
   client: GitHubClient;
   store: Store;
   runs: Runs;
+  mirrors: Pick<Mirrors, "repair">;
   settings: Pick<OperatorSettings, "signing" | "publicUrl">;
   log: Log;
   /** Called at least once after a run's publishing has ended, well or not. If it throws, it is called again. */

@@ -1,7 +1,7 @@
 import { messageOf, type Problem } from "../../errors.ts";
 import type { Lease, Worker } from "../../store/queue.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
-import { diagnose, retryDelayMs } from "../api/faults.ts";
+import { diagnose, retryDelayMs, statusOf } from "../api/faults.ts";
 import { readDelivery, updateDelivery } from "../delivery.ts";
 import { type Context, contextOf, type PublisherParts } from "./context.ts";
 import { ForgeJob, forgeJob } from "./jobs.ts";
@@ -54,7 +54,10 @@ async function work(parts: PublisherParts, lease: Lease): Promise<void> {
     const diagnosis = diagnose(error);
     parts.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${messageOf(error)}`);
     // Progress that is refused for good is left out; the result will meet the same refusal, and report it.
-    if (diagnosis.kind === "passing") await lease.retry(retryDelayMs(diagnosis, lease.retries));
+    if (diagnosis.kind === "lasting") return;
+    const mayBeTheMirror = kind === "publish" && diagnosis.waitMs === null && statusOf(error) === null;
+    if (mayBeTheMirror) await parts.mirrors.repair(row.repository);
+    await lease.retry(retryDelayMs(diagnosis, lease.retries));
   }
 }
 

@@ -12,8 +12,8 @@ import { pushSigned } from "./signing.ts";
 export async function putOnBranch(context: Context, delivery: Delivery): Promise<Delivery> {
   const { run, runs, store, api } = context;
   const { branch, start } = run.terms;
-  const sealed = await runs.sealedCommit(run.id);
   const mirror = await runs.mirror(run.id);
+  const sealed = await runs.sealedCommit(run.id);
   const remote = await api.remote("write");
   const tip = await mirror.remoteTip(remote, branch);
 

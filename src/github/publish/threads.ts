@@ -1,8 +1,6 @@
-import { tellingAttempt } from "../../orchestrator/views.ts";
 import { ensureReply } from "../api/comments.ts";
 import type { Delivery } from "../delivery.ts";
-import { type PullTask, readLineage } from "../lineage.ts";
-import type { Thread } from "../target.ts";
+import { changedFiles, type PullTask, readLineage } from "../lineage.ts";
 import { threadReply } from "../text/result.ts";
 import type { Context } from "./context.ts";
 
@@ -14,7 +12,12 @@ export async function answerThreads(context: Context, delivery: Delivery): Promi
   const { tasks } = await readLineage(context, row);
   const ours = tasks.filter((task) => task.run.id === run.id || isCarriedBy(run.terms, task));
   for (const thread of target.threads) {
-    const body = await threadReply(thread.path, tasksFor(thread, ours), read);
+    const answering = ours.filter((task) =>
+      thread.task ? task.id === thread.task : changedFiles(task).includes(thread.path),
+    );
+    // A retry brings along all of its parent's threads, also those whose task it does not run again.
+    if (thread.task && answering.length === 0) continue;
+    const body = await threadReply(thread.path, answering, read);
     await ensureReply(api, { pull, commentId: thread.commentId }, `reply:${run.id}`, body);
   }
 }
@@ -22,11 +25,4 @@ export async function answerThreads(context: Context, delivery: Delivery): Promi
 /** What failed in the parent is not carried, but its threads still get their answer. */
 function isCarriedBy({ command, parent }: Context["run"]["terms"], task: PullTask): boolean {
   return command === "carry" && task.run.id === parent;
-}
-
-function tasksFor({ task: id, path }: Thread, tasks: PullTask[]): PullTask[] {
-  if (id) return tasks.filter((task) => task.id === id);
-  return tasks.filter(({ planned: { task } }) =>
-    (tellingAttempt(task)?.report?.change?.files ?? task.outline.files).includes(path),
-  );
 }

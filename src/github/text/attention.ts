@@ -1,7 +1,7 @@
 import type { Notice } from "../../orchestrator/model/values.ts";
 import { protectedBy } from "../../orchestrator/ownership.ts";
 import { agentCalls, tellingAttempt } from "../../orchestrator/views.ts";
-import { missingTasks, type PullTask } from "../lineage.ts";
+import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
 import { type Head, objections } from "./head.ts";
 import { bullets, code, paragraphs, prose } from "./safe.ts";
@@ -69,10 +69,9 @@ function flaky({ round }: Head, landed: PullTask[]): string[] {
     .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
 }
 
-function protectedFiles({ id, task, planned }: PullTask): string | false {
-  const change = (tellingAttempt(task) ?? tellingAttempt(planned.task))?.report?.change;
-  const files = (change?.files ?? []).filter(protectedBy(planned.run.terms.policy.protect));
-  return files.length > 0 && `**Protected files:** ${code(id)} changed ${names(files)}.`;
+function protectedFiles(task: PullTask): string | false {
+  const files = changedFiles(task).filter(protectedBy(task.planned.run.terms.policy.protect));
+  return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${names(files)}.`;
 }
 
 function widenedFiles({ id, task, planned }: PullTask): string | false {

@@ -1,7 +1,7 @@
 import type { Problem } from "../../errors.ts";
 import type { RunState } from "../../orchestrator/model/state.ts";
 import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/views.ts";
-import { missingTasks, type PullTask } from "../lineage.ts";
+import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
 import { attention } from "./attention.ts";
 import { accountOf, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
@@ -79,7 +79,10 @@ export async function threadReply(path: string, tasks: PullTask[], read: ReadBlo
   const answers = tasks.map(async (task) => {
     if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
     const account = await accountOf(task, read);
-    return paragraphs(`Changed in ${task.landed.commit} by ${code(task.id)}.`, account);
+    const done = changedFiles(task).includes(path)
+      ? `Changed in ${task.landed.commit} by ${code(task.id)}.`
+      : `${code(task.id)} landed as ${task.landed.commit}, and left ${code(path)} as it was.`;
+    return paragraphs(done, account);
   });
   return paragraphs(...(await Promise.all(answers)));
 }
