@@ -40,10 +40,13 @@ export function createListener(site: Site, routes: Route[]): RequestListener {
   async function withFaults(route: Route, call: Call, logged: LoggedRequest): Promise<Reply | "reset"> {
     const isGit = route.name.startsWith("git ");
     const token = tokenOf(call);
-    const fault = await site.faults.forRequest(logged);
+    const drawn = await site.faults.forRequest(logged);
+    // Git has no rate limit and a JWT is no token, and the log names only faults that happened.
+    const applies = drawn?.kind === "expired-token" ? token !== undefined : !(isGit && drawn?.kind.endsWith("-limit"));
+    const fault = applies ? drawn : undefined;
     logged.fault = fault?.kind;
     if (fault?.kind === "expired-token" && token) token.expiresAt = 0;
-    if (fault?.kind.endsWith("-limit") && !isGit) limits.begin(token?.installation, fault);
+    if (fault?.kind.endsWith("-limit")) limits.begin(token?.installation, fault);
 
     const limited = isGit ? undefined : limits.refusal(token?.installation);
     if (limited) {
