@@ -110,6 +110,8 @@ export interface Written {
   body: string;
   createdAt: string;
   updatedAt: string;
+  /** Who changed the body, oldest first. */
+  editors?: Account[];
   reactions: Reaction[];
 }
 

@@ -58,6 +58,7 @@ export async function editIssue(
     ...(body !== issue.body && { body: { from: issue.body } }),
   };
   if (Object.keys(changes).length === 0) return;
+  if (changes.body) issue.editors = [...(issue.editors ?? []), by];
   Object.assign(issue, { title, body, updatedAt: timestamp() });
   await announceIssue(issue, "edited", by, { changes });
 }

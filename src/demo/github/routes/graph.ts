@@ -1,7 +1,7 @@
 import { setDraft } from "../actions/pulls.ts";
 import { findRepository, reachable, requirePermission } from "../http/access.ts";
 import { associationOf, issuePage } from "../json/issues.ts";
-import { isPull, type Pull, type ReviewComment, type Site, type Token, type Written } from "../model.ts";
+import { type Account, isPull, type Pull, type ReviewComment, type Site, type Token, type Written } from "../model.ts";
 import { found } from "../refusal.ts";
 
 /** The part of GitHub's graph that the App uses. A field with arguments is a function. */
@@ -28,6 +28,14 @@ export function graphRoot(site: Site, token: Token): object {
       const repository = found(reachable(token, findRepository(site, owner, name)), missing);
       requirePermission(token, ["pull_requests:read"]);
       return {
+        issueOrPullRequest({ number }: { number: number }): object {
+          const issue = found(
+            repository.issues.find((each) => each.number === number),
+            missing,
+          );
+          const edits = (issue.editors ?? []).toReversed().map((editor) => ({ editor: actorNode(editor) }));
+          return { __typename: isPull(issue) ? "PullRequest" : "Issue", userContentEdits: connection(edits) };
+        },
         pullRequest: ({ number }: { number: number }): object =>
           pullNode(
             found(
@@ -119,9 +127,13 @@ function writtenNode(pull: Pull, kind: string, written: Written): GraphNode {
     url: issuePage(pull),
     viewerDidAuthor: author === pull.repository.site.app.bot,
     authorAssociation: associationOf(pull.repository, written),
-    // Unlike REST, GraphQL leaves "[bot]" off a login.
-    author: { __typename: author.type, login: author.login.replace("[bot]", ""), databaseId: author.id },
+    author: actorNode(author),
   };
+}
+
+/** Unlike REST, GraphQL leaves "[bot]" off a login. */
+function actorNode({ type, login, id }: Account): object {
+  return { __typename: type, login: login.replace("[bot]", ""), databaseId: id };
 }
 
 function connection(nodes: object[]): (page: { first?: number; last?: number; after?: string | null }) => object {
