@@ -3,6 +3,7 @@ import { agentsCommand } from "./agents.ts";
 import { audit } from "./audit.ts";
 import { init } from "./init.ts";
 import { plan, run } from "./run.ts";
+import { runner, serve } from "./serve.ts";
 import { setup } from "./setup.ts";
 
-export const commands: CommandDefinition[] = [setup, init, run, plan, agentsCommand, audit];
+export const commands: CommandDefinition[] = [setup, init, run, plan, agentsCommand, serve, runner, audit];

@@ -1,0 +1,46 @@
+import { UserError } from "../../errors.ts";
+import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import { rowOf } from "../../orchestrator/driver/rows.ts";
+import { Plan } from "../../orchestrator/model/plan.ts";
+import { planComment } from "../text/plan.ts";
+import { command } from "../text/words.ts";
+import { apply } from "./apply.ts";
+import type { Order, Reply, TypedCommand } from "./command.ts";
+import { shownComment } from "./shown.ts";
+
+export const approve: TypedCommand = {
+  name: "approve",
+  takes: "[TASK]",
+  hasOptions: false,
+  summary: "Starts the plan that was shown. With a task, it applies that task's saved infrastructure plan.",
+  timing: "at-once",
+  act: (order: Order): Promise<Reply> => (order.task ? apply(order, order.task) : approvePlan(order)),
+};
+
+async function approvePlan(order: Order): Promise<Reply> {
+  const { store, runs, trigger, place } = order;
+  const run = place.active;
+  if (run?.approval.status === "approved") return "done";
+  if (!run?.plan || run.approval.status !== "waiting" || run.halt) {
+    return {
+      answer: `No plan awaits approval. ${command(run ? "status" : "plan")} ${run ? "shows the run" : "makes one"}.`,
+    };
+  }
+  const shown = await shownComment(order, await rowOf(store, run.id), "plan");
+  if (!shown) {
+    throw new UserError({
+      cause: "This was written before the plan was shown, so it approves nothing.",
+      remedy: `Read the plan, then comment ${command("approve")} again.`,
+    });
+  }
+  const wording = planComment(await readJsonBlob(store.blobs, run.plan.digest, Plan), run.approval.reasons);
+  if (shown.updated_at !== shown.created_at && !shown.body?.includes(wording)) {
+    throw new UserError({
+      cause: "The plan's comment was edited, so it no longer shows what would start.",
+      remedy: `Paste the plan that you want, as a \`divisi-plan\` block, into a new ${command()} comment.`,
+    });
+  }
+  const data = { by: trigger.sender, request: run.terms.request, plan: run.plan.digest };
+  await runs.submit(run.id, { type: "plan.approved", data });
+  return "done";
+}

@@ -1,0 +1,34 @@
+import { missingTasks } from "../lineage.ts";
+import { frozenRequestOf } from "../request/freeze.ts";
+import { code } from "../text/safe.ts";
+import type { Command, Order, Reply } from "./command.ts";
+import { drop } from "./drop.ts";
+import { launch, lineageOf, readGround } from "./launch.ts";
+import { openPull } from "./place.ts";
+import { retry } from "./retry.ts";
+
+/** A check's Retry and Drop buttons, and GitHub's own Re-run. */
+export const button: Command = {
+  timing: "in-turn",
+  async act(order: Order): Promise<Reply> {
+    if (order.trigger.kind !== "button") throw new Error("No button was pressed.");
+    const { press, check } = order.trigger;
+    const lineage = await lineageOf(order, openPull(order).branch);
+    const task = lineage.tasks.find(({ id }) => id === check?.task);
+    const placeOf = (run: string): number => lineage.runs.findIndex(({ state }) => state.id === run);
+    if (press === "drop") return drop.act({ ...order, task: check?.task ?? "" });
+    // Two clicks are two webhooks, and the second must not pay for another round.
+    if (check && task && placeOf(check.run) < placeOf(task.run.id)) {
+      return { answer: `${code(task.id)} has run since that check, and ended ${task.status}. Use its newest check.` };
+    }
+    const missing = missingTasks(lineage);
+    const isRetry = press === "retry" || (check ? task && missing.includes(task) : missing.length > 0);
+    if (isRetry) return retry.act({ ...order, task: check?.task ?? null });
+
+    const last = lineage.runs.at(-1)?.state;
+    if (!last) return "done";
+    const frozen = await frozenRequestOf(order.store.blobs, last);
+    const { authorCanWrite } = last.terms;
+    return launch(order, await readGround(order), { command: "regate", frozen, plan: { tasks: [] }, authorCanWrite });
+  },
+};

@@ -1,0 +1,46 @@
+import type { PlannedTask } from "../../orchestrator/model/plan.ts";
+import { readCommandComment } from "../request/freeze.ts";
+import type { Order, Reply, TypedCommand } from "./command.ts";
+import { type Ground, launch, readGround } from "./launch.ts";
+import { openPull } from "./place.ts";
+import { conflictRepair, failureRepair, reviewRepair } from "./repairs.ts";
+import { openRequest } from "./run.ts";
+
+export const fix: TypedCommand = {
+  name: "fix",
+  takes: "nothing",
+  hasOptions: true,
+  summary: "Repairs unresolved review threads, failing checks and conflicts with the base.",
+  timing: "in-turn",
+  async act(order: Order): Promise<Reply> {
+    openPull(order);
+    const reply = await repair(order, await readGround(order), "fix");
+    return reply ?? { answer: "There is nothing to fix: no open review thread, no failing check and no conflict." };
+  },
+};
+
+/** What is wrong says what the tasks are, so no planner is paid. Null when nothing is wrong. */
+export async function repair(order: Order, ground: Ground, command: "fix" | "auto-fix"): Promise<Reply | null> {
+  const { trigger } = order;
+  const { draft, title, body, authorCanWrite } = await openRequest(order, ground);
+  const review = await reviewRepair(order, ground, draft);
+  const found = [await conflictRepair(ground), await failureRepair(order, ground, draft), review?.task];
+  const taken = ground.lineage.tasks.map(({ id }) => id.toLowerCase());
+  const tasks: PlannedTask[] = [];
+  for (const task of found.filter((each) => each !== undefined)) {
+    // They may all touch the same files, so they run one after the other. Only a conflict holds the others back.
+    const needs = tasks.filter(({ origin }) => origin).map(({ id }) => id);
+    tasks.push({ ...task, id: freeId(task.id, taken), needs });
+  }
+  if (tasks.length === 0) return null;
+
+  const said = trigger.kind === "comment" ? readCommandComment(order, trigger, draft, order.instructions) : null;
+  const frozen = await draft.freeze({ title, body, instructions: said?.instructions ?? "" });
+  return launch(order, ground, { command, frozen, plan: { tasks }, authorCanWrite, threads: review?.threads });
+}
+
+function freeId(stem: string, taken: string[]): string {
+  let id = stem;
+  for (let count = 2; taken.includes(id); count += 1) id = `${stem}-${count}`;
+  return id;
+}

@@ -1,0 +1,26 @@
+import { paragraphs, table } from "../text/safe.ts";
+import { command } from "../text/words.ts";
+import type { Reply, TypedCommand } from "./command.ts";
+
+export function help(all: () => TypedCommand[]): TypedCommand {
+  return {
+    name: "help",
+    takes: "nothing",
+    hasOptions: false,
+    summary: "Shows this list.",
+    timing: "at-once",
+    act: async (): Promise<Reply> => ({
+      answer: paragraphs(
+        table(
+          ["Command", "What it does"],
+          all().map((each) => [usageOf(each), each.summary]),
+        ),
+        "A command that sets agents to work also takes `--agent NAME`, `--model NAME` and `--budget USD`.",
+      ),
+    }),
+  };
+}
+
+export function usageOf({ name, takes }: TypedCommand): string {
+  return command(`${name} ${takes === "nothing" ? "" : takes}`);
+}

@@ -1,0 +1,42 @@
+import type { Trigger } from "../inbox/events.ts";
+import { isSameLabel } from "../inbox/labels.ts";
+import type { Visit } from "../inbox/visit.ts";
+import { readVisible } from "../request/visible.ts";
+import { autoFix } from "./auto-fix.ts";
+import { button } from "./button.ts";
+import { cancel } from "./cancel.ts";
+import { type Command, noWords, type Words } from "./command.ts";
+import { parseCommand } from "./parse.ts";
+import { run } from "./run.ts";
+
+/** Called once the sender is known to have access, since it throws a `UserError` for a mistyped command. */
+export type Intent = () => { command: Command; words: Words };
+
+/** What a trigger asks for. Null when it asks for nothing. */
+export async function intentOf(visit: Visit, trigger: Trigger): Promise<Intent | null> {
+  const plainly =
+    (command: Command): Intent =>
+    () => ({ command, words: noWords });
+  switch (trigger.kind) {
+    case "comment": {
+      const { command } = readVisible(trigger.body);
+      return command && (() => parseCommand(command.after));
+    }
+    case "labelled":
+    case "unlabelled":
+      if (!isSameLabel(trigger.label, await visit.labels.nameIn(visit))) return null;
+      return plainly(trigger.kind === "labelled" ? run : cancel);
+    case "closed":
+      return plainly(cancel);
+    case "button":
+      return plainly(button);
+    case "changes-requested":
+    case "ci-failed":
+      return plainly(autoFix);
+  }
+}
+
+/** Whether someone addressed Divisi, and so expects an answer. */
+export function isAsked({ kind }: Trigger): boolean {
+  return kind === "comment" || kind === "labelled" || kind === "button";
+}

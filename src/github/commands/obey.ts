@@ -1,0 +1,101 @@
+import { messageOf, type Problem, UserError } from "../../errors.ts";
+import { runStatus } from "../../orchestrator/views.ts";
+import { diagnose } from "../api/faults.ts";
+import { inboxJob, type Trigger } from "../inbox/events.ts";
+import type { Visit } from "../inbox/visit.ts";
+import { code } from "../text/safe.ts";
+import { command as spelt } from "../text/words.ts";
+import { answer, problemText, react, refuse } from "./answers.ts";
+import type { Order, Reply } from "./command.ts";
+import { type Intent, intentOf, isAsked } from "./intent.ts";
+import { isHandled, isWithdrawn, markHandled } from "./memory.ts";
+import { readPlace } from "./place.ts";
+import { waitTurn } from "./turns.ts";
+
+/** The one way from a trigger to a command: once, by someone with write access, and in its turn. */
+export async function obey(visit: Visit, trigger: Trigger, isLastTry: boolean): Promise<void> {
+  if (trigger.number === 0) return forwardToPull(visit, trigger);
+  if (await isHandled(visit.store, trigger)) return;
+  const intent = await intentOf(visit, trigger);
+  if (!intent) return;
+  // CI is nobody: `autoFix` in the base's settings is the authority for what its failure starts.
+  if (trigger.kind !== "ci-failed" && !(await visit.canWrite(trigger.sender))) {
+    if (isAsked(trigger)) await refuse(visit, trigger);
+    return;
+  }
+
+  const reacting = react(visit, trigger);
+  try {
+    const reply = await carryOut(visit, trigger, intent).catch((error: unknown) => ({
+      answer: `**Nothing was done.** ${problemText(problemOf(error, isLastTry))}`,
+    }));
+    if (reply === "waits") return await waitTurn(visit.store, trigger);
+    if (reply !== "done") await answer(visit, trigger, "answer", reply.answer);
+    await markHandled(visit.store, trigger);
+  } finally {
+    await reacting;
+  }
+}
+
+async function carryOut(visit: Visit, trigger: Trigger, intent: Intent): Promise<Reply> {
+  const { command, words } = intent();
+  const order: Order = { ...visit, ...words, trigger, command, place: await readPlace(visit, trigger) };
+  if (command.timing === "at-once") return command.act(order);
+
+  if (await isWithdrawn(order)) {
+    return isAsked(trigger) ? { answer: "This was cancelled before it started." } : "done";
+  }
+  const obstacle = obstacleTo(order);
+  if (obstacle && !isAsked(trigger)) return "done";
+  if (obstacle) throw new UserError(obstacle);
+
+  const { active, pull } = order.place;
+  if (!active || (command.timing === "replacing" && runStatus(active) === "awaiting-approval"))
+    return command.act(order);
+  if (active.cancel || !isAsked(trigger)) return "waits";
+  const state = `Run ${code(active.id)} ${runStatus(active) === "awaiting-approval" ? "awaits approval" : "is in progress"}`;
+  const ways = `${spelt("status")} shows it, and ${spelt("cancel")} stops`;
+  if (!pull) return { answer: `${state}, so no other was started. ${ways} it.` };
+  await answer(visit, trigger, "waiting", `${state}, so this waits its turn. ${ways} both.`);
+  return "waits";
+}
+
+/** Why no run can start here at all. */
+function obstacleTo({ trigger, place: { pull } }: Order): Problem | null {
+  if (!pull) {
+    const isClosed = "subject" in trigger && !trigger.subject.isOpen;
+    return isClosed ? { cause: "This issue is closed.", remedy: "Reopen it, then ask again." } : null;
+  }
+  if (pull.isFork) {
+    return {
+      cause:
+        "This pull request comes from a fork: Divisi cannot push there, and its gates would run a stranger's code.",
+      remedy: "Review it, push it to a branch of this repository, and ask on a pull request from that branch.",
+    };
+  }
+  if (pull.branch === trigger.defaultBranch) {
+    const cause = "This pull request comes from the default branch, which Divisi never writes to.";
+    return { cause, remedy: "Ask on a pull request from another branch." };
+  }
+  return pull.subject.isOpen ? null : { cause: "This pull request is closed.", remedy: "Reopen it, or open an issue." };
+}
+
+/** Throws a passing fault, so that the job is tried again, until its last try. */
+function problemOf(error: unknown, isLastTry: boolean): Problem {
+  const diagnosis = diagnose(error);
+  if (diagnosis.kind === "lasting") return diagnosis.problem;
+  if (!isLastTry) throw error;
+  return {
+    cause: `It kept failing: ${messageOf(error)}`,
+    remedy: "Ask again later. The operator's log has the details.",
+  };
+}
+
+/** A check's webhook names a run or a branch. It joins the queue of their pull request, to keep that one's order. */
+async function forwardToPull({ store, repository }: Visit, trigger: Trigger): Promise<void> {
+  const named = "check" in trigger && trigger.check ? await store.runs.get(trigger.check.run) : null;
+  const branch = "branch" in trigger ? trigger.branch : null;
+  const rows = branch ? await store.runs.list({ repository, branch }) : [named];
+  const number = rows.find((row) => row?.repository === repository && row.pull)?.pull;
+  if (number) await store.jobs.send(inboxJob({ ...trigger, number }));
+}

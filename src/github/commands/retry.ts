@@ -1,0 +1,136 @@
+import { UserError } from "../../errors.ts";
+import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import { Plan, type PlannedTask } from "../../orchestrator/model/plan.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunRow, Store } from "../../store/store.ts";
+import { tail } from "../../text.ts";
+import { type Lineage, missingTasks, type PullTask } from "../lineage.ts";
+import { republish } from "../publish/publisher.ts";
+import type { Frozen } from "../request/draft.ts";
+import { frozenRequestOf } from "../request/freeze.ts";
+import { type Thread, targetOf } from "../target.ts";
+import { lastFailure } from "../text/failure.ts";
+import { code } from "../text/safe.ts";
+import { command, unique } from "../text/words.ts";
+import type { Order, Reply, TypedCommand } from "./command.ts";
+import { launch, lineageOf, readGround } from "./launch.ts";
+import { markHandled } from "./memory.ts";
+import { closure, namedTask, needs } from "./tasks.ts";
+
+export const retry: TypedCommand = {
+  name: "retry",
+  takes: "[TASK]",
+  hasOptions: true,
+  summary: "Runs failed and skipped tasks again, or publishes work that GitHub refused.",
+  timing: "in-turn",
+  async act(order: Order): Promise<Reply> {
+    const { runs, place, task } = order;
+    const ended = place.rows.filter(({ status }) => status !== "cancelled");
+    const branch = place.pull?.branch ?? ended[0]?.branch;
+    const rows = ended.filter((row) => row.branch === branch);
+    const nothing = `There is nothing to retry. ${command(place.pull ? "<instructions>" : "")} starts new work.`;
+    if (!branch || !rows[0]) return { answer: nothing };
+    if ((!task || !place.pull) && (await publishAgain(order, rows))) return "done";
+
+    const lineage = await lineageOf(order, branch);
+    if (!place.pull && lineage.runs.some(({ delivery }) => delivery.head)) {
+      throw new UserError({
+        cause: "This issue's pull request is closed.",
+        remedy: `Reopen it, or start anew with ${command()}.`,
+      });
+    }
+    const newest = await runs.state(rows[0].id);
+    if (!task && !newest.plan) return planAgain(order, rows[0], newest);
+    const named = task ? namedTask(lineage, task) : null;
+    const tasks = tasksToRetry(lineage, named);
+    if (tasks.length > 0) return retryTasks(order, branch, tasks);
+    return { answer: named ? `${code(named.id)} ended ${named.status}, and is not one to retry.` : nothing };
+  },
+};
+
+const FAILURE_LABEL = "last failure of the task ";
+
+async function publishAgain({ store, trigger }: Order, newestFirst: RunRow[]): Promise<boolean> {
+  return store.transaction(async (tables) => {
+    const sent: boolean[] = [];
+    for (const row of newestFirst.toReversed()) sent.push(await republish(tables, row));
+    if (sent.includes(true)) await markHandled(tables, trigger);
+    return sent.includes(true);
+  });
+}
+
+/** A run that ended before it had a plan starts over, from the same frozen request. */
+async function planAgain(order: Order, row: RunRow, run: RunState): Promise<Reply> {
+  const { command, authorCanWrite } = run.terms;
+  const ground = await readGround(withChoiceOf(run, order), row.branch);
+  const frozen = await frozenRequestOf(order.store.blobs, run);
+  const { threads } = targetOf(row);
+  return launch(order, ground, { command, frozen, plan: null, authorCanWrite, parent: run.id, threads });
+}
+
+/** One task brings along the missing ones that it needs, and those that only waited for it. */
+function tasksToRetry(lineage: Lineage, named: PullTask | null): PullTask[] {
+  const missing = missingTasks(lineage).filter(({ task }) => task.outline.origin?.kind !== "apply");
+  const others = missing.filter(({ task }) => !task.end?.held);
+  const withNeeds = named && closure([named], missing, (need, task) => others.includes(need) && needs(task, need));
+  const wanted = withNeeds ? closure(withNeeds, missing, needs) : others;
+  // A task cannot run while one that it needs stays missing.
+  const left = missing.filter((task) => !wanted.includes(task));
+  const blocked = closure(left, missing, needs);
+  return wanted.filter((task) => !blocked.includes(task));
+}
+
+async function retryTasks(order: Order, branch: string, tasks: PullTask[]): Promise<Reply> {
+  const { store, place } = order;
+  const planners = unique(tasks.map(({ planned }) => planned.run));
+  const newest = planners.reduce((one, other) => (other.startedAt > one.startedAt ? other : one));
+  const ground = await readGround(withChoiceOf(newest, order), branch);
+  const approvers = planners.map(({ approval }) => (approval.status === "approved" ? approval.by : null));
+  const threads: Thread[] = place.rows
+    .filter(({ id }) => planners.some((run) => run.id === id))
+    .flatMap((row) => targetOf(row).threads);
+  return launch(order, ground, {
+    command: "retry",
+    frozen: await requestFor(store, newest, planners, tasks),
+    plan: { tasks: await Promise.all(tasks.map((task) => plannedAs(store, task))) },
+    authorCanWrite: planners.every(({ terms }) => terms.authorCanWrite),
+    approvedBy: approvers.includes(null) ? null : approvers.at(-1),
+    threads,
+  });
+}
+
+/** Without `--agent`, whoever was chosen by hand last time is chosen again. */
+function withChoiceOf({ terms }: RunState, order: Order): Order {
+  return order.options.agent ? order : { ...order, options: { ...terms.policy.routing.command, ...order.options } };
+}
+
+async function plannedAs({ blobs }: Store, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {
+  const plan = run.plan && (await readJsonBlob(blobs, run.plan.digest, Plan));
+  const { origin, ...planned } = plan?.tasks.find((each) => each.id === id) ?? task.outline;
+  return origin?.kind === "resolve" ? { ...planned, origin } : planned;
+}
+
+/** The request that was frozen for the tasks, with why each failed. */
+async function requestFor(
+  { blobs }: Store,
+  newest: RunState,
+  planners: RunState[],
+  tasks: PullTask[],
+): Promise<Frozen> {
+  const { request, images } = await frozenRequestOf(blobs, newest);
+  const context = [...request.context];
+  for (const run of planners.filter((each) => each !== newest)) {
+    const earlier = (await frozenRequestOf(blobs, run)).request;
+    const parts = [...earlier.context, { label: "earlier instructions", text: earlier.instructions }];
+    context.push(...parts.filter(({ text }) => text !== "" && !context.some((known) => known.text === text)));
+  }
+  const failures = [];
+  for (const { id, task } of tasks) {
+    const failure = lastFailure(task);
+    const evidence = failure?.evidence && (await blobs.get(failure.evidence))?.toString();
+    if (failure)
+      failures.push({ label: FAILURE_LABEL + id, text: `${failure.reason}\n\n${tail(evidence ?? "", 8000)}` });
+  }
+  const kept = context.filter(({ label }) => !label.startsWith(FAILURE_LABEL));
+  return { request: { ...request, context: [...kept, ...failures] }, images };
+}

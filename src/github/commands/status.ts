@@ -1,0 +1,45 @@
+import type { RunState } from "../../orchestrator/model/state.ts";
+import { requestedTasks, runStatus, taskStatus } from "../../orchestrator/views.ts";
+import { plural } from "../../text.ts";
+import { readDelivery } from "../delivery.ts";
+import { bullets, code, paragraphs } from "../text/safe.ts";
+import { waitsOf } from "../text/waits.ts";
+import { command, names, present, unique } from "../text/words.ts";
+import type { Order, Reply, TypedCommand } from "./command.ts";
+import { lineageOf } from "./launch.ts";
+import { waitingOn } from "./turns.ts";
+
+export const status: TypedCommand = {
+  name: "status",
+  takes: "nothing",
+  hasOptions: false,
+  summary: "Says how the newest run stands.",
+  timing: "at-once",
+  async act(order: Order): Promise<Reply> {
+    const { store, runs, place } = order;
+    const [newest] = place.rows;
+    if (!newest) return { answer: `There has been no run here. ${command()} starts one.` };
+    const run = place.active ?? (await runs.state(newest.id));
+    const waiting = await waitingOn(store, place.conversations);
+    const onPull = place.pull && (await lineageOf(order, place.pull.branch)).tasks;
+    const notes = present([
+      ...waitsOf(run, await store.runners.live()),
+      waiting.length > 0 && `Waiting for a turn: ${plural(waiting.length, "command")}.`,
+      (await readDelivery(store, run.id))?.problem && `Publishing was refused; ${command("retry")} tries again.`,
+      onPull && onPull.length > 0 && `In #${place.pull?.number}: ${grouped(onPull)}`,
+    ]);
+    const headline = `**Run ${code(run.id)}: ${runStatus(run).replace("awaiting-", "awaiting ")}.**`;
+    return { answer: paragraphs(`${headline} ${grouped(tasksOf(run))}`.trim(), bullets(notes)) };
+  },
+};
+
+function tasksOf(run: RunState): { id: string; status: string }[] {
+  return requestedTasks(run).map((task) => ({ id: task.outline.id, status: taskStatus(run, task) }));
+}
+
+function grouped(tasks: { id: string; status: string }[]): string {
+  const groups = unique(tasks.map((task) => task.status)).map(
+    (word) => `${names(tasks.filter((task) => task.status === word).map(({ id }) => id))} ${word}`,
+  );
+  return groups.length > 0 ? `${groups.join("; ")}.` : "";
+}

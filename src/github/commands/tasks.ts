@@ -1,0 +1,30 @@
+// Questions about a pull request's tasks that `retry` and `drop` share.
+import { quoted, suggestion } from "../../config/reader/faults.ts";
+import { UserError } from "../../errors.ts";
+import type { Lineage, PullTask } from "../lineage.ts";
+import { command } from "../text/words.ts";
+
+export function namedTask({ tasks }: Lineage, id: string): PullTask {
+  const task = tasks.find((each) => each.id.toLowerCase() === id.toLowerCase());
+  if (task) return task;
+  if (tasks.length === 0) {
+    throw new UserError({ cause: "Divisi has no tasks here.", remedy: `${command("<instructions>")} gives it some.` });
+  }
+  const known = tasks.map((each) => each.id);
+  throw new UserError({ cause: `There is no task ${quoted(id)}.`, remedy: suggestion(id, known) });
+}
+
+export function needs(task: PullTask, other: PullTask): boolean {
+  return task.planned.task.outline.needs.includes(other.id);
+}
+
+/** `first`, and every one of `among` that `follows` one that is already taken. In the order of `among`. */
+export function closure(
+  first: PullTask[],
+  among: PullTask[],
+  follows: (candidate: PullTask, taken: PullTask) => boolean,
+): PullTask[] {
+  const taken = new Set(first);
+  for (const task of taken) for (const candidate of among) if (follows(candidate, task)) taken.add(candidate);
+  return among.filter((task) => taken.has(task));
+}

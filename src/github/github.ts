@@ -1,0 +1,39 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Forge } from "../orchestrator/driver/ports.ts";
+import type { Worker } from "../store/queue.ts";
+import { createGitHubClient, type GitHubClient } from "./api/client.ts";
+import { readAppCredentials } from "./api/credentials.ts";
+import { startCatchingUp } from "./inbox/catch-up.ts";
+import { createInbox } from "./inbox/inbox.ts";
+import { startProxy } from "./inbox/proxy.ts";
+import type { GitHubParts } from "./inbox/visit.ts";
+import { webhookRoute } from "./inbox/webhooks.ts";
+import { createGitHubForge } from "./publish/forge.ts";
+
+export interface GitHub {
+  forge: Forge;
+  /** Answers a webhook and gives true, or leaves another request alone and gives false. */
+  handle(request: IncomingMessage, response: ServerResponse): Promise<boolean>;
+  /** Acts on stored webhooks, publishes runs and catches up on lost deliveries. */
+  start(): Promise<Worker>;
+  /** Each installation's use of GitHub's limits. */
+  figures: GitHubClient["figures"];
+}
+
+/** Divisi as a GitHub App. Throws a `UserError` without the App's credentials or a webhook secret. */
+export async function createGitHub(given: GitHubParts): Promise<GitHub> {
+  const { settings, secrets, log } = given;
+  const credentials = readAppCredentials(settings.env);
+  const client = createGitHubClient({ settings, secrets, log });
+  const parts = { ...given, client };
+  const inbox = createInbox(parts, credentials.appId);
+  return {
+    forge: createGitHubForge(parts),
+    handle: await webhookRoute({ inbox, credentials, secret: settings.env.WEBHOOK_SECRET, log }),
+    figures: client.figures,
+    async start(): Promise<Worker> {
+      const workers = [await startProxy(settings.env, log), await inbox.start(), startCatchingUp(parts)];
+      return { stop: async (graceMs) => void (await Promise.all(workers.map((worker) => worker.stop(graceMs)))) };
+    },
+  };
+}

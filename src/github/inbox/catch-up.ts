@@ -1,0 +1,102 @@
+import * as z from "zod";
+import { messageOf } from "../../errors.ts";
+import type { Worker } from "../../store/queue.ts";
+import { diagnose } from "../api/faults.ts";
+import { isHeard } from "./payloads.ts";
+import type { InboxParts } from "./visit.ts";
+
+const EVERY_MS = 5 * 60_000;
+/** GitHub delivers nothing again that is older. */
+const REACH_MS = 3 * 24 * 3_600_000;
+const MOST_FAILURES = 12;
+
+const Attempt = z.object({
+  // Ids have outgrown a JavaScript number.
+  id: z.union([z.bigint(), z.number(), z.string()]).transform(String),
+  guid: z.string(),
+  event: z.string(),
+  action: z.string().nullish(),
+  delivered_at: z.string(),
+  status_code: z.number(),
+});
+type Attempt = z.infer<typeof Attempt>;
+
+/** For each delivery, the failed attempt that was asked for again. It stays listed even when that went well. */
+const Asked = z.record(z.string(), z.string()).catch({});
+
+type Parts = Pick<InboxParts, "client" | "store" | "log">;
+
+/** GitHub never repeats a failed delivery by itself, so it is asked to: at start-up, and then on a timer. */
+export function startCatchingUp(parts: Parts): Worker {
+  const stopping = new AbortController();
+  let sweep: Promise<void> | undefined;
+  function look(): void {
+    sweep ??= catchUp(parts, stopping.signal)
+      .catch((error: unknown) => parts.log.warn({}, `Could not ask for lost webhooks. ${messageOf(error)}`))
+      .finally(() => {
+        sweep = undefined;
+      });
+  }
+  look();
+  const timer = setInterval(look, EVERY_MS).unref();
+  return {
+    async stop(): Promise<void> {
+      clearInterval(timer);
+      stopping.abort();
+      await sweep;
+    },
+  };
+}
+
+async function catchUp(parts: Parts, signal: AbortSignal): Promise<void> {
+  const { store, log } = parts;
+  const lost = await lostDeliveries(parts, signal);
+  if (lost.length === 0) return;
+  const before = Asked.parse(await store.records.get("catch-up", "asked"));
+  const asked = Object.fromEntries(lost.flatMap(({ guid }) => (before[guid] ? [[guid, before[guid]]] : [])));
+  try {
+    for (const { id, guid } of lost.filter((attempt) => before[attempt.guid] !== attempt.id)) {
+      if (signal.aborted) return;
+      await redeliver(parts, id);
+      log.info({ guid }, "Asked GitHub for a lost webhook");
+      asked[guid] = id;
+    }
+  } finally {
+    await store.records.put("catch-up", "asked", asked);
+  }
+}
+
+/** The newest attempt of each delivery that matters and that never arrived, in the order in which they were first sent. */
+async function lostDeliveries({ client, store }: Parts, signal: AbortSignal): Promise<Attempt[]> {
+  const isInReach = ({ delivered_at }: Attempt): boolean => Date.parse(delivered_at) > Date.now() - REACH_MS;
+  const newestFirst: Attempt[] = [];
+  const query = { status: "failure", per_page: 100 };
+  for await (const { data } of client.app.paginate.iterator("GET /app/hook/deliveries", query)) {
+    const page = z.array(Attempt).parse(data);
+    newestFirst.push(...page.filter(isInReach));
+    if (signal.aborted || !page.every(isInReach)) break;
+  }
+
+  const byGuid = new Map<string, Attempt[]>();
+  for (const attempt of newestFirst.toReversed()) {
+    const { guid, event, action } = attempt;
+    if (isHeard(action ? `${event}.${action}` : event)) byGuid.set(guid, [attempt, ...(byGuid.get(guid) ?? [])]);
+  }
+  const lost: Attempt[] = [];
+  for (const [guid, attempts] of byGuid) {
+    // An older server ignores the filter, and lists successes too.
+    const hasArrived = attempts.some(({ status_code }) => status_code >= 200 && status_code < 300);
+    if (hasArrived || attempts.length >= MOST_FAILURES || (await store.deliveries.has(guid))) continue;
+    lost.push(...attempts.slice(0, 1));
+  }
+  return lost;
+}
+
+async function redeliver({ client, log }: Parts, id: string): Promise<void> {
+  try {
+    await client.app.request(`POST /app/hook/deliveries/${id}/attempts`);
+  } catch (error) {
+    if (diagnose(error).kind === "passing") throw error;
+    log.warn({ delivery: id }, `GitHub will not deliver a webhook again. ${messageOf(error)}`);
+  }
+}

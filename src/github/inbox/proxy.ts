@@ -1,0 +1,28 @@
+import type { OperatorSettings } from "../../config/settings.ts";
+import { messageOf, UserError } from "../../errors.ts";
+import type { Log } from "../../log.ts";
+import type { Worker } from "../../store/queue.ts";
+import { WEBHOOK_PATH } from "./webhooks.ts";
+
+/** Relays webhooks from `WEBHOOK_PROXY_URL`, for a machine with no public address. They are verified like any other. */
+export async function startProxy(env: OperatorSettings["env"], log: Log): Promise<Worker> {
+  const source = env.WEBHOOK_PROXY_URL;
+  if (!source) return { stop: async () => {} };
+  if (!/^https?:\/\//.test(source) || !URL.canParse(source)) {
+    throw new UserError({
+      cause: "WEBHOOK_PROXY_URL is not an http or https address.",
+      remedy: "Give the address of the proxy's channel, or unset it.",
+    });
+  }
+  const { SmeeClient } = await import("smee-client");
+  const host = !env.HOST || ["0.0.0.0", "::"].includes(env.HOST) ? "localhost" : env.HOST;
+  const warn = (error: unknown): void => log.warn({}, `The webhook proxy failed. ${messageOf(error)}`);
+  const proxy = new SmeeClient({
+    source,
+    target: `http://${host.includes(":") ? `[${host}]` : host}:${env.PORT || 3000}${WEBHOOK_PATH}`,
+    logger: { info: () => {}, error: (...words: unknown[]) => warn(words.map(messageOf).join(" ")) },
+  });
+  // It keeps trying by itself, so a proxy that is down does not stop the server.
+  proxy.start().catch(warn);
+  return { stop: () => proxy.stop() };
+}

@@ -1,0 +1,80 @@
+import { forTerminal, tail } from "../../text.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { diagnose } from "../api/faults.ts";
+import { withoutInvisible } from "./characters.ts";
+import type { Draft } from "./draft.ts";
+
+const MOST_CHECKS = 10;
+const MOST_ANNOTATIONS = 50;
+const LOG_BYTES = 12_000;
+
+/** Adds what other CI says of its failures on a commit, and gives their names. */
+export async function addCiFailures(api: RepositoryApi, commit: string, draft: Draft): Promise<string[]> {
+  const { octokit, name, identity } = api;
+  const { checks, repos } = octokit.rest;
+  const { appId } = await identity();
+  const at = { ...name, ref: commit, per_page: 100 };
+  const failed = (await octokit.paginate(checks.listForRef, at)).filter(
+    ({ app, conclusion }) => app?.id !== appId && (conclusion === "failure" || conclusion === "timed_out"),
+  );
+  if (failed.length > MOST_CHECKS) draft.omit(`Only ${MOST_CHECKS} of ${failed.length} failing checks were read.`);
+
+  for (const { id, name: check, app, output, check_suite } of failed.slice(0, MOST_CHECKS)) {
+    const listing = { ...name, check_run_id: id, per_page: MOST_ANNOTATIONS };
+    const annotations = output.annotations_count > 0 ? (await checks.listAnnotations(listing)).data : [];
+    const isJob = app?.slug === "github-actions" && check_suite;
+    const log = isJob ? await ifAllowed(draft, "CI's logs", "actions", jobLog(api, check_suite.id, id)) : null;
+    const parts = [
+      output.title,
+      ...[output.summary, output.text].map((text) => tail(text ?? "", 4000)),
+      annotations
+        .map(({ path, start_line, message }) => `${path}:${start_line}: ${tail(message ?? "", 500)}`)
+        .join("\n"),
+      log && `The end of its log:\n${log}`,
+    ];
+    draft.add(`failing check ${plain(check)}`, plain(parts.filter(Boolean).join("\n\n")) || "It gives no details.");
+  }
+
+  const combined = await ifAllowed(draft, "Commit statuses", "statuses", repos.getCombinedStatusForRef(at));
+  const statuses = (combined?.data.statuses ?? []).filter(({ state }) => state === "failure" || state === "error");
+  for (const { context, description } of statuses) {
+    draft.add(`failing status ${plain(context)}`, plain(description ?? "") || "It gives no details.");
+  }
+  return [...failed.map((check) => check.name), ...statuses.map(({ context }) => context)].map(plain);
+}
+
+/** Nothing promises that a job has its check run's id, so it is looked up. */
+async function jobLog({ octokit, name }: RepositoryApi, suite: number, check: number): Promise<string | null> {
+  const { actions } = octokit.rest;
+  const [run] = (await actions.listWorkflowRunsForRepo({ ...name, check_suite_id: suite })).data.workflow_runs;
+  if (!run) return null;
+  const jobs = await octokit.paginate(actions.listJobsForWorkflowRun, { ...name, run_id: run.id, per_page: 100 });
+  const job = jobs.find(({ check_run_url }) => check_run_url.endsWith(`/${check}`));
+  if (!job) return null;
+  const log = String((await actions.downloadJobLogsForWorkflowRun({ ...name, job_id: job.id })).data);
+  // What follows the last error is the runner cleaning up.
+  const lastError = log.lastIndexOf("##[error]");
+  const end = lastError < 0 ? -1 : log.indexOf("\n", lastError);
+  const ending = tail(end < 0 ? log : log.slice(0, end), LOG_BYTES * 3);
+  return tail(ending.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, ""), LOG_BYTES);
+}
+
+/** These permissions are optional, and logs expire. */
+async function ifAllowed<Result>(
+  draft: Draft,
+  what: string,
+  permission: string,
+  request: Promise<Result>,
+): Promise<Result | null> {
+  try {
+    return await request;
+  } catch (error) {
+    if (diagnose(error).kind === "passing") throw error;
+    draft.omit(`${what} could not be read. They have expired, or the App lacks \`${permission}=read\`.`);
+    return null;
+  }
+}
+
+function plain(text: string): string {
+  return withoutInvisible(forTerminal(text));
+}

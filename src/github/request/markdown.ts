@@ -1,0 +1,61 @@
+import MarkdownIt from "markdown-it";
+import { type DefaultTreeAdapterTypes, parseFragment } from "parse5";
+
+export interface Parsed {
+  nodes: DefaultTreeAdapterTypes.ChildNode[];
+  /** The addresses of link definitions, which show only where a link uses them. */
+  definitions: string[];
+  /** Each footnote's Markdown, by its name. GitHub shows only those that the text refers to. */
+  footnotes: Map<string, string>;
+}
+
+/** Markdown as the tree of HTML that GitHub would make of it. */
+export function parseMarkdown(source: string): Parsed {
+  const env: Environment = { footnotes: new Map() };
+  const html = markdown.render(source, env);
+  // GitHub shows these tags as text. Left open, as in "the <title> is wrong", one would swallow all that follows.
+  const filtered = html.replace(
+    /<(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)\b/gi,
+    (opening, tag: string) => (html.toLowerCase().includes(`</${tag.toLowerCase()}`) ? opening : `&lt;${tag}`),
+  );
+  return {
+    nodes: parseFragment(filtered).childNodes,
+    definitions: Object.values(env.references ?? {}).map(({ href }) => href),
+    footnotes: env.footnotes,
+  };
+}
+
+type Environment = { footnotes: Map<string, string>; references?: Record<string, { href: string; title: string }> };
+
+const markdown = new MarkdownIt({ html: true });
+
+// Emphasis keeps its own marks, so that `__init__` stays as it was typed.
+for (const name of ["em", "strong", "s"]) {
+  for (const side of ["open", "close"]) {
+    markdown.renderer.rules[`${name}_${side}`] = (tokens, index) => tokens[index]?.markup ?? "";
+  }
+}
+markdown.renderer.rules.hardbreak = () => "\n";
+
+markdown.block.ruler.before(
+  "table",
+  "footnote",
+  (state, start, end, silent) => {
+    const line = (index: number): string =>
+      state.src.slice((state.bMarks[index] ?? 0) + (state.tShift[index] ?? 0), state.eMarks[index]);
+    const isIndented = (index: number): boolean => (state.sCount[index] ?? 0) >= state.blkIndent + 4;
+    const opening = /^\[\^([^\]\s]+)\]:/;
+    const [label, name] = opening.exec(line(start)) ?? [];
+    if (!label || !name || isIndented(start)) return false;
+    if (silent) return true;
+
+    const lines = [line(start).slice(label.length)];
+    const continues = (index: number): boolean =>
+      state.isEmpty(index) || isIndented(index) || (!state.isEmpty(index - 1) && !opening.test(line(index)));
+    for (state.line = start + 1; state.line < end && continues(state.line); state.line += 1)
+      lines.push(line(state.line));
+    (state.env as Environment).footnotes.set(name, lines.join("\n").trim());
+    return true;
+  },
+  { alt: ["paragraph", "reference"] },
+);
