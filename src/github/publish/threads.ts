@@ -16,7 +16,7 @@ export async function answerThreads(context: Context, delivery: Delivery): Promi
       thread.task ? task.id === thread.task : changedFiles(task).includes(thread.path),
     );
     // A retry brings along all of its parent's threads, also those whose task it does not run again.
-    if (thread.task && answering.length === 0) continue;
+    if (run.terms.command === "retry" && answering.length === 0) continue;
     const body = await threadReply(thread.path, answering, read);
     await ensureReply(api, { pull, commentId: thread.commentId }, `reply:${run.id}`, body);
   }
