@@ -51,7 +51,11 @@ test("`show` tells a run's story, and `blame` who wrote a file, from the checkou
 });
 
 test("every type of event is documented with its fields, and no other", () => {
-  const rows = [...readFileSync("docs/audit.md", "utf8").split("### Facts")[1].matchAll(/^\| `([a-z]+\.[a-z-]+)` \|(.*)$/gm)];
+  const rows = [
+    ...readFileSync("docs/audit.md", "utf8")
+      .split("### Facts")[1]
+      .matchAll(/^\| `([a-z]+\.[a-z-]+)` \|(.*)$/gm),
+  ];
   expect(rows.map(([, type]) => type).sort()).toEqual(Object.keys(eventSchemas).sort());
   const shared = { "agent report": "plan.answered", round: "base.gated" };
   for (const [, type, text] of rows) {

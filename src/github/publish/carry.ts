@@ -4,7 +4,7 @@ import { type Origin, Plan, type PlannedTask } from "../../orchestrator/model/pl
 import { Request } from "../../orchestrator/model/request.ts";
 import type { RunState } from "../../orchestrator/model/state.ts";
 import type { Revision } from "../../orchestrator/model/values.ts";
-import { landedTasks, mergedCommit, taskAgent } from "../../orchestrator/views.ts";
+import { landedTasks, mergedCommit, taskAgent, taskModel } from "../../orchestrator/views.ts";
 import { type Delivery, updateDelivery } from "../delivery.ts";
 import type { Context } from "./context.ts";
 
@@ -46,7 +46,7 @@ function carriedTasks(run: RunState, planned: PlannedTask[], base: string | unde
     .map((task) => ({
       ...planned.find(({ id }) => id === task.outline.id),
       ...task.outline,
-      origin: originOf(task),
+      origin: originOf(run, task),
     }));
   if (base) {
     tasks.push({
@@ -63,9 +63,16 @@ function carriedTasks(run: RunState, planned: PlannedTask[], base: string | unde
   }));
 }
 
-function originOf(task: ReturnType<typeof landedTasks>[number]): Origin {
+function originOf(run: RunState, task: ReturnType<typeof landedTasks>[number]): Origin {
   const { outline, landing } = task;
   if (outline.origin?.kind === "drop" || outline.origin?.kind === "base") return outline.origin;
   const merges = mergedCommit(outline);
-  return { kind: "carry", from: landing.parent, to: landing.commit, agent: taskAgent(task), ...(merges && { merges }) };
+  return {
+    kind: "carry",
+    from: landing.parent,
+    to: landing.commit,
+    agent: taskAgent(task),
+    model: taskModel(run, task),
+    ...(merges && { merges }),
+  };
 }
