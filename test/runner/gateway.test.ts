@@ -143,7 +143,7 @@ test("a call that the attempt's end cuts short is still counted", async () => {
   await (await post()).body?.getReader().read();
   await gateway[Symbol.asyncDispose]();
   expect(usage).toEqual([{ model: "m", input: 70, cachedInput: 30, output: 1 }]);
-  expect(gateway.lastFailure).toBeNull();
+  expect(gateway.lastStatus).toBe(200);
 });
 
 test("a short Retry-After is waited out, and the tool never sees it", async () => {
@@ -152,24 +152,24 @@ test("a short Retry-After is waited out, and the tool never sees it", async () =
   );
   expect(await finish()).toBe(200);
   expect(provider.requests.map(({ body }) => body)).toEqual(Array(3).fill('{"model":"m"}'));
-  expect([refusals, gateway.lastFailure]).toEqual([[], null]);
+  expect([refusals, gateway.lastStatus]).toEqual([[], 200]);
 });
 
 const geminiError = (detail: object) => JSON.stringify({ error: { details: [detail] } });
 
 test.each([
-  [401, {}, "", 1, "auth", { status: 401 }],
-  [403, {}, "", 1, "auth", { status: 403 }],
-  [402, {}, "", 1, "quota", { status: 402 }],
-  [429, {}, "", 1, "quota", { status: 429 }],
-  [429, { "retry-after": "61" }, "", 1, "quota", { status: 429, retryAfterMs: 61_000 }],
-  [429, { "retry-after": "0" }, "", 4, "quota", { status: 429, retryAfterMs: 0 }],
-  [429, {}, geminiError({ retryDelay: "90s" }), 1, "quota", { status: 429, retryAfterMs: 90_000 }],
-  [400, {}, geminiError({ reason: "API_KEY_INVALID" }), 1, "auth", { status: 401 }],
-])("a %i with %j %s is a refusal after %i calls", async (status, headers, body, calls, kind, refusal) => {
+  [401, {}, "", 1, { status: 401 }],
+  [403, {}, "", 1, { status: 403 }],
+  [402, {}, "", 1, { status: 402 }],
+  [429, {}, "", 1, { status: 429 }],
+  [429, { "retry-after": "61" }, "", 1, { status: 429, retryAfterMs: 61_000 }],
+  [429, { "retry-after": "0" }, "", 4, { status: 429, retryAfterMs: 0 }],
+  [429, {}, geminiError({ retryDelay: "90s" }), 1, { status: 429, retryAfterMs: 90_000 }],
+  [400, {}, geminiError({ reason: "API_KEY_INVALID" }), 1, { status: 401 }],
+])("a %i with %j %s is a refusal after %i calls", async (status, headers, body, calls, refusal) => {
   const world = await start("anthropic", (response) => response.writeHead(status, headers).end(body));
   expect(await world.finish()).toBe(status);
-  expect([world.provider.requests.length, world.gateway.lastFailure, world.refusals]).toEqual([calls, kind, [refusal]]);
+  expect([world.provider.requests.length, world.refusals]).toEqual([calls, [refusal]]);
 });
 
 test("a key that may not count tokens does not stop the attempt", async () => {
@@ -186,7 +186,7 @@ test("server errors, in a stream too, and an endpoint that is gone add up to an 
   });
   await finish();
   await finish();
-  expect([gateway.lastStatus, gateway.lastFailure]).toEqual([529, "infrastructure"]);
+  expect(gateway.lastStatus).toBe(529);
   await expect(finish()).rejects.toThrow();
   provider.stop();
   expect([await finish(), outages]).toEqual([502, []]);

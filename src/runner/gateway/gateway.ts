@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { FailureKind, Tokens } from "../../orchestrator/model/values.ts";
+import type { Tokens } from "../../orchestrator/model/values.ts";
 import { createSecrets } from "../../secrets.ts";
 import { Rejection, readCall } from "./call.ts";
 import { type Outcome, relayReply, sendError } from "./reply.ts";
@@ -30,12 +30,11 @@ export interface Gateway extends AsyncDisposable {
   readonly token: string;
   /** Of the latest model call; null before the first. 502 when the upstream was unreachable or broke off. */
   readonly lastStatus: number | null;
-  /** What `lastStatus` means for an attempt that failed; null when the provider is not to blame. */
-  readonly lastFailure: Exclude<FailureKind, "work"> | null;
 }
 
+const refusals = [401, 402, 403, 429];
 const serverErrorsInAnOutage = 5;
-const mostConnections = 32;
+const mostConnections = 64;
 
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const token = `divisi-${randomBytes(24).toString("hex")}`;
@@ -50,7 +49,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     lastStatus = status;
     serverErrors = status >= 500 ? serverErrors + 1 : 0;
     if (serverErrors === serverErrorsInAnOutage) options.onOutage?.({ status });
-    if (failureOf(status) && status < 500 && !midStream) options.onRefusal({ status, retryAfterMs });
+    if (refusals.includes(status) && !midStream) options.onRefusal({ status, retryAfterMs });
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -75,7 +74,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     }
   }
 
-  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+  const server = createServer({ keepAliveTimeout: 30_000 }, (request, response) => {
     const served = serve(request, response).finally(() => inFlight.delete(served));
     inFlight.add(served);
   });
@@ -88,19 +87,10 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     get lastStatus(): number | null {
       return lastStatus;
     },
-    get lastFailure(): Gateway["lastFailure"] {
-      return lastStatus === null ? null : failureOf(lastStatus);
-    },
     async [Symbol.asyncDispose](): Promise<void> {
       server.close();
       server.closeAllConnections();
       await Promise.all(inFlight);
     },
   };
-}
-
-function failureOf(status: number): Gateway["lastFailure"] {
-  if (status === 401 || status === 403) return "auth";
-  if (status === 402 || status === 429) return "quota";
-  return status >= 500 ? "infrastructure" : null;
 }
