@@ -8,7 +8,10 @@ import type { Files } from "../../src/demo/github/git/write.ts";
 import type { GitHubStandIn } from "../../src/demo/github/stand-in.ts";
 import { type QuietOptions, untilQuiet } from "../../src/demo/quiet.ts";
 import { Script } from "../../src/demo/script.ts";
+import { messageOf } from "../../src/errors.ts";
 import type { Log } from "../../src/log.ts";
+import { openStore } from "../../src/store/open.ts";
+import { checkSealedRuns } from "./audit.ts";
 import { scratch, writeFiles } from "./scratch.ts";
 import { startCheckedGitHub } from "./world/github.ts";
 import { viewOf, WorldPerson } from "./world/people.ts";
@@ -33,7 +36,8 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 
 /**
  * The real server, in this process, as the App of a repository on the GitHub stand-in, with real git and gates and a
- * scripted agent. `github` is that repository, and `standIn` the whole site, with its faults and request log.
+ * scripted agent. At the end, every sealed run is verified and replayed.
+ * `github` is that repository, and `standIn` the whole site, with its faults and request log.
  */
 export async function startWorld(options: WorldOptions = {}) {
   const folder = scratch({ "home/.keep": "" });
@@ -73,12 +77,10 @@ export async function startWorld(options: WorldOptions = {}) {
   async function dispose() {
     if (ended.signal.aborted) return;
     ended.abort();
-    try {
-      // Soft, so that these never hide the failure that ended a test early.
-      expect.soft(forbiddenPushes(standIn), "force pushes and pushes to a default branch").toEqual([]);
-    } finally {
-      await stop();
-    }
+    await stop();
+    // Soft, so that these never hide the failure that ended a test early.
+    expect.soft(forbiddenPushes(standIn), "force pushes and pushes to a default branch").toEqual([]);
+    expect.soft(await checkLogs(env).catch(messageOf), "verifying and replaying the sealed runs").toBeUndefined();
   }
 
   onTestFinished(dispose);
@@ -151,6 +153,12 @@ function serverFile(agent: Script, server: NonNullable<WorldOptions["server"]>) 
     mounts: [agent.folder, ...(server.mounts ?? [])],
     agents: { ...scripted, ...server.agents },
   };
+}
+
+async function checkLogs(env: Record<string, string | undefined>) {
+  const { home, databaseUrl } = loadOperatorSettings({ env });
+  const store = await openStore({ home, databaseUrl });
+  await checkSealedRuns(store, home, env.DIVISI_AUDIT_KEY).finally(() => store.close());
 }
 
 function forbiddenPushes({ pushes, app, repositories }: GitHubStandIn) {

@@ -28,7 +28,7 @@ export async function reportResult(scene: Scene): Promise<string[]> {
 
   const commits = await repository.commits(pull);
   const checks = repository.checks(pull);
-  section(`Pull request #${pull.number}: ${pull.title}`, pull.body.replace(/<!--.*?-->\n?/g, "").trim());
+  section(`Pull request #${pull.number}: ${pull.title}`, withoutMarkup(pull.body));
   section(
     `Commits on ${pull.head.branch}`,
     ...commits.map(({ sha, message }) => `${sha.slice(0, 7)}  ${message.split("\n")[0]}`),
@@ -39,10 +39,11 @@ export async function reportResult(scene: Scene): Promise<string[]> {
       ({ name, status, conclusion, title }) => `${(conclusion ?? status).padEnd(9)}${name.padEnd(23)}${title}`,
     ),
   );
-  const verified = await verifyLog(scene, pull, run.id);
-
   const { tasks } = await new RunReader(store).state(run.id);
   const used = new Map(tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
+  section("Attempts", [...used].map(([id, attempts]) => `${id}: ${attempts}`).join(", "));
+  const verified = await verifyLog(scene, pull, run.id);
+
   const conclusions = repository.conclusions(pull);
   const expectations: [boolean, string][] = [
     [
@@ -77,6 +78,13 @@ async function verifyLog({ repository, settings, folder }: Scene, pull: Pull, ru
   );
   section("Audit log", results.map(({ text }) => text).join("\n\n"));
   return !results.some(({ failed }) => failed);
+}
+
+function withoutMarkup(markdown: string): string {
+  return markdown
+    .replace(/<!--.*?-->|<\/?(details|summary)>/g, "")
+    .replace(/\n{3,}/g, "\n\n")
+    .trim();
 }
 
 function section(heading: string, ...lines: string[]): void {
