@@ -86,5 +86,5 @@ function customModels({ endpoint, model }: Call): object[] {
 /** These outrank the repository's own settings, which those in the home do not. */
 function overrides({ mcpServers }: Call): object {
   const allowlist = Object.values(mcpServers).map(({ command }) => command);
-  return { hooksDisabled: true, mcpPolicy: { enabled: true, allowlist } };
+  return { hooks: { hooksDisabled: true }, mcpPolicy: { enabled: true, allowlist } };
 }
