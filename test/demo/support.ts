@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Octokit } from "@octokit/rest";
 import { execa } from "execa";
@@ -80,4 +81,12 @@ export function startDivisi(args: string[], cwd: string, env: Record<string, str
       );
     });
   return { ended: child, prints, interrupt: () => child.kill("SIGINT") };
+}
+
+/** A folder of shell scripts, to put on PATH. */
+export function programs(scripts: Record<string, string>) {
+  const folder = scratch();
+  for (const [file, script] of Object.entries(scripts))
+    writeFileSync(join(folder, file), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return folder;
 }

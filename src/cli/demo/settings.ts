@@ -16,7 +16,7 @@ export async function demoSettings(folder: string, github: GitHubStandIn): Promi
   scriptStory(agent);
   const env = {
     ...github.env(),
-    PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
+    PATH: [process.env.PATH, dirname(process.execPath)].join(delimiter),
     HOME: join(folder, "home"),
     HOST: "127.0.0.1",
     PORT: "0",
