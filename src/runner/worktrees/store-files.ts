@@ -17,6 +17,8 @@ export interface Snapshot {
 }
 
 const mostBytesWithoutGit = 1024 * 1024;
+/** GitHub refuses a larger one, and whoever inspects the change reads each file whole. */
+const mostFileBytes = 100 * 1024 * 1024;
 
 /** The last snapshot's tree with what the survey found. `pointers` has the blob for each LFS content, by its digest. */
 export async function storeFiles(
@@ -67,6 +69,13 @@ export async function storeFiles(
     throw new UnstorableChange({
       cause: `The change adds or edits ${listed(refused)}, which Git LFS stores, and Divisi cannot upload LFS content.`,
       remedy: "Leave such files as they are, or only move or delete them. A person can commit new content.",
+    });
+  }
+  const tooLarge = [...plain].filter((path) => (found.inventory.get(path) as Item).size > mostFileBytes);
+  if (tooLarge.length > 0) {
+    throw new UnstorableChange({
+      cause: `The change holds ${listed(tooLarge)}, over the limit of 100 MiB for a file.`,
+      remedy: "Leave out build output and installed packages, or add them to .gitignore.",
     });
   }
   return addWithGit(checkout, await mirror.edit(last.tree, edits), [...plain]);
