@@ -18,19 +18,22 @@ export function parseMakefile(text: string): Makefile {
     }
     const code = line.replace(/(?<!\\)#.*/, "").trim();
     const [, variable, value] = /^(?:export +|override +)?([\w.-]+) *[:?+!]*= *(.*)$/.exec(code) ?? [];
-    const [, targets, needs = "", inline] = /^([^:=]+?) *::? *([^;]*)(?:;(.*))?$/.exec(code) ?? [];
+    const [, targets, needs = "", inline] = /^([^:=]+)::?([^;]*)(?:;(.*))?$/.exec(code) ?? [];
     if (variable) {
       makefile.variables.set(variable, `${makefile.variables.get(variable) ?? ""} ${value}`.trim());
       recipes = [];
     } else if (/^-?include /.test(code)) makefile.includes.push(...code.split(/\s+/).slice(1));
     else if (targets) {
-      recipes = targets.split(/\s+/).map((target) => {
-        const rule = makefile.rules.get(target) ?? { needs: [], recipe: [] };
-        makefile.rules.set(target, rule);
-        rule.needs.push(...needs.split(/\s+/).filter(Boolean));
-        if (inline) rule.recipe.push(inline.trim());
-        return rule.recipe;
-      });
+      recipes = targets
+        .trim()
+        .split(/\s+/)
+        .map((target) => {
+          const rule = makefile.rules.get(target) ?? { needs: [], recipe: [] };
+          makefile.rules.set(target, rule);
+          rule.needs.push(...needs.split(/\s+/).filter(Boolean));
+          if (inline) rule.recipe.push(inline.trim());
+          return rule.recipe;
+        });
     }
   }
   return makefile;

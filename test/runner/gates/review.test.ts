@@ -52,6 +52,7 @@ const sources = {
   "a_test.go": go,
   "src/lib.rs": rs,
   "test.js": script,
+  "test/table.test.ts": `test.each<[number]>([[size(of(1))]])("fits %d", (n) => expect(fits(n)).toBe(true));\n${adds}`,
   "test/fixtures/old.js": "1",
   "test/smoke.sh": "./app --version\n",
 };
@@ -65,6 +66,7 @@ test.each<[string, Files, RegExp]>([
   ["a deleted script with no assertion", { "test/smoke.sh": null }, /smoke.sh` was deleted/],
   ["a file moved out of the tests", { "test/a.test.js": null, "old/a.js": js }, /was removed/],
   ["a file no longer named as a test", { "test/a.test.js": null, "test/a.off.js": js }, /was removed/],
+  ["a deleted table of tests", { "test/table.test.ts": adds }, /fits %d` was removed/],
   ["a test commented out", edit("test/a.test.js", adds, `/* ${adds} */`), /adds` was removed/],
   ["a test swapped for another", edit("test/a.test.js", adds, 'test("x", () => { assert.ok(add); });'), /was removed/],
   ["test.skip", edit("test/a.test.js", 'test("adds"', 'test.skip("adds"'), /adds` is now skipped/],
@@ -337,6 +339,12 @@ test.each<[string, string, Files, Files]>([
     pyproject(
       '[project]\ndependencies = ["x"]\n[tool.pytest.ini_options]\nmarkers = ["slow"]\ntestpaths = ["tests"]\n',
     ),
+  ],
+  [
+    "Jest's own patterns written out",
+    "jest",
+    manifest({}),
+    manifest({}, { jest: { testMatch: ["**/?(*.)+(spec|test).[jt]s?(x)"] } }),
   ],
   ["a fixture in conftest", "pytest", pyproject(""), { "tests/conftest.py": "@pytest.fixture\ndef db(): ...\n" }],
   ["settings of a tool that no gate runs", "pytest", tsconfig({}), tsconfig({ exclude: ["src"] })],

@@ -27,7 +27,7 @@ const lockFiles: LockFile[] = [
   { name: /^(?:uv|poetry|pdm)\.lock$/, source: /\b(?:url|registry|git)\s*=\s*["']([^"']+)/g, registries: pypi },
   {
     name: /(?:requirements|constraints).*\.(?:txt|in)$/,
-    source: /(?<!(?:^|\s)#.*)(?<![\w+])([\w+]+:\/\/\S+|git@\S+)/gm,
+    source: /(?:^|\s)#.*|(?<![\w+])([\w+]+:\/\/\S+|git@\S+)/gm,
     registries: pypi,
   },
   { name: /^Cargo\.lock$/, source: /^\s*source\s*=\s*["']([^"']+)/gm, registries: ["index.crates.io"] },

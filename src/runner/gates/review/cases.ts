@@ -29,24 +29,26 @@ const declarations: [RegExp, RegExp][] = [
   [/\.(?:rb|exs|bats)$/, /(?:\b(?:it|test|specify) (["'])(?<title>.+?)\1)/dg],
   [
     /\.[cm]?[jt]sx?$/,
-    /(?<![\w$.])(?:t\.|Deno\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|step)\w+(?:\((?:[^()]|\([^()]*\))*\))?)*\(\s*(["'`])(?<title>(?:\\.|(?!\1)[^\\])*)\1/dg,
+    /(?<![\w$.])(?:t\.|Deno\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|step)\w+(?:<[^(]{0,300}>)?(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|` *`)?)*\(\s*(["'`])(?<title>(?:\\.|(?!\1)[^\\])*)\1/dg,
   ],
 ];
 
 const assertion =
   /\b(?:(?:debug_)?assert\w*|expect(?=[(.])|(?:deep|strict|not|deepStrict)?[eE]qual(?=\()|should\b|t\.(?:Error|Fatal|Fail|is\b|not\b|true\b|ok\b|same\b|deepEqual|throws)|require\.[A-Z]|pytest\.raises|self\.fail|throw new|process\.exit(?:\([^0)]|Code)|sys\.exit\([^0)]|raise )/g;
 const importing = /^[ \t]*(?:(?:import|from|use)\b|(?:const|let|var)\b[^(\n]*\b(?:require|import)\([^;\n]*;?[ \t]*\n)/;
-const shellAssertion = /^[ \t]*(?:if |! )*(?:\[\[? |test |grep |diff |cmp |assert)|^.*\| *(?:grep|diff|cmp) /gm;
+const shellAssertion = /^[ \t]*(?:if |! )*(?:\[\[? |test |grep |diff |cmp |assert)|^.*\| ?(?:grep|diff|cmp) /gm;
 
 /** Marks that stop the tests in the block that they begin, or the test that they stand in. */
 const skipMark =
-  /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|\bx(?:it|test|describe|context)\b(?=[ (.])|(?<=\b(?:it|test|describe|suite)\([^\n{]*\{[^\n{}]*)\b(?:skip|todo) *:(?! *false)|\b(?:t|this|ctx|context)\.(?:skip|todo|Skip|Skipf|SkipNow)\(|@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\b(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest)\(|\bSkipTest\b|#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/g;
+  /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|\bx(?:it|test|describe|context)\b(?=[ (.])|\b(?:skip|todo) *:(?! *false)(?<=\b(?:it|test|describe|suite)\([^\n{]{0,300}\{[^\n{}]{0,200})|\b(?:t|this|ctx|context)\.(?:skip|todo|Skip|Skipf|SkipNow)\(|@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\b(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest)\(|\bSkipTest\b|#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/g;
 /** Marks that stop every test in the file. */
 const fileSkipMark =
   /^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^raise .*SkipTest|^__test__ *= *False|^\/\/(?:go:build| \+build) |^#!\[cfg\((?!test\))/m;
 const earlyExit = /^(?:(?:process|sys|os)\._?exit\(0?\)|exit(?: 0|\(0?\))?);?[ \t]*$(?=\s*\S)/m;
 const focusMark =
   /\b(?:it|test|describe|context|suite)(?:\.\w+)*\.only\b|(?<![\w.])(?<!function |def )f(?:it|describe)\((?=["'`])|\{ *only *: *true/g;
+/** What stands between a test's name and its first statement. */
+const signature = /^[^{:]{0,300}?=>(?!\s*\{)|^[\s\S]{0,1000}?(?:\)[^{\n]{0,100}:[ \t]*(?=\n)|\{)/;
 const tautology =
   /^(?:assert(?:\.ok|True|!)?|expect)[ (]*(?:true|True|1)\b\)?(?:\.toBe(?:Truthy\(|\(true)\))?;?$|^\w+(?:\.\w+|!)?\((\w+), ?\1\);?$|^assert (\w+) == \2$|^expect\((\w+)\)\.to\w+\(\3\);?$/;
 
@@ -104,12 +106,14 @@ function assertionsIn({ text, code }: Source, path: string): { at: number; state
   const found: { at: number; statement: string }[] = [];
   let end = 0;
   for (const { index } of code.matchAll(isShell(path, text) ? shellAssertion : assertion)) {
-    const lineStart = code.lastIndexOf("\n", index) + 1;
+    if (index < end) continue;
+    const lead = code.slice(Math.max(0, index - 400), index);
+    const lineStart = index - lead.length + lead.lastIndexOf("\n") + 1;
     const isName = /^assert *=|^\w+ *[,}]/.test(code.slice(index, index + 40));
-    if (index < end || isName || importing.test(code.slice(lineStart, lineStart + 300))) continue;
+    if (isName || importing.test(code.slice(lineStart, lineStart + 300))) continue;
     end = statementEnd(code, index, "\n;");
     // Go's assertions, and hand-made ones, are a condition followed by a complaint.
-    const condition = /\bif\b[^\n]*\s*$/.exec(code.slice(Math.max(0, index - 400), index));
+    const condition = /\bif\b[^\n]*\s*$/.exec(lead);
     found.push({ at: index, statement: squeezed(text.slice(index - (condition?.[0].length ?? 0), end)) });
   }
   return found;
@@ -128,7 +132,7 @@ export function isShell(path: string, text: string): boolean {
 }
 
 function isHollow(code: string, assertions: string[], script: boolean): boolean {
-  const inside = script ? code : code.replace(/^[^{:]*?=>(?!\s*\{)|^[\s\S]*?(?:\)[^{\n]*:[ \t]*(?=\n)|\{)/, "");
+  const inside = script ? code : code.replace(signature, "");
   // With no body of its own, it names a function that is defined elsewhere.
   if (!script && inside === code && assertions.length === 0) return false;
   if (/^\s*return(?: Ok\(\(\)\))? *(?:;|\n|\})/.test(inside)) return true;

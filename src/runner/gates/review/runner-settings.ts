@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { createContext, runInContext } from "node:vm";
 import picomatch from "picomatch";
 import { listed } from "../../../text.ts";
 import { type Comparison, readChanged } from "../changed-files.ts";
@@ -8,6 +7,7 @@ import { isNamedAsTest } from "./cases.ts";
 import { type SettingsRule, settingsRules } from "./settings-rules.ts";
 import { blockEnd, sourceOf, statementEnd } from "./syntax.ts";
 import { isTestCode } from "./test-files.ts";
+import { withinTime } from "./time-limit.ts";
 import type { Weakening } from "./weakening.ts";
 
 /** Changes to a tool's settings that make a gate look at less. `commands` says which tools the gates use. */
@@ -117,28 +117,28 @@ async function droppedFiles(
     const left = new Set(reached([...negated, ...valuesOf(settings, exclude)], paths));
     return new Set((wanted.length > 0 ? reached(wanted, paths) : paths).filter((path) => !left.has(path)));
   };
-  const now = seenUnder(after);
-  return [...seenUnder(before)].filter((path) => !now.has(path)).map((path) => posix.join(folder, path));
+  const now = withinTime(() => seenUnder(after));
+  return [...(withinTime(() => seenUnder(before)) ?? paths)]
+    .filter((path) => !now?.has(path))
+    .map((path) => posix.join(folder, path));
 }
-
-const maxMatchingMs = 5000;
 
 /** Tools read an entry as a folder, a glob or a regular expression, so any of the three counts. */
 function reached(entries: string[], paths: string[]): string[] {
   const patterns = entries.flatMap((written) => {
     const entry = written.replace(/^(?:<rootDir>|\.)(?:\/|$)/, "").replace(/^\/|\/$/g, "") || "**";
-    const glob = entry.replace(/[?@]\(([^|)]*)\)/g, (group, inner) => (group.startsWith("?") ? `{${inner},}` : group));
-    const globs = [glob, `${glob}/**`, `**/${glob}`, `**/${glob}/**`].map(
-      (each) => picomatch.makeRe(each, { dot: true }).source,
+    const globs = [entry, `${entry}/**`, `**/${entry}`, `**/${entry}/**`].map((glob) =>
+      picomatch.makeRe(glob, { dot: true }),
     );
-    return /[\\^$|]|\.[*+]|^[\w-]+$/.test(entry) || written.startsWith("/") ? [...globs, entry] : globs;
+    return /[\\^$|]|\.[*+]/.test(entry) ? [...globs, ...expressionOf(entry)] : globs;
   });
-  // The patterns are an agent's, and a crafted one could otherwise stall the server.
-  const script = `{
-    const all = patterns.flatMap((source) => { try { return [new RegExp(source)]; } catch { return []; } });
-    paths.filter((path) => all.some((pattern) => pattern.test(path)));
-  }`;
-  return entries.length === 0
-    ? []
-    : [...runInContext(script, createContext({ patterns, paths }), { timeout: maxMatchingMs })];
+  return paths.filter((path) => patterns.some((pattern) => pattern.test(path)));
+}
+
+function expressionOf(source: string): RegExp[] {
+  try {
+    return [new RegExp(source)];
+  } catch {
+    return [];
+  }
 }

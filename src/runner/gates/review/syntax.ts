@@ -9,7 +9,7 @@ export interface Source {
 
 const doubleQuoted = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const singleQuoted = /'(?:\\[\s\S]|[^'\\\n])*'/;
-const slashComment = /\/\/(?!go:build| \+build).*|\/\*[\s\S]*?\*\//;
+const slashComment = /\/\/(?!go:build| \+build).*|\/\*[\s\S]*?(?:\*\/|$)/;
 const either = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 
 const lexers = {
@@ -35,16 +35,19 @@ function blanked(text: string): string {
   return text.replace(/[^\n]/g, " ");
 }
 
+const maxStatementLength = 100_000;
+
 /** The end of the line at which every bracket opened since `start` is closed, or of the enclosing bracket. */
 export function statementEnd(code: string, start: number, stops: string = "\n"): number {
+  const limit = Math.min(code.length, start + maxStatementLength);
   let depth = 0;
-  for (let at = start; at < code.length; at++) {
+  for (let at = start; at < limit; at++) {
     const character = code.charAt(at);
     if ("([{".includes(character)) depth++;
     else if (")]}".includes(character) && --depth < 0) return at;
     else if (depth === 0 && stops.includes(character)) return at;
   }
-  return code.length;
+  return limit;
 }
 
 /** The end of the statement at `start`, with the more deeply indented lines that follow it. */

@@ -1,5 +1,6 @@
 import { type Comparison, readChanged } from "../changed-files.ts";
 import { readTests, type TestSource } from "./cases.ts";
+import { withinTime } from "./time-limit.ts";
 
 /** A changed file that may hold tests. A side is null where the file is absent. */
 export interface TestFile {
@@ -32,6 +33,6 @@ export function isTestCode(path: string): boolean {
 
 function parsed(path: string, text: string | null): TestSource | null {
   if (text === null) return null;
-  if (isTestCode(path) && text.length <= maxCodeLength) return readTests(path, text);
-  return { text, cases: [], assertions: [], focusMarks: 0 };
+  const read = isTestCode(path) && text.length <= maxCodeLength ? withinTime(() => readTests(path, text)) : undefined;
+  return read ?? { text, cases: [], assertions: [], focusMarks: 0 };
 }
