@@ -17,8 +17,8 @@ const install = "npm install --no-package-lock --no-audit --no-fund";
 
 test.each<[string, Record<string, string>, string | undefined, Record<string, string>]>([
   ["nothing", { "README.md": "" }, undefined, {}],
-  ["npm's placeholder", npm({ test: 'echo "Error: no test specified" && exit 1' }), install, {}],
-  ["a broken manifest", { "package.json": "{" }, install, {}],
+  ["npm's placeholder", npm({ test: 'echo "Error: no test specified" && exit 1' }), undefined, {}],
+  ["a broken manifest", { "package.json": "{" }, undefined, {}],
   [
     "npm",
     { ...npm({ test: "jest", lint: "x", typecheck: "y" }), "package-lock.json": "" },
@@ -104,7 +104,9 @@ test.each<[string, boolean, Record<string, string>]>([
   ["a Python package", false, { ...pytest, "pyproject.toml": '[project]\ndependencies = ["flask"]' }],
   ["a uv package", false, { ...pytest, "uv.lock": 'source = { editable = "." }' }],
 ])("an install with %s is reused: %s", async (_, reused, files) => {
-  expect((await detect(files)).setup).toSatisfy((setup: object) => "reuse" in setup === reused);
+  expect((await detect({ ...files, Makefile: "test:\n\t./t\n" })).setup).toSatisfy(
+    (setup: object) => "reuse" in setup === reused,
+  );
 });
 
 test("divisi init shows what is detected without pinning it, and never overwrites", async () => {

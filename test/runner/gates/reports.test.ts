@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Report } from "../../../src/orchestrator/model/gate.ts";
 import { formats } from "../../../src/runner/gates/reports/formats.ts";
-import { gatedRepository } from "../../support/gates.ts";
+import { gate, gatedRepository } from "../../support/gates.ts";
 
 const parse = async (format: Report["format"], text: string) => (await formats[format]()).parse(text);
 const summary = (tests: { name: string; status: string }[] | null) =>
@@ -61,4 +61,22 @@ test("Node's runner reports every run in a script, by file, and still prints for
     "skipped a.test.mjs math > later",
   ]);
   expect(printed).toContain("✔ adds");
+});
+
+test("a gate that is red on the base is compared test by test, through its JUnit report", async () => {
+  const tests = `const { test } = require("node:test"), assert = require("node:assert"), calc = require("./calc.js");
+test('adds "two"', () => assert.equal(calc.add(2, 3), 5));
+test("halves", () => assert.equal(calc.half(8), 4));
+`;
+  const run = "node --test --test-reporter=junit --test-reporter-destination=junit.xml";
+  const repository = await gatedRepository(
+    { "calc.js": "exports.add = (a, b) => a + b;", "calc.test.js": tests },
+    { gates: [gate("test", run, { report: { format: "junit", files: "junit.xml" } })] },
+  );
+  const renamed = await repository.change({ "calc.test.js": tests.replace("adds", "sums") });
+  expect(renamed).toMatchObject({ broken: [], weakened: [], addsTests: false });
+  const unloadable = await repository.change({ "calc.js": "(" });
+  expect(unloadable).toMatchObject({ broken: [{ gate: "test", test: expect.stringContaining("adds") }], weakened: [] });
+  const dropped = await repository.change({ "calc.test.js": tests.replace(/test\("halves.*/, "") });
+  expect(dropped.weakened).toEqual([expect.stringContaining("`halves` was removed")]);
 });

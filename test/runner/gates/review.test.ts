@@ -194,6 +194,7 @@ test.each<[string, string, Files, Files]>([
   [".IGNORE", "make test", makefile(make), makefile(`${make}.IGNORE:\n`)],
   ["a makefile that comes first", "make test", makefile(make), { GNUmakefile: "test:\n" }],
   ["an early exit", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": `exit 0\n${shell}` }],
+  ["a script that takes an argument", "bash ci.sh test", { "ci.sh": shell }, { "ci.sh": "" }],
   ["a dropped set -e", "./ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("set -e", "") }],
   ["a check that cannot fail", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q a f || true\n" }],
   ["a laxer check in a script", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q . f\n" }],

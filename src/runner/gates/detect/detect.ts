@@ -36,10 +36,13 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
     for (const folder of foldersOf(detector, paths)) {
       const earlier = found.flatMap((other) => (other.folder === folder ? other.gates : []));
       const detected = await detector.detect(projectAt(tree, paths, folder), earlier);
-      if (detected.gates.length > 0 || folder === "") found.push({ ...detected, detector: detector.name, folder });
+      found.push({ ...detected, detector: detector.name, folder });
     }
   }
-  return { setup: setupOf(found), gates: gatesOf(found) };
+  // An install that no gate needs could only make the run fail. What Make needs cannot be told.
+  const usesMake = found.some(({ detector, gates }) => detector === make.name && gates.length > 0);
+  const needed = found.filter(({ gates, folder }) => gates.length > 0 || (usesMake && folder === ""));
+  return { setup: setupOf(needed), gates: gatesOf(found) };
 }
 
 /** Where a detector's manifests lie. One below another is part of it, unless it stands alone. */

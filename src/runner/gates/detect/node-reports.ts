@@ -1,6 +1,6 @@
 import type { PackageJson } from "../manifests.ts";
 import { type ScriptCall, scriptCallOf } from "../package-scripts.ts";
-import { nodeReporter } from "../reports/collect.ts";
+import { nodeReporter, workspaceReport } from "../reports/collect.ts";
 import { commandsIn, programOf } from "../shell.ts";
 import type { DetectedGate } from "./detector.ts";
 
@@ -62,9 +62,8 @@ function scriptsCalled(
 
 function argumentsFor({ words, inWorkspace }: End): (Omit<Asking, "command"> & { args: string }) | undefined {
   const [program, subcommand] = programOf(words);
-  // Workspaces would overwrite one shared file, so each writes its own.
-  const file = inWorkspace ? ".divisi.report" : '"$DIVISI_REPORTS/tests.report"';
-  const files = inWorkspace ? { files: "**/.divisi.report" } : {};
+  const file = inWorkspace ? workspaceReport : '"$DIVISI_REPORTS/tests.report"';
+  const files = inWorkspace ? { files: `**/${workspaceReport}` } : {};
   const sets = (flag: string): boolean => words.some((word) => word.startsWith(flag));
   const whole = sets("--bail") ? "" : " --bail=0";
   if (words.includes("--") || sets("--outputFile") || sets("--reporter-outfile")) return undefined;

@@ -27,6 +27,9 @@ export interface Collected {
 /** In `$DIVISI_REPORTS`, for a command that names it. */
 export const nodeReporter = "node-reporter.mjs";
 
+/** Workspaces would overwrite one shared report, so each writes this one in its own folder. */
+export const workspaceReport = ".divisi.report";
+
 const maxReportBytes = 256 * 1024 * 1024;
 const maxMessageBytes = 4096;
 
@@ -104,13 +107,19 @@ async function parseFiles(
     try {
       const content = await worktree.read(folder, path, maxReportBytes);
       if (!content) throw new Error("It is larger than 256 MiB, or is not a plain file.");
-      lists.push(format.parse(content.toString()));
+      const tests = format.parse(content.toString());
+      lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => beside(path, test)) : tests);
     } catch (error) {
       const name = folder === "tmp" ? posix.basename(path) : path;
       problems.push(`The report ${name} could not be read. ${clip(messageOf(error), 300)}`);
     }
   }
   return { tests: lists.length > 0 ? lists.flat() : null, problems };
+}
+
+/** A runner in a workspace names files from there. */
+function beside(report: string, test: TestResult): TestResult {
+  return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(report, "..", test.file) } : test;
 }
 
 /** Without a sandbox each checkout has a path of its own, which must not become part of a test's name. */

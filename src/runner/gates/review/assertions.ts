@@ -4,6 +4,7 @@ import { alike, plain } from "./likeness.ts";
 import type { TestFile } from "./test-files.ts";
 
 const maxStatementBytes = 240;
+const maxSearchedLength = 256 * 1024;
 const expectations = /\.(?:snap|golden|expected|approved\.\w+)$/;
 
 /** Assertions that a change rewrote or took out. One that only moved is left out. */
@@ -49,12 +50,15 @@ function unmatched(statements: Statement[], others: Statement[]): Statement[] {
 /** What a test expects may lie in a table, a variable or a snapshot, far from any assertion. */
 function otherChange({ path, before, after, inline }: TestFile): string | undefined {
   if (!before || !after) return undefined;
-  const now = plain(after.text);
+  const lines = new Set(after.text.split("\n").map(plain));
+  // A formatter may have joined or split the line.
+  const joined = after.text.length <= maxSearchedLength ? plain(after.text) : "";
+  const isGone = (line: string): boolean => !lines.has(plain(line)) && !joined.includes(plain(line).replace(/,$/, ""));
+  const isTitle = (line: string): boolean => before.cases.some(({ title }) => line.includes(title));
   const old = inline ? before.cases.map(({ body }) => body).join("\n") : before.text;
-  const untitled = (line: string): boolean => !before.cases.some(({ title }) => line.includes(title));
   const gone = old
     .split("\n")
-    .find((line) => holdsValue(line) && !now.includes(plain(line).replace(/,$/, "")) && untitled(line));
+    .find((line) => (expectations.test(path) || holdsValue(line)) && isGone(line) && !isTitle(line));
   if (expectations.test(path)) return gone === undefined ? undefined : "The expected output changed.";
   return gone === undefined ? undefined : `A value that its tests use changed: ${shown(gone.trim())} is gone.`;
 }

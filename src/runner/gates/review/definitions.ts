@@ -144,9 +144,11 @@ class Walk {
   private async scriptFile(words: string[], folder: string, piped: boolean): Promise<void> {
     const [program = "", ...args] = unwrapped(words);
     const interpreted = interpreter.test(posix.basename(program));
-    if (interpreted && args.some((arg) => /^(?:--check|--test|test|-[cmn])$/.test(arg))) return;
     const named = interpreted ? args.find((arg) => !arg.startsWith("-") && /[./]/.test(arg)) : program;
     if (!named || (!interpreted && !named.includes("/"))) return;
+    // After these, the file is only checked, or is a test, or is no file at all.
+    const leading = interpreted ? args.slice(0, args.indexOf(named)) : [];
+    if (leading.some((arg) => /^(?:--check|--test|test|-[cmn])$/.test(arg))) return;
     const path = posix.join(folder, named);
     const [before, after] = await this.texts(path);
     if (before === null) return;
