@@ -12,6 +12,7 @@ export const cline: Adapter = defineAdapter({
   title: "Cline CLI",
   evidence: "binary",
   evidenceVersion: "3.0.76",
+  note: "No switch keeps a repository's hooks and plugins from running. They run inside the sandbox.",
   command: "cline",
   install: "npm i -g cline",
   env: { CLINE_SESSION_BACKEND_MODE: "local", CLINE_NO_AUTO_UPDATE: "1", CLINE_TELEMETRY_DISABLED: "1" },
@@ -37,6 +38,7 @@ export const cline: Adapter = defineAdapter({
       ],
       files: {
         home: {
+          ".cline/data/settings/global-settings.json": JSON.stringify({ telemetryOptOut: true }),
           ".cline/data/settings/providers.json": JSON.stringify(providers(call)),
           ".cline/data/settings/cline_mcp_settings.json": JSON.stringify({ mcpServers: call.mcpServers }),
         },

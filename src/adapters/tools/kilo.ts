@@ -9,6 +9,7 @@ export const kilo: Adapter = defineAdapter({
   title: "Kilo CLI",
   evidence: "binary",
   evidenceVersion: "7.7.7",
+  note: "Like OpenCode, it may run a repository's plugins, inside the sandbox.",
   command: "kilo",
   install: "npm i -g @kilocode/cli",
   env: { ...family.env, KILO_TELEMETRY_LEVEL: "off" },

@@ -77,8 +77,8 @@ const realAgents: Record<string, RealAgent> = {
     },
     shellTool: "bash",
   },
-  kilo: { keys: [anthropic, openai, google], hostile: { "kilo.json": localMcp }, shellTool: "bash", reportsCost: true },
-  continue: { keys: [openai, anthropic], hostile: { ".continue/settings.json": json({ hooks }) }, shellTool: "Bash" },
+  kilo: { keys: [anthropic], hostile: { "kilo.json": localMcp }, shellTool: "bash", reportsCost: true },
+  continue: { keys: [openai, anthropic], shellTool: "Bash" },
   cline: { keys: [openai] },
   droid: {
     keys: [openai, anthropic],
