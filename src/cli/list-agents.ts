@@ -10,6 +10,7 @@ import { toolIdentities } from "../runner/agent/identity.ts";
 import { createLauncher } from "../runner/process/launcher.ts";
 import { createSecrets } from "../secrets.ts";
 import { becomeOwner } from "../store/owner.ts";
+import { columns } from "../text.ts";
 import { printJson } from "./command.ts";
 
 /** `version` is that of the installed tool. */
@@ -72,7 +73,5 @@ function table(rows: Row[]): string {
       row.dormant ? "dormant" : "",
     ]),
   ];
-  const widthOf = (column: number): number => Math.max(...lines.map((cells) => cells[column]?.length ?? 0));
-  const padded = lines.map((cells) => cells.map((cell, column) => cell.padEnd(widthOf(column))));
-  return `${padded.map((cells) => cells.join("  ").trimEnd()).join("\n")}\n`;
+  return `${columns(lines).join("\n")}\n`;
 }

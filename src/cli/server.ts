@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { OperatorSettings } from "../config/settings.ts";
+import { dashboardRoute } from "../dashboard/dashboard.ts";
+import { metricsRoute } from "../dashboard/metrics.ts";
 import { messageOf, UserError } from "../errors.ts";
 import { createGitHub } from "../github/github.ts";
 import type { Log } from "../log.ts";
@@ -10,15 +12,13 @@ import { runsOf } from "../orchestrator/driver/runs.ts";
 import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import type { Worker } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
+import type { Route } from "../web/http.ts";
 import { auditKeysOf, type OwnedMachine, openMachine, serviceLauncher } from "./machine.ts";
 
 export interface RunningServer extends Worker {
   url: string;
   store: Store;
 }
-
-/** Answers the request and gives true, or leaves it alone and gives false. */
-export type Route = (request: IncomingMessage, response: ServerResponse) => Promise<boolean>;
 
 const sweepEveryMs = 60 * 60_000;
 
@@ -41,7 +41,8 @@ export async function startServer(options: {
     const driver = createDriver(machine, auditKeysOf(machine), () => github.forge);
     const github = await createGitHub({ ...machine, runs: runsOf(driver) });
     const launcher = options.runner ? await serviceLauncher(machine) : null;
-    const http = await listen(settings, log, [health, github.handle]);
+    const metrics = metricsRoute(driver, github.figures);
+    const http = await listen(settings, log, [github.handle, health, metrics, dashboardRoute(driver)]);
     stops.push([{ stop: () => close(http) }, sweeper(machine)]);
     stops.push([await startDriving(driver, store.queue()), await github.start()]);
     if (launcher)

@@ -68,6 +68,25 @@ export function attemptsUsed(task: Task): number {
   return failed + (task.landing?.attempt || task.end?.status === "no-change" || task.end?.held ? 1 : 0);
 }
 
+export interface TaskSummary {
+  id: string;
+  status: TaskStatus;
+  attempts: number;
+  agent: string | null;
+  reason: string | null;
+}
+
+/** The form that scripts read. */
+export function taskSummaries(run: RunState): TaskSummary[] {
+  return run.tasks.map((task) => ({
+    id: task.outline.id,
+    status: taskStatus(run, task),
+    attempts: attemptsUsed(task),
+    agent: taskAgent(task),
+    reason: task.end?.reason ?? null,
+  }));
+}
+
 export function agentCalls(run: RunState): AgentCall[] {
   return [...run.plannerCalls, ...run.tasks.flatMap((task) => task.attempts)];
 }

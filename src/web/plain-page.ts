@@ -1,13 +1,21 @@
 import { type Content, Html, html } from "./html.ts";
 
-/** A whole page with no script, which loads nothing and follows the reader's light or dark theme. */
-export function plainPage({ title, banner, body }: { title: string; banner: Content; body: Content }): string {
+export interface PageParts {
+  title: string;
+  banner: Content;
+  body: Content;
+  /** Further style or script. */
+  head?: Content;
+}
+
+/** A whole page, which loads nothing and follows the reader's light or dark theme. */
+export function plainPage({ title, banner, body, head }: PageParts): string {
   return html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title}</title>
-<style>${new Html(style)}</style>
+<style>${new Html(style)}</style>${head}
 <header>${banner}</header>
 <main>${body}</main>
 </html>`.markup;

@@ -1,9 +1,7 @@
-import { evolve } from "../../orchestrator/evolve.ts";
-import type { RunEvent } from "../../orchestrator/model/events.ts";
 import type { RunState } from "../../orchestrator/model/state.ts";
-import { narrate } from "../../orchestrator/narrate.ts";
 import type { Store } from "../../store/store.ts";
 import { forTerminal } from "../../text.ts";
+import { Feed } from "../watch/feed.ts";
 
 /** Progress goes to stderr, so that stdout holds only the result. */
 export function say(text: string): void {
@@ -14,18 +12,11 @@ export function say(text: string): void {
 export function followProgress(store: Store, run: string): Disposable & { sealed: Promise<RunState> } {
   let watch: Disposable | undefined;
   const sealed = new Promise<RunState>((resolve, reject) => {
-    let state: RunState | null = null;
-    let told = 0;
+    const feed = new Feed(store, run);
     let telling = Promise.resolve();
     const tellNews = async (): Promise<void> => {
-      for (const stored of await store.events.read(run, told)) {
-        const event: RunEvent = JSON.parse(stored);
-        const line = narrate(state, event);
-        if (line) say(line);
-        state = evolve(run, state, event);
-        told += 1;
-      }
-      if (state?.seal) resolve(state);
+      for (const { text } of await feed.newEvents()) say(text);
+      if (feed.state?.seal) resolve(feed.state);
     };
     const catchUp = (changed: string): void => {
       if (changed === run) telling = telling.then(tellNews).catch(reject);

@@ -1,20 +1,19 @@
 import type { RunState } from "../../orchestrator/model/state.ts";
 import {
   agentCalls,
-  attemptsUsed,
   auditLogPath,
   costUsd,
   landedTasks,
   redGates,
   runStatus,
-  taskAgent,
-  taskStatus,
+  taskSummaries,
   tellingAttempt,
   unpricedAgents,
 } from "../../orchestrator/views.ts";
 import type { Store } from "../../store/store.ts";
-import { formatUsd, forTerminal, listed, plural, tail } from "../../text.ts";
+import { formatUsd, forTerminal, listed, tail } from "../../text.ts";
 import { printJson } from "../command.ts";
+import { taskRows } from "../watch/lines.ts";
 import { say } from "./progress.ts";
 
 /** Prints how a run ended, and gives the exit status. */
@@ -27,28 +26,17 @@ export function printResult(run: RunState, head: string | null, json: boolean): 
     head,
     auditLog: head && auditLogPath(run.id),
     costUsd: costUsd(agentCalls(run)),
-    tasks: run.tasks.map((task) => ({
-      id: task.outline.id,
-      status: taskStatus(run, task),
-      attempts: attemptsUsed(task),
-      agent: taskAgent(task),
-      reason: task.end?.reason ?? null,
-    })),
+    tasks: taskSummaries(run),
   };
 
   if (json) printJson(result);
   else {
-    const width = Math.max(0, ...result.tasks.map(({ id }) => id.length));
-    const rows = result.tasks.map(
-      ({ id, status, attempts, agent, reason }) =>
-        `  ${id.padEnd(width)}  ${status.padEnd(9)}  ${agent ? `${agent}, ${plural(attempts, "attempt")}  ` : ""}${reason ?? ""}`,
-    );
     const where = head
       ? `The work is on the branch ${result.branch}, with its log in ${result.auditLog}.`
       : "No branch was made.";
     const lines = [
       `Run ${run.id}: ${result.status}. ${result.reason ?? ""}`,
-      ...rows,
+      ...taskRows(run),
       `Cost: ${formatUsd(result.costUsd)}`,
       where,
     ];

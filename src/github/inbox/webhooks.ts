@@ -4,6 +4,7 @@ import { Probot } from "probot";
 import { divisiApp } from "../../app.ts";
 import { UserError } from "../../errors.ts";
 import type { Log } from "../../log.ts";
+import { bodyOf } from "../../web/http.ts";
 import type { AppCredentials } from "../api/credentials.ts";
 import type { Inbox } from "./inbox.ts";
 
@@ -39,7 +40,7 @@ export async function webhookRoute({
 
   return async (request: IncomingMessage, response: ServerResponse): Promise<boolean> => {
     if (request.url?.split("?")[0]?.replace(/\/$/, "") !== WEBHOOK_PATH) return false;
-    const body = await bodyOf(request);
+    const body = await bodyOf(request, MAX_BODY_BYTES);
     if (body === null) {
       response.writeHead(413, { "content-type": "text/plain", connection: "close" }).end("The limit is 25 MB.\n");
       return true;
@@ -51,17 +52,4 @@ export async function webhookRoute({
     }
     return true;
   };
-}
-
-/** Null past the limit. */
-async function bodyOf(request: IncomingMessage): Promise<string | null> {
-  if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return null;
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    bytes += chunk.length;
-    if (bytes > MAX_BODY_BYTES) return null;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

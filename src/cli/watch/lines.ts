@@ -1,0 +1,24 @@
+import type { RunState } from "../../orchestrator/model/state.ts";
+import { taskSummaries } from "../../orchestrator/views.ts";
+import type { RunRow } from "../../store/store.ts";
+import { columns, formatUsd, plural } from "../../text.ts";
+
+export function taskRows(run: RunState): string[] {
+  const rows = taskSummaries(run).map(({ id, status, attempts, agent, reason }) => [
+    `  ${id}`,
+    status,
+    agent ? `${agent}, ${plural(attempts, "attempt")}` : "",
+    reason ?? "",
+  ]);
+  return columns(rows);
+}
+
+export function runRows(runs: RunRow[]): string[] {
+  if (runs.length === 0) return ["No runs yet."];
+  const rows = runs.map((run) => [run.id, run.status, formatUsd(run.costUsd), placeOf(run), run.title]);
+  return columns([["RUN", "STATUS", "COST", "WHERE", "REQUEST"], ...rows]);
+}
+
+export function placeOf({ repository, issue, pull }: RunRow): string {
+  return (issue ?? pull) ? `${repository}#${issue ?? pull}` : repository;
+}

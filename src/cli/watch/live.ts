@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { styleText } from "node:util";
+import type { Store } from "../../store/store.ts";
+import { forTerminal } from "../../text.ts";
+import { stopRequested } from "../signals.ts";
+import { Feed } from "./feed.ts";
+import { plainLine, refreshMs } from "./logs.ts";
+import { oneRun, overview } from "./status.ts";
+import { findRun, withStore } from "./store.ts";
+
+/** Watches one run until it ends, or all runs until Ctrl-C: a screen in a terminal, and plain lines in a pipe. */
+export function live(id: string | undefined): Promise<void> {
+  return withStore(async (store) => {
+    if (id !== undefined) await findRun(store, id);
+    const stopped = stopRequested().then(() => true);
+    const since = new Date().toISOString();
+    const feeds = new Map<string, Feed>();
+    let recent: string[] = [];
+    if (id === undefined && !process.stdout.isTTY)
+      console.log(forTerminal((await overview(store, 10)).lines.join("\n")));
+
+    do {
+      const listed = id === undefined ? await store.runs.list({ limit: 50 }) : [];
+      for (const run of id === undefined
+        ? listed.filter(({ sealedAt }) => !sealedAt || sealedAt > since).map((it) => it.id)
+        : [id]) {
+        feeds.set(run, feeds.get(run) ?? new Feed(store, run));
+      }
+      const news = await newsOf(feeds, id === undefined);
+      recent = [...recent, ...news].slice(-200);
+      if (process.stdout.isTTY) draw(await summary(store, id, feeds), recent);
+      else for (const line of news) console.log(line);
+    } while (
+      !(id !== undefined && feeds.get(id)?.state?.seal) &&
+      !(await Promise.race([stopped, sleep(refreshMs, false)]))
+    );
+  });
+}
+
+async function newsOf(feeds: Map<string, Feed>, areMany: boolean): Promise<string[]> {
+  const news: string[] = [];
+  for (const [run, feed] of [...feeds].filter(([, { state }]) => !state?.seal)) {
+    for (const line of await feed.newEvents()) news.push(`${areMany ? `${run} ` : ""}${plainLine(line)}`);
+    if (!areMany) for await (const line of feed.newOutput(Boolean(feed.state?.seal))) news.push(plainLine(line));
+  }
+  return news;
+}
+
+async function summary(store: Store, id: string | undefined, feeds: Map<string, Feed>): Promise<string[]> {
+  if (id !== undefined) return (await oneRun(store, id)).lines;
+  const [active] = [...feeds].find(([, { state }]) => !state?.seal) ?? [];
+  return [
+    ...(await overview(store, 8)).lines,
+    ...(active ? ["", ...(await oneRun(store, active)).lines.slice(1)] : []),
+  ];
+}
+
+function draw(top: string[], recent: string[]): void {
+  const { rows, columns } = process.stdout;
+  const room = Math.max(0, rows - top.length - 2);
+  const lines = [...top, "", ...recent.slice(Math.max(0, recent.length - room))].slice(0, rows - 1).map((line) =>
+    forTerminal(line)
+      .replace(/[\n\t]/g, " ")
+      .slice(0, columns - 1)
+      .replace(/\b(succeeded|landed|passed)\b/g, (word) => styleText("green", word))
+      .replace(/\b(failed|partial)\b/g, (word) => styleText("red", word)),
+  );
+  process.stdout.write(`\x1b[H${lines.join("\x1b[K\n")}\x1b[K\n\x1b[J`);
+}

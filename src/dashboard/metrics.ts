@@ -1,0 +1,117 @@
+import type { Registry } from "prom-client";
+import type { Driver } from "../orchestrator/driver/driver.ts";
+import type { RunEvent } from "../orchestrator/model/events.ts";
+import type { Store } from "../store/store.ts";
+import type { Route } from "../web/http.ts";
+import { isAdmin } from "./access.ts";
+
+export interface LimitFigures {
+  installation: number;
+  writesLastHour: number;
+  remaining: number | null;
+  pausedForMs: number;
+}
+
+type Labels = Record<string, string | number>;
+type Sample = [name: keyof typeof helps, labels: Labels, value: number];
+
+const helps = {
+  divisi_jobs: "Jobs in the queue",
+  divisi_runners: "Runners that are alive",
+  divisi_runs: "Runs in the store",
+  divisi_spend_today_usd: "Known spend since midnight UTC",
+  divisi_github_writes_last_hour: "Writes to GitHub in the last hour",
+  divisi_github_requests_remaining: "What is left of GitHub's primary limit",
+  divisi_github_paused_seconds: "How much longer GitHub has said to stay away",
+  divisi_attempts_total: "Attempts since the server started, by how they ended",
+  divisi_gates_total: "Verdicts since the server started",
+  divisi_gate_seconds_total: "Time spent in gates since the server started",
+};
+
+/** Prometheus figures. Repositories are named only to someone who gives the admin token. */
+export function metricsRoute({ store, settings }: Driver, limits: () => LimitFigures[]): Route {
+  const counted = eventCounter(store);
+  return async (request, response) => {
+    if (request.url?.split("?")[0] !== "/metrics") return false;
+    const named = isAdmin(request, settings.env.DIVISI_ADMIN_TOKEN);
+    const samples = [...(await storeSamples(store, named)), ...limits().flatMap(limitSamples), ...(await counted())];
+    const registry = await registryOf(samples);
+    response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
+    return true;
+  };
+}
+
+async function storeSamples(store: Store, named: boolean): Promise<Sample[]> {
+  const spend = await store.spend.summary(new Date().toISOString().slice(0, 10));
+  const where = (repository: string): Labels => (named ? { repository } : {});
+  return [
+    ...(await store.jobs.counts()).flatMap(({ lane, active, due, waiting }) =>
+      Object.entries({ active, due, later: waiting - due }).map(
+        ([state, count]): Sample => ["divisi_jobs", { lane, state }, count],
+      ),
+    ),
+    ["divisi_runners", {}, (await store.runners.live()).length],
+    ...(await store.runs.countByStatus()).map(
+      ({ repository, status, count }): Sample => ["divisi_runs", { status, ...where(repository) }, count],
+    ),
+    ...spend.map(
+      ({ repository, agent, usd }): Sample => ["divisi_spend_today_usd", { agent, ...where(repository) }, usd],
+    ),
+  ];
+}
+
+function limitSamples({ installation, writesLastHour, remaining, pausedForMs }: LimitFigures): Sample[] {
+  const known: Sample[] = remaining === null ? [] : [["divisi_github_requests_remaining", { installation }, remaining]];
+  return [
+    ["divisi_github_writes_last_hour", { installation }, writesLastHour],
+    ["divisi_github_paused_seconds", { installation }, pausedForMs / 1000],
+    ...known,
+  ];
+}
+
+/** Counts at each scrape what the runs that changed have added, so that counting costs a run nothing. */
+function eventCounter(store: Store): () => Promise<Sample[]> {
+  const startedAt = new Date().toISOString();
+  const [changed, read, totals] = [new Set<string>(), new Map<string, number>(), new Map<string, Sample>()];
+  store.onRunChanged((run) => changed.add(run));
+  let counting = Promise.resolve();
+  async function catchUp(): Promise<void> {
+    for (const run of changed) {
+      changed.delete(run);
+      const events = (await store.events.read(run, read.get(run))).map((line): RunEvent => JSON.parse(line));
+      read.set(run, (read.get(run) ?? 0) + events.length);
+      for (const [name, labels, value] of events.filter(({ at }) => at >= startedAt).flatMap(eventSamples)) {
+        const key = JSON.stringify([name, labels]);
+        totals.set(key, [name, labels, (totals.get(key)?.[2] ?? 0) + value]);
+      }
+    }
+  }
+  return async () => {
+    counting = counting.then(catchUp, catchUp);
+    await counting;
+    return [...totals.values()];
+  };
+}
+
+function eventSamples({ type, data }: RunEvent): Sample[] {
+  if (type === "task.landed") return [["divisi_attempts_total", { result: "landed" }, 1]];
+  if (type === "attempt.failed" || type === "candidate.blamed")
+    return [["divisi_attempts_total", { result: data.failure.kind }, 1]];
+  if (type !== "base.gated" && type !== "candidate.gated") return [];
+  return data.verdicts.flatMap(({ result, flaky, durationMs }): Sample[] => [
+    ["divisi_gates_total", { result: flaky ? "flaky" : result }, 1],
+    ["divisi_gate_seconds_total", {}, durationMs / 1000],
+  ]);
+}
+
+async function registryOf(samples: Sample[]): Promise<Registry> {
+  const { Counter, Gauge, Registry } = await import("prom-client");
+  const registry = new Registry();
+  for (const [name, help] of Object.entries(helps)) {
+    const own = samples.filter(([sampled]) => sampled === name);
+    const options = { name, help, labelNames: Object.keys(own[0]?.[1] ?? {}), registers: [registry] };
+    const metric = name.endsWith("_total") ? new Counter(options) : new Gauge(options);
+    for (const [, labels, value] of own) metric.inc(labels, value);
+  }
+  return registry;
+}

@@ -1,0 +1,33 @@
+import type { Driver } from "../../orchestrator/driver/driver.ts";
+import type { Lane } from "../../store/queue.ts";
+import { html } from "../../web/html.ts";
+import type { Page } from "../frame.ts";
+import { table } from "../parts.ts";
+
+const laneNames: Record<Lane, string> = {
+  inbox: "Webhooks",
+  agents: "Agents",
+  gates: "Gates",
+  control: "Merges and timers",
+  forge: "Writes to GitHub",
+};
+
+export async function runnersPage({ store }: Driver): Promise<Page> {
+  const runners = (await store.runners.live()).map(({ name, agents, sandbox, maxAgents, maxGates }) => [
+    name,
+    agents.join(", "),
+    sandbox,
+    `${maxAgents} agents, ${maxGates} gates`,
+  ]);
+  const lanes = (await store.jobs.counts()).map(({ lane, active, due, waiting }) => [
+    laneNames[lane],
+    active,
+    due,
+    waiting - due,
+  ]);
+  const sections = [
+    html`<h1>Runners</h1>${table(["Machine", "Agents", "Sandbox", "Slots?"], runners, "No runner is alive, so agents and gates wait.")}`,
+    html`<h2>Queue</h2>${table(["Jobs", "At work", "Waiting", "Due later"], lanes, "The queue is empty.")}`,
+  ];
+  return { title: "Runners", tab: "Runners", live: true, sections };
+}

@@ -1,0 +1,34 @@
+import type { Driver } from "../../orchestrator/driver/driver.ts";
+import { formatUsd } from "../../text.ts";
+import { type Html, html } from "../../web/html.ts";
+import type { Page } from "../frame.ts";
+
+const days = 30;
+
+export async function spendPage({ store }: Driver): Promise<Page> {
+  const rows = await store.spend.summary(new Date(Date.now() - (days - 1) * 86_400_000).toISOString().slice(0, 10));
+  const by = (key: "day" | "repository" | "agent"): Html => {
+    const totals = new Map<string, number>();
+    for (const row of rows) totals.set(row[key], (totals.get(row[key]) ?? 0) + row.usd);
+    const most = Math.max(...totals.values());
+    const bars = [...totals]
+      .sort(([nameA, a], [nameB, b]) => (key === "day" ? nameB.localeCompare(nameA) : b - a))
+      .map(
+        ([name, usd]) => html`<div class="span"><span title="${name}">${name}</span>
+          <div><div class="bar busy" style="width: ${(100 * usd) / most}%"></div></div><span>${formatUsd(usd)}</span></div>`,
+      );
+    return html`<h2>By ${key}</h2>${bars}`;
+  };
+  const total = rows.reduce((sum, { usd }) => sum + usd, 0);
+  const summary =
+    rows.length > 0
+      ? `${formatUsd(total)} in the last ${days} days (UTC).`
+      : `No cost is known for the last ${days} days.`;
+  const heading = html`<h1>Spend</h1><p>${summary} <span class="quiet">An agent counts only if it reports its cost or its model is in <code>prices</code>.</span></p>`;
+  return {
+    title: "Spend",
+    tab: "Spend",
+    live: false,
+    sections: [heading, rows.length > 0 && [by("day"), by("repository"), by("agent")]],
+  };
+}

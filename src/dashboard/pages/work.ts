@@ -1,0 +1,68 @@
+import { readHistory } from "../../audit/history.ts";
+import { storedLog } from "../../audit/log-source.ts";
+import type { Driver } from "../../orchestrator/driver/driver.ts";
+import type { Change } from "../../orchestrator/model/facts.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import { agentCalls } from "../../orchestrator/views.ts";
+import { formatUsd, forTerminal, tail } from "../../text.ts";
+import { type Html, html } from "../../web/html.ts";
+import type { Page } from "../frame.ts";
+import { output, sentence, tag } from "../parts.ts";
+import { spansOf } from "../spans.ts";
+
+const shownBytes = 300_000;
+
+/** One agent's or one round's output, live, and an attempt's diff. */
+export async function workPage(driver: Driver, id: string, work: string): Promise<Page | null> {
+  const log = await storedLog(driver.store, id);
+  const history = log && (await readHistory(log));
+  const span = history && spansOf(history.events, Date.now()).find((it) => it.work === work);
+  if (!history || !span) return null;
+  const run = history.state;
+  const call = agentCalls(run).find((it) => it.work === work);
+  const change = run.tasks.flatMap(({ attempts }) => attempts).find((it) => it.work === work)?.report?.change;
+  const { tokens, costUsd = null } = call?.report?.usage ?? {};
+  const printed = await printedBy(driver, id, work);
+
+  const heading = html`<p><a href="/runs/${id}">← Run ${id}</a></p><h1>${span.label}</h1>
+    <p>${tag(call && span.status === "passed" ? "finished" : span.status)} ${
+      call &&
+      html`<span class="quiet">${work} · cost ${formatUsd(costUsd)}
+      ${tokens && ` · ${tokens.input + tokens.cachedInput} tokens in, ${tokens.output} out`}</span>`
+    }</p>
+    ${call?.failure && html`<p>${sentence(call.failure.reason)}</p>`}`;
+  const sections = [
+    heading,
+    html`<h2>Output</h2>${printed ? output("Output", printed) : html`<p class="quiet">Nothing was printed, or it has expired.</p>`}`,
+    change && html`<h2>Changes</h2>${await diffOf(driver, run, change)}`,
+  ];
+  return { title: span.label, tab: "Runs", live: span.status === "running", sections };
+}
+
+async function printedBy({ store }: Driver, run: string, work: string): Promise<string> {
+  let text = "";
+  for (let chunks = await store.logs.read(run, { work }); chunks.length > 0; ) {
+    text = tail(text + chunks.map((chunk) => chunk.text).join(""), shownBytes);
+    chunks = await store.logs.read(run, { work, after: chunks.at(-1)?.id });
+  }
+  return text;
+}
+
+async function diffOf({ commits, secrets, mirrors }: Driver, run: RunState, { from, to }: Change): Promise<Html> {
+  try {
+    // The server cannot fetch for a local run, but shares its mirror.
+    const mirror = await (run.terms.forge === "local" ? mirrors.open(run.terms.repository) : commits.mirror(run));
+    const patch = forTerminal(secrets.mask(await mirror.patch(from, to, { maxBytes: shownBytes })));
+    const toneOf = (line: string): string =>
+      /^(diff |index |--- |\+\+\+ |@@)/.test(line)
+        ? "quiet"
+        : line.startsWith("+")
+          ? "good"
+          : line.startsWith("-")
+            ? "bad"
+            : "";
+    return html`<pre tabindex="0" aria-label="Changes">${patch.split(/(?<=\n)/).map((line) => html`<span class="${toneOf(line)}">${line}</span>`)}</pre>`;
+  } catch {
+    return html`<p class="quiet">The commits have expired, or cannot be fetched just now.</p>`;
+  }
+}

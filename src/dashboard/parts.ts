@@ -1,0 +1,40 @@
+import { forTerminal } from "../text.ts";
+import { type Content, type Html, html } from "../web/html.ts";
+
+export type Tone = "good" | "bad" | "busy" | "quiet";
+
+export function toneOf(status: string): Tone {
+  if (["succeeded", "landed", "no-change", "passed", "verified"].includes(status)) return "good";
+  if (["failed", "partial", "not-run"].includes(status)) return "bad";
+  return ["planning", "running", "gating", "awaiting-approval"].includes(status) ? "busy" : "quiet";
+}
+
+export function tag(status: string): Html {
+  return html`<span class="tag ${toneOf(status)}">${status}</span>`;
+}
+
+/** A heading that ends in `?` marks a column that a phone leaves out. */
+export function table(headings: string[], rows: Content[][], whenEmpty: string): Html {
+  if (rows.length === 0) return html`<p class="quiet">${whenEmpty}</p>`;
+  const kind = (column: number): string => (headings[column]?.endsWith("?") ? "wide" : "");
+  const head = headings.map(
+    (heading, column) => html`<th scope="col" class="${kind(column)}">${heading.replace(/\?$/, "")}</th>`,
+  );
+  const body = rows.map(
+    (cells) => html`<tr>${cells.map((cell, column) => html`<td class="${kind(column)}">${cell}</td>`)}</tr>`,
+  );
+  return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
+}
+
+export function time(at: string): Html {
+  return html`<time datetime="${at}">${at.slice(0, 16).replace("T", " ")} UTC</time>`;
+}
+
+/** One of Divisi's sentences, with its `inline code`. */
+export function sentence(text: string | null | undefined): Content {
+  return text?.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
+
+export function output(label: string, text: string): Html {
+  return html`<pre class="log" tabindex="0" aria-label="${label}">${forTerminal(text)}</pre>`;
+}

@@ -1,0 +1,81 @@
+import { expect, test } from "vitest";
+import { startDivisi } from "../demo/support.ts";
+import { startWorld } from "../support/world.ts";
+
+const token = "the-admin-token";
+const admin = { headers: { authorization: `Bearer ${token}` } };
+
+test("the dashboard and the metrics show a run to the admin, with others' text as text, and to nobody else", async () => {
+  await using world = await startWorld({ env: { DIVISI_ADMIN_TOKEN: token } });
+  const hostile = "<script>alert(1)</script>";
+  world.planner.proposes([{ id: "a", title: hostile, files: ["a.txt"] }]);
+  world.agent.on("a").does({ files: { "a.txt": `${hostile}\n` }, say: hostile });
+  await world.maintainer.comments(await world.maintainer.opensIssue(hostile), "/orchestrate");
+  await world.settle();
+  const [{ id }] = await world.store.runs.list();
+  const get = async (path: string, init: RequestInit = admin) => {
+    const reply = await fetch(world.url + path, { redirect: "manual", ...init });
+    return { status: reply.status, text: await reply.text(), cookie: reply.headers.get("set-cookie")?.split(";")[0] };
+  };
+
+  for (const path of ["/", `/runs/${id}`, `/runs/${id}/work/a.1`, `/runs/${id}/audit`]) {
+    const { status, text } = await get(path);
+    expect([status, text.includes(hostile), text.includes("&#60;script&#62;alert(1)")], path).toEqual([
+      200,
+      false,
+      true,
+    ]);
+    expect(await get(path, {})).toMatchObject({ status: 401, text: expect.not.stringContaining("alert") });
+  }
+  expect((await get(`/runs/${id}/audit`)).text).toMatch(/>verified<[\s\S]*signature: key/);
+  expect((await get("/runners")).text).toContain("scripted");
+  expect((await get("/runs/none")).status).toBe(404);
+
+  const logIn = (given: string) => get("/spend", { method: "POST", body: new URLSearchParams({ token: given }) });
+  expect(await logIn("a-guess")).toMatchObject({ status: 401, cookie: undefined });
+  const { cookie = "" } = await logIn(token);
+  expect((await get("/spend", { headers: { cookie } })).status).toBe(200);
+  expect((await get("/spend", { headers: { cookie: cookie.replace("=", "=9") } })).status).toBe(401);
+
+  const open = (await get("/metrics", {})).text;
+  expect(open).toMatch(
+    /divisi_runs{status="succeeded"} 1[\s\S]*divisi_github_writes_last_hour{[\s\S]*divisi_attempts_total{result="landed"} 1[\s\S]*divisi_gates_total{result="passed"} 2/,
+  );
+  expect(open).not.toContain("widgets");
+  expect((await get("/metrics")).text).toContain('divisi_runs{status="succeeded",repository="acme/widgets"} 1');
+});
+
+test("without a token there is no dashboard, and `doctor` says what is well and what to do about the rest", async () => {
+  await using world = await startWorld();
+  expect((await fetch(world.url, { headers: { authorization: "Bearer " } })).status).toBe(404);
+  const doctor = async (env: object) => {
+    const { exitCode, stdout } = await startDivisi(["doctor", "--json"], world.folder, { ...world.env, ...env }).ended;
+    return { exitCode, ...Object.fromEntries(JSON.parse(stdout).checks.map((check) => [check.name, check])) };
+  };
+
+  const ok = { status: "ok" };
+  expect(await doctor({})).toMatchObject({
+    exitCode: 0,
+    ...{
+      Node: ok,
+      git: ok,
+      settings: ok,
+      disk: ok,
+      store: ok,
+      App: ok,
+      permissions: ok,
+      deliveries: ok,
+      "agent scripted": ok,
+    },
+    sandbox: { status: "warning", remedy: expect.stringContaining("sandbox: none") },
+  });
+  world.github.installation.permissions.checks = "read";
+  expect(await doctor({})).toMatchObject({
+    exitCode: 1,
+    permissions: { detail: expect.stringContaining("`checks: write`") },
+  });
+  expect(await doctor({ APP_ID: "999" })).toMatchObject({
+    exitCode: 1,
+    App: { status: "failed", remedy: expect.stringContaining("APP_ID") },
+  });
+});

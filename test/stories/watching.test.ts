@@ -1,0 +1,57 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Command } from "commander";
+import { expect, test } from "vitest";
+import { commands } from "../../src/cli/commands/index.ts";
+import { localProject } from "../support/local.ts";
+
+test("`status`, `logs` and `live` follow a run from another process", async () => {
+  const project = localProject({ settings: { gates: { test: "echo gate speaks" } } });
+  const go = join(project.folder, "go");
+  project.agent
+    .on("a")
+    .does({
+      files: { "a.txt": "" },
+      shell: `until test -f ${go}; do sleep 0.05; done`,
+      say: "\u001b[31mred\u001b[0m words",
+    });
+  const running = project.start("run", "Add a", "--plan", project.planFile(["a"]));
+  const [, id = ""] = await running.saw(/^Run (\S+)$[\s\S]*a: started/m);
+  const [followed, watched] = [project.divisi("logs", "--follow", "--json"), project.divisi("live", id)];
+
+  const during = JSON.parse((await project.divisi("status", id, "--json")).stdout);
+  writeFileSync(go, "");
+  await running.ended;
+
+  expect(during).toMatchObject({ run: id, status: "running", title: "Add a", tasks: [{ id: "a", status: "running" }] });
+  expect(JSON.parse((await followed).stdout)).toEqual(
+    expect.arrayContaining([
+      { kind: "output", work: "gates-1", text: "gate speaks" },
+      expect.objectContaining({ type: "run.ended" }),
+    ]),
+  );
+  expect((await watched).stdout).toContain("[a.1] red words\n");
+  expect((await watched).stdout).toContain("a: landed");
+  expect((await project.divisi("status")).stdout).toMatch(new RegExp(`${id} +succeeded +unknown .* Add a`));
+});
+
+test("every command's help has an example", () => {
+  const program = new Command();
+  for (const define of commands) define(program, () => {});
+  const all = program.commands.flatMap((command) => [command, ...command.commands]);
+  const helpOf = (command: Command) => {
+    let help = "";
+    command
+      .configureOutput({
+        writeOut: (text) => {
+          help += text;
+        },
+      })
+      .outputHelp();
+    return help;
+  };
+  expect(all.length).toBeGreaterThan(15);
+  expect(
+    all.filter((command) => !/Example:\n.*divisi /.test(helpOf(command))).map((command) => command.name()),
+  ).toEqual([]);
+});
