@@ -28,7 +28,7 @@ export async function reportResult(scene: Scene): Promise<string[]> {
 
   const commits = await repository.commits(pull);
   const checks = repository.checks(pull);
-  section(`Pull request #${pull.number}: ${pull.title}`, withoutMarkup(pull.body));
+  section(`Pull request #${pull.number}: ${pull.title}`, asShown(pull.body));
   section(
     `Commits on ${pull.head.branch}`,
     ...commits.map(({ sha, message }) => `${sha.slice(0, 7)}  ${message.split("\n")[0]}`),
@@ -80,10 +80,11 @@ async function verifyLog({ repository, settings, folder }: Scene, pull: Pull, ru
   return !results.some(({ failed }) => failed);
 }
 
-function withoutMarkup(markdown: string): string {
+function asShown(markdown: string): string {
   return markdown
     .replace(/<!--.*?-->|<\/?(details|summary)>/g, "")
     .replace(/\n{3,}/g, "\n\n")
+    .replace(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1")
     .trim();
 }
 

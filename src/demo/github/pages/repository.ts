@@ -17,7 +17,10 @@ export const repositoryPages: Route[] = [
     const repository = repositoryIn(call);
     const check = found(repository.checks.find(({ id }) => id === Number(call.param("check_id"))));
     const state = html`<p>${verdictOf(check)} ${check.title}</p>`;
-    return titled(repository, check.name, [state, renderMarkdown(`${check.summary ?? ""}\n\n${check.text ?? ""}`)]);
+    return titled(repository, check.name, [
+      state,
+      renderMarkdown(`${check.summary ?? ""}\n\n${check.text ?? ""}`, pageOf(repository)),
+    ]);
   }),
   pageRoute("GET /{owner}/{repo}/commit/{sha}", async (call) => {
     const repository = repositoryIn(call);
@@ -58,7 +61,7 @@ async function conversationPage(call: Call): Promise<Reply> {
   const direction = isPull(issue) && html`<code>${issue.head.branch}</code> into <code>${issue.base.branch}</code>`;
   return titled(repository, `${issue.title} #${issue.number}`, [
     html`<p>${stateOf(issue)} ${labels} ${direction}</p>`,
-    [issue, ...issue.comments].map(card),
+    [issue, ...issue.comments].map((written) => card(repository, written)),
     isPull(issue) && (await commitsAndChecks(issue)),
   ]);
 }
@@ -76,11 +79,11 @@ async function commitsAndChecks({ repository, base, head }: Pull): Promise<Conte
   return [list("Commits", commits), list("Checks", checks)];
 }
 
-function card({ author, body, reactions }: Written): Html {
+function card(repository: Repository, { author, body, reactions }: Written): Html {
   const reacted = reactions.map(
     (reaction) => html` <span class="tag quiet">${reaction.author.login} reacted: ${reaction.content}</span>`,
   );
-  return html`<section class="card"><p><strong>${author.login}</strong>${reacted}</p><div>${renderMarkdown(body)}</div></section>`;
+  return html`<section class="card"><p><strong>${author.login}</strong>${reacted}</p><div>${renderMarkdown(body, pageOf(repository))}</div></section>`;
 }
 
 function list(heading: string, rows: Html[]): Html {
