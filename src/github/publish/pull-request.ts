@@ -13,6 +13,7 @@ export interface Pull {
   nodeId: string;
   body: string;
   isOpen: boolean;
+  isMerged: boolean;
   isDraft: boolean;
   /** Divisi opened it, and so keeps its description and its draft state. */
   isOurs: boolean;
@@ -23,6 +24,7 @@ interface GitHubPull {
   node_id: string;
   body: string | null;
   state: string;
+  merged_at: string | null;
   draft?: boolean;
   user: { login: string } | null;
 }
@@ -138,6 +140,7 @@ async function pullOf({ api }: Context, pull: GitHubPull): Promise<Pull> {
     nodeId: pull.node_id,
     body: pull.body ?? "",
     isOpen: pull.state === "open",
+    isMerged: Boolean(pull.merged_at),
     isDraft: pull.draft === true,
     isOurs: pull.user?.login === (await api.identity()).login,
   };

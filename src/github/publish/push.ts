@@ -55,6 +55,12 @@ async function push(
 async function refuseIfGone(context: Context, tip: string | null): Promise<void> {
   const pull = await findPull(context);
   if (!pull || (pull.isOpen && tip !== null)) return;
+  if (pull.isMerged) {
+    throw new UserError({
+      cause: `Pull request ${pull.number} was merged while the run worked.`,
+      remedy: "Ask for this work again on an issue.",
+    });
+  }
   throw new UserError({
     cause: `Pull request ${pull.number} was closed, or its branch deleted, while the run worked.`,
     remedy: "Reopen it if you still want this work.",

@@ -52,11 +52,12 @@ function verdictOn(head: Head): string {
 }
 
 function failures(run: RunState): string[] {
-  return run.tasks.flatMap(({ outline, end }) =>
-    end && ["failed", "skipped"].includes(end.status) && end.reason !== run.halt?.reason
-      ? [`${code(outline.id)} ${end.status === "failed" ? "failed" : "was skipped"}. ${prose(end.reason ?? "", 500)}`]
-      : [],
-  );
+  return run.tasks.flatMap(({ outline, end }) => {
+    if ((end?.status !== "failed" && end?.status !== "skipped") || end.reason === run.halt?.reason) return [];
+    const ended = end.status === "failed" ? "failed" : "was skipped";
+    const what = outline.origin?.kind === "drop" ? "could not be dropped" : ended;
+    return [`${code(outline.id)} ${what}. ${prose(end.reason ?? "", 500)}`];
+  });
 }
 
 function nextStep(run: RunState, head: Head | undefined): string {
@@ -69,7 +70,8 @@ function nextStep(run: RunState, head: Head | undefined): string {
 export function refusalComment(run: RunState, { cause, remedy }: Problem): string {
   return paragraphs(
     `**Run ${code(run.id)} could not be published.** ${prose(cause, 2000)}`,
-    `${prose(remedy)} The work is kept: ${command("retry")} then publishes it, with no new spend.`,
+    prose(remedy),
+    `The work is kept. Once the cause is gone, ${command("retry")} publishes it with no new spend.`,
   );
 }
 

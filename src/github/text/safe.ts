@@ -1,6 +1,6 @@
 // Whatever a user, an agent or a gate wrote reaches GitHub's Markdown only through these functions.
 import { stripVTControlCharacters } from "node:util";
-import { BREAK, defuse, oneLine } from "../../defuse.ts";
+import { BREAK, defuse, oneLine, withoutClosing } from "../../defuse.ts";
 import { clip, fenced, tail } from "../../text.ts";
 
 /** A sentence that keeps its `inline code` and is otherwise shown as it was written, on one line. */
@@ -38,14 +38,6 @@ export function code(text: string, maxBytes: number = 300): string {
   const line = withoutClosing(unmarked(clip(oneLine(text), maxBytes)));
   const ticks = "`".repeat(Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return line === "" || line.includes("`") ? `${ticks} ${line} ${ticks}` : `${ticks}${line}${ticks}`;
-}
-
-/** Breaks each keyword that would close an issue, and changes nothing else. */
-export function withoutClosing(text: string): string {
-  return text.replace(
-    /\b(?:clos|fix|resolv)(?=(?:e|es|ed)?:? *(?:[\w./-]{0,200}#\d|gh-\d|https?:))/gi,
-    (keyword) => keyword.charAt(0) + BREAK + keyword.slice(1),
-  );
 }
 
 /** A code block whose content can be copied back out. */

@@ -13,7 +13,7 @@ import {
 import { formatUsd, plural } from "../../text.ts";
 import type { Delivery } from "../delivery.ts";
 import { whyNothingLanded } from "./failure.ts";
-import { flakyGates, roundOf } from "./gates.ts";
+import { flakyGates, gateSummary, roundOf } from "./gates.ts";
 import { bullets, code, paragraphs, prose, table } from "./safe.ts";
 import { agentLabel, command, names, present, type ReadBlob, taskLabel } from "./words.ts";
 
@@ -52,6 +52,7 @@ function headline(run: RunState, delivery: Delivery | null): string {
   const reason = run.outcome?.reason ?? run.halt?.reason;
   return present([
     landed > 0 && !run.cancel && `${landed} of ${plural(tasks.length, "task")} landed.`,
+    run.terms.command === "regate" && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
     reason && prose(reason),
     run.cancel && "Nothing was published.",
     delivery?.carriedBy && `The branch or its base moved, so run ${code(delivery.carriedBy)} carries the work on.`,

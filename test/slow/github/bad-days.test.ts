@@ -1,0 +1,253 @@
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readDelivery } from "../../../src/github/delivery.ts";
+import { ask, commentKinds, finished, holdPublishing, noBroken } from "../../support/publishing.ts";
+import { startWorld, type World } from "../../support/world.ts";
+
+function expectOneOfEach(world: World, issue: Awaited<ReturnType<typeof ask>>) {
+  expect(commentKinds(issue)).toEqual(["status", "result"]);
+  expect(issue.statusComment()).toContain("succeeded");
+  expect(issue.runBranches()).toHaveLength(1);
+  expect(world.pulls()).toHaveLength(1);
+  expect(world.github.record.checks.map(({ name }) => name)).toEqual(["divisi / docs", "divisi / api", "divisi"]);
+}
+
+async function deliveryOf(world: World) {
+  const [run] = await world.store.runs.list();
+  return readDelivery(world.store, run?.id ?? "");
+}
+
+test.each([1, 2, 3, 4])("random faults in a fifth of all requests double and lose nothing (seed %i)", async (seed) => {
+  const world = await startWorld();
+  const publishing = holdPublishing(world);
+  const issue = await ask(world, ["docs", "api"]);
+  await publishing.reached;
+  world.faults.random({ seed, rate: 0.2 });
+  publishing.release();
+  await world.settle();
+  expectOneOfEach(world, issue);
+});
+
+test.each([/^git push/, /^POST .*\/pulls$/, /^POST .*check-runs$/, /^POST .*\/comments$/])(
+  "a server that stops during %s finishes after its restart",
+  async (route) => {
+    const world = await startWorld();
+    const publishing = holdPublishing(world);
+    const issue = await ask(world, ["docs", "api"]);
+    await publishing.reached;
+    const write = world.faults.hold(route);
+    publishing.release();
+    await write.reached;
+    const stopping = world.stop();
+    write.release();
+    await stopping;
+    await world.start();
+    await world.settle();
+    expectOneOfEach(world, issue);
+  },
+);
+
+test("a push whose reply is lost is recognised under a person's later commit", async () => {
+  const world = await startWorld();
+  const first = holdPublishing(world);
+  const issue = await ask(world, ["docs", "api"]);
+  await first.reached;
+  world.faults.request({ on: "git push", kind: "reset-after" });
+  const second = holdPublishing(world);
+  first.release();
+  await second.reached;
+  await world.maintainer.pushes(issue.runBranch, { "mine.txt": "mine\n" });
+  second.release();
+  await world.settle();
+
+  expectOneOfEach(world, issue);
+  expect(await world.store.runs.list()).toHaveLength(1);
+  expect(world.github.checks(issue.pull())).toEqual([]);
+});
+
+test("a missing permission is named, and what is left is published once it is granted", async () => {
+  const world = await startWorld();
+  const { installation } = world.github;
+  const granted = installation.permissions;
+  installation.permissions = { ...granted, checks: "read" };
+  const issue = await finished(world, ["docs"]);
+  expect(issue.lastBotComment()).toContain("lacks the permission `checks=write`");
+
+  installation.permissions = granted;
+  await world.maintainer.comments(issue, "/orchestrate retry");
+  await world.settle();
+  expect(world.github.conclusions(issue.pull())).toEqual({ divisi: "success", "divisi / docs": "success" });
+  expect(world.agent.calls("docs")).toHaveLength(1);
+});
+
+test("an uninstalled App leaves the remedy in the log, and keeps the work", async () => {
+  const world = await startWorld();
+  const publishing = holdPublishing(world);
+  const issue = await ask(world, ["docs"]);
+  await publishing.reached;
+  await world.maintainer.uninstallsApp();
+  publishing.release();
+  await world.settle();
+  expect(await deliveryOf(world)).toMatchObject({ status: "refused" });
+  expect(world.logged.map(({ message }) => message).join()).toContain("install it again");
+
+  await world.maintainer.installsApp();
+  await world.maintainer.comments(issue, "/orchestrate retry");
+  await world.settle();
+  expect(await world.github.file(issue.pull(), "docs.txt")).toBe("docs\n");
+  expect(world.agent.calls("docs")).toHaveLength(1);
+});
+
+test("a deleted issue ends the retries, and does not cost the pull request", async () => {
+  const world = await startWorld();
+  const publishing = holdPublishing(world);
+  const issue = await ask(world, ["docs"]);
+  await publishing.reached;
+  await world.maintainer.deletes(issue);
+  publishing.release();
+  await world.settle();
+  expect(world.github.conclusions(issue.pull()).divisi).toBe("success");
+  expect((await deliveryOf(world))?.problem?.remedy).toContain("deleted");
+});
+
+test("a commit that a person took off the branch is not brought back", async () => {
+  const world = await startWorld();
+  const pull = (await finished(world, ["docs"])).pull();
+  const before = pull.head.sha;
+  await world.maintainer.pushes(pull, { "regret.txt": "oops\n" });
+  const publishing = holdPublishing(world);
+  world.planner.proposes(["api"]);
+  await world.maintainer.comments(pull, "/orchestrate add an API");
+  await publishing.reached;
+  await world.maintainer.pushes(pull, { "better.txt": "better\n" }, { onto: before });
+  publishing.release();
+  await world.settle();
+  expect((await world.github.files(pull)).filter((path) => path.endsWith(".txt"))).toEqual([
+    "api.txt",
+    "better.txt",
+    "docs.txt",
+  ]);
+});
+
+test("a branch that is refused for its base's new workflow merges that base, once", async () => {
+  const world = await startWorld();
+  const publishing = holdPublishing(world);
+  const issue = await ask(world, ["docs"]);
+  await world.maintainer.pushes("main", { ".github/workflows/ci.yml": "name: old\n" });
+  await publishing.reached;
+  const base = await world.maintainer.pushes("main", { ".github/workflows/ci.yml": "name: new\n" });
+  publishing.release();
+  await world.settle();
+
+  const pull = issue.pull();
+  expect((await world.github.commits(pull)).flatMap(({ parents }) => parents)).toContain(base);
+  expect(world.github.conclusions(pull)).toEqual({ divisi: "success", "divisi / docs": "success" });
+  expect(world.agent.calls("docs")).toHaveLength(1);
+});
+
+test("a tight budget of writes goes to the result, not to progress", async () => {
+  const world = await startWorld({ server: { github: { writeIntervalMs: 0, writesPerHour: 20 } } });
+  const chain = ["a", "b", "c", "d"].map((id, index, ids) => ({
+    id,
+    files: [`${id}.txt`],
+    needs: ids.slice(0, index),
+  }));
+  const issue = await ask(world, chain);
+  await world.until(() => commentKinds(issue).includes("result"));
+
+  const writes = world.standIn.requests.filter(({ method, path }) => method !== "GET" && path.includes("/repos/"));
+  expect(writes.length).toBeLessThanOrEqual(20);
+  expect(issue.statusComment()).toContain("4 of 4 tasks landed");
+});
+
+test.each(["deleted", "corrupt"])("a mirror that is %s just before the push costs nothing", async (damage) => {
+  const world = await startWorld();
+  const publishing = holdPublishing(world);
+  const issue = await ask(world, ["docs", "api"]);
+  await publishing.reached;
+  const mirrors = join(world.home, "mirrors");
+  const objects = readdirSync(mirrors, { recursive: true, encoding: "utf8" }).filter((path) =>
+    /objects\/..\/./.test(path),
+  );
+  for (const path of objects) {
+    rmSync(join(mirrors, path));
+    writeFileSync(join(mirrors, path), "garbage");
+  }
+  if (damage === "deleted") rmSync(mirrors, { recursive: true });
+  publishing.release();
+  await world.settle();
+  expectOneOfEach(world, issue);
+});
+
+test("a 5xx or a reset around every kind of write doubles nothing", async () => {
+  const world = await startWorld();
+  for (const on of [/^POST .*\/comments$/, /^PATCH .*\/comments/, /^POST .*\/pulls$/, /check-runs$/, /^git push/]) {
+    for (const kind of ["error-before", "reset-after"] as const) world.faults.request({ on, kind });
+  }
+  world.faults.request({ on: /^POST .*check-runs$/, kind: "error-after" });
+  world.faults.request({ on: /^GET .*\/pulls$/, kind: "expired-token" });
+  const issue = await finished(world, ["docs", "api"]);
+
+  expect(commentKinds(issue)).toEqual(["status", "result"]);
+  expect(world.pulls()).toHaveLength(1);
+  expect(world.github.record.checks.map(({ name }) => name)).toEqual(["divisi / docs", "divisi / api", "divisi"]);
+  expect(await world.store.runs.list()).toHaveLength(1);
+  expect(world.standIn.requests.filter(({ fault }) => fault)).toHaveLength(12);
+});
+
+test("a person's commit that arrives during a run is kept, and the work is gated again on top of it", async () => {
+  const world = await startWorld({ gates: noBroken, settings: { attempts: 1 } });
+  const pull = (await finished(world, ["docs"])).pull();
+
+  const publishing = holdPublishing(world);
+  world.planner.proposes(["api", "bad"]);
+  world.agent.on("bad").writes({ "bad.txt": "BROKEN\n" });
+  await world.maintainer.comments(pull, "/orchestrate add an API");
+  await publishing.reached;
+  const theirs = await world.maintainer.pushes(pull, { "mine.txt": "mine\n" });
+  publishing.release();
+  await world.settle();
+
+  const [api, log] = await world.github.commits(pull, theirs);
+  expect(api?.parents).toEqual([theirs]);
+  expect(api?.message).toContain("Divisi-Agent: scripted");
+  expect(world.agent.calls("api")).toHaveLength(1);
+  expect(world.github.checks(theirs)).toEqual([]);
+  expect(world.github.check(log?.sha ?? "", "divisi").summary).toContain(`Gated tree: \`${api?.tree}\``);
+  expect(world.github.conclusions(pull)).toMatchObject({ "divisi / api": "success", "divisi / bad": "failure" });
+});
+
+test("work that conflicts with a person's new commit goes back to its agent, on top of that commit", async () => {
+  const world = await startWorld();
+  const pull = (await finished(world, ["docs"])).pull();
+  const publishing = holdPublishing(world);
+  world.planner.proposes(["api"]);
+  await world.maintainer.comments(pull, "/orchestrate add an API");
+  await publishing.reached;
+  await world.maintainer.pushes(pull, { "api.txt": "theirs\n" });
+  world.agent.on("api").writes({ "api.txt": "theirs\napi\n" });
+  publishing.release();
+  await world.settle();
+
+  expect(world.agent.calls("api").at(-1)?.prompt).toContain("conflicts");
+  expect(await world.github.file(pull, "api.txt")).toBe("theirs\napi\n");
+  expect(world.github.conclusions(pull).divisi).toBe("success");
+});
+
+test("a pull request that is merged while a run works gets no more commits, and no branch back", async () => {
+  const world = await startWorld();
+  const issue = await finished(world, ["docs"]);
+  const pull = issue.pull();
+  const publishing = holdPublishing(world);
+  world.planner.proposes(["api"]);
+  await world.maintainer.comments(pull, "/orchestrate add an API");
+  await publishing.reached;
+  await world.maintainer.merges(pull);
+  await world.maintainer.deletesBranch(issue.runBranch);
+  publishing.release();
+  await world.settle();
+
+  expect(world.github.branches()).toEqual(["main"]);
+  expect(pull.lastBotComment()).toMatch(/could not be published.*was merged/);
+});
