@@ -1,0 +1,60 @@
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import type { HostedRepository } from "../../src/demo/github/hosted-repository.ts";
+import type { GitHubStandIn } from "../../src/demo/github/stand-in.ts";
+import { duration, exactly, type Figure, median, percentile, range, under } from "../support/measure.ts";
+import { patienceMs } from "../support/product.ts";
+import type { Answer, Order } from "../support/sender.ts";
+import { serve, startGitHub, until } from "../support/server.ts";
+
+const [perSecond, seconds, oneIn] = [200, 30, 10];
+const triggers = (perSecond * seconds) / oneIn;
+
+/** One webhook in ten labels an issue, and the rest are comments. The server carries out the runs meanwhile. */
+export async function webhooks(): Promise<Figure[]> {
+  const { github, repositories } = await startGitHub();
+  const signed = await record(github, repositories);
+  await using server = await serve(github);
+
+  // The sender has a process of its own, so that the stand-in's work does not count as the server's.
+  const sender = fork(new URL("../support/sender.ts", import.meta.url), { timeout: patienceMs });
+  sender.send({ url: `${server.url}/api/github/webhooks`, perSecond, webhooks: signed } satisfies Order);
+  const [answers] = (await once(sender, "message", { signal: AbortSignal.timeout(patienceMs) })) as [Answer[]];
+  const isInboxEmpty = async (): Promise<boolean> =>
+    (await server.store.jobs.counts()).every(({ lane, active, waiting }) => lane !== "inbox" || active + waiting === 0);
+  await until("the stored webhooks to be acted on", isInboxEmpty);
+
+  const runs = await server.store.runs.list();
+  const issues = new Set(runs.map(({ repository, issue }) => `${repository}#${issue}`));
+  assert.equal(issues.size, runs.length, "An issue got two runs.");
+  const times = answers.map(({ ms }) => ms);
+  return [
+    under("p99 answer, at 200 a second for 30 s", percentile(times, 99), 50, "ms"),
+    { measure: "Median and slowest", figure: `${duration(median(times))} and ${duration(Math.max(...times))}` },
+    exactly("Answered with 200", answers.filter(({ status }) => status === 200).length, perSecond * seconds),
+    exactly("Triggers that became a run", runs.length, triggers),
+  ];
+}
+
+/** People act while no server listens, and what the stand-in would have sent is taken from its log. */
+async function record(github: GitHubStandIn, repositories: HostedRepository[]): Promise<Order["webhooks"]> {
+  for (const number of range(triggers)) {
+    const { maintainer, reader } = repositories[number % repositories.length] as HostedRepository;
+    const issue = await maintainer.opensIssue(`Issue ${number}`, { body: "Write the files." });
+    for (const remark of range(oneIn - 1)) await reader.comments(issue, `Remark ${remark}`);
+    await maintainer.labels(issue);
+  }
+  const sent = github.webhooks.deliveries.splice(0).filter(({ action }) => action !== "opened");
+  return sent.map(({ event, guid, payload }) => {
+    const body = JSON.stringify(payload);
+    const headers = {
+      "content-type": "application/json",
+      "x-github-event": event,
+      "x-github-delivery": guid,
+      "x-hub-signature-256": `sha256=${createHmac("sha256", github.app.webhookSecret).update(body).digest("hex")}`,
+    };
+    return { headers, body };
+  });
+}
