@@ -18,9 +18,9 @@ async function refresh() {
   if (!document.hidden) {
     const reply = await fetch(location.href).catch(() => null);
     const next = reply?.ok && new DOMParser().parseFromString(await reply.text(), "text/html");
-    for (const [index, old] of next ? [...document.querySelectorAll("section")].entries() : []) {
-      const fresh = next.querySelectorAll("section")[index];
-      if (!fresh || fresh.innerHTML === (shown.get(index) ?? old.innerHTML)) continue;
+    for (const [index, fresh] of next ? [...next.querySelectorAll("section")].entries() : []) {
+      const old = document.querySelectorAll("section")[index];
+      if (fresh.innerHTML === (shown.get(index) ?? old.innerHTML)) continue;
       const log = old.querySelector(".log");
       const top = log && log.scrollTop + log.clientHeight < log.scrollHeight - 20 ? log.scrollTop : null;
       const stops = (section) => [...section.querySelectorAll("a, [tabindex]")];
