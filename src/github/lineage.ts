@@ -37,10 +37,12 @@ export interface PullTask extends TaskInRun {
 
 export async function readLineage(
   { store, runs }: { store: Pick<Tables, "runs" | "records">; runs: Pick<Runs, "state"> },
-  { repository, branch }: { repository: string; branch: string },
+  { repository, branch, pull }: { repository: string; branch: string; pull?: number | null },
 ): Promise<Lineage> {
   const sealed: DeliveredRun[] = [];
-  for (const { id } of await store.runs.list({ repository, branch, forge: "github", sealed: true })) {
+  const rows = await store.runs.list({ repository, branch, forge: "github", sealed: true });
+  // People use a branch's name again for a later pull request.
+  for (const { id } of rows.filter((row) => !pull || row.issue !== null || row.pull === pull)) {
     const delivery = await readDelivery(store, id);
     if (delivery) sealed.unshift({ state: await runs.state(id), delivery });
   }

@@ -39,7 +39,7 @@ export async function readGround(order: Order, branch?: string): Promise<Ground>
 }
 
 export function lineageOf(order: Order, branch: string): Promise<Lineage> {
-  return readLineage(order, { repository: order.repository, branch });
+  return readLineage(order, { repository: order.repository, branch, pull: order.place.pull?.number });
 }
 
 export interface Launch extends Pick<NewRun, "command" | "plan" | "authorCanWrite"> {
