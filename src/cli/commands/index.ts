@@ -1,4 +1,5 @@
 import type { CommandDefinition } from "../command.ts";
+import { action } from "./action.ts";
 import { agentsCommand } from "./agents.ts";
 import { audit } from "./audit.ts";
 import { demo } from "./demo.ts";

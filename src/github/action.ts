@@ -1,0 +1,84 @@
+import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { OperatorSettings } from "../config/settings.ts";
+import { messageOf, UserError } from "../errors.ts";
+import type { Forge } from "../orchestrator/driver/ports.ts";
+import { openWork, workId } from "../orchestrator/work.ts";
+import type { Worker } from "../store/queue.ts";
+import type { Store } from "../store/store.ts";
+import { createGitHubClient } from "./api/client.ts";
+import { createInbox } from "./inbox/inbox.ts";
+import type { Webhook } from "./inbox/payloads.ts";
+import type { GitHubParts } from "./inbox/visit.ts";
+import { createGitHubForge } from "./publish/forge.ts";
+import { targetOf } from "./target.ts";
+
+/** Divisi inside a job of GitHub Actions, which brings one event and a token for one repository. */
+export async function createActionsGitHub(given: GitHubParts, job: ActionsJob): Promise<ActionsGitHub> {
+  await refuseOthersState(given.store, job.repository);
+  const client = createGitHubClient({ ...given, token: job.token });
+  const parts = { ...given, client };
+  const inbox = createInbox(parts, (await client.identity()).appId);
+  await inbox.accept(job.event);
+  return { forge: createGitHubForge(parts), start: inbox.start, finished: (signal) => untilIdle(given, signal) };
+}
+
+export interface ActionsGitHub {
+  forge: Forge;
+  start(): Promise<Worker>;
+  /** Resolves when every run is delivered or awaits approval, or on the signal. */
+  finished(signal: AbortSignal): Promise<void>;
+}
+
+export interface ActionsJob {
+  repository: string;
+  token: string;
+  event: Webhook;
+}
+
+/** Throws a `UserError` outside GitHub Actions. */
+export async function readActionsJob(env: OperatorSettings["env"]): Promise<ActionsJob> {
+  function needed(name: string, remedy: string = "Run this in a job of GitHub Actions, which sets it."): string {
+    const value = env[name];
+    if (!value) throw new UserError({ cause: `${name} is not set.`, remedy });
+    return value;
+  }
+  const path = needed("GITHUB_EVENT_PATH");
+  const name = needed("GITHUB_EVENT_NAME").replace(/_target$/, "");
+  // A job that is run again keeps this id, so it goes on with what was left and starts nothing twice.
+  const guid = `actions-${needed("GITHUB_RUN_ID")}`;
+  const repository = needed("GITHUB_REPOSITORY");
+  const token = needed("GITHUB_TOKEN", "Give the step the job's token in its `env`, as action.yml does.");
+  try {
+    return { repository, token, event: { guid, name, payload: JSON.parse(await readFile(path, "utf8")) } };
+  } catch (error) {
+    const cause = `The event in ${path} cannot be read (${messageOf(error)}).`;
+    throw new UserError({ cause, remedy: "Leave GITHUB_EVENT_PATH as GitHub Actions set it." }, { cause: error });
+  }
+}
+
+/** This process works on all that the store holds, and its token would be refused for anyone else's runs. */
+async function refuseOthersState(store: Store, repository: string): Promise<void> {
+  const rows = await store.runs.list({ forge: "github" });
+  const other = rows.find((row) => row.repository !== repository || targetOf(row).installation !== 0);
+  if (!other) return;
+  throw new UserError({
+    cause: `The store holds runs of ${other.repository === repository ? "a server" : "another repository"}.`,
+    remedy: "Give each repository a DIVISI_HOME of its own, and leave DIVISI_DATABASE_URL unset.",
+  });
+}
+
+async function untilIdle({ store, runs }: GitHubParts, signal: AbortSignal): Promise<void> {
+  // The delayed jobs of `control` are waits, and the runs say which of those still matter.
+  const hasJobs = async (): Promise<boolean> =>
+    (await store.jobs.counts()).some(
+      ({ lane, active, due, waiting }) => active + (lane === "control" ? due : waiting) > 0,
+    );
+  async function hasWork(): Promise<boolean> {
+    const rows = await store.runs.list({ forge: "github", sealed: false });
+    const states = await Promise.all(rows.map(({ id }) => runs.state(id)));
+    return states.flatMap(openWork).some(({ id }) => id !== workId.approval);
+  }
+  // Work passes between jobs and runs, so the jobs are counted on both sides.
+  while (!signal.aborted && ((await hasJobs()) || (await hasWork()) || (await hasJobs()))) await sleep(250);
+}
