@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { type Call, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents, tokensIncludingCache } from "../report.ts";
@@ -20,30 +19,25 @@ export const cline: Adapter = defineAdapter({
   mcp: true,
   instructionFiles: ["AGENTS.md"],
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        // `--yolo` would go on until the model calls a tool to stop it.
-        ...[
-          "--json",
-          "--auto-approve",
-          "true",
-          call.tools === null || call.tools.includes("edit") ? "--act" : "--plan",
-        ],
-        ...["--provider", provider, ...flag("--model", call.model)],
-        ...flag("--thinking", call.effort === "max" ? "xhigh" : call.effort),
-        ...(call.settings.args ?? []),
-        // It refuses stdin alone.
-        "Do as the following text asks.",
-      ],
-      files: {
-        home: {
-          ".cline/data/settings/global-settings.json": JSON.stringify({ telemetryOptOut: true }),
-          ".cline/data/settings/providers.json": JSON.stringify(providers(call)),
-          ".cline/data/settings/cline_mcp_settings.json": JSON.stringify({ mcpServers: call.mcpServers }),
-        },
+  invoke: (call) => ({
+    args: [
+      // `--yolo` would go on until the model calls a tool to stop it.
+      ...["--json", "--auto-approve", "true", call.tools === null || call.tools.includes("edit") ? "--act" : "--plan"],
+      ...["--provider", provider, ...flag("--model", call.model)],
+      ...flag("--thinking", call.effort === "max" ? "xhigh" : call.effort),
+      ...(call.settings.args ?? []),
+      // It refuses stdin alone.
+      "Do as the following text asks.",
+    ],
+    stdin: call.prompt,
+    files: {
+      home: {
+        ".cline/data/settings/global-settings.json": JSON.stringify({ telemetryOptOut: true }),
+        ".cline/data/settings/providers.json": JSON.stringify(providers(call)),
+        ".cline/data/settings/cline_mcp_settings.json": JSON.stringify({ mcpServers: call.mcpServers }),
       },
-    }),
+    },
+  }),
 
   readLine: jsonEvents(
     () =>

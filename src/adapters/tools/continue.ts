@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { type Call, deniedToolNames } from "../invocation.ts";
 import { versionedUrl, withDefaultModel } from "../providers.ts";
 import { parseJson, statusIn } from "../report.ts";
@@ -25,18 +24,12 @@ export const continueCli: Adapter = defineAdapter({
   mcp: true,
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      // `-p` comes last, since it would take any word after it for the prompt and then ignore stdin.
-      args: [
-        "--config",
-        `${call.folders.tmp}/continue.yaml`,
-        ...permissions(call),
-        ...(call.settings.args ?? []),
-        "-p",
-      ],
-      files: { tmp: { "continue.yaml": JSON.stringify(config(call)) } },
-    }),
+  invoke: (call) => ({
+    // `-p` comes last, since it would take any word after it for the prompt and then ignore stdin.
+    args: ["--config", `${call.folders.tmp}/continue.yaml`, ...permissions(call), ...(call.settings.args ?? []), "-p"],
+    stdin: call.prompt,
+    files: { tmp: { "continue.yaml": JSON.stringify(config(call)) } },
+  }),
 
   finish({ code, output }, report) {
     if (code === 0) return;

@@ -1,5 +1,4 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { type Call, deniedToolNames, mcpServersWith } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 
@@ -25,11 +24,11 @@ export const crush: Adapter = defineAdapter({
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
   strays: [".crush/**"],
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: ["run", "--quiet", "--data-dir", `${call.folders.tmp}/crush`, ...(call.settings.args ?? [])],
-      files: { home: { ".config/crush/crush.json": JSON.stringify(config(call)) } },
-    }),
+  invoke: (call) => ({
+    args: ["run", "--quiet", "--data-dir", `${call.folders.tmp}/crush`, ...(call.settings.args ?? [])],
+    stdin: call.prompt,
+    files: { home: { ".config/crush/crush.json": JSON.stringify(config(call)) } },
+  }),
 });
 
 function config(call: Call): object {

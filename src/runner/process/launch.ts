@@ -40,7 +40,7 @@ export interface Launch {
   helpers?: string[];
   /** Added to the allow-listed basics. */
   env?: Record<string, string>;
-  /** Written, and then closed. Without it, stdin is closed from the start. */
+  /** Given as a file. Without it, stdin is closed from the start. */
   stdin?: string;
   /** Addresses that this process may reach besides its phase's list: its model gateway or its own endpoint. */
   reach?: URL[];

@@ -7,6 +7,7 @@ import { type Registries, readRegistries } from "../network/registries.ts";
 import { isLoopback, rulesOf, type Target } from "../network/rules.ts";
 import { chooseSandbox } from "../sandbox/choose.ts";
 import { isWithin, realPathOf } from "./host-files.ts";
+import { openInput } from "./input.ts";
 import type { Exit, Folders, Launch, Launcher } from "./launch.ts";
 import { newMark } from "./leftovers.ts";
 import { collectOutput } from "./output.ts";
@@ -75,12 +76,13 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     const blocked = new Set<string>();
     const output = collectOutput(secrets, launch);
 
+    using input = openInput(launch.stdin);
     await using running = await sandbox.start({
       mark,
       place,
       command: launch.env?.PATH ? launch.command : (program?.path ?? launch.command),
       args: launch.args,
-      hasStdin: launch.stdin !== undefined,
+      stdin: input.stdio,
       env: {
         LANG: process.platform === "linux" ? "C.UTF-8" : "en_US.UTF-8",
         CI: "true",

@@ -8,7 +8,7 @@ const longestTimerMs = 2 ** 31 - 1;
 /** How long to read on after the end, should a process that could not be found still hold the pipes. */
 const drainMs = 1000;
 
-/** Feeds a process, reads it and stops it when it is due. It returns once all that the process started is gone. */
+/** Reads a process, and stops it when it is due. It returns once all that the process started is gone. */
 export async function supervise(
   running: Running,
   launch: Launch,
@@ -28,10 +28,8 @@ export async function supervise(
   launch.signal.addEventListener("abort", abort);
   if (launch.signal.aborted) abort();
 
-  const { stdin, stdout, stderr } = running.child;
+  const { stdout, stderr } = running.child;
   const listenerErrors: unknown[] = [];
-  // A process is free not to read its input.
-  stdin?.on("error", () => {}).end(launch.stdin);
   const drained = (["stdout", "stderr"] as const).map((name) => {
     const stream = running.child[name]?.setEncoding("utf8").on("data", (chunk: string) => {
       try {
@@ -57,6 +55,6 @@ export async function supervise(
     if (listenerErrors.length > 0) throw listenerErrors[0];
     return { ending, code: ending === "exited" ? code : null };
   } finally {
-    for (const stream of [stdin, stdout, stderr]) stream?.destroy();
+    for (const stream of [stdout, stderr]) stream?.destroy();
   }
 }

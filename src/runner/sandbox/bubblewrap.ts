@@ -113,7 +113,7 @@ async function start(confinement: Confinement, { bwrap, perl, hidden, tmpfsSize 
     const child = await spawnAlone(bwrap, args, {
       cwd: "/",
       env: { ...network.env, ...confinement.env, PERL_BADLANG: "0" },
-      stdio: [confinement.hasStdin ? "pipe" : "ignore", "pipe", "pipe", "pipe", "pipe"],
+      stdio: [confinement.stdin, "pipe", "pipe", "pipe", "pipe"],
     });
     return { ...(child ? watch(child) : neverStarted), [Symbol.asyncDispose]: release };
   } catch (error) {

@@ -21,13 +21,13 @@ export function noSandbox(env: OperatorSettings["env"]): Sandbox {
 }
 
 async function start(confinement: Confinement, proxies: OperatorSettings["env"]): Promise<Running> {
-  const { mark, place, command, args, env, hasStdin } = confinement;
+  const { mark, place, command, args, env, stdin } = confinement;
   if (place.overlays.length > 0) throw new Error("Overlays need a sandbox. Check `canOverlay` first.");
   linkMounts(confinement);
   const child = await spawnAlone(command, args, {
     cwd: place.worktree,
     env: { ...proxies, ...env },
-    stdio: [hasStdin ? "pipe" : "ignore", "pipe", "pipe"],
+    stdio: [stdin, "pipe", "pipe"],
   });
   if (!child?.pid) return neverStarted;
   const [leader, group] = [entryOf(child.pid), -child.pid];

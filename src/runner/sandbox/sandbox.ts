@@ -18,7 +18,8 @@ export interface Confinement {
   args: string[];
   /** The whole environment. */
   env: Record<string, string>;
-  hasStdin: boolean;
+  /** An open file, or none. */
+  stdin: number | "ignore";
   /** Host paths that appear read-only where they are, less what is hidden. Missing ones are left out. */
   shown: string[];
   /** These appear whole, wherever they come from. */
@@ -29,7 +30,7 @@ export interface Confinement {
 
 /** Dispose of it once it has ended. */
 export interface Running extends AsyncDisposable {
-  child: Pick<ChildProcess, "stdin" | "stdout" | "stderr">;
+  child: Pick<ChildProcess, "stdout" | "stderr">;
   /** SIGTERM to all its processes. From then on `ended` waits for each of them. */
   terminate(): void;
   kill(): void;
@@ -39,7 +40,7 @@ export interface Running extends AsyncDisposable {
 
 /** For a command that the system refuses outright. */
 export const neverStarted: Running = {
-  child: { stdin: null, stdout: null, stderr: null },
+  child: { stdout: null, stderr: null },
   terminate(): void {},
   kill(): void {},
   ended: Promise.resolve({ started: false, code: null }),

@@ -156,7 +156,7 @@ describe.each(Object.entries(realAgents))(
       [429, "quota"],
     ])("is stopped at the first %i, as %s", async (status, kind) => {
       const { model, bench } = await start(name, variable);
-      model.on("", refuse(status));
+      model.on("Do the task.", refuse(status));
 
       const { result } = await bench.run(name);
 
