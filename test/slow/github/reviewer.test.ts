@@ -273,3 +273,23 @@ test("gating a person's commit again turns the head red, with its output, and th
   expect(pull.draft).toBe(true);
   expect(pull.statusComment()).toContain("`test` failed");
 });
+
+test("a saved infrastructure plan is shown with the command that applies it", async () => {
+  const plugin = `export default {
+    name: "infra", title: "Infra", evidence: "docs", command: "echo", versionArgs: null, canApply: true,
+    invoke: ({ apply }) => ({ args: [apply ? "1 added" : "1 to add"] }),
+    finish(_, report) { report.outcome = { artifact: Buffer.from("saved") }; },
+  };`;
+  const plugins = [join(scratch({ "infra.mjs": plugin }), "infra.mjs")];
+  const world = await startWorld({ server: { plugins, agents: { infra: { apply: true } } } });
+  const issue = await finished(world, ["docs", { id: "bucket", files: ["infra"], agent: "infra" }]);
+  const check = () => world.github.check(issue.pull(), "divisi / bucket");
+  for (const text of [issue.lastBotComment(), check().summary]) {
+    expect(text).toMatch(/`\/orchestrate approve bucket`.*1 to add/s);
+  }
+
+  await world.maintainer.comments(issue, "/orchestrate approve bucket");
+  await world.settle();
+  expect(issue.lastBotComment()).toMatch(/Applied the saved plan.*1 added/s);
+  expect(check()).toMatchObject({ conclusion: "success", summary: expect.not.stringContaining("approve") });
+});
