@@ -12,12 +12,13 @@ import { createSecrets } from "../secrets.ts";
 import { becomeOwner } from "../store/owner.ts";
 import { columns } from "../text.ts";
 import { printJson } from "./command.ts";
+import { serviceFolder } from "./service-folder.ts";
 
 /** `version` is that of the installed tool. */
 type Row = AgentStatus & { version: string | null };
 
 export async function listAgents({ json }: { json?: boolean }): Promise<void> {
-  const settings = loadOperatorSettings({ env: process.env });
+  const settings = loadOperatorSettings({ env: process.env, dotenvFolder: await serviceFolder() });
   const agents = await loadAgents(settings);
   const all = agents.names().flatMap((name) => agents.find(name) ?? []);
   const versions = await installedVersions(all, settings);

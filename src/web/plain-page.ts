@@ -48,7 +48,7 @@ table { display: block; overflow-x: auto; border-collapse: collapse; margin: .8r
 th, td { padding: .35rem .75rem; border: 1px solid var(--line); text-align: left; }
 blockquote { margin: .8rem 0; padding: 0 1rem; border-left: 3px solid var(--line); color: var(--quiet); }
 summary { cursor: pointer; }
-input, button { font: inherit; padding: .45rem .8rem; border: 1px solid var(--line); border-radius: 6px; }
+input, button { font: inherit; margin-block: .25rem; padding: .45rem .8rem; border: 1px solid var(--line); border-radius: 6px; }
 input { width: min(100%, 26rem); background: var(--page); color: inherit; }
 button { background: #17733a; border-color: transparent; color: #fff; font-weight: 600; cursor: pointer; }
 .card { margin: 1.2rem 0; border: 1px solid var(--line); border-radius: 8px; overflow: hidden; }

@@ -28,6 +28,17 @@ test("the dashboard and the metrics show a run to the admin, with others' text a
     expect(await get(path, {})).toMatchObject({ status: 401, text: expect.not.stringContaining("alert") });
   }
   expect((await get(`/runs/${id}/audit`)).text).toMatch(/>verified<[\s\S]*signature: key/);
+  await world.store.spend.set({
+    run: id,
+    work: "a.1",
+    lease: 1,
+    repository: "acme/widgets",
+    agent: "scripted",
+    usd: 1.5,
+  });
+  expect((await get("/spend")).text).toMatch(
+    /By day[\s\S]*\$1.50[\s\S]*acme\/widgets[\s\S]*\$1.50[\s\S]*scripted[\s\S]*\$1.50/,
+  );
   expect((await get("/runners")).text).toContain("scripted");
   expect((await get("/runs/none")).status).toBe(404);
 

@@ -4,10 +4,12 @@ import { changesTo, type FileHistory, readHistory } from "../../audit/history.ts
 import { existingKeys, keyId, publicPem, rotateSigningKey, signingKey } from "../../audit/keys.ts";
 import { LogFault, type LogSource, logFile } from "../../audit/log-source.ts";
 import { replay as replayLog } from "../../audit/replay.ts";
+import { homeOf } from "../../config/environment.ts";
 import { agentCalls, costUsd, runStatus } from "../../orchestrator/views.ts";
 import { formatDuration, formatUsd, forTerminal, listed } from "../../text.ts";
 import { printJson } from "../command.ts";
-import { checkoutRoot, findLog, home, logsInCheckout } from "./sources.ts";
+import { serviceEnvironment } from "../service-folder.ts";
+import { checkoutRoot, findLog, logsInCheckout } from "./sources.ts";
 
 export async function replay(log: string, json: boolean): Promise<number> {
   const replayed = await reading(await findLog(log), json, replayLog);
@@ -60,14 +62,15 @@ export async function blame(path: string, json: boolean): Promise<number> {
   return 0;
 }
 
-export function key({ rotate, all }: { rotate?: boolean; all?: boolean }): number {
-  if (rotate) rotateSigningKey(home());
-  const current = signingKey(home());
+export async function key({ rotate, all }: { rotate?: boolean; all?: boolean }): Promise<number> {
+  const home = homeOf(await serviceEnvironment(), ".");
+  if (rotate) rotateSigningKey(home);
+  const current = signingKey(home);
   if (rotate)
     console.error(
       `New logs are signed with key ${keyId(current)}. \`divisi audit key --all\` prints the old keys too.`,
     );
-  process.stdout.write((all ? existingKeys(home()).publicKeys : [current]).map(publicPem).join(""));
+  process.stdout.write((all ? existingKeys(home).publicKeys : [current]).map(publicPem).join(""));
   return 0;
 }
 

@@ -5,6 +5,7 @@ import { homeOf } from "../../config/environment.ts";
 import { UserError } from "../../errors.ts";
 import { usersGit } from "../../runner/git/local-repository.ts";
 
+/** Never from a `.env`: what is being checked must not choose the keys. */
 export function home(): string {
   return homeOf(process.env, ".");
 }

@@ -60,6 +60,6 @@ export const audit: CommandDefinition = (program, exit) => {
     .option("--all", "print the retired keys too")
     .addHelpText("after", example("divisi audit key > divisi.pem"))
     .action(async (options: { rotate?: boolean; all?: boolean }) =>
-      exit((await import("../audit/read.ts")).key(options)),
+      exit(await (await import("../audit/read.ts")).key(options)),
     );
 };

@@ -14,7 +14,7 @@ import { openStore } from "../../store/open.ts";
 import { columns, forTerminal } from "../../text.ts";
 import { checkoutRoot } from "../audit/sources.ts";
 import { printJson } from "../command.ts";
-import { serviceFolder } from "../watch/store.ts";
+import { serviceFolder } from "../service-folder.ts";
 
 export async function doctor(json: boolean): Promise<number> {
   let settings: OperatorSettings | undefined;

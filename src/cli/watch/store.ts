@@ -1,24 +1,17 @@
-import { existsSync } from "node:fs";
-import { addressIn, homeOf, withDotenv } from "../../config/environment.ts";
+import { addressIn, homeOf } from "../../config/environment.ts";
 import { UserError } from "../../errors.ts";
 import { openStore } from "../../store/open.ts";
 import type { RunRow, Store } from "../../store/store.ts";
+import { serviceEnvironment } from "../service-folder.ts";
 
 /** Reads the store that the environment names. */
 export async function withStore<Result>(use: (store: Store) => Promise<Result>): Promise<Result> {
-  const env = withDotenv(process.env, await serviceFolder());
+  const env = await serviceEnvironment();
   const store = await openStore({
     home: homeOf(env, "."),
     databaseUrl: addressIn(env, "DIVISI_DATABASE_URL", ["postgres", "postgresql"]),
   });
   return use(store).finally(() => store.close());
-}
-
-/** The working directory, if it has a `.env` that is the operator's own and not one that a repository brought. */
-export async function serviceFolder(): Promise<string | undefined> {
-  if (!existsSync(".env")) return undefined;
-  const { usersGit } = await import("../../runner/git/local-repository.ts");
-  return (await usersGit(".", ["ls-files", "--error-unmatch", ".env"])).code === 0 ? undefined : process.cwd();
 }
 
 /** Without an id, the newest run. */
