@@ -1,0 +1,33 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { count, resultEvent } from "../drivers/common-events.ts";
+import { fixedAddress } from "../drivers/direct-access.ts";
+import { plainPrompt } from "../drivers/prompt.ts";
+import { flag } from "../invocation.ts";
+
+export const cursor: Adapter = defineAdapter({
+  name: "cursor",
+  title: "Cursor CLI",
+  evidence: "docs",
+  note: "It spends the editor's subscription credits, and reports no cost.",
+  // Not `agent`, which another vendor installs too.
+  command: "cursor-agent",
+  install: "curl https://cursor.com/install -fsS | bash",
+  providers: [{ name: "cursor", keys: ["CURSOR_API_KEY"], baseUrl: "https://api2.cursor.sh" }],
+  obstacle: fixedAddress,
+  promptInArgument: true,
+
+  invoke: (call) => ({
+    args: [
+      ...["-p", "--force", "--trust", "--workspace", call.folders.worktree, "--output-format", "stream-json"],
+      ...[...flag("--model", call.model), ...(call.settings.args ?? []), plainPrompt(call)],
+    ],
+  }),
+
+  readLine: resultEvent(
+    () => ({ usage: z.object({ inputTokens: count(), outputTokens: count() }).nullish() }),
+    ({ usage }, report) => {
+      if (usage) report.tokens = { input: usage.inputTokens, cachedInput: 0, output: usage.outputTokens };
+    },
+  ),
+});

@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { needsLogin } from "../drivers/direct-access.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
+
+export const forge: Adapter<{ provider?: string }> = defineAdapter({
+  name: "forge",
+  title: "ForgeCode",
+  evidence: "docs",
+  note: "Needs `login: true`, and its provider's host in `network.agent`. A model needs `options.provider`.",
+  command: "forge",
+  install: "curl -fsSL https://forgecode.dev/cli | sh",
+  login: { paths: [".forge"], reach: [] },
+  options: () => z.strictObject({ provider: z.string().optional() }),
+  obstacle: needsLogin,
+  choosesModel: ({ options }) => options?.provider !== undefined,
+
+  invoke: (call) =>
+    promptFromFile(call, {
+      args: ["-C", call.folders.worktree, ...(call.settings.args ?? [])],
+      env: call.model ? { FORGE_SESSION__PROVIDER_ID: call.options.provider, FORGE_SESSION__MODEL_ID: call.model } : {},
+    }),
+});

@@ -1,0 +1,31 @@
+import { stripVTControlCharacters } from "node:util";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { fixedAddress } from "../drivers/direct-access.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
+import { flag } from "../invocation.ts";
+
+export const kiro: Adapter = defineAdapter({
+  name: "kiro",
+  title: "Kiro CLI",
+  evidence: "docs",
+  note: "It spends credits, and reports no cost.",
+  command: "kiro-cli",
+  install: "curl -fsSL https://cli.kiro.dev/install | bash",
+  providers: [{ name: "kiro", keys: ["KIRO_API_KEY"], baseUrl: "https://q.us-east-1.amazonaws.com" }],
+  obstacle: fixedAddress,
+  exitKinds: { 3: "infrastructure", 4: "infrastructure" },
+
+  invoke: (call) =>
+    promptFromFile(call, {
+      args: [
+        ...["chat", "--no-interactive", "--trust-all-tools", "--wrap", "never"],
+        ...[...flag("--model", call.model), ...(call.settings.args ?? [])],
+      ],
+    }),
+
+  finish({ code, output }, report) {
+    report.answer = stripVTControlCharacters(report.answer);
+    const silent = report.answer.trim() === "" && !output.includes("Credits:");
+    if (code === 0 && silent) report.fail("auth", "it said nothing and used no credits, as it does with a bad key");
+  },
+});

@@ -1,0 +1,28 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { chatMessages } from "../drivers/common-events.ts";
+import { fixedAddress } from "../drivers/direct-access.ts";
+import { promptFromFile } from "../drivers/prompt-from-file.ts";
+import { flag } from "../invocation.ts";
+
+export const mistral: Adapter = defineAdapter({
+  name: "mistral",
+  title: "Mistral Vibe",
+  evidence: "docs",
+  evidenceVersion: "2.18.4",
+  command: "vibe",
+  install: "curl -LsSf https://mistral.ai/vibe/install.sh | bash",
+  providers: [{ name: "mistral", keys: ["MISTRAL_API_KEY"], baseUrl: "https://api.mistral.ai" }],
+  obstacle: fixedAddress,
+
+  invoke: (call) =>
+    promptFromFile(call, {
+      args: [
+        ...["--auto-approve", "--trust", "--workdir", call.folders.worktree, "--output", "streaming"],
+        // Last, since it would take the next word as the prompt.
+        ...[...flag("--max-turns", call.turns), ...(call.settings.args ?? []), "-p"],
+      ],
+      env: { VIBE_ACTIVE_MODEL: call.model ?? undefined },
+    }),
+
+  readLine: chatMessages,
+});

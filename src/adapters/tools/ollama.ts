@@ -1,0 +1,24 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { aiderFamily, invokeAider } from "../drivers/aider-family.ts";
+
+export const ollama: Adapter = defineAdapter({
+  ...aiderFamily,
+  name: "ollama",
+  title: "Ollama, through Aider",
+  note: "The server must be up, with the model pulled. `local` reaches Ollama without Aider.",
+  auto: "last",
+  providers: [
+    {
+      name: "ollama",
+      keys: ["OLLAMA_API_KEY"],
+      keyOptional: true,
+      baseUrl: "http://127.0.0.1:11434",
+      baseUrlVariable: "OLLAMA_API_BASE",
+      defaultModel: "sonnet",
+    },
+  ],
+  models: { opus: "deepseek-r1:70b", sonnet: "qwen2.5-coder:32b", haiku: "qwen2.5-coder:7b" },
+
+  invoke: (call) =>
+    invokeAider(call, { args: ["--model", `ollama_chat/${call.model}`], env: { OLLAMA_API_BASE: call.endpoint?.url } }),
+});

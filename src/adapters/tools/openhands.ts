@@ -1,0 +1,39 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { messageText } from "../drivers/common-events.ts";
+import { promptInFile } from "../drivers/prompt.ts";
+import { withDefaultModel } from "../providers.ts";
+import { jsonEvents } from "../report.ts";
+
+export const openhands: Adapter = defineAdapter({
+  name: "openhands",
+  title: "OpenHands CLI",
+  evidence: "docs",
+  evidenceVersion: "1.16.0",
+  note: "Its makers only maintain it. Its exit status says nothing about the work.",
+  command: "openhands",
+  install: "uv tool install openhands --python 3.12",
+  providers: [withDefaultModel.anthropic, withDefaultModel.openai],
+
+  invoke: (call) =>
+    promptInFile(call, "-f", {
+      args: ["--headless", "--json", "--override-with-envs", ...(call.settings.args ?? [])],
+      env: {
+        LLM_MODEL: `${call.endpoint?.provider}/${call.model}`,
+        LLM_BASE_URL: call.endpoint?.url,
+        LLM_API_KEY: call.endpoint?.key,
+      },
+    }),
+
+  // It ends with a message, or with a call of its `finish` tool.
+  readLine: jsonEvents(
+    () =>
+      z.union([
+        z.object({ source: z.literal("agent"), llm_message: z.object({ content: messageText() }) }),
+        z.object({ action: z.object({ kind: z.literal("FinishAction"), message: z.string() }) }),
+      ]),
+    (event, report) => {
+      report.answer = "action" in event ? event.action.message : event.llm_message.content;
+    },
+  ),
+});

@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { count } from "../drivers/common-events.ts";
+import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { promptInFile } from "../drivers/prompt.ts";
+import { flag } from "../invocation.ts";
+import { parseJson, tokensIncludingCache } from "../report.ts";
+
+export const rooCode: Adapter = defineAdapter({
+  name: "roo-code",
+  title: "Roo Code CLI",
+  evidence: "docs",
+  evidenceVersion: "0.1.17",
+  dormant: true,
+  command: "roo",
+  auto: "last",
+  providers: [
+    direct.anthropic,
+    {
+      name: "openrouter",
+      keys: ["OPENROUTER_API_KEY"],
+      baseUrl: "https://openrouter.ai/api/v1",
+    },
+  ],
+  obstacle: fixedAddress,
+
+  invoke: (call) =>
+    promptInFile(call, "--prompt-file", {
+      args: [
+        ...["--print", "-w", call.folders.worktree, "--output-format", "json", "--ephemeral"],
+        ...[...flag("--provider", call.endpoint?.provider), ...flag("-m", call.model), ...(call.settings.args ?? [])],
+      ],
+    }),
+
+  // Its one object may span lines.
+  finish(_ending, report) {
+    const cost = z.object({ totalCost: count(), inputTokens: count(), outputTokens: count(), cacheReads: count() });
+    const schema = z.object({ success: z.boolean(), content: z.string().catch(""), cost: cost.nullish() });
+    const result = parseJson(schema, report.answer);
+    if (result === null) return;
+    report.answer = result.content;
+    if (!result.success) report.fail("work", result.content || "it reported that its task failed");
+    if (!result.cost) return;
+    report.tokens = tokensIncludingCache(result.cost.inputTokens, result.cost.cacheReads, result.cost.outputTokens);
+    report.addCost(result.cost.totalCost);
+  },
+});

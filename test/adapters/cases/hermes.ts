@@ -1,0 +1,5 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+
+export default {
+  tool: { prompt: { after: "-z" }, requires: ["--usage-file"] },
+} satisfies ConformanceCase;

@@ -1,0 +1,10 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+
+export default {
+  tool: {
+    prompt: "stdin",
+    requires: ["chat", "--no-interactive", "--trust-all-tools"],
+    prints: (answer) => `${answer.slice(0, 3)}\u001b[0m${answer.slice(3)}`,
+    failures: { auth: { code: 0 } },
+  },
+} satisfies ConformanceCase;

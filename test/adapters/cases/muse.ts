@@ -1,0 +1,9 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+
+export default {
+  tool: {
+    prompt: { fileAfter: "--prompt-file" },
+    requires: ["exec", "--json"],
+    prints: (answer) => JSON.stringify({ payload_type: "run.terminal.completed", payload: { text: answer } }),
+  },
+} satisfies ConformanceCase;

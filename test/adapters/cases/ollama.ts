@@ -1,0 +1,9 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+
+export default {
+  tool: {
+    prompt: { fileAfter: "--message-file" },
+    requires: ["--yes-always", "--no-auto-commits", "--no-gitignore"],
+    leaves: [".aider.tags.cache.v4/cache.db", ".aider.input.history"],
+  },
+} satisfies ConformanceCase;

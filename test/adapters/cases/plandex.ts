@@ -1,0 +1,7 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+import { loggedIn } from "../logged-in.ts";
+
+export default {
+  tool: { prompt: { fileAfter: "-f" }, leaves: [".plandex-v2/projects-v2.json"] },
+  setUp: loggedIn(".plandex-home-v2"),
+} satisfies ConformanceCase;

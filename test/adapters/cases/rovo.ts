@@ -1,0 +1,7 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+import { loggedIn } from "../logged-in.ts";
+
+export default {
+  tool: { prompt: "last-argument", requires: ["rovodev run", "--yolo"] },
+  setUp: loggedIn(".rovodev"),
+} satisfies ConformanceCase;
