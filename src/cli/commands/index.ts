@@ -20,6 +20,7 @@ export const commands: CommandDefinition[] = [
   agentsCommand,
   serve,
   runner,
+  action,
   status,
   live,
   logs,
