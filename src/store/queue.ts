@@ -53,6 +53,8 @@ export interface Lease {
   retries: number;
   /** Aborted when the lease is lost, or when the worker's grace period ends. */
   signal: AbortSignal;
+  /** Writes a part of the job's result. Like `finish`, it waits long for a store that is locked, full or away. */
+  write<Result>(work: (tables: Tables) => Promise<Result>): Promise<Result>;
   /** Ends the job and does `work` in one transaction. False, with nothing done, when the lease was lost. */
   finish(work?: (tables: Tables) => Promise<void>): Promise<boolean>;
   /** Gives the job back, to be delivered again after the delay, and does `work` in the same transaction. */

@@ -40,17 +40,18 @@ test("a store that stays locked says so, can still be opened and read, and works
   expect(await (await open({ home })).records.list("kind")).toEqual([{ key: "b", value: 2 }]);
 });
 
-test("a job's result outwaits a lock that makes other writes give up", async () => {
+test.each(["write", "finish"] as const)("a job's %s outwaits a lock that makes other writes give up", async (how) => {
   const home = scratch();
   const warnings = arrivals<string>();
   const store = await open({ home }, { waitMs: 10, log: { ...silentLog, warn: (_, text) => warnings.push(text) } });
   await store.jobs.send(aJob(1));
   const lease = await (await holdJobs(store)).next();
   const unlock = lockStore(home);
-  const finished = lease.finish(({ records }) => records.put("result", "a", 1));
+  const written = lease[how](({ records }) => records.put("result", "a", 1));
   expect(await warnings.next()).toBe("A job's result waits for the store.");
   unlock();
-  expect([await finished, await store.records.get("result", "a")]).toEqual([true, 1]);
+  await written;
+  expect([await store.records.get("result", "a"), await lease.finish()]).toEqual([1, how === "write"]);
 });
 
 test("a write that the disk refuses is explained, and all that came before is kept", async () => {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../errors.ts";
 import type { Log } from "../../log.ts";
 import type { Mirror } from "../../runner/git/mirror.ts";
@@ -69,7 +68,7 @@ export async function doJob(
     log.debug(fields, "Work started");
     const facts = await perform(job, work);
     if (lease.signal.aborted) return;
-    await insist(lease.signal, () => lease.finish(async (tables) => void (await report(tables, run.id, facts))));
+    await lease.finish(async (tables) => void (await report(tables, run.id, facts)));
     log.info({ ...fields, facts: facts.map(({ type }) => type) }, "Work done");
   } catch (error) {
     if (job.signal.aborted) return;
@@ -84,11 +83,9 @@ export async function doJob(
 }
 
 function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signal: AbortSignal): Job {
-  const { store, report, commits, secrets } = shop;
+  const { report, commits, secrets } = shop;
   const putBlob: Job["putBlob"] = (kind, content) =>
-    insist(lease.signal, () =>
-      store.blobs.put(run.id, kind, typeof content === "string" ? secrets.mask(content) : content),
-    );
+    lease.write(({ blobs }) => blobs.put(run.id, kind, typeof content === "string" ? secrets.mask(content) : content));
   return {
     run,
     work,
@@ -97,7 +94,7 @@ function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signa
     putBlob,
     async tell(...facts) {
       lease.signal.throwIfAborted();
-      await store.transaction((tables) => report(tables, run.id, facts));
+      await lease.write((tables) => report(tables, run.id, facts));
     },
     async putBundle(mirror, commit, without) {
       const digest = await putBlob("work", await mirror.bundle(commit, without));
@@ -105,18 +102,6 @@ function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signa
       return digest;
     },
   };
-}
-
-/** A result may have cost money, so a store that is locked, full or restarting is waited for. */
-async function insist<Result>(signal: AbortSignal, write: () => Promise<Result>): Promise<Result> {
-  for (const pauseMs of faultPausesMs) {
-    try {
-      return await write();
-    } catch {
-      await sleep(pauseMs, undefined, { signal });
-    }
-  }
-  return write();
 }
 
 /** The reason becomes part of a public log. The operator's own log has the whole error. */

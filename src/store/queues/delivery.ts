@@ -35,7 +35,7 @@ export async function deliver(
     ended = true;
   }
 
-  async function persistently(write: (transaction: Transaction) => Promise<boolean>): Promise<boolean> {
+  async function persistently<Result>(write: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const deadline = performance.now() + RESULT_WAIT_MS;
     for (;;) {
       try {
@@ -81,6 +81,7 @@ export async function deliver(
       number: claim.number,
       retries: claim.retries,
       signal,
+      write: (work) => persistently((transaction) => work(tablesOf(transaction))),
       finish: (work) => end(claim.remove, work),
       retry: (afterMs, work) => giveBack(afterMs, claim.retries + 1, work),
     });
