@@ -32,8 +32,12 @@ export async function startServer(options: {
   const { store, owner } = machine;
   const stops: Worker[][] = [];
   const stop = async (graceMs: number): Promise<void> => {
-    // Runners go first, so that what they finish in their grace period is still merged and published.
-    for (const stage of stops.toReversed()) await Promise.all(stage.map((worker) => worker.stop(graceMs)));
+    // The runner goes first, so that what it finishes is still taken in. The rest is cheap to repeat, and waits less.
+    const deadline = performance.now() + graceMs;
+    for (const stage of stops.toReversed()) {
+      const leftMs = Math.max(deadline - performance.now(), graceMs / 4);
+      await Promise.all(stage.map((worker) => worker.stop(leftMs)));
+    }
     await machine[Symbol.asyncDispose]();
   };
 
@@ -44,12 +48,10 @@ export async function startServer(options: {
     const metrics = metricsRoute(driver, github.figures);
     const http = await listen(settings, log, [github.handle, health, metrics, dashboardRoute(driver)]);
     stops.push([{ stop: () => close(http) }, sweeper(machine)]);
+    // Around all writing to GitHub, so that no status comment misses the runner while the server starts or stops.
+    if (launcher) stops.push([await announceRunner(machine, owner, launcher)]);
     stops.push([await startDriving(driver, store.queue()), await github.start()]);
-    if (launcher)
-      stops.push([
-        await startRunner(driver, owner, launcher, store.queue()),
-        await announceRunner(machine, owner, launcher),
-      ]);
+    if (launcher) stops.push([await startRunner(driver, owner, launcher, store.queue())]);
 
     const { address, port, family } = http.address() as AddressInfo;
     const host = ["0.0.0.0", "::"].includes(address) ? "127.0.0.1" : family === "IPv6" ? `[${address}]` : address;
