@@ -119,7 +119,7 @@ function spend<Fault extends { times?: number }>(
   return fault;
 }
 
-function seeded(seed: number): () => number {
+export function seeded(seed: number): () => number {
   let draws = 0;
   return () => Number.parseInt(sha256(`${seed}:${draws++}`).slice(0, 8), 16) / 2 ** 32;
 }

@@ -1,0 +1,40 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { Issue } from "../../src/demo/github/model.ts";
+import type { Cluster } from "../support/cluster.ts";
+
+/** What a round leaves behind, with all its processes stopped. */
+export interface Outcome {
+  cluster: Cluster;
+  issues: Issue[];
+  kills: Kill[];
+  launchFile: string;
+  /** Whether the work ended in time. */
+  settled: boolean;
+  /** The exit status after each SIGTERM. */
+  exits: (number | null)[];
+}
+
+export interface Kill {
+  victim: string;
+  phase: string;
+  pid: number | undefined;
+  at: number;
+}
+
+export type Launch = ReturnType<typeof launchesOf>[number];
+
+/** What agent.sh recorded, in order. `work` is the id that the run's log uses. */
+export function launchesOf({ launchFile }: Outcome) {
+  const lines = existsSync(launchFile) ? readFileSync(launchFile, "utf8").split("\n") : [];
+  return lines
+    .filter((line) => line !== "")
+    .map((line) => {
+      const [id = "", run = "", task = "", attempt = "", owner = ""] = line.split(" ");
+      const work = task === "plan" ? "plan-1" : `${task}.${attempt}`;
+      return { id, run, work, owner: Number(owner), at: Number(id.split("-")[2]) };
+    });
+}
+
+export function commentsOf(issue: Issue, name: "status" | "result") {
+  return issue.comments.filter(({ body }) => body.startsWith(`<!-- divisi:${name}:`));
+}

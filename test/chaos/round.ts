@@ -1,0 +1,137 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { seeded } from "../../src/demo/github/faults.ts";
+import type { Issue } from "../../src/demo/github/model.ts";
+import { untilQuiet } from "../../src/demo/quiet.ts";
+import { type Cluster, createCluster } from "../support/cluster.ts";
+import { startPostgres } from "../support/postgres.ts";
+import type { Service } from "../support/service.ts";
+import { phases, watchMoments } from "./moments.ts";
+import { commentsOf, type Kill, type Outcome } from "./outcome.ts";
+
+export interface RoundOptions {
+  seed: number;
+  kills: number;
+  store: "sqlite" | "postgres";
+  /** For the homes and the logs. */
+  folder: string;
+  onKill?(kill: Kill, count: number): void;
+}
+
+const inFlight = 6;
+const faultRate = 0.04;
+const settleWithinMs = 10 * 60_000;
+
+/** Labels issues and kills processes, then lets the work end, stops everything and shows what is left to `inspect`. */
+export async function playRound<Result>(options: RoundOptions, inspect: (outcome: Outcome) => Promise<Result>) {
+  const { seed, folder } = options;
+  const launchFile = join(folder, "launches.log");
+  await using postgres = options.store === "postgres" ? await startPostgres() : null;
+  await using cluster = await createCluster({
+    folder,
+    databaseUrl: (await postgres?.freshDatabase()) ?? null,
+    settings: {
+      github: { writeIntervalMs: 50, writesPerHour: 0 },
+      maxAgents: 3,
+      maxGates: 2,
+      defaults: { agent: "scripted" },
+      agents: {
+        scripted: { adapter: "generic", command: "sh", args: [join(import.meta.dirname, "agent.sh"), launchFile] },
+      },
+    },
+  });
+  const { standIn, server, services } = cluster;
+  const { issues, labelMore } = await maintainers(cluster);
+  const nextMoment = watchMoments(cluster);
+  const random = seeded(seed);
+  const below = (limit: number) => Math.floor(random() * limit);
+  const kills: Kill[] = [];
+  const note = (victim: string, phase: string, pid?: number) => {
+    const kill = { victim, phase, pid, at: Date.now() };
+    kills.push(kill);
+    options.onKill?.(kill, kills.length);
+  };
+
+  async function kill(service: Service, phase: string) {
+    await service.stop("SIGKILL");
+    note(service.name, phase, service.pid);
+    // When the server is the one that is down, these webhooks are lost.
+    await labelMore();
+    void service.start();
+  }
+
+  const startedAt = performance.now();
+  await cluster.start();
+  const startUpMs = performance.now() - startedAt;
+  standIn.faults.random({ seed, rate: faultRate });
+  await labelMore();
+  const aims = [...phases, ...(postgres ? ["database"] : [])];
+  let victim = server;
+  while (kills.length < options.kills) {
+    // All drawn at once, so that a seed gives the same series whatever happens.
+    const [aim = "", atMost, delayMs, startUpShare] = [
+      aims[below(aims.length)],
+      1 + below(24),
+      below(8) ** 2,
+      random(),
+    ];
+    if (below(12) === 0 && kills.length > 0) {
+      await sleep(startUpShare * startUpMs);
+      await kill(victim, "start-up");
+      continue;
+    }
+    const moment = await nextMoment(aim, atMost);
+    await sleep(delayMs);
+    if (postgres && aim === "database") {
+      await postgres.stop("crash");
+      note("database", moment?.phase ?? "idle");
+      await postgres.start();
+    } else {
+      victim = moment?.service ?? server;
+      await kill(victim, moment?.phase ?? "idle");
+    }
+  }
+
+  // Lost webhooks are asked for at start-up and every five minutes. One more start saves that wait.
+  standIn.faults.clear();
+  await Promise.allSettled(services.map(({ ready }) => ready));
+  const exits = [await server.stop("SIGTERM")];
+  await standIn.webhooks.drain();
+  await server.start();
+  const settled = await settle(cluster, issues);
+  exits.push(...(await Promise.all(services.map((service) => service.stop("SIGTERM")))));
+  return await inspect({ cluster, issues, kills, launchFile, settled, exits });
+}
+
+async function maintainers({ standIn }: Cluster) {
+  const files = { ".github/divisi.yml": JSON.stringify({ gates: { test: "! grep -s broken *.txt" } }) };
+  const repositories = await Promise.all(
+    ["acme/widgets", "acme/gadgets"].map((name) => standIn.addRepository({ name, files })),
+  );
+  const issues: Issue[] = [];
+  async function labelMore() {
+    for (let open = issues.filter((issue) => !hasResult(issue)).length; open < inFlight; open++) {
+      const { maintainer } = repositories[issues.length % repositories.length]!;
+      const issue = await maintainer.opensIssue(`Request ${issues.length + 1}`);
+      issues.push(issue);
+      await maintainer.labels(issue);
+    }
+  }
+  return { issues, labelMore };
+}
+
+async function settle({ standIn, store }: Cluster, issues: Issue[]) {
+  const signal = AbortSignal.timeout(settleWithinMs);
+  try {
+    while (!issues.every(hasResult)) await sleep(100, undefined, { signal });
+    await untilQuiet(standIn, store, { signal });
+    return true;
+  } catch (error) {
+    if (signal.aborted) return false;
+    throw error;
+  }
+}
+
+function hasResult(issue: Issue) {
+  return commentsOf(issue, "result").length > 0;
+}

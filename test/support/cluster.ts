@@ -1,0 +1,80 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { startGitHubStandIn } from "../../src/demo/github/stand-in.ts";
+import { removeLeftovers } from "../../src/runner/worktrees/leftovers.ts";
+import { openStore } from "../../src/store/open.ts";
+import { Service } from "./service.ts";
+
+export type Cluster = Awaited<ReturnType<typeof createCluster>>;
+
+/**
+ * The GitHub stand-in and Divisi's real processes, not yet started: one server, or with a database, a server and two
+ * runners that share nothing else. It needs no test runner.
+ */
+export async function createCluster(options: { folder: string; databaseUrl: string | null; settings: object }) {
+  const { folder, databaseUrl } = options;
+  const standIn = await startGitHubStandIn();
+  const port = await steadyPort();
+  const shared = databaseUrl ? { DIVISI_DATABASE_URL: databaseUrl } : {};
+  const server = new Service("server", {
+    folder,
+    args: databaseUrl ? ["serve", "--no-runner"] : ["serve"],
+    env: { ...shared, ...standIn.env(), HOST: "127.0.0.1", PORT: String(port) },
+  });
+  const runners = (databaseUrl ? ["runner-1", "runner-2"] : []).map(
+    (name) => new Service(name, { folder, args: ["runner"], env: shared }),
+  );
+  const services = [server, ...runners];
+  const settings = {
+    sandbox: "none",
+    network: { setup: [], agent: [], gates: [] },
+    github: { writeIntervalMs: 0, writesPerHour: 0 },
+    ...options.settings,
+  };
+  for (const service of services) service.configure(settings);
+  standIn.deliverTo(`http://127.0.0.1:${port}`);
+  const store = await openStore({ home: server.home, databaseUrl });
+
+  return {
+    folder,
+    standIn,
+    server,
+    runners,
+    services,
+    settings,
+    store,
+    start: () => Promise.all(services.map((service) => service.start())),
+    /** The command lines of all processes whose home lies in the cluster's folder, as every agent's and gate's does. */
+    processes: () => processesAt(folder),
+    async [Symbol.asyncDispose]() {
+      await Promise.all(services.map((service) => service.stop("SIGKILL")));
+      await Promise.all([...services.map(({ home }) => removeLeftovers(home)), store.close(), standIn.stop()]);
+    },
+  };
+}
+
+function processesAt(folder: string) {
+  return readdirSync("/proc").flatMap((pid) => {
+    try {
+      const isOurs = `\0${readFileSync(`/proc/${pid}/environ`)}`.includes(`\0HOME=${folder}/`);
+      return isOurs ? readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim() : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** A free port below those that the system hands out, so that it stays free while the server is down. */
+async function steadyPort(): Promise<number> {
+  const port = randomInt(20_000, 30_000);
+  const probe = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(probe, "listening");
+  } catch {
+    return steadyPort();
+  }
+  await once(probe.close(), "close");
+  return port;
+}
