@@ -12,14 +12,15 @@ const [trackedFiles, installedFiles] = [20_000, 30_000];
 const [coldTasks, warmTasks] = [2, 3];
 const looksAround = "test -f src/199/19999.js -a -f node_modules/299/29999.js || exit 1";
 
-/** A chain of tasks in a Node project. Its `npm` only copies the installed files, since installing is not measured. */
+/** A chain of tasks in a Node project. Its `npm` is a script that installs by copying, and tests in an instant. */
 export async function largeRepository(): Promise<Figure[]> {
   const installed = join(scratch(filesIn("node_modules", installedFiles, 8192)), "node_modules");
-  const tools = scratch({ "bin/npm": `#!/bin/sh\ncp -R '${installed}' node_modules\n` });
-  const root = await repository(looksAround, {
+  const npm = `#!/bin/sh\nif [ "$1" = ci ]; then cp -R '${installed}' node_modules; else ${looksAround}; fi\n`;
+  const tools = scratch({ "bin/npm": npm });
+  const root = await repository(null, {
     ...filesIn("src", trackedFiles, 4096),
     ".gitignore": "node_modules\n",
-    "package.json": JSON.stringify({ dependencies: { library: "1.0.0" } }),
+    "package.json": JSON.stringify({ scripts: { test: "library" }, dependencies: { library: "1.0.0" } }),
     "package-lock.json": "{}",
   });
   await git(root, "repack", "-adq");

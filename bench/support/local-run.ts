@@ -41,9 +41,9 @@ export async function localRun(run: LocalRun): Promise<Finished> {
   return { ms, events };
 }
 
-/** A repository with one commit and one gate. */
-export async function repository(gate: string, files: Files = {}): Promise<string> {
-  const settings = JSON.stringify({ parallel: 4, gates: { test: gate } });
+/** A repository with one commit and one gate. With null, the gate is detected. */
+export async function repository(gate: string | null, files: Files = {}): Promise<string> {
+  const settings = JSON.stringify({ parallel: 4, ...(gate && { gates: { test: gate } }) });
   const root = scratch({ "README.md": "# Project\n", ".github/divisi.yml": settings, ...files });
   await git(root, "init", "-qb", "main");
   await git(root, "add", "-A");
