@@ -4,6 +4,8 @@ import { Digest, Notice, Sha } from "./values.ts";
 export const Setup = z.object({
   run: z.string(),
   detected: z.boolean(),
+  /** What a detected set-up installs. Each tree's own manifests say how. */
+  projects: z.array(z.object({ detector: z.string(), folder: z.string() })).optional(),
   /**
    * Only on a detected install that builds none of the repository's own code. `keyFiles` are globs of every manifest
    * and lock file; `folders` are globs of what the install makes, in the checkout or (after `~/`) in the home.

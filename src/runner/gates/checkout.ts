@@ -5,6 +5,7 @@ import { UnstorableChange } from "../worktrees/unstorable-change.ts";
 import type { SetupExit, Worktree } from "../worktrees/worktree.ts";
 import type { GateContext } from "./context.ts";
 import { type GateRun, runGate } from "./run-gate.ts";
+import { setupFor } from "./setup.ts";
 
 /** A clean checkout after set-up, in which every gate finds the tracked files exactly as the tree has them. */
 export interface Checkout extends AsyncDisposable {
@@ -31,19 +32,11 @@ export async function openCheckout(context: GateContext, tree: string): Promise<
 }
 
 async function setUp(context: GateContext, worktree: Worktree, tree: string, setup: Setup): Promise<SetupExit> {
-  const { signal, onOutput } = context;
-  const exit = await worktree.setUp(await safeToReuse(context, tree, setup), { signal, onOutput });
+  const { source, signal, onOutput } = context;
+  const exit = await worktree.setUp(await setupFor(source.mirror.tree(tree), setup), { signal, onOutput });
   signal.throwIfAborted();
   if (!exit.ok || exit.reused) return exit;
   return { ...exit, output: exit.output + (await undoRewrites(context, worktree, tree, "Set-up")) };
-}
-
-/** The base's install built none of the repository's code, but a change may have added a step that does. */
-async function safeToReuse({ source }: GateContext, tree: string, setup: Setup): Promise<Setup> {
-  if (!setup.reuse) return setup;
-  const { detectGates } = await import("./detect/detect.ts");
-  const now = await detectGates(source.mirror.tree(tree));
-  return now.setup?.reuse ? setup : { run: setup.run, detected: setup.detected };
 }
 
 async function runGates(context: GateContext, worktree: Worktree, tree: string, gates: Gate[]): Promise<GateRun[]> {

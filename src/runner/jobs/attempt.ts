@@ -4,6 +4,7 @@ import type { DataOf, Fact } from "../../orchestrator/model/events.ts";
 import type { Attempt, Task } from "../../orchestrator/model/state.ts";
 import type { Failure } from "../../orchestrator/model/values.ts";
 import { mergedCommit } from "../../orchestrator/views.ts";
+import { setupFor } from "../gates/setup.ts";
 import { roleOf } from "../prompts/roles.ts";
 import { taskPrompt } from "../prompts/task.ts";
 import type { Worktree } from "../worktrees/worktree.ts";
@@ -76,7 +77,8 @@ async function prepare(
   output: LiveLog,
 ): Promise<Start> {
   const mirror = await runner.commits.mirror(job.run);
-  const { setup } = job.run.terms.policy;
+  const { policy } = job.run.terms;
+  const setup = policy.setup && (await setupFor(mirror.tree(call.from), policy.setup));
   const base = mergedCommit(task.outline);
   const { tree, conflicts } = base
     ? await mirror.merge({ tip: call.from, result: base })

@@ -2,14 +2,15 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseRepositorySettings } from "../../../src/config/repository.ts";
-import { detectGates } from "../../../src/runner/gates/detect/detect.ts";
+import { detectGates, redetectSetup } from "../../../src/runner/gates/detect/detect.ts";
 import { localProject } from "../../support/local.ts";
 
-const detect = (files: Record<string, string>) =>
-  detectGates({
-    paths: async () => Object.keys(files),
-    read: async (path) => (path in files ? Buffer.from(files[path]) : null),
-  });
+const treeOf = (files: Record<string, string>) => ({
+  paths: async () => Object.keys(files),
+  read: async (path: string) => (path in files ? Buffer.from(files[path]) : null),
+});
+const detect = (files: Record<string, string>) => detectGates(treeOf(files));
+const inVenv = 'PATH="$PWD/.venv/bin:$PATH"';
 const npm = (scripts: object, more = {}, path = "package.json") => ({ [path]: JSON.stringify({ scripts, ...more }) });
 const jest = npm({ test: "jest" });
 const pytest = { "tests/test_a.py": "def test_a(): ...\n" };
@@ -41,18 +42,23 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
   ["Yarn 1", { ...jest, "yarn.lock": "" }, "yarn install --frozen-lockfile", { test: "yarn test" }],
   ["Yarn 4", { ...jest, "yarn.lock": "\n__metadata:" }, "yarn install --immutable", { test: "yarn test" }],
   ["Bun", { ...npm({}), "bun.lock": "", "a.test.ts": "" }, "bun install --frozen-lockfile", { test: "bun test" }],
-  ["tests and no manifest", { ...pytest, "src/a.py": "" }, undefined, { test: "PYTHONPATH=src python3 -m pytest" }],
+  [
+    "tests and no manifest",
+    { ...pytest, "src/a.py": "" },
+    "python3 --version",
+    { test: `${inVenv} PYTHONPATH=src python3 -m pytest` },
+  ],
   [
     "unittest",
     { "tests/test_a.py": "class A(unittest.TestCase): ..." },
-    undefined,
-    { test: "python3 -m unittest discover -s tests" },
+    "python3 --version",
+    { test: `${inVenv} python3 -m unittest discover -s tests` },
   ],
   [
     "pip",
     { ...pytest, "requirements.txt": "flask", "mypy.ini": "" },
     "python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install -r requirements.txt pytest mypy",
-    { types: ".venv/bin/python -m mypy .", test: ".venv/bin/python -m pytest" },
+    { types: `${inVenv} python3 -m mypy .`, test: `${inVenv} python3 -m pytest` },
   ],
   [
     "uv",
@@ -101,12 +107,25 @@ test.each<[string, boolean, Record<string, string>]>([
   ["a copied folder", false, npm({}, { dependencies: { a: "file:./a" } })],
   ["plain requirements", true, { ...pytest, "requirements.txt": "flask\n" }],
   ["an editable requirement", false, { ...pytest, "requirements.txt": "-e .\n" }],
-  ["a Python package", false, { ...pytest, "pyproject.toml": '[project]\ndependencies = ["flask"]' }],
+  ["a Python package", false, { ...pytest, "pyproject.toml": '[build-system]\n[project]\ndependencies = ["flask"]' }],
+  ["a Python application", true, { ...pytest, "pyproject.toml": '[project]\ndependencies = ["flask"]' }],
   ["a uv package", false, { ...pytest, "uv.lock": 'source = { editable = "." }' }],
 ])("an install with %s is reused: %s", async (_, reused, files) => {
   expect((await detect({ ...files, Makefile: "test:\n\t./t\n" })).setup).toSatisfy(
     (setup: object) => "reuse" in setup === reused,
   );
+});
+
+const group = (names: string) => ({ ...pytest, "pyproject.toml": `[dependency-groups]\ndev = [${names}]` });
+
+test.each<[string, Record<string, string>, Record<string, string>, RegExp]>([
+  ["a first dependency", pytest, { "requirements.txt": "flask" }, /install -r requirements.txt pytest$/],
+  ["a longer group, but no option in it", group('"a"'), group('"a", "b", "--pre"'), /install a b pytest$/],
+  ["a first lock file", jest, { "package-lock.json": "" }, /^npm ci/],
+  ["no project that the base lacked", jest, { "go.mod": "" }, /^npm install [^&]*$/],
+])("a detected set-up takes in %s", async (_, files, changed, run) => {
+  const { setup } = await detect(files);
+  expect(setup && (await redetectSetup(treeOf({ ...files, ...changed }), setup)).run).toMatch(run);
 });
 
 test("divisi init shows what is detected without pinning it, and never overwrites", async () => {

@@ -156,6 +156,27 @@ test.each<[string, string[], () => Files, string | null]>([
   expect(annotations.map(({ path, line }) => `${path}:${line}`)).toEqual(place ? [place] : []);
 });
 
+test("a Python project can gain its first dependency", async () => {
+  const folder = scratch({
+    "two/__init__.py": "TWO = 2\n",
+    "two/py.typed": "",
+    "two-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: two\nVersion: 1\n",
+    "two-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+    "two-1.dist-info/RECORD": "",
+  });
+  const env = { PATH: pathWith("python") };
+  execFileSync("python3", ["-m", "zipfile", "-c", "wheel", "two", "two-1.dist-info"], { cwd: folder, env });
+  const files = { "mypy.ini": "[mypy]\n", "test_a.py": "def test_a(): ...\n" };
+  const repository = await gatedRepository(files, {}, machine("python"));
+
+  const { round } = await repository.change({
+    "vendor/two-1-py3-none-any.whl": readFileSync(join(folder, "wheel")),
+    "requirements.txt": "vendor/two-1-py3-none-any.whl\n",
+    "test_b.py": "import two\n\ndef test_b(): assert two.TWO == 2\n",
+  });
+  expect(round.results, repository.text(round.verdicts[0]?.output)).toEqual({ types: "passed", test: "passed" });
+});
+
 test("Make and pre-commit are detected, and a hook's rewrite is shown", async () => {
   const hook = "{ id: tidy, name: tidy, language: system, entry: sed -i s/untidy/tidy/, files: txt$ }";
   const files = {

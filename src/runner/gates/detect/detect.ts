@@ -45,6 +45,17 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
   return { setup: setupOf(needed), gates: gatesOf(found) };
 }
 
+/** The set-up of the same projects in another tree, whose dependencies or package manager may differ. */
+export async function redetectSetup(tree: Pick<Tree, "paths" | "read">, setup: Setup): Promise<Setup> {
+  const paths = await tree.paths();
+  const found: Found[] = [];
+  for (const { detector, folder } of setup.projects ?? []) {
+    const detected = await detectors.find(({ name }) => name === detector)?.detect(projectAt(tree, paths, folder), []);
+    if (detected) found.push({ ...detected, detector, folder });
+  }
+  return setupOf(found) ?? { run: setup.run, detected: true };
+}
+
 /** Where a detector's manifests lie. One below another is part of it, unless it stands alone. */
 function foldersOf({ manifest, standsAlone, rootOnly }: Detector, paths: string[]): string[] {
   const near = paths.filter((path) => path.split("/").length <= (rootOnly ? 0 : maxDepth) + 1);
@@ -64,7 +75,8 @@ function setupOf(found: Found[]): Setup | null {
   const installs = found.flatMap(({ install, folder }) => (install ? [{ ...install, folder }] : []));
   if (installs.length === 0) return null;
   const run = installs.map(({ run, folder }) => (folder ? `(${within(folder, run)})` : run)).join(" && ");
-  if (!installs.every(({ reuse }) => reuse)) return { run, detected: true };
+  const setup = { run, detected: true, projects: found.map(({ detector, folder }) => ({ detector, folder })) };
+  if (!installs.every(({ reuse }) => reuse)) return setup;
   const globs = (key: "keyFiles" | "folders"): string[] => [
     ...new Set(
       installs.flatMap(({ reuse, folder }) =>
@@ -72,7 +84,7 @@ function setupOf(found: Found[]): Setup | null {
       ),
     ),
   ];
-  return { run, detected: true, reuse: { keyFiles: globs("keyFiles"), folders: globs("folders") } };
+  return { ...setup, reuse: { keyFiles: globs("keyFiles"), folders: globs("folders") } };
 }
 
 function gatesOf(found: Found[]): Gate[] {

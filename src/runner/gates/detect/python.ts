@@ -44,6 +44,8 @@ const requirementsFile =
   /^(?:requirements(?:[-_](?:dev|tests?))?|(?:dev|test)[-_]requirements|requirements\/(?:base|dev|tests?))\.txt$/;
 const testFile = /(?:^|\/)(?:test_\w+|\w+_test|tests?)\.py$/;
 const forDevelopment = /^(?:dev|tests?|testing|lint|typing)$/;
+/** Without an environment of the project's own, these tools may belong to another Python. */
+const standalone: Record<string, string> = { ruff: "ruff", mypy: "mypy --python-executable python3" };
 const keyFiles = [
   "**/{pyproject.toml,setup.py,setup.cfg,uv.lock,uv.toml,.python-version}",
   "**/*{requirements,constraints}*.{txt,in}",
@@ -88,29 +90,32 @@ function withPip(
   const developing = (...table: string[]): string[] =>
     keysAt(pyproject, ...table).filter((name) => forDevelopment.test(name));
   const extras = developing("project", "optional-dependencies");
+  const dependencies = stringsAt(pyproject, "project", "dependencies");
+  // An application often has no way to be built, and needs only what it depends on.
   const needsInstalling =
-    stringsAt(pyproject, "project", "dependencies").length > 0 ||
+    (dependencies.length > 0 && (valueAt(pyproject, "build-system") !== undefined || project.has("setup.py"))) ||
     /install_requires|ext_modules|^\[tool\.(?:poetry\.dependencies|maturin)\]/m.test(settings);
-  const packages = [
-    ...(needsInstalling
-      ? ["-e", extras.length > 0 ? `.[${extras.join(",")}]` : "."]
-      : extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra))),
+  const ofExtras = extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra));
+  const named = [
+    ...(needsInstalling ? [] : [...dependencies, ...ofExtras]),
     ...developing("dependency-groups").flatMap((group) => stringsAt(pyproject, "dependency-groups", group)),
+  ];
+  const packages = [
+    ...(needsInstalling ? ["-e", extras.length > 0 ? `.[${extras.join(",")}]` : "."] : []),
+    ...named.filter((name) => !name.startsWith("-")),
     ...requirements.flatMap((path) => ["-r", path]),
   ];
-  const path = !needsInstalling && project.paths.some((file) => /^src\/.*\.py$/.test(file)) ? "PYTHONPATH=src " : "";
-  if (packages.length === 0) {
-    const command = (module: string): string => (/ruff|mypy/.test(module) ? module : `${path}python3 -m ${module}`);
-    return { install: undefined, command };
-  }
+  // The gates hold for the whole run, in which the environment comes with the first dependency and goes with the last.
+  const hasSources = !needsInstalling && project.paths.some((file) => /^src\/.*\.py$/.test(file));
+  const variables = `PATH="$PWD/.venv/bin:$PATH"${hasSources ? " PYTHONPATH=src" : ""}`;
+  const command = (module: string): string =>
+    `${variables} ${(packages.length === 0 && standalone[module]) || `python3 -m ${module}`}`;
   // What the machine already has need not be downloaded.
   const venv = "python3 -m venv --system-site-packages .venv";
-  const run = `${venv} && .venv/bin/python -m pip install ${[...packages, ...tools].map(quoted).join(" ")}`;
+  const pip = `.venv/bin/python -m pip install ${[...packages, ...tools].map(quoted).join(" ")}`;
+  const run = packages.length === 0 ? "python3 --version" : `${venv} && ${pip}`;
   const reusable = !needsInstalling && !/^\s*(?:-e|--editable|\.{1,2}(?:[/[]|\s*$)|.*file:)/m.test(settings);
-  return {
-    install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv"] } }) },
-    command: (module: string): string => `${path}.venv/bin/python -m ${module}`,
-  };
+  return { install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv"] } }) }, command };
 }
 
 function pytestGate(run: string): DetectedGate {
