@@ -44,7 +44,7 @@ export interface Adapter<Options = unknown> {
   /** Makes the schema of an agent's `options`. It is called only for an agent that is configured or used. */
   options?: () => z.ZodType<Options>;
   /** Any further reason why it cannot run, with the remedy. It must start no process. */
-  obstacle?(agent: Configured<Options>): string | null;
+  obstacle?(agent: Configured<NoInfer<Options>>): string | null;
 
   /** When `auto` may choose it. By default, in the order of the list. */
   auto?: "last" | "never";
@@ -67,7 +67,7 @@ export interface Adapter<Options = unknown> {
   /** Globs of files that the tool leaves in the worktree, which must not land. */
   strays?: string[];
 
-  invoke(call: Call<Options>): Invocation;
+  invoke(call: Call<NoInfer<Options>>): Invocation;
   /** Reads one line of stdout. Without it, stdout is the answer. */
   readLine?(line: string, report: Report): void;
   /** Called once the process has ended, however it ended. */
