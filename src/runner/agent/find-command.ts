@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { isExecutable } from "../process/host-files.ts";
 
@@ -5,5 +6,6 @@ import { isExecutable } from "../process/host-files.ts";
 export function findCommand(command: string, searchPath: string = ""): string | null {
   if (command.includes("/")) return isExecutable(command) ? resolve(command) : null;
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, command)).find(isExecutable) ?? null;
+  // Every run looks for every adapter's tool, and a miss in `isExecutable` costs an exception.
+  return folders.map((folder) => join(folder, command)).find((path) => existsSync(path) && isExecutable(path)) ?? null;
 }
