@@ -3,7 +3,7 @@ import { type Adapter, defineAdapter } from "../definition.ts";
 import { needsLogin } from "../drivers/direct-access.ts";
 import { promptFromFile } from "../drivers/prompt-from-file.ts";
 
-export const forge: Adapter<{ provider?: string }> = defineAdapter({
+export const forge: Adapter = defineAdapter<{ provider?: string }>({
   name: "forge",
   title: "ForgeCode",
   evidence: "docs",

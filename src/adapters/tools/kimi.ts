@@ -3,7 +3,7 @@ import { type Adapter, defineAdapter } from "../definition.ts";
 import { chatMessages } from "../drivers/common-events.ts";
 import { plainPrompt } from "../drivers/prompt.ts";
 
-export const kimi: Adapter<{ legacy: boolean }> = defineAdapter({
+export const kimi: Adapter = defineAdapter<{ legacy: boolean }>({
   name: "kimi",
   title: "Kimi Code",
   evidence: "docs",

@@ -5,7 +5,7 @@ import { plainPrompt } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { codex } from "./codex.ts";
 
-export const openInterpreter: Adapter<{ legacy: boolean }> = defineAdapter({
+export const openInterpreter: Adapter = defineAdapter<{ legacy: boolean }>({
   name: "open_interpreter",
   title: "Open Interpreter",
   evidence: "docs",

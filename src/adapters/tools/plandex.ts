@@ -6,7 +6,7 @@ import { promptInFile } from "../drivers/prompt.ts";
 
 const newThenTell = '"$0" new --full $1 >&2 && shift && exec "$0" tell "$@"';
 
-export const plandex: Adapter<{ pack?: string }> = defineAdapter({
+export const plandex: Adapter = defineAdapter<{ pack?: string }>({
   name: "plandex",
   title: "Plandex",
   evidence: "docs",

@@ -1,0 +1,34 @@
+import { findCommand } from "../../runner/agent/find-command.ts";
+import type { Adapter } from "../definition.ts";
+import type { Call, Invocation } from "../invocation.ts";
+import { anthropic } from "../providers.ts";
+
+/** What the orchestrators share. Each starts Claude Code, and neither passes on a long prompt or an answer. */
+export function overClaude(...helpers: string[]): Pick<Adapter, "providers" | "obstacle" | "finish" | "auto"> {
+  return {
+    auto: "last",
+    providers: [{ ...anthropic, models: {} }],
+    obstacle({ env }) {
+      const missing = ["claude", ...helpers].find((name) => findCommand(name, env.PATH) === null);
+      return missing === undefined ? null : `It starts \`${missing}\`, which is not on PATH. Install it.`;
+    },
+    finish({ files }, report) {
+      report.answer = files["answer.md"]?.toString() ?? "";
+    },
+  };
+}
+
+/** The one line that the orchestrator is given. */
+export function errand({ folders: { tmp } }: Pick<Call, "folders">): string {
+  return `Follow the instructions in ${tmp}/prompt.md. As your very last step, write your final answer to ${tmp}/answer.md.`;
+}
+
+export function withErrandFiles(call: Call, invocation: Invocation): Invocation {
+  return {
+    ...invocation,
+    env: { ANTHROPIC_BASE_URL: call.endpoint?.url, ...invocation.env },
+    files: { tmp: { "prompt.md": call.prompt, ...invocation.files?.tmp } },
+    readBack: ["answer.md"],
+    helpers: ["claude"],
+  };
+}

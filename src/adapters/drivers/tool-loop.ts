@@ -1,0 +1,28 @@
+import type { Adapter } from "../definition.ts";
+import type { Provider } from "../providers.ts";
+import { invokeProgram, programEvents } from "./program.ts";
+
+/** Divisi's own agent, over a model that it reaches through the gateway. */
+export function toolLoop(provider: Provider): Pick<Adapter, "evidence" | "providers" | "invoke" | "readLine"> {
+  return {
+    // The loop is real, but has met only a scripted model.
+    evidence: "docs",
+    providers: [provider],
+    invoke: (call) => invokeProgram("tool-loop", call, null),
+    readLine: programEvents,
+  };
+}
+
+/** A server of the operator's own. It has no default address, so that `auto` never picks one that is not there. */
+export function ownServer(name: string, variablePrefix: string): Provider {
+  return {
+    name,
+    keys: [`${variablePrefix}_API_KEY`],
+    keyOptional: true,
+    baseUrl: null,
+    baseUrlVariable: `${variablePrefix}_BASE_URL`,
+    format: "openai",
+    // A server with one model takes any name.
+    defaultModel: "default",
+  };
+}

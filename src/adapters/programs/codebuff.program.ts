@@ -1,0 +1,34 @@
+// Codebuff has no headless command, so its SDK is run here.
+import * as z from "zod";
+import { messageText } from "../drivers/common-events.ts";
+import { kindOfStatus } from "../report.ts";
+import type { CodebuffOptions } from "../tools/codebuff.ts";
+import { useProxy } from "./parts/http.ts";
+import { Failure, main, note } from "./parts/main.ts";
+import { loadSdk } from "./parts/sdk.ts";
+
+interface Sdk {
+  CodebuffClient: new (options: object) => { run(options: object): Promise<{ output: unknown }> };
+}
+
+const Output = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("error"), message: z.string(), statusCode: z.number().default(0) }),
+  z.object({ type: z.literal("structuredOutput"), value: z.unknown() }),
+  z.object({ type: z.enum(["lastMessage", "allMessages"]), value: z.array(z.unknown()) }),
+]);
+const Said = z.object({ role: z.literal("assistant"), content: messageText() });
+
+await main<CodebuffOptions>(async ({ endpoint, prompt, turns, folders, options }) => {
+  useProxy();
+  const { CodebuffClient } = loadSdk<Sdk>("@codebuff/sdk", options);
+  const state = await new CodebuffClient({ apiKey: endpoint?.key, cwd: folders.worktree }).run({
+    agent: options.agent,
+    prompt,
+    maxAgentSteps: turns ?? 100,
+    handleEvent: (event: unknown) => note(JSON.stringify(event)),
+  });
+  const output = Output.parse(state.output);
+  if (output.type === "error") throw new Failure(kindOfStatus(output.statusCode), output.message);
+  if (output.type === "structuredOutput") return JSON.stringify(output.value);
+  return output.value.flatMap((message) => Said.safeParse(message).data?.content ?? []).join("\n");
+});

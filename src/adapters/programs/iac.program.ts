@@ -1,0 +1,74 @@
+// Plans with OpenTofu, Terraform or Pulumi, and saves the plan. Only a plan that it is handed is ever applied.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { matcher } from "../../orchestrator/ownership.ts";
+import { listed } from "../../text.ts";
+import type { Order } from "../drivers/program.ts";
+import type { IacOrder } from "../tools/iac.ts";
+import { listFiles, run } from "./parts/commands.ts";
+import { inWorktree } from "./parts/files.ts";
+import { Failure, main } from "./parts/main.ts";
+
+const changesPending = 2;
+
+await main<IacOrder>(async (order) => {
+  const isPulumi = basename(String(order.command)).startsWith("pulumi");
+  const marker = isPulumi ? /(^|\/)Pulumi\.ya?ml$/ : /\.(tf|tofu)(\.json)?$/;
+  const cwd = inWorktree(order.options.directory ?? (await rootModule(order, marker)));
+  return isPulumi ? pulumi(order, cwd) : terraform(order, cwd);
+});
+
+async function terraform(order: Order<IacOrder>, cwd: string): Promise<string> {
+  const { command, options, settings, folders } = order;
+  const data = join(folders.tmp, "terraform");
+  Object.assign(process.env, { TF_DATA_DIR: data }, options.stack && { TF_WORKSPACE: options.stack });
+  const tool = (verb: string, args: string[], accept?: number[]): ReturnType<typeof run> =>
+    run(String(command), [verb, "-input=false", "-no-color", ...args], { cwd, accept });
+
+  await tool("init", []);
+  if (options.apply) {
+    if (!keepsState(join(data, "terraform.tfstate"), order)) refuseLocalState();
+    return (await tool("apply", [options.planFile])).stdout.toString();
+  }
+  const args = ["-detailed-exitcode", `-out=${options.planFile}`, ...(settings.args ?? [])];
+  const { code, stdout } = await tool("plan", args, [0, changesPending]);
+  if (code !== changesPending) rmSync(options.planFile, { force: true });
+  // It ends with advice on applying a file that the reader does not have.
+  return stdout.toString().replace(/\n─+\n+Saved the plan to:[^─]*$/, "");
+}
+
+async function pulumi({ command, options, settings }: Order<IacOrder>, cwd: string): Promise<string> {
+  if (options.apply && process.env.PULUMI_BACKEND_URL?.startsWith("file:")) refuseLocalState();
+  const args = [
+    ...(options.apply ? ["up", "--yes", "--plan"] : ["preview", "--diff", "--save-plan"]),
+    ...[options.planFile, "--non-interactive", "--color", "never"],
+    ...(options.stack === undefined ? [] : ["--stack", options.stack]),
+    ...(settings.args ?? []),
+  ];
+  return (await run(String(command), args, { cwd })).stdout.toString();
+}
+
+/** The topmost folder of configuration among the files that the task owns. */
+async function rootModule({ task }: Order, marker: RegExp): Promise<string> {
+  const owned = (await listFiles()).filter(matcher(task?.files ?? []));
+  const folders = [...new Set(owned.filter((path) => marker.test(path)).map((path) => dirname(path)))];
+  const depth = (folder: string): number => (folder === "." ? 0 : folder.split("/").length);
+  const topmost = folders.filter((folder) => depth(folder) === Math.min(...folders.map(depth)));
+  if (topmost.length > 1) throw new Failure("work", `the task owns ${listed(topmost)}. Give each a task of its own`);
+  if (topmost[0] !== undefined) return topmost[0];
+  throw new Failure("work", "the task owns no configuration. Name its folder in the task's `files`");
+}
+
+/** `init` records the backend in this file, and writes none for the default one. */
+function keepsState(record: string, { sandboxed, options }: Order<IacOrder>): boolean {
+  if (!existsSync(record)) return false;
+  const { type = "local", config } = JSON.parse(readFileSync(record, "utf8")).backend ?? {};
+  return type !== "local" || (!sandboxed && options.stack === undefined && isAbsolute(config?.path ?? ""));
+}
+
+function refuseLocalState(): never {
+  throw new Failure(
+    "work",
+    "nothing was applied, since the state would be lost with the worktree. Use a remote backend",
+  );
+}

@@ -1,0 +1,31 @@
+// The OpenAI Agents SDK with Divisi's own tools, since those of its sandbox would work on a copy of the worktree.
+import { messageOf } from "../../errors.ts";
+import { kindOfStatus } from "../report.ts";
+import type { OpenAiAgentsOptions } from "../tools/openai-agents.ts";
+import { Failure, main } from "./parts/main.ts";
+import { loadSdk } from "./parts/sdk.ts";
+import { systemPrompt, toolbox } from "./parts/toolbox.ts";
+
+interface Sdk {
+  Agent: new (definition: object) => object;
+  tool(definition: object): object;
+  run(agent: object, prompt: string, options: { maxTurns: number }): Promise<{ finalOutput?: string }>;
+  setOpenAIAPI(api: string): void;
+  setTracingDisabled(disabled: boolean): void;
+}
+
+await main<OpenAiAgentsOptions>(async ({ endpoint, model, prompt, turns, tools: allowed, options }) => {
+  process.env.OPENAI_BASE_URL = endpoint?.url;
+  const sdk = loadSdk<Sdk>("@openai/agents", options);
+  sdk.setTracingDisabled(true);
+  sdk.setOpenAIAPI(options.api);
+  const tools = toolbox(allowed).map(({ name, description, parameters, call }) =>
+    sdk.tool({ name, description, parameters, strict: false, execute: call }),
+  );
+  const agent = new sdk.Agent({ name: "divisi", instructions: systemPrompt, tools, ...(model !== null && { model }) });
+  try {
+    return (await sdk.run(agent, prompt, { maxTurns: turns ?? 100 })).finalOutput ?? "";
+  } catch (error) {
+    throw new Failure(kindOfStatus(Number(Object(error).status)), messageOf(error));
+  }
+});

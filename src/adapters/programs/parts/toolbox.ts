@@ -1,0 +1,111 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fstatSync, readSync } from "node:fs";
+import * as z from "zod";
+import { messageOf } from "../../../errors.ts";
+import type { Tool } from "../../../orchestrator/model/values.ts";
+import { clip } from "../../../text.ts";
+import { git, listFiles, scratchFile } from "./commands.ts";
+import { inWorktree, readText, writeText } from "./files.ts";
+import { note } from "./main.ts";
+
+const maxResultBytes = 30_000;
+
+export const systemPrompt: string = [
+  "You are a coding agent, working alone in a checkout of a repository. Nobody can answer questions.",
+  "Use your tools to look before you change anything. Paths are relative to the repository's root.",
+  "When you are done, reply with your final answer and call no tool.",
+].join("\n");
+
+export interface ModelTool {
+  name: string;
+  description: string;
+  needs: Tool;
+  parameters: object;
+  /** It never throws: a mistake is a result, which the model can correct. */
+  call(input: unknown): Promise<string>;
+}
+
+/** The tools that a role allows. */
+export function toolbox(allowed: Tool[] | null): ModelTool[] {
+  return tools.filter(({ needs }) => allowed?.includes(needs) ?? true);
+}
+
+const path = z.string();
+
+const tools: ModelTool[] = [
+  tool("read", "read", "Reads a text file, from line `from` on.", { path, from: z.int().min(1).default(1) }, (input) =>
+    readText(input.path)
+      .split("\n")
+      .slice(input.from - 1)
+      .join("\n"),
+  ),
+  tool("list", "search", "Lists the files in a folder and below it.", { path: path.default(".") }, async (input) =>
+    (await listFiles(inWorktree(input.path))).join("\n"),
+  ),
+  tool(
+    "search",
+    "search",
+    "Finds the lines that match an extended regular expression.",
+    { pattern: z.string(), path: path.default(".") },
+    (input) =>
+      git(["grep", "--untracked", "-nIE", "-e", input.pattern, "--", inWorktree(input.path)], { accept: [0, 1] }),
+  ),
+  tool("write", "edit", "Creates a file, or replaces all of it.", { path, content: z.string() }, (input) => {
+    writeText(input.path, input.content);
+    return "Written.";
+  }),
+  tool(
+    "edit",
+    "edit",
+    "Replaces `old`, which must occur exactly once in the file, with `new`.",
+    { path, old: z.string().min(1), new: z.string() },
+    (input) => {
+      const pieces = readText(input.path).split(input.old);
+      if (pieces.length !== 2) throw new Error(`\`old\` occurs ${pieces.length - 1} times, not once`);
+      writeText(input.path, pieces.join(input.new));
+      return "Edited.";
+    },
+  ),
+  tool(
+    "shell",
+    "shell",
+    "Runs a command with sh, and returns its exit status and the end of its output.",
+    { command: z.string(), timeoutSeconds: z.int().min(1).max(3600).default(600) },
+    (input) => shell(input.command, input.timeoutSeconds),
+  ),
+];
+
+function tool<Shape extends z.ZodRawShape>(
+  name: string,
+  needs: Tool,
+  description: string,
+  shape: Shape,
+  act: (input: z.infer<z.ZodObject<Shape>>) => string | Promise<string>,
+): ModelTool {
+  const schema = z.object(shape);
+  const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, { io: "input" });
+  async function call(input: unknown): Promise<string> {
+    note(`${name} ${clip(JSON.stringify(input) ?? "", 300)}`);
+    const parsed = schema.safeParse(input);
+    if (!parsed.success) return `Error: ${z.prettifyError(parsed.error)}`;
+    try {
+      return clip(await act(parsed.data), maxResultBytes) || "(nothing)";
+    } catch (error) {
+      return `Error: ${messageOf(error)}`;
+    }
+  }
+  return { name, description, needs, parameters, call };
+}
+
+async function shell(command: string, timeoutSeconds: number): Promise<string> {
+  using output = scratchFile("");
+  const { descriptor } = output;
+  const child = spawn("/bin/sh", ["-c", command], { stdio: ["ignore", descriptor, descriptor], detached: true });
+  const timer = setTimeout(() => process.kill(-Number(child.pid), "SIGKILL"), timeoutSeconds * 1000);
+  const [code] = await once(child, "exit").finally(() => clearTimeout(timer));
+  const { size } = fstatSync(descriptor);
+  const end = Buffer.alloc(Math.min(size, maxResultBytes - 100));
+  readSync(descriptor, end, 0, end.length, size - end.length);
+  return `${code === null ? `Killed; its limit was ${timeoutSeconds} s` : `Exit status ${code}`}.\n${end}`;
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { invokeProgram, programEvents } from "../drivers/program.ts";
+
+export interface AcpOptions {
+  authMethod?: string;
+  env: Record<string, string>;
+}
+
+export const acp: Adapter<AcpOptions> = defineAdapter({
+  name: "acp",
+  title: "Any command that speaks the Agent Client Protocol",
+  evidence: "binary",
+  note: "Tried with Qwen Code. Give it `command`, `args`, and its key in `passEnv`.",
+  command: [],
+  versionArgs: null,
+  options: () =>
+    z.strictObject({ authMethod: z.string().optional(), env: z.record(z.string(), z.string()).default({}) }),
+  mcp: true,
+  invoke: (call) => ({ ...invokeProgram("acp", call, call.options), env: call.options.env }),
+  readLine: programEvents,
+});

@@ -1,0 +1,9 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { toolLoop } from "../drivers/tool-loop.ts";
+import { withDefaultModel } from "../providers.ts";
+
+export const anthropic: Adapter = defineAdapter({
+  ...toolLoop(withDefaultModel.anthropic),
+  name: "anthropic",
+  title: "Anthropic's API, with Divisi's tool loop",
+});

@@ -1,0 +1,20 @@
+import * as z from "zod";
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { invokeProgram, programEvents } from "../drivers/program.ts";
+
+export const cloudflareAgents: Adapter = defineAdapter({
+  name: "cloudflare_agents",
+  title: "Your own Cloudflare Worker",
+  evidence: "docs",
+  note: "Deploy a Worker that follows the contract in docs/drivers.md, and set `baseUrl`.",
+  providers: [{ name: "worker", keys: ["CLOUDFLARE_AGENT_TOKEN"], baseUrl: null }],
+  options: () =>
+    z.strictObject({
+      agent: z
+        .string()
+        .regex(/^[\w-]+$/)
+        .default("divisi"),
+    }),
+  invoke: (call) => invokeProgram("cloudflare-agents", call, call.options),
+  readLine: programEvents,
+});

@@ -1,0 +1,17 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { errand, overClaude, withErrandFiles } from "../drivers/orchestrator.ts";
+import { invokeProgram, programEvents } from "../drivers/program.ts";
+
+export const composio: Adapter = defineAdapter({
+  ...overClaude("tmux"),
+  name: "composio",
+  title: "Agent Orchestrator",
+  evidence: "docs",
+  note: "The npm package, which starts Claude Code in tmux. Its rewrite in Go needs a daemon, and is not supported.",
+  command: "ao",
+  install: "npm i -g @aoagents/ao",
+  // The hooks by which it watches its agent.
+  strays: [".claude/settings.json", ".claude/metadata-updater.sh", ".ao/**"],
+  invoke: (call) => withErrandFiles(call, invokeProgram("composio", call, { errand: errand(call) })),
+  readLine: programEvents,
+});

@@ -1,0 +1,10 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { ownServer, toolLoop } from "../drivers/tool-loop.ts";
+
+export const local: Adapter = defineAdapter({
+  ...toolLoop(ownServer("local", "LOCAL_MODEL")),
+  name: "local",
+  title: "Any OpenAI-compatible server, with Divisi's tool loop",
+  note: "Set `baseUrl` and `model`. A run then needs no outside network.",
+  auto: "last",
+});

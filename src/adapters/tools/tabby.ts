@@ -1,0 +1,10 @@
+import { type Adapter, defineAdapter } from "../definition.ts";
+import { ownServer, toolLoop } from "../drivers/tool-loop.ts";
+
+export const tabby: Adapter = defineAdapter({
+  ...toolLoop(ownServer("tabby", "TABBY")),
+  name: "tabby",
+  title: "Tabby's server, with Divisi's tool loop",
+  note: "Set `baseUrl`. Its chat model must be able to call tools.",
+  auto: "last",
+});

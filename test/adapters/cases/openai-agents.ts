@@ -1,0 +1,15 @@
+import type { ConformanceCase } from "../../../src/index.ts";
+import { fakeSdk } from "../stand-ins.ts";
+
+const sdk = `module.exports = {
+  Agent: function (definition) { return definition; },
+  tool: (definition) => definition,
+  setOpenAIAPI() {},
+  setTracingDisabled() {},
+  async run({ tools }, prompt) {
+    await tools.find(({ name }) => name === "write").execute({ path: file.path, content: file.content + prompt });
+    return { finalOutput: answer };
+  },
+};`;
+
+export default { setUp: (scene) => fakeSdk(scene, "@openai/agents", sdk) } satisfies ConformanceCase;

@@ -1,0 +1,1 @@
+export { overScriptedModel as default } from "../stand-ins.ts";

@@ -1,0 +1,45 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import type { ConformanceCase, Scene } from "../../src/index.ts";
+import { writeFiles } from "../support/scratch.ts";
+import { say, startScriptedModel, writeFile } from "../support/scripted-model.ts";
+
+/** The case of an adapter whose model is reached over HTTP. */
+export const overScriptedModel: ConformanceCase = {
+  async setUp({ phase, file, answer }) {
+    const model = await startScriptedModel();
+    model.on("", ...(phase === "task" ? [writeFile(file.path, file.content)] : []), say(answer));
+    return {
+      settings: { baseUrl: model.url },
+      received: () => model.requests.map(({ text }) => text).join("\n"),
+      [Symbol.asyncDispose]: model[Symbol.asyncDispose],
+    };
+  },
+};
+
+/** Puts a shell script on the scene's PATH. In it, `$FILE`, `$CONTENT` and `$ANSWER` are the scene's. */
+export function fakeCommand({ folder, file, answer }: Scene, name: string, body: string) {
+  const opening = `#!/bin/sh
+set -e
+case "$*" in --version | version) echo 1.2.3; exit ;; esac
+FILE='${file.path}' CONTENT='${file.content}' ANSWER='${answer}'`;
+  writeFiles(folder, { [name]: `${opening}\n${body}\n` });
+  chmodSync(join(folder, name), 0o755);
+}
+
+/** A reply that writes the scene's file, and after its content the line of the question that starts like a flag. */
+export const editingReply = `printf '%s\\n@@@ write %s\\n%s' "$ANSWER" "$FILE" "$CONTENT"; grep -e '^--help'; echo '@@@ end'`;
+
+/** What Claude Code would do with the errand in `$errand`. */
+export const runErrand = `
+prompt=$(echo "$errand" | grep -o '/[^ ]*/prompt.md')
+{ printf %s "$CONTENT"; cat "$prompt"; } >"$FILE"
+git add -A && git commit -qm work
+echo "$ANSWER" >"$(echo "$errand" | grep -o '/[^ ]*/answer.md')"`;
+
+/** Installs a fake package in the scene's folder. In it, `file` and `answer` are the scene's. */
+export function fakeSdk({ folder, file, answer }: Scene, name: string, body: string) {
+  const opening = `const { file, answer } = ${JSON.stringify({ file, answer })};`;
+  writeFiles(folder, { [`node_modules/${name}/index.js`]: `${opening}\n${body}` });
+  return { settings: { options: { folder } } };
+}
