@@ -1,20 +1,23 @@
 import { git } from "./git.ts";
 import { checkedId, formatOf } from "./git-folder.ts";
 import type { Objects } from "./objects.ts";
+import { smallPack } from "./small-pack.ts";
 import { tidyMirror } from "./upkeep.ts";
 import { isWhole } from "./whole-commits.ts";
 
 /** In git's bundle format. `git bundle` itself would need a ref and a second process, and refuses an empty one. */
-export async function writeBundle({ folder }: Objects, commit: string, without: string[]): Promise<Buffer> {
+export async function writeBundle(objects: Objects, commit: string, without: string[]): Promise<Buffer> {
   const header = [
     formatOf(commit) === "sha1" ? "# v2 git bundle" : "# v3 git bundle\n@object-format=sha256",
     ...without.map((id) => `-${checkedId(id)}`),
     `${checkedId(commit)} refs/heads/divisi`,
   ];
-  const pack = await git(["pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "--quiet"], {
-    folder,
-    input: revisionLines([commit], without),
-  });
+  const pack =
+    (await smallPack(objects, commit, without)) ??
+    (await git(["pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "--quiet"], {
+      folder: objects.folder,
+      input: revisionLines([commit], without),
+    }));
   return Buffer.concat([Buffer.from(`${header.join("\n")}\n\n`), pack]);
 }
 

@@ -1,9 +1,10 @@
 import { commitText } from "./commits.ts";
 import { gitFailure, tryGit } from "./git.ts";
 import { checkedId, formatOf } from "./git-folder.ts";
-import type { Merge } from "./mirror.ts";
-import { splitNames } from "./names.ts";
+import type { FileChange, Merge } from "./mirror.ts";
+import { foldersAbove, splitNames } from "./names.ts";
 import type { Objects } from "./objects.ts";
+import { changesBetween, editTree } from "./trees.ts";
 
 export async function mergeTrees(
   objects: Objects,
@@ -14,12 +15,26 @@ export async function mergeTrees(
   const [start, tip, result] = await Promise.all([idOf(trees.start), idOf(trees.tip), idOf(trees.result)]);
   if (start === tip) return { tree: result, conflicts: [], messages: "" };
   if (start === result || tip === result) return { tree: tip, conflicts: [], messages: "" };
+  const [ourChanges, theirChanges] = await Promise.all([
+    changesBetween(objects, start, tip),
+    changesBetween(objects, start, result),
+  ]);
+  if (areApart(ourChanges, theirChanges)) {
+    return { tree: await editTree(objects, tip, theirChanges), conflicts: [], messages: "" };
+  }
 
   // Git 2.39 takes no explicit base, so throwaway commits leave it only one to find.
   const base = throwaway(objects, start, []);
   const [ours, theirs] = [throwaway(objects, tip, [base]), throwaway(objects, result, [base])];
   const merge = await mergeCommits(objects, ours, theirs);
   return { ...merge, messages: merge.messages.replaceAll(ours, "the branch").replaceAll(theirs, "the change") };
+}
+
+/** No path is changed by both, or is a file for one and a folder for the other. Git would then take each side's changes. */
+function areApart(ours: FileChange[], theirs: FileChange[]): boolean {
+  const files = new Set(ours.map(({ path }) => path));
+  const folders = new Set(ours.flatMap(({ path }) => foldersAbove(path)));
+  return theirs.every(({ path }) => !folders.has(path) && ![path, ...foldersAbove(path)].some((it) => files.has(it)));
 }
 
 function throwaway(objects: Objects, tree: string, parents: string[]): string {

@@ -104,7 +104,7 @@ export async function editTree(objects: Objects, treeish: string, edits: TreeEdi
   return placed.length === 0 ? id : write(await apply(id, placed));
 }
 
-function subtree(entry: Entry | undefined): string | undefined {
+export function subtree(entry: Entry | undefined): string | undefined {
   return entry?.mode === modes.folder ? entry.object : undefined;
 }
 
@@ -113,7 +113,7 @@ function leaf(entry: Entry | undefined): Entry | null {
 }
 
 /** A tree is a list of `MODE NAME\0ID`, with each id in binary. */
-async function entriesOf(objects: Objects, treeish: string | undefined): Promise<Entries> {
+export async function entriesOf(objects: Objects, treeish: string | undefined): Promise<Entries> {
   const entries: Entries = new Map();
   if (treeish === undefined) return entries;
   const { content } = await objects.treeOf(treeish);

@@ -59,6 +59,22 @@ describe.each(["sha1", "sha256"])("with %s", (format) => {
     expect(gitIn(root, "bundle", "unbundle", join(scratch({ bundle }), "bundle"))).toContain(commit);
   });
 
+  test.each([
+    ["small", { "a/b/c": "changed", "a/b/same": "1", "new/deep/file": "x".repeat(70_000), empty: "", gone: null }],
+    ["large", { big: Buffer.alloc(300_000, 1) }],
+    ["wide", Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`many/${n}`, `${n}`]))],
+  ])("the bundles of a %s change, and of two commits, are whole", async (_, files) => {
+    const { mirror, head, remote } = await mirrorOf({ "a/b/c": "1", "a/kept": "2", gone: "3" }, format);
+    const first = await commitOn(mirror, head, files);
+    for (const commit of [first, await commitOn(mirror, first, { later: "4" })]) {
+      const other = (await emptyMirror()).mirror;
+      await other.fetch(remote, [head]);
+      await other.unbundle(await mirror.bundle(commit, [head]));
+      gitIn(other.path, "fsck", "--strict");
+      expect(await filesOf(other, commit)).toEqual(await filesOf(mirror, commit));
+    }
+  });
+
   test("git verifies a signed commit", async () => {
     const { mirror, head } = await mirrorOf({ a: "1" }, format);
     const keys = scratch();
@@ -112,6 +128,19 @@ test("a merge goes by the start that it is given, so dropping a task keeps later
   const { tree, conflicts } = await mirror.merge({ start: first, tip: second, result: head });
   expect(conflicts).toEqual([]);
   expect(await filesOf(mirror, tree)).toEqual({ list: "1\n2\n3\n4\nfive\n" });
+});
+
+test("a merge that needs no process gives what git gives", async () => {
+  const { mirror, head } = await mirrorOf({ "a/x": "moved\n", "a/y/z": "2\n", b: "3\n" });
+  const paths = fc.constantFrom("a", "a/x", "a/y", "a/y/z", "a/n", "b", "b/n", "c", "c/n");
+  const edits = fc.dictionary(paths, fc.constantFrom("moved\n", "other\n", null), { minKeys: 1, maxKeys: 3 });
+  const agrees = fc.asyncProperty(edits, edits, async (ours, theirs) => {
+    const [tip, result] = [await commitOn(mirror, head, ours), await commitOn(mirror, head, theirs)];
+    const [own, gits] = [await mirror.merge({ start: head, tip, result }), await mirror.merge({ tip, result })];
+    expect(own.conflicts.length).toBe(gits.conflicts.length);
+    if (gits.conflicts.length === 0) expect(own.tree).toBe(gits.tree);
+  });
+  await fc.assert(agrees, { seed: 1, numRuns: 60 });
 });
 
 test("a conflict names its files and leaves markers", async () => {
