@@ -20,7 +20,7 @@ test.each([
   [
     "the pure core imports only itself and pure helpers",
     core,
-    /^(?!src\/orchestrator\/(?!driver\/)|src\/text\.ts$|zod$|picomatch$)/,
+    /^(?!src\/orchestrator\/(?!driver\/)|src\/(text|recent)\.ts$|zod$|picomatch$)/,
   ],
   [
     "only the App and the GitHub forge import Probot or Octokit",

@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { Recent } from "../recent.ts";
 import type { TaskOutline } from "./model/plan.ts";
 
 const lockFiles = new Map([
@@ -33,8 +34,17 @@ export function protectedEntries(task: TaskOutline, patterns: string[]): string[
 
 /** An entry matches literally first, as a file or a folder, and then as a glob. */
 export function matcher(entries: string[]): Matcher {
-  const globs = entries.filter(isGlob).map((glob) => picomatch([glob, `${glob}/**`], { dot: true, nonegate: true }));
+  const globs = entries.filter(isGlob).map(globMatcher);
   return (path) => entries.some((entry) => isWithin(path, entry)) || globs.some((matches) => matches(path));
+}
+
+/** Every attempt is checked against the same protected patterns, which cost more to compile than all the rules to run. */
+const compiled = new Recent<Matcher>(500);
+
+function globMatcher(glob: string): Matcher {
+  const matches = compiled.get(glob) ?? picomatch([glob, `${glob}/**`], { dot: true, nonegate: true });
+  compiled.set(glob, matches);
+  return matches;
 }
 
 /** Errs towards yes, which costs only time. */

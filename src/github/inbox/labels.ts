@@ -2,7 +2,7 @@ import { triggerLabel } from "../../config/policy.ts";
 import { parseRepositorySettings } from "../../config/repository.ts";
 import type { OperatorSettings, RepositorySettings } from "../../config/settings.ts";
 import { UserError } from "../../errors.ts";
-import { Recent } from "../../orchestrator/driver/recent.ts";
+import { Recent } from "../../recent.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { statusOf, unlessMissing } from "../api/faults.ts";
 import { fetchSettingsFile } from "./settings-file.ts";

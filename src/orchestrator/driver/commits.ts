@@ -1,9 +1,9 @@
+import { Recent } from "../../recent.ts";
 import type { Mirror, Mirrors, Remote } from "../../runner/git/mirror.ts";
 import type { BlobTable } from "../../store/store.ts";
 import type { RunState } from "../model/state.ts";
 import { mergedCommit } from "../views.ts";
 import { readBlob } from "./blobs.ts";
-import { Recent } from "./recent.ts";
 
 /** Keeps a run's commits in this machine's mirror: the base from the forge, and the run's own from the store. */
 export class Commits {

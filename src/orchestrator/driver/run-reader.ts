@@ -1,9 +1,9 @@
 import { type ChainEnd, type Entry, emptyChain } from "../../audit/chain.ts";
+import { Recent } from "../../recent.ts";
 import type { Tables } from "../../store/store.ts";
 import { stateOf } from "../evolve.ts";
 import type { RunEvent } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
-import { Recent } from "./recent.ts";
 
 export interface Folded {
   state: RunState | null;
@@ -13,11 +13,12 @@ export interface Folded {
 /** Folds runs' stored events, reading only those that it has not seen. */
 export class RunReader {
   private readonly folded = new Recent<Folded>(256);
+  private readonly asked = new Map<string, Promise<Folded>>();
 
   constructor(private readonly store: Tables) {}
 
   async state(run: string): Promise<RunState> {
-    const { state } = await this.fold(this.store, run);
+    const { state } = await (this.asked.get(run) ?? this.foldSoon(run));
     if (!state) throw new Error(`The store has no run ${run}.`);
     return state;
   }
@@ -32,5 +33,15 @@ export class RunReader {
     if (folded.state.seal) this.folded.delete(run);
     else this.folded.set(run, folded);
     return folded;
+  }
+
+  /** All of a run's jobs ask in the moment that it changes. They share one read, which begins after they have asked. */
+  private foldSoon(run: string): Promise<Folded> {
+    const folding = Promise.resolve().then(() => {
+      this.asked.delete(run);
+      return this.fold(this.store, run);
+    });
+    this.asked.set(run, folding);
+    return folding;
   }
 }
