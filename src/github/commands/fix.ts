@@ -1,5 +1,7 @@
 import type { PlannedTask } from "../../orchestrator/model/plan.ts";
+import { missingTasks } from "../lineage.ts";
 import { readCommandComment } from "../request/freeze.ts";
+import { command as spelt } from "../text/words.ts";
 import type { Order, Reply, TypedCommand } from "./command.ts";
 import { type Ground, launch, readGround } from "./launch.ts";
 import { openPull } from "./place.ts";
@@ -14,8 +16,10 @@ export const fix: TypedCommand = {
   timing: "in-turn",
   async act(order: Order): Promise<Reply> {
     openPull(order);
-    const reply = await repair(order, await readGround(order), "fix");
-    return reply ?? { answer: "There is nothing to fix: no open review thread, no failing check and no conflict." };
+    const ground = await readGround(order);
+    const nothing = "There is nothing to fix: no open review thread, no failing check and no conflict.";
+    const hint = missingTasks(ground.lineage).length > 0 ? ` ${spelt("retry")} runs the missing tasks again.` : "";
+    return (await repair(order, ground, "fix")) ?? { answer: nothing + hint };
   },
 };
 

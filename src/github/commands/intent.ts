@@ -19,7 +19,9 @@ export async function intentOf(visit: Visit, trigger: Trigger): Promise<Intent |
     () => ({ command, words: noWords });
   switch (trigger.kind) {
     case "comment": {
-      const { command } = readVisible(trigger.body);
+      // A stranger's comment is read only to know whether to answer it, and a long one can take seconds to parse.
+      const isWriter = await visit.canWrite(trigger.sender);
+      const { command } = readVisible(isWriter ? trigger.body : trigger.body.slice(0, 4000));
       return command && (() => parseCommand(command.after));
     }
     case "labelled":

@@ -26,9 +26,10 @@ export async function obey(visit: Visit, trigger: Trigger, isLastTry: boolean): 
 
   const reacting = react(visit, trigger);
   try {
-    const reply = await carryOut(visit, trigger, intent).catch((error: unknown) => ({
-      answer: `**Nothing was done.** ${problemText(problemOf(error, isLastTry))}`,
-    }));
+    const reply = await carryOut(visit, trigger, intent).catch((error: unknown) => {
+      if (!isAsked(trigger)) throw error;
+      return { answer: `**Nothing was done.** ${problemText(problemOf(error, isLastTry))}` };
+    });
     if (reply === "waits") return await waitTurn(visit.store, trigger);
     if (reply !== "done") await answer(visit, trigger, "answer", reply.answer);
     await markHandled(visit.store, trigger);

@@ -21,15 +21,16 @@ export const status: TypedCommand = {
     if (!newest) return { answer: `There has been no run here. ${command()} starts one.` };
     const run = place.active ?? (await runs.state(newest.id));
     const waiting = await waitingOn(store, place.conversations);
-    const onPull = place.pull && (await lineageOf(order, place.pull.branch)).tasks;
+    const tasks = grouped(tasksOf(run));
+    const onPull = place.pull && grouped((await lineageOf(order, place.pull.branch)).tasks);
     const notes = present([
       ...waitsOf(run, await store.runners.live()),
       waiting.length > 0 && `Waiting for a turn: ${plural(waiting.length, "command")}.`,
       (await readDelivery(store, run.id))?.problem && `Publishing was refused; ${command("retry")} tries again.`,
-      onPull && onPull.length > 0 && `In #${place.pull?.number}: ${grouped(onPull)}`,
+      onPull && onPull !== tasks && `In #${place.pull?.number}: ${onPull}`,
     ]);
     const headline = `**Run ${code(run.id)}: ${runStatus(run).replace("awaiting-", "awaiting ")}.**`;
-    return { answer: paragraphs(`${headline} ${grouped(tasksOf(run))}`.trim(), bullets(notes)) };
+    return { answer: paragraphs(`${headline} ${tasks}`.trim(), bullets(notes)) };
   },
 };
 

@@ -1,8 +1,10 @@
 import MarkdownIt from "markdown-it";
-import { type DefaultTreeAdapterTypes, parseFragment } from "parse5";
+import { type DefaultTreeAdapterTypes, defaultTreeAdapter, parseFragment } from "parse5";
 
 export interface Parsed {
   nodes: DefaultTreeAdapterTypes.ChildNode[];
+  /** Whether the nodes stop short, where the markup was nested too deeply. */
+  isCut: boolean;
   /** The addresses of link definitions, which show only where a link uses them. */
   definitions: string[];
   /** Each footnote's Markdown, by its name. GitHub shows only those that the text refers to. */
@@ -14,15 +16,42 @@ export function parseMarkdown(source: string): Parsed {
   const env: Environment = { footnotes: new Map() };
   const html = markdown.render(source, env);
   // GitHub shows these tags as text. Left open, as in "the <title> is wrong", one would swallow all that follows.
+  const closed = new Set(html.toLowerCase().match(/(?<=<\/)[a-z]+/g));
   const filtered = html.replace(
     /<(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)\b/gi,
-    (opening, tag: string) => (html.toLowerCase().includes(`</${tag.toLowerCase()}`) ? opening : `&lt;${tag}`),
+    (opening, tag: string) => (closed.has(tag.toLowerCase()) ? opening : `&lt;${tag}`),
   );
   return {
-    nodes: parseFragment(filtered).childNodes,
+    ...parseHtml(filtered),
     definitions: Object.values(env.references ?? {}).map(({ href }) => href),
     footnotes: env.footnotes,
   };
+}
+
+const MAX_DEPTH = 200;
+
+/** The parser's time grows with the square of the depth, and anyone can write a comment. */
+function parseHtml(html: string): Pick<Parsed, "nodes" | "isCut"> {
+  const tooDeep = new Error("The markup is nested too deeply.");
+  let root: DefaultTreeAdapterTypes.Element | undefined;
+  let depth = 0;
+  const treeAdapter = {
+    ...defaultTreeAdapter,
+    onItemPush(element: DefaultTreeAdapterTypes.Element): void {
+      root ??= element;
+      depth += 1;
+      if (depth > MAX_DEPTH) throw tooDeep;
+    },
+    onItemPop(): void {
+      depth -= 1;
+    },
+  };
+  try {
+    return { nodes: parseFragment(html, { treeAdapter }).childNodes, isCut: false };
+  } catch (error) {
+    if (error !== tooDeep) throw error;
+    return { nodes: root?.childNodes ?? [], isCut: true };
+  }
 }
 
 type Environment = { footnotes: Map<string, string>; references?: Record<string, { href: string; title: string }> };

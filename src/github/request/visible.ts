@@ -17,13 +17,14 @@ export interface Visible {
 
 /** `nameImage` gives the words that stand for the image at an address. */
 export function readVisible(source: string, nameImage: (address: string) => string = () => "image"): Visible {
-  const { nodes, definitions, footnotes } = parseMarkdown(source);
+  const { nodes, isCut, definitions, footnotes } = parseMarkdown(source);
   const reading: Reading = { nameImage, plans: [], hidden: new Set(), addresses: new Set() };
-  const parts = [flow(nodes, { ...reading, isQuoted: false, depth: 0 })];
+  const parts = [flow(nodes, { ...reading, isQuoted: false })];
   for (const [name, note] of footnotes) {
     if (!parts[0]?.includes(`[^${name}]`)) reading.hidden.add("an unused footnote");
-    else parts.push(`[^${name}]: ${flow(parseMarkdown(note).nodes, { ...reading, isQuoted: true, depth: 0 })}`);
+    else parts.push(`[^${name}]: ${flow(parseMarkdown(note).nodes, { ...reading, isQuoted: true })}`);
   }
+  if (isCut) reading.hidden.add("all that follows markup nested too deeply");
   if (definitions.some((address) => !reading.addresses.has(address))) reading.hidden.add("an unused link definition");
 
   const marked = parts.join("\n\n");
@@ -31,7 +32,10 @@ export function readVisible(source: string, nameImage: (address: string) => stri
   const plain = (text: string): string => text.replaceAll(MARK, "");
   return {
     text: plain(marked),
-    command: at < 0 ? null : { before: plain(marked.slice(0, at)).trim(), after: plain(marked.slice(at)).slice(12) },
+    command:
+      at < 0
+        ? null
+        : { before: plain(marked.slice(0, at)).trim(), after: plain(marked.slice(at)).slice("/orchestrate".length) },
     plans: reading.plans,
     hidden: [...reading.hidden],
   };
@@ -47,11 +51,10 @@ interface Reading {
   addresses: Set<string>;
 }
 
-type Scope = Reading & { isQuoted: boolean; depth: number };
+type Scope = Reading & { isQuoted: boolean };
 
 /** Stands before each `/orchestrate` that may be a command. Neither parser lets this character through. */
 const MARK = "\0";
-const MAX_DEPTH = 200;
 
 const words = (list: string): Set<string> => new Set(list.split(" "));
 const blocks = words("p div h1 h2 h3 h4 h5 h6 ul ol li dl dt dd blockquote pre hr table details summary section");
@@ -79,7 +82,7 @@ function shown(node: Node, scope: Scope): string {
   if ("value" in node) return prose(node.value, scope);
   if (!isSeen(node, scope)) return "";
   const { tagName: tag, childNodes } = node;
-  const inner = { ...scope, depth: scope.depth + 1, isQuoted: scope.isQuoted || tag === "blockquote" };
+  const inner = { ...scope, isQuoted: scope.isQuoted || tag === "blockquote" };
   const content = (): string => flow(childNodes, inner).trim();
   if (/^h[1-6]$/.test(tag)) return `${"#".repeat(Number(tag[1]))} ${content()}`;
   switch (tag) {
@@ -113,7 +116,7 @@ function shown(node: Node, scope: Scope): string {
 }
 
 /** Also notes whatever of the node is not seen. */
-function isSeen(node: Node, { hidden, depth }: Scope): node is Element {
+function isSeen(node: Node, { hidden }: Scope): node is Element {
   if (!("tagName" in node)) {
     hidden.add("an HTML comment");
     return false;
@@ -123,7 +126,7 @@ function isSeen(node: Node, { hidden, depth }: Scope): node is Element {
   const isHidden = attrs.some(
     ({ name, value }) => name === "hidden" || name === "aria-hidden" || (name === "style" && isStyledAway.test(value)),
   );
-  if (isHidden || unseen.has(tagName) || depth > MAX_DEPTH) {
+  if (isHidden || unseen.has(tagName)) {
     hidden.add("a hidden element");
     return false;
   }
@@ -151,10 +154,9 @@ function sifted(text: string, sift: (text: string) => string, { hidden }: Scope)
 }
 
 function verbatim(nodes: Node[], scope: Scope): string {
-  const inner = { ...scope, depth: scope.depth + 1 };
   const textOf = (node: Node): string => {
     if ("value" in node) return sifted(node.value, withoutSmuggled, scope);
-    return isSeen(node, scope) ? verbatim(node.childNodes, inner) : "";
+    return isSeen(node, scope) ? verbatim(node.childNodes, scope) : "";
   };
   return nodes.map(textOf).join("");
 }
@@ -170,7 +172,7 @@ function codeBlock(pre: Element, scope: Scope): string {
 }
 
 function inlineCode(code: string): string {
-  const ticks = "`".repeat(Math.max(0, ...(code.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  const ticks = "`".repeat((code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0) + 1);
   return ticks.length > 1 ? `${ticks} ${code} ${ticks}` : `\`${code}\``;
 }
 

@@ -18,7 +18,7 @@ test.each([
   ["<template>SECRET</template>", "a hidden element"],
   ['<picture><source srcset="SECRET"><img src="a.png"></picture>', "a hidden element"],
   ["<video>SECRET</video>", "a hidden element"],
-  [`${"<b>".repeat(5000)}SECRET`, "a hidden element"],
+  [`${"<b>".repeat(80_000)}SECRET`, "all that follows markup nested too deeply"],
   ['<img src="a.png" alt="SECRET">', "text in an attribute"],
   ["![SECRET](a.png)", "text in an attribute"],
   ['[docs](https://example.com "SECRET")', "text in an attribute"],
