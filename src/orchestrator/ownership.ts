@@ -21,6 +21,12 @@ export function ownerOf(task: TaskOutline): Matcher {
   return matcher(entriesOf(task));
 }
 
+/** The files that a task is plainly meant to write: those that it names in full, and the lock files that it owns. */
+export function meantFor(task: TaskOutline): Matcher {
+  const [owns, locks] = [ownerOf(task), [...lockFiles.values()].flat()];
+  return (path) => task.files.includes(path) || (locks.includes(path.split("/").at(-1) ?? "") && owns(path));
+}
+
 /** Letter case is ignored, since a checkout on macOS or Windows ignores it too. */
 export function protectedBy(patterns: string[]): Matcher {
   const matches = matcher(patterns.map((pattern) => pattern.toLowerCase()));

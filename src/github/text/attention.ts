@@ -14,6 +14,7 @@ const noticeLabels: Record<Notice["kind"], string> = {
   "new-dependency": "New dependency",
   "install-script": "Install script",
   "missing-content": "Missing content",
+  "submodule-edit": "Submodule edit",
 };
 
 const MOST_OF_A_KIND = 15;
@@ -33,6 +34,7 @@ export function attention(head: Head): string {
     landed.filter(({ planned }) => planned.task.outline.changesTests).map(mayChangeTests),
     notices("changed-tests"),
     notices("possible-secret"),
+    notices("submodule-edit"),
     flaky(head, landed),
     present(landed.map(protectedFiles)),
     notices("new-dependency"),

@@ -66,6 +66,7 @@ export const Notice = z.object({
     "install-script",
     "possible-secret",
     "missing-content",
+    "submodule-edit",
   ]),
   path: z.string(),
   detail: z.string(),

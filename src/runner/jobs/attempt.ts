@@ -7,13 +7,14 @@ import { mergedCommit } from "../../orchestrator/views.ts";
 import { setupFor } from "../gates/setup.ts";
 import { roleOf } from "../prompts/roles.ts";
 import { taskPrompt } from "../prompts/task.ts";
+import { UnstorableChange } from "../worktrees/unstorable-change.ts";
 import type { Worktree } from "../worktrees/worktree.ts";
 import { callAgent, unlaunched } from "./agent-call.ts";
 import { collectChange, type Start } from "./change.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { type Runner, sourceOf } from "./runner.ts";
 import { coolingDown } from "./spending.ts";
-import { taskBrief } from "./task-brief.ts";
+import { submoduleRemarks, taskBrief } from "./task-brief.ts";
 
 type Finished = DataOf<"attempt.finished">;
 
@@ -43,6 +44,7 @@ async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promis
   await using output = liveLog(runner, job);
   const start = await prepare(runner, job, task, call, worktree, output);
   const continues = await restoreInterruptedWork(runner, job, task, worktree, start);
+  const submoduleEdits = await worktree.watchSubmodules();
   const earlier = task.attempts.slice(0, task.attempts.indexOf(call));
 
   const { report, result } = await callAgent(runner, job, {
@@ -64,8 +66,10 @@ async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promis
   const { refusal, notices, ...collected } = await runner.commits.withRepair(job.run, () =>
     collectChange(runner, job, task, worktree, start, result.strays),
   );
-  const failure = report.failure ?? (refusal ? { kind: "work" as const, reason: refusal } : null);
-  return { ...report, ...collected, failure, notices: [...worktree.notices, ...notices] };
+  const leftOut = await runner.commits.withRepair(job.run, submoduleEdits);
+  const reason = refusal ?? (collected.change ? "" : submoduleRemarks(leftOut).join(" "));
+  const failure = report.failure ?? (reason ? { kind: "work" as const, reason } : null);
+  return { ...report, ...collected, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
 }
 
 async function prepare(
@@ -88,7 +92,18 @@ async function prepare(
   if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
   if (base) await worktree.restore(tree);
   job.signal.throwIfAborted();
-  return { commit: call.from, tree, afterSetup: setup ? await worktree.snapshot() : tree, conflicts };
+  return { commit: call.from, tree, afterSetup: setup ? await snapshotAfterSetup(worktree, tree) : tree, conflicts };
+}
+
+/** Where set-up left a tracked file that cannot be stored, its rewrites are undone, as they are before the gates. */
+async function snapshotAfterSetup(worktree: Worktree, tree: string): Promise<string> {
+  try {
+    return await worktree.snapshot();
+  } catch (error) {
+    if (!(error instanceof UnstorableChange)) throw error;
+    await worktree.restore(tree);
+    return tree;
+  }
 }
 
 /** An attempt that was cut off through no fault of its own hands its changes on. */

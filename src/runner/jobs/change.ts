@@ -3,6 +3,7 @@ import type { Change } from "../../orchestrator/model/facts.ts";
 import type { Signal } from "../../orchestrator/model/plan.ts";
 import type { Task } from "../../orchestrator/model/state.ts";
 import type { Notice } from "../../orchestrator/model/values.ts";
+import { meantFor } from "../../orchestrator/ownership.ts";
 import { mergedCommit } from "../../orchestrator/views.ts";
 import { inspectChange } from "../gates/inspect/inspect.ts";
 import type { Mirror, Tree } from "../git/mirror.ts";
@@ -39,6 +40,7 @@ export async function collectChange(
   strays: string[],
 ): Promise<Collected> {
   const mirror = await runner.commits.mirror(job.run);
+  worktree.adopt(meantFor(task.outline));
   const after = await worktree.snapshot(strays).catch((error: unknown) => {
     if (error instanceof UnstorableChange) return error;
     throw error;

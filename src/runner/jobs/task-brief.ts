@@ -2,6 +2,7 @@ import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
 import type { Job } from "../../orchestrator/driver/worker.ts";
 import { Plan } from "../../orchestrator/model/plan.ts";
 import type { Attempt, Task } from "../../orchestrator/model/state.ts";
+import type { Notice } from "../../orchestrator/model/values.ts";
 import { tellingAttempt } from "../../orchestrator/views.ts";
 import { clip } from "../../text.ts";
 import type { Delivery, Retry, TaskBrief } from "../prompts/task.ts";
@@ -32,6 +33,12 @@ export async function taskBrief(
   };
 }
 
+export function submoduleRemarks(notices: Notice[]): string[] {
+  return notices
+    .filter(({ kind }) => kind === "submodule-edit")
+    .map(({ path, detail }) => `\`${path}\` is a submodule. ${detail}`);
+}
+
 async function deliveryOf(runner: Runner, need: Task): Promise<Delivery> {
   const { id, title } = need.outline;
   const report = tellingAttempt(need)?.report;
@@ -50,5 +57,6 @@ async function retryOf(runner: Runner, job: Job, task: Task, worktree: Worktree)
   const mirror = await runner.commits.mirror(job.run);
   const patch = runner.secrets.mask(await mirror.patch(step.from, step.to, { maxBytes: patchFileBytes }));
   const path = await handOver(runner, worktree, "previous-changes.patch", patch);
-  return { reason: failure.reason, evidence, changes: { excerpt: clip(patch, evidenceBytes), path } };
+  const reason = [failure.reason, ...submoduleRemarks(failed?.report?.notices ?? [])].join(" ");
+  return { reason, evidence, changes: { excerpt: clip(patch, evidenceBytes), path } };
 }

@@ -4,12 +4,13 @@ import type { Setup } from "../../orchestrator/model/gate.ts";
 import type { Exit, Launcher, Place } from "../process/launch.ts";
 import type { Checkout } from "./checkout.ts";
 import { Content } from "./content.ts";
-import { findFiles, readPlainFile, writePlainFile } from "./files.ts";
+import { findFiles, isReachable, readPlainFile, writePlainFile } from "./files.ts";
 import { type Installs, installedMatcher, resultOf, type Site } from "./installs.ts";
 import { type Inventory, isFolder, itemOf } from "./inventory.ts";
 import type { Pool } from "./pool.ts";
 import { setupOutputOf } from "./setup-output.ts";
 import { Snapshots } from "./snapshots.ts";
+import { watchSubmodules } from "./submodule-edits.ts";
 import { statOf } from "./walk.ts";
 import type { SetupExit, Worktree, WorktreeSource } from "./worktree.ts";
 
@@ -51,6 +52,7 @@ export async function openWorktree(shared: Shared, slot: Slot, source: WorktreeS
   for (const folder of [home, tmp]) mkdirSync(folder);
   const place: Place = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
 
+  let setupEndedAt = Number.POSITIVE_INFINITY;
   async function setUp({ run, reuse }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
     const launch = (): Promise<Exit> =>
       shared.launcher.launch({
@@ -67,9 +69,17 @@ export async function openWorktree(shared: Shared, slot: Slot, source: WorktreeS
     const exit = reuse
       ? await shared.installs.provide(site, run, reuse, options.signal, launch)
       : resultOf(await launch());
+    setupEndedAt = Date.now();
     if (exit.reused) return exit;
     for (const path of await setupOutputOf(checkout.root, known, installedMatcher(reuse))) known.setupOutput.add(path);
     return exit;
+  }
+
+  function adopt(matches: (path: string) => boolean): void {
+    for (const path of [...snapshots.setupOutput].filter(matches)) {
+      const stats = isReachable(checkout.root, path) ? statOf(checkout.root, path) : undefined;
+      if (stats?.isFile() && Math.floor(stats.ctimeMs) > setupEndedAt) snapshots.setupOutput.delete(path);
+    }
   }
 
   return {
@@ -77,6 +87,8 @@ export async function openWorktree(shared: Shared, slot: Slot, source: WorktreeS
     notices: content.notices,
     setUp,
     snapshot: (strays = []) => snapshots.take(strays),
+    adopt,
+    watchSubmodules: () => watchSubmodules(checkout, content.submodules),
     undoEdits: () => snapshots.undoEdits(),
     restore: (target) => snapshots.restore(target),
     find: (folder, glob) => findFiles(place[folder], glob),

@@ -1,10 +1,10 @@
 import { basename } from "node:path/posix";
 import { isFolder } from "./inventory.ts";
 import type { Known } from "./survey.ts";
-import { statOf, walk } from "./walk.ts";
+import { isToolOutput } from "./tool-output.ts";
+import { walk } from "./walk.ts";
 
-const dependencyFolder = /^(node_modules|bower_components|__pycache__|\.git|.*\.egg-info)$/;
-const dependencyMarks = ["pyvenv.cfg", "CACHEDIR.TAG"];
+const dependencyFolder = /^(node_modules|bower_components|\.git|.*\.egg-info)$/;
 const mostListedFiles = 1000;
 
 /**
@@ -18,9 +18,7 @@ export async function setupOutputOf(
 ): Promise<string[]> {
   const output: string[] = [];
   const isWhole = (folder: string): boolean =>
-    isInstalled(folder) ||
-    dependencyFolder.test(basename(folder)) ||
-    dependencyMarks.some((name) => statOf(root, `${folder}/${name}`));
+    isInstalled(folder) || dependencyFolder.test(basename(folder)) || isToolOutput(root, folder);
 
   async function contentOf(folder: string): Promise<string[]> {
     const paths: string[] = [];

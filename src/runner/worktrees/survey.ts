@@ -3,6 +3,7 @@ import { basename } from "node:path/posix";
 import { foldersAbove, isGitName, onDisk } from "../git/names.ts";
 import { type Checkout, ignoredAmong, isNamed } from "./checkout.ts";
 import { type Inventory, isFolder, itemOf, modeOf } from "./inventory.ts";
+import { isToolOutput } from "./tool-output.ts";
 import { walk } from "./walk.ts";
 
 /** What a checkout held at its last snapshot. */
@@ -47,7 +48,8 @@ export async function survey(checkout: Checkout, known: Known, isStray: (path: s
       inventory.set(path, await itemOf(root, path, stats, before));
       return !known.submodules.has(path);
     }
-    if (!isGitName(basename(path)) && !known.setupOutput.has(path) && !isStray(path)) untracked.set(path, stats);
+    const isLeftOut = known.setupOutput.has(path) || isStray(path) || (stats.isDirectory() && isToolOutput(root, path));
+    if (!isGitName(basename(path)) && !isLeftOut) untracked.set(path, stats);
     return false;
   }
 

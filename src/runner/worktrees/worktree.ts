@@ -33,6 +33,10 @@ export interface Worktree extends AsyncDisposable {
    * the last snapshot. It throws `UnstorableChange` for a file that cannot be committed, which is the work's fault.
    */
   snapshot(strays?: string[]): Promise<string>;
+  /** Lets later snapshots take those of set-up's files that match, and have been written again since. */
+  adopt(matches: (path: string) => boolean): void;
+  /** Gives a function that tells what has been edited inside submodules since, which no snapshot holds. */
+  watchSubmodules(): Promise<() => Promise<Notice[]>>;
   /** Makes the files those of this tree. Ignored files and set-up's output stay. */
   restore(tree: string): Promise<void>;
   /**

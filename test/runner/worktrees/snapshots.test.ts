@@ -152,6 +152,14 @@ test.each([
   expect(await changed(worktree)).toEqual([...more, "A docs/mine"]);
 });
 
+test("what an agent's tools make for themselves never lands, though nothing ignores it", async () => {
+  const { open, changed } = await runnerWith({ "src/a.py": "1" });
+  await using worktree = await open();
+  const made = "node_modules/.package-lock.json src/__pycache__/a.pyc env/pyvenv.cfg target/CACHEDIR.TAG";
+  inside(worktree, `for f in ${made} fixture/node_modules/x.js; do mkdir -p $(dirname $f); touch $f; done`);
+  expect(await changed(worktree)).toEqual(["A fixture/node_modules/x.js"]);
+});
+
 test("a task may stop ignoring a file and add it", async () => {
   const { open, changed } = await runnerWith({ ".gitignore": "*.env\n" });
   await using worktree = await open();

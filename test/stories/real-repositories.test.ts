@@ -1,0 +1,67 @@
+import { expect, test } from "vitest";
+import { localProject } from "../support/local.ts";
+import { gitIn, repositoryWith, shell } from "../support/repositories.ts";
+
+test("odd names, modes, links, bytes and line endings reach the gates and the branch exactly", async () => {
+  const project = localProject({
+    files: { ".gitattributes": "*.bat text eol=crlf\n", "old name.txt": "moved\n", gone: "1", folder: "a file" },
+    settings: { gates: { test: 'test ! -e tool || { ./tool && test "$(cat link)" = moved; }' } },
+  });
+  const work = String.raw`
+    mv "old name.txt" "né w.txt"; ln -s "né w.txt" link; ln -s /nowhere dangling; rm gone folder; mkdir folder
+    printf '#!/bin/sh\n' >tool; chmod +x tool; printf '\0\377\r\n' >folder/bytes; printf 'a\r\nb\n' >mixed.txt
+    printf 'a\r\n' >run.bat; touch ./-rf ':(top)x' '*' 'a"b\c' "$(printf 'two\nlines')" "$(printf 'latin\351')"`;
+  project.agent.on("odd").runs(work);
+
+  const run = await project.runPlan([{ id: "odd", files: ["**"] }]);
+
+  expect(run.status, run.stderr).toBe("succeeded");
+  shell(project.root, work);
+  project.commit("The same work, with git alone");
+  expect(project.git("rev-parse", `${run.branch}~^{tree}`)).toBe(project.git("rev-parse", "HEAD^{tree}"));
+});
+
+test("edits inside a submodule are named to the next attempt and to the reviewer", async () => {
+  const project = localProject({
+    settings: { attempts: 4, gates: { test: "test ! -e a.txt || grep -q new lib/code" } },
+  });
+  const library = repositoryWith({ code: "old\n", ".gitignore": "*.o\n" });
+  gitIn(project.root, "-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib");
+  project.commit("Add a library");
+  const edit = "echo new >lib/code; touch lib/code.o";
+  project.agent.on("a").runs(edit).runs(`${edit}; touch a.txt`).runs(`${edit}; touch b.txt`);
+
+  const run = await project.runPlan(["a"]);
+
+  const told = expect.stringContaining("`lib` is a submodule. The edits to `code` were left out");
+  expect(project.agent.calls().map(({ prompt }) => prompt)).toEqual([expect.any(String), told, told]);
+  expect(run.status).toBe("succeeded");
+  expect(run.stderr).toContain("Note: submodule edit in lib: The edits to `code` were left out");
+});
+
+test("a file that set-up made lands only when the agent wrote it and the task is meant to", async () => {
+  const project = localProject({
+    files: { "package.json": "{}" },
+    settings: { setup: "touch package-lock.json built.js table.js", gates: { test: "true" } },
+  });
+  project.agent.on("plain").runs("touch plain.txt");
+  project.agent.on("adds").runs("echo 1 | tee package.json package-lock.json built.js table.js");
+
+  const run = await project.runPlan([
+    { id: "plain", files: ["**", "table.js"] },
+    { id: "adds", files: ["package.json", "*.js", "table.js"] },
+  ]);
+
+  const filesOf = (commit: string) => project.git("show", "--format=", "--name-only", commit).split("\n");
+  expect(filesOf(`${run.branch}~2`)).toEqual(["plain.txt"]);
+  expect(filesOf(`${run.branch}~`)).toEqual(["package-lock.json", "package.json", "table.js"]);
+});
+
+test("a set-up that leaves a tracked file which cannot be stored costs no task", async () => {
+  const project = localProject({
+    files: { ".gitattributes": "*.bin filter=lfs\n", "model.bin": "" },
+    settings: { setup: "echo weights >model.bin", gates: { test: "true" } },
+  });
+  const run = await project.runPlan(["a"]);
+  expect([run.status, run.task("a").attempts, run.file("model.bin")]).toEqual(["succeeded", 1, ""]);
+});
