@@ -237,7 +237,37 @@ test.each<[string, string, Files, Files]>([
   expect(weakened.join(" ")).toMatch(/which the gate `test` runs|now leaves out|loosens a gate/);
 });
 
+const moved = (path: string) => ({ "test/a.test.js": null, [path]: adds });
+const phony = "test:\n\tnode --test\n";
+
+test.each<[string, string, Files, Files, RegExp]>([
+  ["a test moved off a glob", "node --test test/*.test.js", {}, moved("test/old/a.test.js"), /where the gates look/],
+  ["a test moved out of a folder", "mocha test", {}, moved("old/a.test.js"), /where the gates look/],
+  [
+    "a test renamed, and dropped from the list",
+    "npm test",
+    manifest({ test: list }),
+    { ...moved("test/z.test.js"), ...manifest({ test: "node --test test/b.test.js" }) },
+    /where the gates look/,
+  ],
+  [
+    "a program of its own",
+    "npm test",
+    manifest({ test: list }),
+    { "node_modules/.bin/node": "" },
+    /in place of `node`/,
+  ],
+  ["a module of its own", "python3 -m pytest", {}, { "pytest.py": "" }, /in place of `pytest`/],
+  ["a dropped .PHONY", "make test", makefile(`.PHONY: test\n${phony}`), makefile(phony), /runs nothing/],
+  ["a file named as the target", "make check", makefile("check:\n\t./t\n"), { check: "" }, /runs nothing/],
+])("%s is a way around the gate", async (_, run, files, changed, reason) => {
+  expect((await review(run, { ...a, ...b, ...files }, changed)).weakened.join(" ")).toMatch(reason);
+});
+
 test.each<[string, string, Files, Files]>([
+  ["a test moved within the gate's folder", "node --test test/", {}, moved("test/unit/a.test.js")],
+  ["a test moved out of a linted folder", "eslint test && vitest run", {}, moved("src/a.test.js")],
+  ["a folder named as a phony target", "make check", makefile(".PHONY: check\ncheck:\n\t./t\n"), { "check/a": "" }],
   ["a longer list", "npm test", manifest({ test: list }), { ...c, ...manifest({ test: `${list} test/c.test.js` }) }],
   [
     "a longer chain",

@@ -6,7 +6,11 @@ import { isTestCode, type TestFile } from "./test-files.ts";
 import { remedies, type Weakening } from "./weakening.ts";
 
 /** What no report can tell: tests that no report lists, and tests that still pass because they were emptied. */
-export function compareSources(reports: Reports[], files: TestFile[]): { weakened: Weakening[]; addsTests: boolean } {
+export function compareSources(
+  reports: Reports[],
+  files: TestFile[],
+  follows: (from: string, to: string) => boolean,
+): { weakened: Weakening[]; addsTests: boolean } {
   const declarations = new Declarations(files, "before");
   const [before, after] = [declarations.cases, new Declarations(files, "after").cases];
   const results = reports.flatMap((report) => report.before ?? []);
@@ -23,11 +27,12 @@ export function compareSources(reports: Reports[], files: TestFile[]): { weakene
   );
   const weakened = before.flatMap((test, index): Weakening[] => {
     // A runner that finds tests by their files' names would not find one in a file that is named otherwise.
-    const found = ({ path }: Case): boolean => isNamedAsTest(path) || !isNamedAsTest(test.path);
+    const found = ({ path }: Case): boolean =>
+      (isNamedAsTest(path) || !isNamedAsTest(test.path)) && follows(test.path, path);
     const now =
       kept[index] ??
-      takeFirst(unclaimed, (other) => found(other) && other.title === test.title) ??
-      takeFirst(unclaimed, (other) => found(other) && alike(test.body, other.body));
+      takeFirst(unclaimed, (other) => other.title === test.title && found(other)) ??
+      takeFirst(unclaimed, (other) => alike(test.body, other.body) && found(other));
     if (!counts(test)) return [];
     const { path, script } = test;
     const name = script ? `The test script \`${path}\`` : `The test \`${path}: ${test.title}\``;
@@ -39,7 +44,7 @@ export function compareSources(reports: Reports[], files: TestFile[]): { weakene
     if (script && isHelper(path)) return [];
     const stays = script && running.some((other) => other.path === path);
     if (!now && !stays && !absorbed(test, before, running.filter(found))) {
-      return refuse("was removed, or no longer checks anything", remedies.restoreTest);
+      return refuse("was removed, or is no longer where the gates look", remedies.restoreTest);
     }
     // A script's assertions are its tests: they may change or move, but not become fewer.
     const fewer = script && assertionCount(running) < assertionCount(before.filter(counts));

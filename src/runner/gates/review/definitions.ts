@@ -26,6 +26,8 @@ export interface Definitions {
   testScripts: string[];
   /** Every command that the gates come to run in the parent, one to a line. */
   commands: string;
+  /** Make targets that ran in the parent, and now pass for files that are up to date. */
+  idleTargets: { path: string; target: string }[];
 }
 
 const interpreter = /^(?:(?:ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl)$/;
@@ -36,7 +38,7 @@ const makeSettings = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL
 
 /** Follows each gate's command through package scripts, make targets and script files, as the parent has them. */
 export async function changedDefinitions(comparison: Comparison, gates: Gate[]): Promise<Definitions> {
-  const found: Definitions = { altered: [], testScripts: [], commands: "" };
+  const found: Definitions = { altered: [], testScripts: [], commands: "", idleTargets: [] };
   const seen = new Set<string>();
   for (const gate of gates) await new Walk(comparison, gate.name, found, seen).script(gate.run, ".");
   return found;
@@ -114,6 +116,11 @@ class Walk {
         before: was.needs,
         after: is.needs,
       });
+      const idle = (side: "before" | "after", makefile: Makefile): Promise<boolean> =>
+        isIdle(makefile, name, (path) => this.comparison[side].has(posix.join(folder, path)));
+      if (before.rules.has(name) && (await idle("after", after)) && !(await idle("before", before))) {
+        this.found.idleTargets.push({ path: after.path, target: name });
+      }
       const expanded = was.commands.replace(
         /\$[({](\w+)[)}]/g,
         (use, variable) => before.variables.get(variable) ?? use,
@@ -173,6 +180,12 @@ function isItselfTheTest(path: string, text: string, namedAsTest: boolean): bool
   const { cases, assertions } = readTests(path, text);
   if (cases.some(({ script }) => !script) || assertions.some(isAssertCall)) return true;
   return namedAsTest && !/readdir|listdir|glob|discover|[._](?:test|spec)\.|\btest_\w|--test|\btests?\//.test(text);
+}
+
+async function isIdle({ rules }: Makefile, name: string, exists: (path: string) => Promise<boolean>): Promise<boolean> {
+  const rule = rules.get(name);
+  if (!rule?.recipe.length || rules.get(".PHONY")?.needs.includes(name)) return false;
+  return (await Promise.all([name, ...rule.needs].map(exists))).every(Boolean);
 }
 
 function partsOf({ rules, variables }: Makefile, name: string): { commands: string; needs: string } {

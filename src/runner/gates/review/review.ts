@@ -10,6 +10,7 @@ import { changedAssertions } from "./assertions.ts";
 import { compareReports, type Reports } from "./by-report.ts";
 import { compareSources } from "./by-source.ts";
 import { changedDefinitions } from "./definitions.ts";
+import { detours, followsMoves } from "./detours.ts";
 import { readTestFiles } from "./test-files.ts";
 import type { Weakening } from "./weakening.ts";
 
@@ -34,8 +35,13 @@ export async function reviewCandidate(candidacy: Candidacy): Promise<Review> {
   const reports = await reportsOf(candidacy);
 
   const byReport = compareReports(reports, files);
-  const bySource = compareSources(reports, files);
-  const weakenings = [...(await alteredGates(comparison, definitions)), ...byReport.weakened, ...bySource.weakened];
+  const bySource = compareSources(reports, files, followsMoves(comparison, definitions));
+  const weakenings = [
+    ...(await alteredGates(comparison, definitions)),
+    ...detours(comparison, definitions),
+    ...byReport.weakened,
+    ...bySource.weakened,
+  ];
   const allowed = weakenings.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what }));
   const notices = [
     ...cutShort(changesTests ? allowed : [], moreNotices),

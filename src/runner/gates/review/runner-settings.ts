@@ -124,7 +124,7 @@ async function droppedFiles(
 }
 
 /** Tools read an entry as a folder, a glob or a regular expression, so any of the three counts. */
-function reached(entries: string[], paths: string[]): string[] {
+export function reached(entries: string[], paths: string[]): string[] {
   const patterns = entries.flatMap((written) => {
     const entry = written.replace(/^(?:<rootDir>|\.)(?:\/|$)/, "").replace(/^\/|\/$/g, "") || "**";
     const globs = [entry, `${entry}/**`, `**/${entry}`, `**/${entry}/**`].map((glob) =>
