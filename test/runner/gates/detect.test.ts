@@ -69,7 +69,7 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
   [
     "Go, which Make only wraps",
     { "go.mod": "require x.y/z v1", Makefile: "test:\n\tgo test ./...\n" },
-    "go mod download && go build testing/...",
+    "go mod download && go vet testing/iotest && go test -run=NONE testing/iotest",
     { lint: "go vet ./...", test: "go test ./..." },
   ],
   [

@@ -7,8 +7,10 @@ export const go: Detector = {
   standsAlone: /^go\.mod$/,
   async detect(project: Project): Promise<Detected> {
     const downloads = /^require\b/m.test(await project.text("go.mod")) && !project.has("vendor/modules.txt");
-    // Each round starts with an empty cache, and most of a small module's build is the standard library.
-    const run = `${downloads ? "go mod download && " : ""}go build testing/...`;
+    // Each round starts from this cache, and most of a small module's time goes on building and vetting the standard
+    // library. The two commands vet it with different checks, which are cached apart.
+    const warm = "go vet testing/iotest && go test -run=NONE testing/iotest";
+    const run = `${downloads ? "go mod download && " : ""}${warm}`;
     const folders = ["~/go/pkg/mod", "~/.cache/go-build", "~/Library/Caches/go-build"];
     return {
       install: { run, reuse: { keyFiles: ["**/go.{mod,sum,work,work.sum}"], folders } },
