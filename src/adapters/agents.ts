@@ -53,6 +53,8 @@ export interface Assignment {
   onLaunch(card: AgentCard): Promise<void>;
   /** The cost so far, whenever it is seen to grow. */
   onSpend(usd: number): void;
+  /** After each model call that the gateway has counted. */
+  onModelCall?(): void;
   onOutput(text: string): void;
 }
 

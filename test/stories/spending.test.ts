@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../src/package.ts";
+import { startHttpServer } from "../support/http-server.ts";
 import { type LocalOptions, localProject } from "../support/local.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -62,12 +63,15 @@ test("in a race the first to pass lands, and the others are stopped", async () =
 });
 
 /** Each attempt of `priced` costs one dollar. */
-function pricedProject({ settings, server }: LocalOptions) {
+function pricedProject({ settings, server }: LocalOptions, script = 'echo done > "$0.txt"; echo 1', provider = {}) {
   const plugins = scratch({
     "priced.mjs": `import { defineAdapter } from ${JSON.stringify(join(packageRoot, "dist/index.js"))};
       export default defineAdapter({
         name: "priced", title: "Priced", command: "sh", evidence: "docs",
-        invoke: ({ task }) => ({ args: ["-c", 'echo done > "$0.txt"; echo 1', task.id] }),
+        invoke: ({ task, endpoint }) => ({
+          args: ["-c", ${JSON.stringify(script)}, task.id, endpoint?.url ?? "", endpoint?.key ?? ""],
+        }),
+        ...${JSON.stringify(provider)},
         readLine(line, report) { report.costUsd = Number(line); },
       });`,
   });
@@ -87,6 +91,28 @@ test("a spent budget starts nothing new, and what is paid for is published", asy
     statuses: { a: "landed", b: "landed", c: "skipped" },
   });
   expect(run.task("c").reason).toBe("The run's budget of $1.50 ran out.");
+});
+
+/** Each model call costs one dollar. */
+async function gatewayProject(script: string) {
+  const model = await startHttpServer((response) => response.end('{"usage":{"output_tokens":1}}'));
+  const providers = [{ name: "own", keys: ["OWN_KEY"], keyOptional: true, baseUrl: model.url, format: "anthropic" }];
+  return pricedProject({ server: { prices: { dear: { input: 0, output: 1e6 } } } }, script, { providers });
+}
+
+test("a spent budget stops an agent between its model calls", async () => {
+  const call = `{ method: "POST", headers: { "x-api-key": process.argv[2] }, body: JSON.stringify({ model: "dear" }) }`;
+  const project = await gatewayProject(
+    `exec node -e 'fetch(process.argv[1] + "/v1/messages", ${call}); setInterval(() => {}, 1000)' "$1" "$2"`,
+  );
+  const run = await project.runPlan(["a"], "--budget", "0.5");
+  expect(run).toMatchObject({ costUsd: 1, statuses: { a: "skipped" } });
+});
+
+test("an agent behind the gateway that tells its cost as it finishes keeps its work", async () => {
+  const project = await gatewayProject('echo 1; node -e ""; echo done > "$0.txt"');
+  const run = await project.runPlan(["a", "b"], "--budget", "0.5");
+  expect(run).toMatchObject({ costUsd: 1, statuses: { a: "landed", b: "skipped" } });
 });
 
 test("the operator's daily budget holds across runs", async () => {

@@ -47,7 +47,10 @@ export function agentRunner(parts: AgentRunnerParts): RunAgent {
     }
 
     await using connection = await connect(agent, access, {
-      onUsage: tellSpend,
+      onUsage(): void {
+        tellSpend();
+        assignment.onModelCall?.();
+      },
       onHopeless: () => stop.abort(),
     });
     const [prompt, identity] = await Promise.all([

@@ -30,13 +30,12 @@ export async function callAgent(
   if (!agent) throw new Error(`This runner has no agent named ${route.agent}.`);
 
   let spending = Promise.resolve();
-  const spend = (usd: number): void => {
+  const inTurn = (step: () => Promise<void>): void => {
     spending = spending
-      .then(() => recordSpend(runner, job, route.agent, usd))
-      .then(() => budgetReached(runner, job))
-      .then((reached) => (reached ? job.tell(reached) : undefined))
+      .then(step)
       .catch((error) => runner.log.warn({ run: run.id, work, err: error }, "Spend was not recorded"));
   };
+  const spend = (usd: number): void => inTurn(() => recordSpend(runner, job, route.agent, usd));
   const result = await runner.runAgent(agent, {
     ...assignment,
     repository: run.terms.repository,
@@ -54,6 +53,12 @@ export async function callAgent(
       );
     },
     onSpend: spend,
+    // Not at each spend: many tools tell their cost as they finish, and a stop would then lose work that is paid for.
+    onModelCall: () =>
+      inTurn(async () => {
+        const reached = await budgetReached(runner, job);
+        if (reached) await job.tell(reached);
+      }),
     onOutput: output.write,
   });
   if (result.usage.costUsd) spend(result.usage.costUsd);
