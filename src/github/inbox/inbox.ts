@@ -5,7 +5,8 @@ import { diagnose, retryDelayMs } from "../api/faults.ts";
 import { obey } from "../commands/obey.ts";
 import { callNextTurn, takeTurns } from "../commands/turns.ts";
 import { startPublisher } from "../publish/publisher.ts";
-import { conversationOf, InboxEvent, inboxJob, repositoryOf } from "./events.ts";
+import { conversationOf, InboxEvent, repositoryOf } from "./events.ts";
+import { intake } from "./intake.ts";
 import { createLabel, Labels } from "./labels.ts";
 import { eventsOf, type Webhook } from "./payloads.ts";
 import { releaseIfClosed } from "./release.ts";
@@ -26,6 +27,7 @@ const MAX_RETRIES = 20;
 export function createInbox(parts: InboxParts, appId: number): Inbox {
   const { store, settings, log } = parts;
   const labels = new Labels(settings);
+  const keep = intake(store);
 
   function wanted(webhook: Webhook): InboxEvent[] {
     try {
@@ -43,10 +45,7 @@ export function createInbox(parts: InboxParts, appId: number): Inbox {
     const events = wanted(webhook);
     if (events.length === 0) return;
     try {
-      await store.transaction(async (tables) => {
-        if (!(await tables.deliveries.add(webhook.guid))) return;
-        for (const event of events) await tables.jobs.send(inboxJob(event));
-      });
+      await keep({ guid: webhook.guid, events });
     } catch (err) {
       log.error({ err, guid: webhook.guid }, "A webhook could not be stored");
       throw err;
