@@ -32,6 +32,8 @@ export const mmx: Adapter = defineAdapter({
       speaks: "messages",
     }),
     env: { MINIMAX_BASE_URL: call.endpoint?.url },
+    // With its key only in the environment, it says that it has none.
+    files: { home: { ".mmx/config.json": JSON.stringify({ api_key: call.endpoint?.key }) } },
   }),
   readLine: programEvents,
 });

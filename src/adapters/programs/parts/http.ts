@@ -1,4 +1,4 @@
-import Agent from "undici/lib/dispatcher/env-http-proxy-agent.js";
+import { EnvHttpProxyAgent, setGlobalDispatcher } from "undici";
 import { clip } from "../../../text.ts";
 import type { Endpoint } from "../../providers.ts";
 import { kindOfStatus } from "../../report.ts";
@@ -7,8 +7,7 @@ import { Failure } from "./main.ts";
 /** A sandbox reaches other hosts only through its proxy, which Node 20's `fetch` ignores. */
 export function useProxy(): void {
   // With no limits of its own: a remote agent may be silent for long, and the attempt has its own.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  Object.assign(globalThis, { [Symbol.for("undici.globalDispatcher.1")]: dispatcher });
+  setGlobalDispatcher(new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 }));
 }
 
 export type CallWorker = (method: string, path: string, body?: Uint8Array | object) => Promise<Response>;

@@ -1,0 +1,159 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { createServer } from "node:http";
+import { type AddressInfo, connect } from "node:net";
+import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { openBench } from "../../src/adapters/conformance/bench.ts";
+import { parseReply } from "../../src/adapters/programs/parts/edit-blocks.ts";
+import { startHttpServer } from "../support/http-server.ts";
+import { scratch } from "../support/scratch.ts";
+import { callTool, refuse, say, shell, startScriptedModel, writeFile } from "../support/scripted-model.ts";
+
+const { PATH } = process.env;
+const files = { "src/greet.js": "const word = 'hello';\nconst other = 'hello';\n", "NOTES.md": "Be brief.\n" };
+
+describe("the tool loop", () => {
+  const benchFor = (baseUrl: string) =>
+    openBench({ settings: { sandbox: "none", agents: { local: { baseUrl, model: "small" } } }, env: { PATH }, files });
+
+  test("reads, searches, edits and runs commands, and a mistake goes back to the model", async () => {
+    await using model = await startScriptedModel();
+    model.on(
+      "",
+      callTool("list"),
+      callTool("search", { pattern: "oth.r" }),
+      callTool("read", { path: "NOTES.md" }),
+      callTool("edit", { path: "src/greet.js", old: "hello", new: "wrong" }),
+      callTool("edit", { path: "src/greet.js", old: "word = 'hello'", new: "word = '$&'" }),
+      callTool("read", { file: "NOTES.md" }),
+      shell("echo made > made.txt; echo oops >&2; exit 3"),
+      say("Finished."),
+    );
+    await using bench = await benchFor(model.url);
+
+    const { result, changed } = await bench.run("local");
+
+    expect(result).toMatchObject({ failure: null, answer: "Finished." });
+    expect(changed).toEqual({ "made.txt": "made\n", "src/greet.js": "const word = '$&';\nconst other = 'hello';\n" });
+    const { body } = model.requests[7] ?? {};
+    expect(body.model).toBe("small");
+    expect(body.messages.filter(({ role }: { role: string }) => role === "tool")).toMatchObject([
+      { content: "NOTES.md\nsrc/greet.js" },
+      { content: "src/greet.js:2:const other = 'hello';" },
+      { content: "Be brief.\n" },
+      { content: "Error: `old` occurs 2 times, not once" },
+      { content: "Edited." },
+      { content: expect.stringMatching(/^Error: .*at path/s) },
+      { content: "Exit status 3.\noops\n" },
+    ]);
+  });
+
+  test("its file tools stay in the worktree, even with no sandbox", async () => {
+    const outside = scratch({ "private.txt": "not for the model" });
+    await using model = await startScriptedModel();
+    model.on(
+      "",
+      shell(`ln -s ${outside} folder; ln -s ${outside}/absent.txt dangling`),
+      callTool("read", { path: "folder/private.txt" }),
+      ...[join(outside, "absent.txt"), "folder/absent.txt", "dangling", ".git/config"].map((path) =>
+        writeFile(path, "x"),
+      ),
+    );
+    await using bench = await benchFor(model.url);
+
+    await bench.run("local");
+
+    expect(existsSync(join(outside, "absent.txt"))).toBe(false);
+    expect(model.requests.at(-1)?.text).not.toContain("not for the model");
+    expect(model.requests.at(-1)?.text.match(/^Error: /gm)).toHaveLength(5);
+  });
+
+  test("a role's tools and effort bound it, and a refused key is `auth`", async () => {
+    await using model = await startScriptedModel();
+    model.on("Wander", ...Array.from({ length: 20 }, () => callTool("read", { path: "NOTES.md" })));
+    model.on("", refuse(401));
+    await using bench = await benchFor(model.url);
+
+    const { result } = await bench.run("local", { prompt: "Wander", tools: ["read"], effort: "low" });
+
+    expect(result.failure).toEqual({ kind: "work", reason: "`local` failed: it was not done after 15 turns." });
+    expect(model.requests[0]?.tools.map(({ name }) => name)).toEqual(["read"]);
+    expect((await bench.run("local")).result.failure?.kind).toBe("auth");
+  });
+});
+
+describe("edits from a model with no tools", () => {
+  const task = { id: "task", title: "A task", files: ["src"], number: 1 };
+  const benchFor = (baseUrl: string, env: object = {}) =>
+    openBench({
+      settings: { sandbox: "none", agents: { cloudflare_agents: { baseUrl } } },
+      env: { PATH, CLOUDFLARE_AGENT_TOKEN: "dummy-token", ...env },
+      files,
+    });
+  const workerReplying = (...replies: object[]) =>
+    startHttpServer((response, _request, count) => response.end(JSON.stringify({ answer: "", ...replies[count - 1] })));
+
+  test("it is shown its own files, and others when it asks", async () => {
+    const edits = [
+      { path: "NOTES.md", content: "Be briefer.\n" },
+      { path: "src/greet.js", content: null },
+    ];
+    const worker = await workerReplying({ read: ["NOTES.md", ".git/config"] }, { edits });
+    await using bench = await benchFor(worker.url);
+
+    const { changed } = await bench.run("cloudflare_agents", { task });
+
+    const shown = worker.requests.map(({ body }) => Object.keys(JSON.parse(body).files));
+    expect(shown).toEqual([["src/greet.js"], ["src/greet.js", "NOTES.md"]]);
+    expect(changed).toEqual({ "NOTES.md": "Be briefer.\n", "src/greet.js": null });
+  });
+
+  test.each([
+    ["NOTES.md", "which it has not seen"],
+    ["../beside.txt", "is not among the repository's files"],
+  ])("no edit is made when one would write %s", async (path, why) => {
+    const worker = await workerReplying({ edits: ["src/new.js", path].map((path) => ({ path, content: "x" })) });
+    await using bench = await benchFor(worker.url);
+
+    const { result, changed } = await bench.run("cloudflare_agents", { task });
+
+    expect(result.failure).toEqual({ kind: "work", reason: expect.stringContaining(why) });
+    expect(changed).toEqual({});
+  });
+
+  test("a Worker is reached through the proxy, and its status tells the kind of failure", async () => {
+    const worker = await startHttpServer((response) => response.writeHead(429).end());
+    const proxy = await startTunnel(worker.port);
+    await using bench = await benchFor(worker.url, { HTTP_PROXY: proxy.url });
+
+    expect((await bench.run("cloudflare_agents")).result.failure?.kind).toBe("quota");
+    expect(proxy.targets).toEqual([`127.0.0.1:${worker.port}`]);
+  });
+
+  test("a text reply holds an answer and blocks, and one that is cut short is refused", () => {
+    expect(parseReply("Done.\n@@@ write a b.md\n```\n@@@ delete kept\n@@@ end\n@@@ delete old")).toEqual({
+      answer: "Done.\n",
+      read: [],
+      edits: [
+        { path: "a b.md", content: "```\n@@@ delete kept\n" },
+        { path: "old", content: null },
+      ],
+    });
+    expect(() => parseReply("@@@ write a.js\nfunction (")).toThrow("cut short within a.js");
+  });
+});
+
+/** A proxy that joins every CONNECT to this port. */
+async function startTunnel(port: number) {
+  const targets: unknown[] = [];
+  const server = createServer().on("connect", ({ url }, socket) => {
+    targets.push(url);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeline(socket, connect(port, "127.0.0.1"), socket, () => {});
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, targets };
+}
