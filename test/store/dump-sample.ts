@@ -1,12 +1,15 @@
-// Prints a SQLite store as SQL, to keep as the sample of its format. Use a home with at least one finished run:
-//   npx tsx test/store/dump-sample.ts "$DIVISI_HOME" > test/store/fixtures/format-N.sql
-import { statSync } from "node:fs";
+// Makes one small run with the built server, and prints its store as SQL, to keep as the sample of today's format:
+//   npm run build && npx tsx test/store/dump-sample.ts > test/store/fixtures/format-N.sql
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sqlite from "libsql";
+import { untilQuiet } from "../../src/demo/quiet.ts";
+import { createCluster } from "../support/cluster.ts";
 
-const path = join(process.argv[2] ?? "", "store.db");
-statSync(path);
-const file = new Sqlite(path);
+const folder = mkdtempSync(join(tmpdir(), "divisi-sample-"));
+const home = await homeWithOneRun();
+const file = new Sqlite(join(home, "store.db"));
 const column = (sql: string) => file.prepare(sql).pluck().all([]) as string[];
 
 const own = "from sqlite_schema where name not like 'sqlite_%' order by rowid";
@@ -16,4 +19,23 @@ for (const table of column("select name from sqlite_schema where type = 'table' 
   for (const row of column(`select ${values.join(" || ', ' || ")} from ${table}`)) {
     console.log(`INSERT INTO ${table} VALUES (${row});`);
   }
+}
+rmSync(folder, { recursive: true });
+
+async function homeWithOneRun() {
+  const greeter = { adapter: "generic", command: "sh", args: ["-c", "echo Hello | tee greeting.txt"] };
+  await using cluster = await createCluster({
+    folder,
+    databaseUrl: null,
+    settings: { defaults: { agent: "greeter", gates: { test: "true" } }, agents: { greeter } },
+    // The key with which formats.test.ts verifies the log.
+    env: { DIVISI_AUDIT_KEY: "the key of the samples" },
+  });
+  const { maintainer } = await cluster.standIn.addRepository();
+  await cluster.start();
+  const body = "```divisi-plan\ntasks: [{ id: greet, title: Add a greeting, files: [greeting.txt] }]\n```";
+  await maintainer.labels(await maintainer.opensIssue("Greet new users", { body }));
+  await untilQuiet(cluster.standIn, cluster.store);
+  await cluster.server.stop("SIGTERM");
+  return cluster.server.home;
 }

@@ -2,6 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
+import { storedLog } from "../../src/audit/log-source.ts";
+import { replay } from "../../src/audit/replay.ts";
+import { verifyLog } from "../../src/audit/verify/log.ts";
 import { sha256 } from "../../src/digest.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
@@ -33,6 +36,15 @@ test.each(versions)("a store of format %i opens with its runs, logs and blobs, a
   expect(await store.runs.insert(aRun("new"))).toBe(true);
   await store.jobs.send(aJob("new", { localRun: "new" }));
   expect(await (await holdJobs(store, {}, "new")).finishNext(1)).toEqual(["new"]);
+});
+
+test.each(versions)("the log in a store of format %i still verifies and replays", async (version) => {
+  const store = await open({ home: homeWithSample(version) });
+  const [{ id } = expect.unreachable()] = await store.runs.list({ sealed: true });
+  const log = (await storedLog(store, id)) ?? expect.unreachable();
+  const { fault } = await verifyLog(log, { hmacKey: "the key of the samples", publicKeys: [], signature: "optional" });
+  expect(fault).toBeNull();
+  expect(await replay(log)).toMatchObject({ run: id });
 });
 
 test.each(versions)("a store of format %i ends up with the schema of a new one", async (version) => {

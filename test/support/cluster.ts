@@ -7,13 +7,22 @@ import { removeLeftovers } from "../../src/runner/worktrees/leftovers.ts";
 import { openStore } from "../../src/store/open.ts";
 import { Service } from "./service.ts";
 
+export interface ClusterOptions {
+  folder: string;
+  databaseUrl: string | null;
+  /** Laid over server.yml, which has no sandbox, network or pacing. */
+  settings: object;
+  /** For the server. */
+  env?: Record<string, string>;
+}
+
 export type Cluster = Awaited<ReturnType<typeof createCluster>>;
 
 /**
  * The GitHub stand-in and Divisi's real processes, not yet started: one server, or with a database, a server and two
  * runners that share nothing else. It needs no test runner.
  */
-export async function createCluster(options: { folder: string; databaseUrl: string | null; settings: object }) {
+export async function createCluster(options: ClusterOptions) {
   const { folder, databaseUrl } = options;
   const standIn = await startGitHubStandIn();
   const port = await steadyPort();
@@ -21,7 +30,7 @@ export async function createCluster(options: { folder: string; databaseUrl: stri
   const server = new Service("server", {
     folder,
     args: databaseUrl ? ["serve", "--no-runner"] : ["serve"],
-    env: { ...shared, ...standIn.env(), HOST: "127.0.0.1", PORT: String(port) },
+    env: { ...shared, ...standIn.env(), HOST: "127.0.0.1", PORT: String(port), ...options.env },
   });
   const runners = (databaseUrl ? ["runner-1", "runner-2"] : []).map(
     (name) => new Service(name, { folder, args: ["runner"], env: shared }),
