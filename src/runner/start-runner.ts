@@ -7,6 +7,7 @@ import { agentRunner } from "./agent/run-agent.ts";
 import { perform } from "./jobs/perform.ts";
 import type { Runner } from "./jobs/runner.ts";
 import type { Launcher } from "./process/launch.ts";
+import { mindingShutdown } from "./process/shutdown.ts";
 import { createWorktrees } from "./worktrees/worktrees.ts";
 
 const announceEveryMs = 10_000;
@@ -15,10 +16,12 @@ const announceEveryMs = 10_000;
 export async function startRunner(
   shop: Machine & Workshop,
   owner: Owner,
-  launcher: Launcher,
+  plainLauncher: Launcher,
   queue: Queue,
 ): Promise<Worker> {
   const { settings, secrets, roster } = shop;
+  const stopping = new AbortController();
+  const launcher = mindingShutdown(plainLauncher, stopping.signal);
   const worktrees = createWorktrees({ home: settings.home, owner, launcher });
   const runner: Runner = { ...shop, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
   const take = (lease: Lease): Promise<void> => doJob(runner, lease, (job, work) => perform(runner, job, work));
@@ -31,6 +34,7 @@ export async function startRunner(
   ]);
   return {
     async stop(graceMs) {
+      stopping.abort();
       await Promise.all(workers.map((worker) => worker.stop(graceMs)));
       await worktrees.close();
     },

@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { untilQuiet } from "../../src/demo/quiet.ts";
+import { Script } from "../../src/demo/script.ts";
+import { checkSealedRuns } from "./audit.ts";
+import { createCluster } from "./cluster.ts";
+import { scratch } from "./scratch.ts";
+import { WorldPerson } from "./world/people.ts";
+
+/**
+ * A cluster for one story, not yet started, with a private repository. The agent `scripted` records its calls under the
+ * name of the process that launched it.
+ */
+export async function deployment(databaseUrl: string | null = null) {
+  const folder = scratch();
+  const agent = new Script(join(folder, "script"));
+  const cluster = await createCluster({ folder, databaseUrl, settings: { defaults: { agent: "scripted" } } });
+  onTestFinished(() => cluster[Symbol.asyncDispose]());
+  const { standIn, store, server } = cluster;
+  for (const service of cluster.services) {
+    service.configure({ ...cluster.settings, agents: { scripted: agent.settings(service.name) } });
+  }
+  const files = { ".github/divisi.yml": JSON.stringify({ gates: { test: "true" } }) };
+  const github = await standIn.addRepository({ private: true, files });
+  const maintainer = new WorldPerson(github.record, "maintainer");
+
+  return {
+    ...cluster,
+    agent,
+    github,
+    async labelledIssue() {
+      const issue = await maintainer.opensIssue("Add things");
+      await maintainer.labels(issue);
+      return issue;
+    },
+    /** Who launched the task's agent, and as which attempt. */
+    launches: (task: string) => agent.calls(task).map((call) => `${call.agent} ${call.attempt}`),
+    until: <T>(condition: () => T | Promise<T>) => vi.waitUntil(condition, { timeout: 300_000, interval: 50 }),
+    async settle() {
+      await untilQuiet(standIn, store, { signal: AbortSignal.timeout(300_000) });
+      await checkSealedRuns(store, server.home);
+    },
+  };
+}
+
+/** A shell command that ends once the file exists. */
+export function waitFor(file: string) {
+  return `until [ -e '${file}' ]; do sleep 0.05; done`;
+}
