@@ -9,7 +9,7 @@ import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import { openMachine, serviceLauncher } from "./machine.ts";
 import { stopRequested } from "./signals.ts";
 
-/** Within the 30 s that container managers commonly allow. */
+/** With the time that the rest takes to stop, this is within the 30 s that container managers commonly allow. */
 const graceMs = 20_000;
 
 export async function serve(withRunner: boolean): Promise<void> {
@@ -36,7 +36,9 @@ export async function work(): Promise<void> {
   const stopping = stopRequested();
   await using machine = await openMachine(settings, log, true);
   const launcher = await serviceLauncher(machine);
-  const runner = await startRunner(remoteWorkshop(machine), machine.owner, launcher, machine.store.queue());
+  const closing = new AbortController();
+  const shop = remoteWorkshop(machine, closing.signal);
+  const runner = await startRunner(shop, machine.owner, launcher, machine.store.queue());
   const presence = await announceRunner(machine, machine.owner, launcher);
   log.info(
     { sandbox: launcher.sandbox, agents: machine.roster.agents.usable().map(({ name }) => name) },
@@ -44,7 +46,9 @@ export async function work(): Promise<void> {
   );
   await stopping;
   log.info({ graceMs }, "Stopping");
-  await Promise.all([presence.stop(0), runner.stop(graceMs)]);
+  const stopped = Promise.all([presence.stop(0), runner.stop(graceMs)]);
+  setTimeout(() => closing.abort(), graceMs).unref();
+  await stopped;
 }
 
 function serviceSettings(): { settings: OperatorSettings; log: Log } {

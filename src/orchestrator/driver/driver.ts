@@ -50,10 +50,10 @@ export function startDriving(driver: Driver, queue: Queue): Promise<Worker> {
 }
 
 /** A runner on another machine holds no key, so its facts travel to the server as jobs. */
-export function remoteWorkshop(machine: Machine): Machine & Workshop {
+export function remoteWorkshop(machine: Machine, closing: AbortSignal): Machine & Workshop {
   const { store, mirrors, secrets } = machine;
   const source = async (run: string): Promise<Remote> => {
-    const remote = await askForSource(store, run);
+    const remote = await askForSource(store, run, closing);
     const token = secrets.add(remote.token);
     setTimeout(() => token[Symbol.dispose](), 60 * 60_000).unref();
     return remote;

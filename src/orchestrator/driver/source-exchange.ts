@@ -12,20 +12,16 @@ export const SourceQuestion = z.object({ run: z.string(), sourceFor: z.string() 
 
 const Sealed = z.object({ from: z.string(), content: z.string(), tag: z.string() });
 const Answer = z.union([z.object({ url: z.string(), token: z.string().optional() }), z.object({ error: z.string() })]);
-const patienceMs = 60_000;
 
-export async function askForSource(store: Store, run: string): Promise<Remote> {
+/** The question is a job, so a server that is down answers when it is back. No run fails for that wait. */
+export async function askForSource(store: Store, run: string, signal: AbortSignal): Promise<Remote> {
   const own = createECDH("prime256v1");
   const sourceFor = own.generateKeys("hex");
   const { repository } = await rowOf(store, run);
   await store.jobs.send({ lane: "control", repository, payload: { run, sourceFor }, urgent: true });
 
-  for (
-    let waitedMs = 0, pauseMs = 10;
-    waitedMs < patienceMs;
-    waitedMs += pauseMs, pauseMs = Math.min(pauseMs * 1.5, 1000)
-  ) {
-    await sleep(pauseMs);
+  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 1000)) {
+    await sleep(pauseMs, undefined, { signal });
     const record = await store.records.get("source", sourceFor);
     if (!record) continue;
     await store.records.delete("source", sourceFor);
@@ -35,7 +31,6 @@ export async function askForSource(store: Store, run: string): Promise<Remote> {
     if ("error" in answer) throw new Error(answer.error);
     return answer;
   }
-  throw new Error("The server did not say where to fetch the repository from. Is it running?");
 }
 
 export async function answerWithSource(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
