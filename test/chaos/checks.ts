@@ -114,9 +114,9 @@ async function checkSpending({ cluster, kills }: Outcome, id: string, launches: 
     check(`the launch whose result ${work} kept`, /launch-[\d-]+/.exec(answer)?.[0], own.at(-1)?.id);
     const logged = events.filter(({ type, data }) => type === "agent.launched" && data.work === work);
     check(`launches of ${work} that the log lacks`, Math.max(0, own.length - logged.length), 0);
-    const wasCutOff = (launch: Launch, next: Launch) =>
-      kills.some(({ pid, at }) => pid === launch.owner && at <= next.at);
-    const needless = own.slice(1).filter((next, index) => !wasCutOff(own[index]!, next));
+    const needless = own
+      .slice(1)
+      .filter((next, index) => !kills.some(({ pid, at }) => pid === own[index]?.owner && at <= next.at));
     check(`launches of ${work} that no kill explains`, needless.length, 0);
   }
 }

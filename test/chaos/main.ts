@@ -1,4 +1,4 @@
-// `npm run chaos -- [--store sqlite|postgres] [--kills N] [--seed N]`
+// `npm run chaos -- [--store sqlite|postgres] [--kills N] [--seed N] [--minutes N]`
 import { randomInt } from "node:crypto";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -12,6 +12,7 @@ import { playRound } from "./round.ts";
 const Options = z.object({
   store: z.enum(["sqlite", "postgres"]).default("sqlite"),
   kills: z.coerce.number().int().positive().default(250),
+  minutes: z.coerce.number().positive().optional(),
   seed: z.coerce.number().int().default(randomInt(1_000_000)),
 });
 
@@ -46,9 +47,9 @@ if (problems.length === 0) {
 function readOptions() {
   const text = { type: "string" } as const;
   try {
-    return Options.parse(parseArgs({ options: { store: text, kills: text, seed: text } }).values);
+    return Options.parse(parseArgs({ options: { store: text, kills: text, seed: text, minutes: text } }).values);
   } catch {
-    console.error("Usage: npm run chaos -- [--store sqlite|postgres] [--kills N] [--seed N]");
+    console.error("Usage: npm run chaos -- [--store sqlite|postgres] [--kills N] [--seed N] [--minutes N]");
     return process.exit(2);
   }
 }

@@ -12,6 +12,8 @@ import { commentsOf, type Kill, type Outcome } from "./outcome.ts";
 export interface RoundOptions {
   seed: number;
   kills: number;
+  /** Ends the killing early. */
+  minutes?: number;
   store: "sqlite" | "postgres";
   /** For the homes and the logs. */
   folder: string;
@@ -67,7 +69,8 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
   await labelMore();
   const aims = [...phases, ...(postgres ? ["database"] : [])];
   let victim = server;
-  while (kills.length < options.kills) {
+  const endsAt = startedAt + (options.minutes ?? Infinity) * 60_000;
+  while (kills.length < options.kills && performance.now() < endsAt) {
     // All drawn at once, so that a seed gives the same series whatever happens.
     const [aim = "", atMost, delayMs, startUpShare] = [
       aims[below(aims.length)],
@@ -105,13 +108,12 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
 
 async function maintainers({ standIn }: Cluster) {
   const files = { ".github/divisi.yml": JSON.stringify({ gates: { test: "! grep -s broken *.txt" } }) };
-  const repositories = await Promise.all(
-    ["acme/widgets", "acme/gadgets"].map((name) => standIn.addRepository({ name, files })),
-  );
+  const widgets = await standIn.addRepository({ name: "acme/widgets", files });
+  const gadgets = await standIn.addRepository({ name: "acme/gadgets", files });
   const issues: Issue[] = [];
   async function labelMore() {
     for (let open = issues.filter((issue) => !hasResult(issue)).length; open < inFlight; open++) {
-      const { maintainer } = repositories[issues.length % repositories.length]!;
+      const { maintainer } = issues.length % 2 === 0 ? widgets : gadgets;
       const issue = await maintainer.opensIssue(`Request ${issues.length + 1}`);
       issues.push(issue);
       await maintainer.labels(issue);

@@ -1,0 +1,51 @@
+import { statfs } from "node:fs/promises";
+import { expect, test, vi } from "vitest";
+import { startWorld } from "../support/world.ts";
+
+// A real disk cannot be filled here, so only its figures are made up.
+vi.mock("node:fs/promises", async (original) => {
+  const real = await original<typeof import("node:fs/promises")>();
+  return { ...real, statfs: vi.fn(real.statfs) };
+});
+
+test("on a nearly full disk no agent starts, the status comment says why, and the run goes on once there is room", async () => {
+  await using world = await startWorld();
+  world.planner.proposes(["a"]);
+  vi.mocked(statfs).mockResolvedValue({ ...(await statfs(world.home)), bsize: 1024 * 1024, bavail: 100 });
+
+  const issue = await world.maintainer.opensIssue("Add a");
+  await world.maintainer.labels(issue);
+  await world.until(() => issue.statusComment()?.includes("nearly full: 100 MB are free"));
+  expect(world.agent.calls()).toEqual([]);
+
+  vi.mocked(statfs).mockReset();
+  await world.settle();
+  expect(world.agent.calls().map(({ task, attempt }) => `${task} ${attempt}`)).toEqual(["(plan) 1", "a 1"]);
+  expect(issue.statusComment()).toContain("succeeded");
+  expect(issue.statusComment()).not.toContain("nearly full");
+});
+
+test("a transcript outlives `retention` while its pull request is open, and the audit log outlives both", async () => {
+  await using world = await startWorld({ server: { retention: "1s" } });
+  world.planner.proposes(["a"]);
+  const issue = await world.maintainer.opensIssue("Add a");
+  await world.maintainer.labels(issue);
+  await world.settle();
+  const [{ id, sealedAt } = expect.unreachable()] = await world.store.runs.list();
+  const log = await world.store.events.read(id);
+  const { transcript } = log.map((line) => JSON.parse(line)).find(({ type }) => type === "attempt.finished").data;
+  expect(await world.store.logs.read(id)).not.toEqual([]);
+  await world.until(() => Date.now() > Date.parse(sealedAt ?? "") + 1000);
+
+  // A server sweeps as it starts, and has ended that by the time that it stops.
+  const sweep = () => world.restart().then(() => world.restart());
+  await sweep();
+  expect(await world.store.logs.read(id)).toEqual([]);
+  expect(String(await world.store.blobs.get(transcript))).toContain("Done.");
+
+  await world.maintainer.closes(issue.pull());
+  await world.settle();
+  await sweep();
+  expect(await world.store.blobs.get(transcript)).toBeNull();
+  expect(await world.store.events.read(id)).toEqual(log);
+});
