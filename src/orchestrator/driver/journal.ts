@@ -3,13 +3,13 @@ import type { Secrets } from "../../secrets.ts";
 import type { Tables } from "../../store/store.ts";
 import { decide } from "../decide.ts";
 import { stateOf } from "../evolve.ts";
-import { type Fact, parseEvent, type RunEvent } from "../model/events.ts";
+import type { Fact, RunEvent } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
 import { agentCalls, costUsd, runStatus } from "../views.ts";
 import { openWork } from "../work.ts";
-import { maskedJson } from "./blobs.ts";
 import { jobFor } from "./jobs.ts";
 import type { Forge } from "./ports.ts";
+import { publicForm } from "./public-form.ts";
 import type { RunReader } from "./run-reader.ts";
 
 /** Hands facts to a run, inside the caller's transaction and at most once in it. False when all were ignored. */
@@ -49,12 +49,6 @@ export function journal({ reader, forge, secrets, hmacKey }: JournalParts): Repo
     await forge().changed(tables, state);
     return true;
   };
-}
-
-/** Events are public from birth. The core sees a fact only as it will be stored, so that a replay sees the same. */
-function publicForm(fact: Fact, secrets: Secrets): Fact {
-  const { type, data } = parseEvent({ ...fact, at: "" });
-  return { type, data: JSON.parse(maskedJson(data, secrets)) } as Fact;
 }
 
 async function seal(tables: Tables, { terms, tip }: RunState): Promise<Fact> {

@@ -74,7 +74,7 @@ export async function doJob(
     if (job.signal.aborted) return;
     log.warn({ ...fields, err: error }, "Work met a fault of the machine's");
     await commits.distrust(run);
-    const data = { work: ids.work, reason: withoutHostPaths(messageOf(error)) };
+    const data = { work: ids.work, reason: clip(messageOf(error).replace(/\s+/g, " "), 500) };
     const pauseMs = faultPausesMs[lease.retries];
     const fact: Fact = { type: pauseMs === undefined ? "work.abandoned" : "work.delayed", data };
     const say: Parameters<Lease["finish"]>[0] = async (tables) => void (await report(tables, run.id, [fact]));
@@ -102,9 +102,4 @@ function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signa
       return digest;
     },
   };
-}
-
-/** The reason becomes part of a public log. The operator's own log has the whole error. */
-function withoutHostPaths(message: string): string {
-  return clip(message.replace(/(?<![\w:/.])\/[^\s'"`:]*\/([^\s'"`:/]*)/g, "…/$1").replace(/\s+/g, " "), 500);
 }
