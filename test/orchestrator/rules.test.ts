@@ -3,6 +3,7 @@ import { sha256 } from "../../src/digest.ts";
 import type { Failure } from "../../src/orchestrator/model/values.ts";
 import { attemptsUsed } from "../../src/orchestrator/views.ts";
 import { openWork } from "../../src/orchestrator/work.ts";
+import { cooldownMs } from "../../src/runner/jobs/spending.ts";
 import { agentReport, CoreRun, outline, round, routing, terms } from "./run-builder.ts";
 
 const started = (run: CoreRun) => run.events.flatMap((event) => (event.type === "attempt.started" ? [event.data] : []));
@@ -51,6 +52,26 @@ test("a wait for quota uses no attempt, and expires after 24 hours", () => {
     status: "skipped",
     reason: expect.stringContaining("expired after 24 hours"),
   });
+});
+
+test("agents that take turns at being rate-limited also give up after 24 hours", () => {
+  const run = new CoreRun(terms([outline("a")], { routing: routing({ fallback: [{ agent: "second" }] }) }));
+  for (let hour = 0; hour <= 24; hour += 1) {
+    fail(run, { kind: "quota", reason: "Rate limited." });
+    run.nowMs += 3_600_000;
+  }
+  expect(run.state.tasks[0]?.end).toMatchObject({ status: "skipped", reason: expect.stringContaining("expired") });
+});
+
+test("a provider's Retry-After can neither start a busy loop nor shut an agent out for good", () => {
+  expect([0, 1, 5, 2000].map((timesMet) => cooldownMs(timesMet, 0))).toEqual([1000, 2000, 32_000, 1_800_000]);
+  expect([undefined, 5000, 1e20].map((asked) => cooldownMs(0, asked))).toEqual([60_000, 5000, 86_400_000]);
+});
+
+test.each(["base", "plan-1"])("a run ends when %s is given up, even for a fault with no message", (work) => {
+  const run = new CoreRun(terms(null));
+  run.tell({ type: "work.abandoned", data: { work, reason: "" } });
+  expect(run.state.outcome?.status).toBe("failed");
 });
 
 test("an outage of the provider is waited for within a bound", () => {

@@ -38,7 +38,8 @@ function reasonToHalt(run: RunState): DataOf<"run.halted"> | undefined {
     };
   }
   const abandoned = run.abandoned[workId.base];
-  if (abandoned) return { status: "failed", reason: `The gates could not be run on the base. ${abandoned}` };
+  if (abandoned !== undefined)
+    return { status: "failed", reason: `The gates could not be run on the base. ${abandoned}` };
 
   const budget = spentBudget(run);
   if (budget) return { status: "skipped", reason: budget };

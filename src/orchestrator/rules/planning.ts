@@ -21,7 +21,7 @@ export function makePlan(run: RunState): Decision | undefined {
   if (run.halt) return undefined;
 
   const abandoned = last && run.abandoned[last.work];
-  if (abandoned)
+  if (abandoned !== undefined)
     return { type: "run.halted", data: { status: "failed", reason: `The planner could not run. ${abandoned}` } };
   const isBusy = (last && isLive(last)) || run.waits.some(({ over }) => !over);
   return isBusy || !(isPlanOnly(run) || isSetUp(run)) ? undefined : callPlanner(run);

@@ -41,14 +41,15 @@ export function nextTry(routes: Route[], calls: AgentCall[], allowance: number, 
     return { next: "stop", status: "failed", reason: last.failure.reason + repeated };
   }
 
-  const ready = open.find((route) => readyAt(route, history) <= now);
+  const waitingSince = history[history.findLastIndex(({ failure }) => failure.kind === "work") + 1]?.at ?? now;
+  const deadline = later(waitingSince, longestWaitMs);
+  // One route's cool-down may always end while another is being refused, so readiness alone would never expire.
+  const ready = last.at < deadline && open.find((route) => readyAt(route, history) <= now);
   if (ready) {
     const reason = `The last try ended in a failure of kind ${last.failure.kind}, with ${plural(spent.length, "attempt")} used.`;
     return { next: "start", route: { ...ready, effort: raised(ready.effort, spent.length - 1) }, reason };
   }
 
-  const waitingSince = history[history.findLastIndex(({ failure }) => failure.kind === "work") + 1]?.at ?? now;
-  const deadline = later(waitingSince, longestWaitMs);
   if (now >= deadline)
     return { next: "stop", status: "skipped", reason: `The wait expired after 24 hours. ${last.failure.reason}` };
   const [until = deadline] = [deadline, ...open.map((route) => readyAt(route, history))].sort();

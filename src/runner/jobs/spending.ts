@@ -4,10 +4,11 @@ import type { Fact } from "../../orchestrator/model/events.ts";
 import type { Route } from "../../orchestrator/model/policy.ts";
 import type { Failure } from "../../orchestrator/model/values.ts";
 import { isSameRoute } from "../../orchestrator/routing.ts";
-import { later } from "../../orchestrator/time.ts";
+import { later, longestWaitMs } from "../../orchestrator/time.ts";
 import { agentCalls } from "../../orchestrator/views.ts";
 import type { Runner } from "./runner.ts";
 
+const shortestCooldownMs = 1000;
 const firstCooldownMs = 60_000;
 const longestCooldownMs = 30 * 60_000;
 
@@ -42,7 +43,6 @@ export async function coolingDown({ store }: Runner, route: Route): Promise<Fail
   return until ? { kind: "quota", reason: `\`${route.agent}\` is cooling down after a rate limit.`, until } : null;
 }
 
-/** Without the provider's word, the cool-down doubles each time that this run meets the limit. */
 export async function startCooldown(
   { store }: Runner,
   { run }: Job,
@@ -52,12 +52,16 @@ export async function startCooldown(
   const met = agentCalls(run).filter(
     (call) => call.launch && call.failure?.kind === "quota" && isSameRoute(call.route, route),
   );
-  const until = later(
-    new Date().toISOString(),
-    retryAfterMs ?? Math.min(firstCooldownMs * 2 ** met.length, longestCooldownMs),
-  );
+  const until = later(new Date().toISOString(), cooldownMs(met.length, retryAfterMs));
   await store.cooldowns.set(cooldownKey(route), until);
   return until;
+}
+
+/** It doubles each time that a run meets the limit, even if the provider keeps saying to come straight back. */
+export function cooldownMs(timesMet: number, retryAfterMs?: number): number {
+  const first = retryAfterMs === undefined ? firstCooldownMs : shortestCooldownMs;
+  const doubled = Math.min(first * 2 ** timesMet, longestCooldownMs);
+  return Math.min(Math.max(doubled, retryAfterMs ?? 0), longestWaitMs);
 }
 
 /** Providers limit each model apart. */
