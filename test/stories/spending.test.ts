@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { packageRoot } from "../../src/package.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { type LocalOptions, localProject } from "../support/local.ts";
@@ -123,6 +123,26 @@ test("the operator's daily budget holds across runs", async () => {
 
   expect(late).toMatchObject({ status: "failed", costUsd: null, branch: null });
   expect(late.task("b")).toMatchObject({ status: "skipped", reason: expect.stringContaining("daily budget") });
+});
+
+test("a run ends when the budget ran out while its agent was interrupted", async () => {
+  const project = pricedProject({ server: { limits: { dailyBudgetUsd: 1 } } });
+  project.agent.on("a").does({ hang: true });
+  const running = project.start("run", "--plan", project.planFile(["a"]), "--agent", "scripted");
+  const [, id = ""] = await running.saw(/^Run (\S+)$/m);
+  await vi.waitFor(() => expect(project.agent.calls()).toHaveLength(1), { timeout: 60_000 });
+  running.child.kill("SIGINT");
+  await running.ended;
+  await project.runPlan(["b"]);
+
+  const run = await project.run("--resume", id);
+
+  expect(run.task("a")).toMatchObject({
+    status: "skipped",
+    attempts: 0,
+    reason: expect.stringContaining("daily budget"),
+  });
+  expect(project.agent.calls()).toHaveLength(1);
 });
 
 test("a budget that cannot be enforced is said to be so", async () => {

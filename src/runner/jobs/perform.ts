@@ -2,10 +2,11 @@ import type { Job } from "../../orchestrator/driver/worker.ts";
 import type { Fact } from "../../orchestrator/model/events.ts";
 import { landedTasks } from "../../orchestrator/views.ts";
 import type { Work, WorkOf } from "../../orchestrator/work.ts";
-import { proveTests } from "../gates/proof.ts";
 import type { GateContext } from "../gates/context.ts";
+import { proveTests } from "../gates/proof.ts";
 import { runRound } from "../gates/round.ts";
 import { requireFreeSpace } from "../worktrees/leftovers.ts";
+import { unlaunched } from "./agent-call.ts";
 import { attempt } from "./attempt.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { plan } from "./plan.ts";
@@ -17,9 +18,9 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
   await requireFreeSpace(runner.settings.home);
   switch (work.kind) {
     case "plan":
-      return [(await budgetReached(runner, job)) ?? (await plan(runner, job, work.call))];
+      return (await overBudget(runner, job, work)) ?? [await plan(runner, job, work.call)];
     case "attempt":
-      return [(await budgetReached(runner, job)) ?? (await attempt(runner, job, work.task, work.call))];
+      return (await overBudget(runner, job, work)) ?? [await attempt(runner, job, work.task, work.call)];
     case "base":
       return [await gateBase(runner, job)];
     case "gates":
@@ -29,6 +30,27 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
     default:
       throw new Error(`Work of kind ${work.kind} is the server's.`);
   }
+}
+
+/** The run waits to hear from an agent that was launched, so one that was interrupted must report though it cannot start again. */
+async function overBudget(
+  runner: Runner,
+  job: Job,
+  { kind, call }: WorkOf<"plan" | "attempt">,
+): Promise<Fact[] | null> {
+  const reached = await budgetReached(runner, job);
+  if (!reached || !call.launch) return reached && [reached];
+  const spentUsd = await runner.store.spend.total({ run: job.run.id, work: job.work });
+  const report = {
+    ...unlaunched(job, { kind: "infrastructure", reason: "The agent was interrupted, and no budget is left for it." }),
+    usage: { tokens: null, costUsd: spentUsd > call.launch.lostUsd ? spentUsd - call.launch.lostUsd : null },
+  };
+  return [
+    reached,
+    kind === "plan"
+      ? { type: "plan.answered", data: { ...report, plan: null } }
+      : { type: "attempt.finished", data: { ...report, change: null, unmetSignals: [], notices: [] } },
+  ];
 }
 
 async function gateBase(runner: Runner, job: Job): Promise<Fact> {
