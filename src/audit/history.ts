@@ -1,11 +1,10 @@
 // What a log tells people: a run's timeline, and the lineage of a file.
-import { messageOf } from "../errors.ts";
 import { evolve } from "../orchestrator/evolve.ts";
 import type { RunEvent } from "../orchestrator/model/events.ts";
 import type { RunState } from "../orchestrator/model/state.ts";
 import { narrate } from "../orchestrator/narrate.ts";
 import { agentCalls, costUsd, landedTasks, taskAgent, taskModel, tellingAttempt } from "../orchestrator/views.ts";
-import { eventsOf, LogFault, type LogSource } from "./log-source.ts";
+import { atLine, eventsOf, LogFault, type LogSource } from "./log-source.ts";
 
 export interface History {
   state: RunState;
@@ -41,11 +40,7 @@ export async function readHistory(source: LogSource): Promise<History> {
   let state: RunState | null = null;
   for await (const { line, run, event } of eventsOf(source)) {
     const text = narrate(state, event);
-    try {
-      state = evolve(run, state, event);
-    } catch (error) {
-      throw new LogFault(line, messageOf(error));
-    }
+    state = atLine(line, (): RunState => evolve(run, state, event));
     events.push(event);
     if (text) timeline.push({ line, at: event.at, type: event.type, text, costUsd: costUsd(agentCalls(state)) });
   }

@@ -17,13 +17,18 @@ const retiredFolder = (home: string): string => join(home, "keys", "retired");
 /** The keys that write logs, made on first use. */
 export function loadAuditKeys(home: string, givenHmacKey: string | undefined): AuditKeys {
   return {
-    hmac: givenHmacKey || readOrMake(hmacPath(home), () => randomBytes(32).toString("hex")).trim(),
+    hmac:
+      givenHmacKey ||
+      readKey(
+        madeIfAbsent(hmacPath(home), () => randomBytes(32).toString("hex")),
+        hmacKey,
+      ),
     signing: () => signingKey(home),
   };
 }
 
 export function signingKey(home: string): KeyObject {
-  return createPrivateKey(readOrMake(signingPath(home), newSigningKey));
+  return readKey(madeIfAbsent(signingPath(home), newSigningKey), createPrivateKey);
 }
 
 /** The old key's public half is kept, so that what it signed still verifies. */
@@ -41,8 +46,8 @@ export function existingKeys(home: string): { hmac: string | null; publicKeys: K
     : [];
   const paths = [signingPath(home), ...retired.map((name) => join(retiredFolder(home), name))].filter(existsSync);
   return {
-    hmac: existsSync(hmacPath(home)) ? readFileSync(hmacPath(home), "utf8").trim() : null,
-    publicKeys: paths.map((path) => createPublicKey(readFileSync(path))),
+    hmac: existsSync(hmacPath(home)) ? readKey(hmacPath(home), hmacKey) : null,
+    publicKeys: paths.map((path) => readKey(path, createPublicKey)),
   };
 }
 
@@ -79,7 +84,7 @@ function newSigningKey(): string {
 }
 
 /** Linking fails when the file exists, so processes that start together agree on one whole key. */
-function readOrMake(path: string, make: () => string): string {
+function madeIfAbsent(path: string, make: () => string): string {
   if (!existsSync(path)) {
     const made = draft(path, make());
     try {
@@ -90,7 +95,23 @@ function readOrMake(path: string, make: () => string): string {
       rmSync(made);
     }
   }
-  return readFileSync(path, "utf8");
+  return path;
+}
+
+function readKey<Key>(path: string, parse: (text: string) => Key): Key {
+  const text = readFileSync(path, "utf8");
+  try {
+    return parse(text);
+  } catch (error) {
+    const remedy = "Restore it from a backup. If you delete it, a new one is made, which cannot verify earlier logs.";
+    throw new UserError({ cause: `${path} holds no key.`, remedy }, { cause: error });
+  }
+}
+
+/** Anyone could forge a log whose key is empty. */
+function hmacKey(text: string): string {
+  if (!text.trim()) throw new Error("The file is empty.");
+  return text.trim();
 }
 
 /** A whole, private file beside `path`, ready to take its name. */

@@ -2,6 +2,7 @@ import { createReadStream, existsSync, readdirSync, readFileSync } from "node:fs
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../errors.ts";
 import { parseEvent, type RunEvent } from "../orchestrator/model/events.ts";
+import { Time } from "../orchestrator/model/values.ts";
 import type { Store } from "../store/store.ts";
 import { envelopePath } from "./attestation.ts";
 import { storedSignature } from "./signatures.ts";
@@ -22,6 +23,17 @@ export class LogFault extends Error {
     override readonly cause: string,
   ) {
     super(line === null ? cause : `line ${line}: ${cause}`);
+  }
+}
+
+/** Whatever cannot be made of a line is that line's fault. */
+export function atLine<Result>(line: number, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof LogFault
+      ? error
+      : new LogFault(line, `It is nothing that Divisi writes. ${messageOf(error)}`);
   }
 }
 
@@ -85,14 +97,12 @@ export async function* eventsOf(source: LogSource): AsyncGenerator<LoggedEvent> 
   let line = 0;
   for await (const bytes of linesOf(source.chunks())) {
     line += 1;
-    let logged: LoggedEvent;
-    try {
+    yield atLine(line, () => {
       const entry = JSON.parse(bytes.toString());
-      logged = { line, run: String(entry.run), event: parseEvent(entry) };
-    } catch (error) {
-      throw new LogFault(line, `It is not an event of Divisi's. ${messageOf(error)}`);
-    }
-    yield logged;
+      const event = parseEvent(entry);
+      if (!Time.safeParse(event.at).success) throw new Error("Its `at` is not a time in UTC.");
+      return { line, run: String(entry.run), event };
+    });
   }
   if (line === 0) throw new LogFault(1, "The log is empty.");
 }

@@ -4,7 +4,7 @@ import { isFact, type RunEvent } from "../orchestrator/model/events.ts";
 import type { RunState } from "../orchestrator/model/state.ts";
 import { clip } from "../text.ts";
 import { canonicalJson } from "./canonical-json.ts";
-import { eventsOf, LogFault, type LogSource } from "./log-source.ts";
+import { atLine, eventsOf, LogFault, type LogSource } from "./log-source.ts";
 
 export interface Replayed {
   run: string;
@@ -26,7 +26,7 @@ export async function replay(source: LogSource): Promise<Replayed> {
       );
     }
     if (due.length === 0 && isFact(event)) {
-      due = decide(run, state, event, event.at);
+      due = atLine(line, () => decide(run, state, event, event.at));
       facts += 1;
     }
     const expected = due.shift();

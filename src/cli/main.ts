@@ -6,6 +6,8 @@ import { commands } from "./commands/index.ts";
 
 /** Runs a command line and gives its exit status. */
 export async function main(args: string[]): Promise<number> {
+  // Work goes on, and agents are stopped in good order, when the reader of its progress has gone.
+  process.stderr.on("error", () => {});
   let status = 0;
   const program = new Command("divisi")
     .description("Turns an issue into one gated pull request, with coding agents working side by side.")
@@ -25,7 +27,9 @@ export async function main(args: string[]): Promise<number> {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     if (args.includes("--json")) printJson({ error: messageOf(error) });
     if (error instanceof CommanderError) return 2;
-    console.error(error instanceof UserError ? error.message : error);
+    // What the system refused, such as a file, is no bug of Divisi's, so a stack would not help.
+    const speaksForItself = error instanceof UserError || (error instanceof Error && "syscall" in error);
+    console.error(speaksForItself ? error.message : error);
     return error instanceof UserError ? 2 : 1;
   }
 }

@@ -1,4 +1,5 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventSchemas } from "../../src/orchestrator/model/events.ts";
 import { projectWithReceipt } from "./receipt.ts";
@@ -48,6 +49,34 @@ test("`show` tells a run's story, and `blame` who wrote a file, from the checkou
     },
   ]);
   expect((await project.divisi("audit", "blame", "README.md")).stdout).toContain("No run");
+});
+
+test("a log or a key that makes no sense gets a sentence, never a stack", async () => {
+  const { project, run, log, logPath, rechained } = await projectWithReceipt();
+  const refuses = async (cause: string, ...args: string[]) => {
+    const { status, stderr } = await project.divisi("audit", ...args);
+    expect([status === 0, stderr]).toEqual([false, expect.stringContaining(cause)]);
+    expect(stderr).not.toMatch(/^\s+at /m);
+  };
+
+  writeFileSync(logPath, log.replace('"rules":1', '"rules":1e999'));
+  await refuses("line 1", "verify");
+  const events = run.events();
+  writeFileSync(logPath, rechained(events.with(2, { ...events[2], at: "never" })));
+  await refuses("line 3", "show", run.auditLog);
+  events[0].data.plan.tasks[0].needs = ["a"];
+  writeFileSync(logPath, rechained(events));
+  await refuses("line 1", "replay", run.auditLog);
+  rmSync(logPath);
+  await refuses(run.auditLog, "blame", "a.txt");
+
+  for (const [file, command] of [
+    ["signing.pem", "key"],
+    ["audit.key", "verify"],
+  ]) {
+    writeFileSync(join(project.home, "keys", file), "");
+    await refuses(`${file} holds no key`, command);
+  }
 });
 
 test("every type of event is documented with its fields, and no other", () => {

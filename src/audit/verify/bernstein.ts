@@ -1,6 +1,6 @@
 // Bernstein keeps one HMAC chain across daily files, and seals them with an unsigned Merkle root.
 import { createHmac, hkdfSync } from "node:crypto";
-import { createReadStream, existsSync, readdirSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
@@ -22,8 +22,9 @@ const Seal = z.object({
 
 export async function isBernsteinLog(path: string): Promise<boolean> {
   if (dailyName.test(basename(path))) return true;
-  if (!existsSync(path)) return false;
-  for await (const line of linesOf(createReadStream(path))) if (line.length > 0) return line.includes('"prev_hmac": ');
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  for await (const line of linesOf(createReadStream(path, { end: 2 ** 20 })))
+    if (line.length > 0) return line.includes('"prev_hmac": ');
   return false;
 }
 

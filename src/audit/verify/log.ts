@@ -4,7 +4,7 @@ import { Digest, Sha } from "../../orchestrator/model/values.ts";
 import { type Attested, lineMark, lineMarkLength, openEnvelope } from "../attestation.ts";
 import { type Entry, emptyChain } from "../chain.ts";
 import { keyId } from "../keys.ts";
-import { LogFault, type LogSource, linesOf } from "../log-source.ts";
+import { atLine, LogFault, type LogSource, linesOf } from "../log-source.ts";
 import { checkEntry } from "./entries.ts";
 
 /** Keys that were trusted beforehand. None ever comes from the log or its envelope. */
@@ -95,7 +95,7 @@ async function readChain(
   for await (const bytes of linesOf(source.chunks())) {
     const line = end.length + 1;
     if (last?.type === "run.sealed") throw new LogFault(line, "It comes after the seal, so the log was extended.");
-    last = checkEntry(bytes, end, first?.run, hmacKey);
+    last = atLine(line, (): Entry => checkEntry(bytes, end, first?.run, hmacKey));
     first ??= last;
     if (signed && signed.run !== last.run)
       throw new LogFault(line, `The envelope is that of run ${signed.run}, so one of the two was swapped.`);
