@@ -183,3 +183,22 @@ test("set-up's output never lands, and a set-up that fails on the base stops the
   expect(stopped).toMatchObject({ exit: 1, status: "failed", stderr: expect.stringContaining("no compiler") });
   expect(broken.agent.calls()).toEqual([]);
 });
+
+test("a gate whose command holds a secret stops the run, since masking it would run another command", async () => {
+  const project = localProject({
+    settings: { gates: { test: "! grep -rs broken postgres" } },
+    server: { repos: { "local/*": { env: { gates: ["PGPASSWORD"] } } } },
+    env: { PGPASSWORD: "postgres" },
+  });
+
+  expect(await project.runPlan(["a"])).toMatchObject({ exit: 2, error: expect.stringContaining("command of `test`") });
+  expect(project.agent.calls()).toEqual([]);
+});
+
+test("a run goes on when nobody reads its progress any more", async () => {
+  const project = localProject();
+  const running = project.start("run", "--json", "--plan", project.planFile(["a"]));
+  running.child.stderr.destroy();
+
+  expect(await running.ended).toMatchObject({ status: 0, stdout: expect.stringContaining("succeeded") });
+});

@@ -1,6 +1,6 @@
 import { UserError } from "../../errors.ts";
 import type { Tables } from "../../store/store.ts";
-import { clip } from "../../text.ts";
+import { clip, listed } from "../../text.ts";
 import { rulesVersion } from "../decide.ts";
 import type { Route } from "../model/policy.ts";
 import { plannerRoutes, taskRoutes } from "../routing.ts";
@@ -20,6 +20,7 @@ export async function startRun(
   const { store, secrets, report } = driver;
   const { id, target, exclusive, request, plan, ...terms } = run;
   const requestJson = maskedJson(request, secrets);
+  checkCommands(driver, run);
   checkRoutes(driver, run, Buffer.byteLength(requestJson) + promptOverheadBytes);
 
   return store.transaction(async (tables) => {
@@ -37,6 +38,17 @@ export async function startRun(
     };
     await alongside?.(tables);
     return report(tables, id, [{ type: "run.requested", data }]);
+  });
+}
+
+/** Commands are run as the log holds them, and one that had been masked would not be the repository's gate. */
+function checkCommands({ secrets }: Driver, { policy: { setup, gates } }: NewRun): void {
+  const steps = [...(setup ? [{ ...setup, name: "setup" }] : []), ...gates];
+  const names = steps.filter(({ run }) => secrets.mask(run) !== run).map(({ name }) => name);
+  if (names.length === 0) return;
+  throw new UserError({
+    cause: `The command of ${listed(names)} holds a token, or the value of a variable that the operator passes in, and the audit log would publish it.`,
+    remedy: "Write the variable's name there, as in `$NAME`, or move the command into a script.",
   });
 }
 
