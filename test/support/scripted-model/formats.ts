@@ -21,7 +21,8 @@ export interface Format {
 
 export function formatOf(path: string): Format | undefined {
   const { pathname } = new URL(path, "http://127.0.0.1");
-  if (pathname === "/v1/messages") return anthropic;
+  // MiniMax serves this format below `/anthropic`.
+  if (/^(\/anthropic)?\/v1\/messages$/.test(pathname)) return anthropic;
   if (pathname === "/v1/responses") return responses;
   if (pathname.endsWith("/chat/completions") && pathname.startsWith("/v1")) return chat;
   return /^\/v1(beta)?\/models\/.+:(streamG|g)enerateContent$/.test(pathname) ? gemini : undefined;

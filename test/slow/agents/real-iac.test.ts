@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { openBench } from "../../../src/adapters/conformance/bench.ts";
+import { startHttpServer } from "../../support/http-server.ts";
+import { loopbackOnly } from "../../support/real-agents.ts";
+import { installedTool } from "../../support/tools.ts";
+import { startWorld } from "../../support/world.ts";
+
+// Built in, so that no provider is downloaded.
+const resource = 'resource "terraform_data" "greeting" {\n  input = "hello"\n}\n';
+
+function withTofu(baseUrl?: string) {
+  return {
+    ...loopbackOnly,
+    agents: { iac: { command: installedTool("drivers-conda/bin/tofu"), apply: true, baseUrl } },
+  };
+}
+
+/** OpenTofu's `http` backend. */
+async function startBackend() {
+  const states: string[] = [];
+  const { url } = await startHttpServer((response, { method, body }) => {
+    if (method === "POST") states.push(body);
+    response.writeHead(states.length === 0 ? 404 : 200).end(method === "GET" ? states.at(-1) : "");
+  });
+  const files = { "infra/main.tf": `terraform {\n  backend "http" {\n    address = "${url}"\n  }\n}\n${resource}` };
+  return { url, states, files };
+}
+
+test("OpenTofu plans for an issue, and applies that plan once, on approval", async () => {
+  const { url, states, files } = await startBackend();
+  await using world = await startWorld({ server: withTofu(url), files });
+  const plan = { tasks: [{ id: "infra", title: "Plan the greeting", files: ["infra"], agent: "iac" }] };
+
+  const issue = await world.maintainer.opensIssue("Greet", {
+    body: `\`\`\`divisi-plan\n${JSON.stringify(plan)}\n\`\`\``,
+  });
+  await world.maintainer.labels(issue, "orchestrate");
+  await world.settle();
+  expect(JSON.stringify(issue.botComments())).toContain("terraform_data.greeting will be created");
+  expect(states).toEqual([]);
+
+  await world.maintainer.comments(issue, "/orchestrate approve infra");
+  await world.settle();
+  expect(JSON.parse(states.at(-1) ?? "{}").resources).toMatchObject([{ name: "greeting" }]);
+
+  const writes = states.length;
+  await world.maintainer.comments(issue, "/orchestrate approve infra");
+  await world.settle();
+  expect(states).toHaveLength(writes);
+});
+
+test("once applied, there is nothing to approve, and the old plan is stale", async () => {
+  const { url, files } = await startBackend();
+  await using bench = await openBench({ settings: withTofu(url), env: { PATH: "/usr/bin:/bin" }, files });
+
+  const planned = await bench.run("iac");
+  expect(planned.changed).toEqual({});
+  expect(planned.result.answer, planned.result.transcript).toMatch(/Plan: 1 to add, 0 to change, 0 to destroy\.$/);
+  const apply = planned.result.outcome?.artifact ?? undefined;
+
+  expect((await bench.run("iac", { apply })).result.answer).toContain("Apply complete");
+  expect((await bench.run("iac")).result.outcome).toEqual({ artifact: null });
+  expect((await bench.run("iac", { apply })).result.failure?.reason).toContain("stale");
+});
+
+test("nothing is applied when the state would be lost, and a broken configuration fails with its error", async () => {
+  const files = { "good/main.tf": resource, "broken/main.tf": "resource {" };
+  await using bench = await openBench({ settings: withTofu(), env: { PATH: "/usr/bin:/bin" }, files });
+  const owning = (folder: string) => ({ id: "infra", title: "Plan", files: [folder], number: 1 });
+
+  const apply = (await bench.run("iac", { task: owning("good") })).result.outcome?.artifact ?? undefined;
+  const applied = await bench.run("iac", { task: owning("good"), apply });
+  expect(applied.result.failure?.reason).toContain("Use a remote backend");
+
+  const { result } = await bench.run("iac", { task: owning("broken") });
+  expect(result.failure).toEqual({ kind: "work", reason: expect.stringContaining("main.tf") });
+  expect(result.outcome).toBeUndefined();
+  expect((await bench.run("iac")).result.failure?.reason).toContain("Give each a task of its own");
+});
