@@ -4,7 +4,6 @@ import {
   auditLogPath,
   costUsd,
   landedTasks,
-  redGates,
   runStatus,
   taskSummaries,
   tellingAttempt,
@@ -74,11 +73,11 @@ function notes(run: RunState): string[] {
     ...[...(run.base.round?.notices ?? []), ...notices].map(
       ({ kind, path, detail }) => `${kind.replaceAll("-", " ")} in ${path}: ${detail}`,
     ),
-    ...redGates(run)
-      .filter(({ tests }) => !tests && !run.halt)
+    ...(run.base.round?.verdicts ?? [])
+      .filter(({ result, tests }) => result !== "passed" && !tests && run.base.round?.setup?.ok !== false)
       .map(
         ({ gate }) =>
-          `\`${gate}\` is red on the base and has no report, so it could not be compared and blocked no task.`,
+          `\`${gate}\` is red on the base and has no report, so it blocks no task until one turns it green.`,
       ),
     ...reports
       .flatMap((report) => report?.blockedHosts ?? [])
