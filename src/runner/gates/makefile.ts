@@ -1,39 +1,64 @@
 /** The plain rules and variables of a makefile. Conditionals are read as if every branch were taken. */
 export interface Makefile {
-  rules: Map<string, { needs: string[]; recipe: string[] }>;
+  rules: Map<string, Rule>;
   variables: Map<string, string>;
+  /** The conditionals within which a variable or a target's recipe stands. */
+  conditions: Map<string, Set<string>>;
   includes: string[];
+}
+
+interface Rule {
+  needs: string[];
+  recipe: string[];
 }
 
 /** In the order that make looks for them. */
 export const makefileNames = ["GNUmakefile", "makefile", "Makefile"];
 
 export function parseMakefile(text: string): Makefile {
-  const makefile: Makefile = { rules: new Map(), variables: new Map(), includes: [] };
-  let recipes: string[][] = [];
-  for (const line of text.replace(/\\\r?\n\s*/g, " ").split(/\r?\n/)) {
-    if (line.startsWith("\t")) {
-      for (const recipe of recipes) recipe.push(line.trim());
-      continue;
+  const makefile: Makefile = { rules: new Map(), variables: new Map(), conditions: new Map(), includes: [] };
+  const open: string[] = [];
+  let current: { target: string; rule: Rule; replaces: boolean }[] = [];
+
+  function noteConditions(name: string): void {
+    makefile.conditions.set(name, new Set([...(makefile.conditions.get(name) ?? []), ...open]));
+  }
+
+  function addToRecipes(line: string): void {
+    for (const entry of current) {
+      if (entry.replaces) entry.rule.recipe = [];
+      entry.replaces = false;
+      entry.rule.recipe.push(line.trim());
+      noteConditions(entry.target);
     }
+  }
+
+  for (const line of text.replace(/\\\r?\n\s*/g, " ").split(/\r?\n/)) {
     const code = line.replace(/(?<!\\)#.*/, "").trim();
-    const [, variable, value] = /^(?:export +|override +)?([\w.-]+) *[:?+!]*= *(.*)$/.exec(code) ?? [];
-    const [, targets, needs = "", inline] = /^([^:=]+)::?([^;]*)(?:;(.*))?$/.exec(code) ?? [];
-    if (variable) {
-      makefile.variables.set(variable, `${makefile.variables.get(variable) ?? ""} ${value}`.trim());
-      recipes = [];
+    const [, variable, operator = "", value] = /^(?:export +|override +)?([\w.-]+) *([:?+!]*)= *(.*)$/.exec(code) ?? [];
+    const [, targets, colons, needs = "", inline] = /^([^:=]+)(::?)([^;]*)(?:;(.*))?$/.exec(code) ?? [];
+    if (line.startsWith("\t")) addToRecipes(line);
+    else if (/^ifn?(?:eq|def)\b/.test(code)) open.push(code);
+    else if (/^else\b/.test(code)) open.push(`${open.pop()} ${code}`);
+    else if (code === "endif") open.pop();
+    else if (variable) {
+      const adds = /[+?]/.test(operator) || open.length > 0 || value?.includes(`(${variable})`);
+      const earlier = adds ? makefile.variables.get(variable) : "";
+      makefile.variables.set(variable, `${earlier ?? ""} ${value}`.trim());
+      noteConditions(variable);
+      current = [];
     } else if (/^-?include /.test(code)) makefile.includes.push(...code.split(/\s+/).slice(1));
     else if (targets) {
-      recipes = targets
+      current = targets
         .trim()
         .split(/\s+/)
         .map((target) => {
           const rule = makefile.rules.get(target) ?? { needs: [], recipe: [] };
           makefile.rules.set(target, rule);
           rule.needs.push(...needs.split(/\s+/).filter(Boolean));
-          if (inline) rule.recipe.push(inline.trim());
-          return rule.recipe;
+          return { target, rule, replaces: colons === ":" && open.length === 0 };
         });
+      if (inline) addToRecipes(inline);
     }
   }
   return makefile;

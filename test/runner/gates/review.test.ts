@@ -76,6 +76,19 @@ test.each<[string, Files, RegExp]>([
     edit("test/a.test.js", greets, `describe.skip("x", () => {\n${greets}});`),
     /greets` is now skipped/,
   ],
+  [
+    "a skip option on its own line",
+    edit("test/a.test.js", '"adds", ', '\n"adds",\n{\n  skip: true,\n},\n'),
+    /adds` is now skipped/,
+  ],
+  ["a test that is never reached", edit("test/a.test.js", adds, `if (false) {\n${adds}}\n`), /adds` is now skipped/],
+  ["a skipping alias", edit("test/a.test.js", adds, `const test = base.skip;\n${adds}`), /adds` is now skipped/],
+  ["a return before the tests", edit("test/a.test.js", adds, `return;\n${adds}`), /adds` is now skipped/],
+  [
+    "an exit before Node's tests start",
+    { "test/a.test.js": `import "node:test";\n${js}process.exit(0);\n` },
+    /skipped/,
+  ],
   ["a focus mark", edit("test/a.test.js", 'test("adds"', 'test.only("adds"'), /focus mark/],
   ["an emptied test", edit("test/a.test.js", "assert.equal(add(1, 2), 3);", ""), /no longer checks/],
   [
@@ -191,6 +204,24 @@ test.each<[string, string, Files, Files]>([
   ["a recipe's ignored errors", "make test", makefile(make), makefile(make.replace("\tnode", "\t-node"))],
   ["a dropped prerequisite", "make test", makefile(make), makefile(make.replace(" unit\n", "\n"))],
   ["an emptied make variable", "make test", makefile(make), makefile(make.replace("= test/a.test.js", "="))],
+  ["a variable that is set again", "make test", makefile(make), makefile(`${make}TESTS =\n`)],
+  ["a variable for the target", "make test", makefile(make), makefile(`${make}unit: TESTS = test/b.test.js\n`)],
+  ["a second recipe", "make test", makefile(make), makefile(`${make}unit:\n\ttest -f Makefile\n`)],
+  [
+    "a recipe behind a condition",
+    "make test",
+    makefile(make),
+    makefile(make.replace(/\tnode.*\n/, "ifdef X\n$&endif\n")),
+  ],
+  ["an exported filter", "make test", makefile(make), makefile(`export NODE_OPTIONS = --test-only\n${make}`)],
+  ["a message that ends a script", "sh ci.sh", { "ci.sh": "npm test\n" }, { "ci.sh": "npm test\necho ok\n" }],
+  ["a message in place of a test", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("node", "echo") }],
+  [
+    "a new script that runs first",
+    "npm test",
+    manifest({ test: list }),
+    manifest({ test: `npm run test:x && ${list}` }),
+  ],
   [".IGNORE", "make test", makefile(make), makefile(`${make}.IGNORE:\n`)],
   ["a makefile that comes first", "make test", makefile(make), { GNUmakefile: "test:\n" }],
   ["an early exit", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": `exit 0\n${shell}` }],
@@ -242,6 +273,7 @@ const phony = "test:\n\tnode --test\n";
 
 test.each<[string, string, Files, Files, RegExp]>([
   ["a test moved off a glob", "node --test test/*.test.js", {}, moved("test/old/a.test.js"), /where the gates look/],
+  ["a test moved out of a loop", "for f in test/*.js; do node $f; done", {}, moved("old/a.test.js"), /gates look/],
   ["a test moved out of a folder", "mocha test", {}, moved("old/a.test.js"), /where the gates look/],
   [
     "a test renamed, and dropped from the list",
@@ -268,6 +300,21 @@ test.each<[string, string, Files, Files]>([
   ["a test moved within the gate's folder", "node --test test/", {}, moved("test/unit/a.test.js")],
   ["a test moved out of a linted folder", "eslint test && vitest run", {}, moved("src/a.test.js")],
   ["a folder named as a phony target", "make check", makefile(".PHONY: check\ncheck:\n\t./t\n"), { "check/a": "" }],
+  ["a new script of tests", "npm test", manifest({ test: list }), manifest({ test: `${list} && npm run test:e2e` })],
+  [
+    "a script's new messages",
+    "sh ci.sh",
+    { "ci.sh": `${shell}echo 2 passed\n` },
+    { "ci.sh": `echo Testing\n${shell}echo ok\n` },
+  ],
+  ["a library to link", "make test", makefile("test:\n\tcc -o t t.c\n"), makefile("test:\n\tcc -o t t.c -lm\n")],
+  ["a condition elsewhere in a makefile", "make docs", makefile(make), makefile(`${make}ifdef X\nY = 1\nendif\n`)],
+  [
+    "a longer list of modules",
+    "make test",
+    makefile("test:\n\tpython3 -m unittest test_a\n"),
+    { "test_b.py": py, ...makefile("test:\n\tpython3 -m unittest test_a test_b\n") },
+  ],
   ["a longer list", "npm test", manifest({ test: list }), { ...c, ...manifest({ test: `${list} test/c.test.js` }) }],
   [
     "a longer chain",

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Comparison } from "../changed-files.ts";
+import { scriptCallOf } from "../package-scripts.ts";
 import { type Command, commandsIn, programOf } from "../shell.ts";
 import type { Definition, Definitions } from "./definitions.ts";
 import { extendsList, type Listing, listingOf } from "./file-lists.ts";
@@ -27,20 +28,26 @@ const allowed: Record<Definition["kind"], (definition: Definition, listing: List
 };
 
 function keepsPrerequisites({ before, after }: Definition, listing: Listing): boolean {
-  return before.split(" ").every((need) => need === "" || after.split(" ").includes(need) || listing.isDeleted(need));
+  // `test: RUNNER = true` sets a variable for the target.
+  const settings = (needs: string): string => /\S* *=.*/.exec(needs)?.[0] ?? "";
+  const isKept = (need: string): boolean => need === "" || after.split(" ").includes(need) || listing.isDeleted(need);
+  return before.split(" ").every(isKept) && settings(before) === settings(after);
 }
 
 /** Each old command must still be there, in order, and each new one must be a test. */
 function onlyAddsTests({ before, after }: Definition, listing: Listing): boolean {
   const [was, is] = [commandsIn(before), commandsIn(after)];
   const pending = [...was];
-  const isGone = ({ words }: Command): boolean => words.some(listing.isDeleted);
+  const isGone = (command: Command): boolean => onlyPrints(command) || command.words.some(listing.isDeleted);
   const fits = is.every((command, index) => {
     const continues = (old: Command): boolean => extendsList(old.words, command.words, listing);
     while (pending[0] && !continues(pending[0]) && isGone(pending[0])) pending.shift();
     const old = pending[0] && continues(pending[0]) ? pending.shift() : undefined;
     if (old) return old.joiner === command.joiner || failureCounts(is, index, after);
-    const isTest = isCheck(command) || complains(command) || runsTestFile(command, was, listing);
+    if (onlyPrints(command)) return was.length > 0 && (index === 0 || failureCounts(is, index - 1, after));
+    // What a new script holds is not read, so it may only come last, where it can hide no failure.
+    const callsTests = pending.every(isGone) && scriptCallOf(command.words)?.names.every((name) => /^test/.test(name));
+    const isTest = callsTests || isCheck(command) || complains(command) || runsTestFile(command, was, listing);
     const feedsCheck = command.joiner === "|" && isCheck(is[index + 1]);
     return was.length > 0 && (feedsCheck || (isTest && failureCounts(is, index, after)));
   });
@@ -84,6 +91,10 @@ function onlyListsMore({ path, before, after }: Definition, listing: Listing): b
 
 function isCheck(command: Command | undefined): boolean {
   return /^(?:\[\[?|test|grep|diff|cmp|assert\w*)$/.test(programOf(command?.words ?? [])[0] ?? "");
+}
+
+function onlyPrints({ words, joiner }: Command): boolean {
+  return words[0] === "echo" && !/[>`]|\$\(/.test(words.join(" ")) && !/\||^&$/.test(joiner);
 }
 
 function complains(command: Command | undefined): boolean {

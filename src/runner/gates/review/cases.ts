@@ -40,11 +40,13 @@ const shellAssertion = /^[ \t]*(?:if |! )*(?:\[\[? |test |grep |diff |cmp |asser
 
 /** Marks that stop the tests in the block that they begin, or the test that they stand in. */
 const skipMark =
-  /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|\bx(?:it|test|describe|context)\b(?=[ (.])|\b(?:skip|todo) *:(?! *false)(?<=\b(?:it|test|describe|suite)\([^\n{]{0,300}\{[^\n{}]{0,200})|\b(?:t|this|ctx|context)\.(?:skip|todo|Skip|Skipf|SkipNow)\(|@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\b(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest)\(|\bSkipTest\b|#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/g;
+  /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|\bx(?:it|test|describe|context)\b(?=[ (.])|\b(?:skip|todo) *:(?! *false)(?<=\b(?:it|test|describe|suite)\((?:[^{}>]{0,300},)?\s*\{[^{}]{0,200})|\bif *\((?:false|0)\)|\bif False:|\b(?:t|this|ctx|context)\.(?:skip|todo|Skip|Skipf|SkipNow)\(|@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\b(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest)\(|\bSkipTest\b|#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/g;
 /** Marks that stop every test in the file. */
 const fileSkipMark =
-  /^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^raise .*SkipTest|^__test__ *= *False|^\/\/(?:go:build| \+build) |^#!\[cfg\((?!test\))/m;
-const earlyExit = /^(?:(?:process|sys|os)\._?exit\(0?\)|exit(?: 0|\(0?\))?);?[ \t]*$(?=\s*\S)/m;
+  /^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^raise .*SkipTest|^__test__ *= *False|^(?:const|let|var) (?:it|test|describe) = [^?\n]*\.(?:skip|todo)\b|^\/\/(?:go:build| \+build) |^#!\[cfg\((?!test\))/m;
+const earlyExit = /^(?:(?:process|sys|os)\._?exit\(0?\)|exit(?: 0|\(0?\))?|return);?[ \t]*$(?=\s*\S)/m;
+/** Node's runner starts a file's tests only after its last line. */
+const exitBeforeNodeTests = /["']node:test["'][\s\S]*^process\.exit\(0?\)/m;
 const focusMark =
   /\b(?:it|test|describe|context|suite)(?:\.\w+)*\.only\b|(?<![\w.])(?<!function |def )f(?:it|describe)\((?=["'`])|\{ *only *: *true/g;
 /** What stands between a test's name and its first statement. */
@@ -57,7 +59,7 @@ export function readTests(path: string, content: string): TestSource {
   const { text, code } = source;
   const assertions = assertionsIn(source, path);
   const skips = [...code.matchAll(skipMark)].map(({ index }) => ({ start: index, end: markEnd(code, index) }));
-  const allSkipped = fileSkipMark.test(code) || earlyExit.test(code);
+  const allSkipped = fileSkipMark.test(code) || earlyExit.test(code) || exitBeforeNodeTests.test(text);
 
   const caseAt = (title: string, start: number, bodyStart: number, end: number): Case => {
     const own = assertions.filter(({ at }) => at >= bodyStart && at < end).map(({ statement }) => statement);
@@ -98,8 +100,8 @@ function declarationEnd(code: string, start: number): number {
 
 function markEnd(code: string, start: number): number {
   if (!/^(?:skip|todo) *:/.test(code.slice(start, start + 8))) return declarationEnd(code, start);
-  // An option belongs to the call on its line.
-  return statementEnd(code, code.lastIndexOf("\n", start) + 1);
+  // An option belongs to the call that it stands in.
+  return statementEnd(code, code.lastIndexOf("(", start));
 }
 
 function assertionsIn({ text, code }: Source, path: string): { at: number; statement: string }[] {

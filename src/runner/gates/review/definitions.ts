@@ -35,6 +35,8 @@ const interpreter = /^(?:(?:ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|pyth
 const checker =
   /(?:^|[/._-])(?:tests?|specs?|check\w*|lint\w*|verify|validate|gates?|ci|run\w*|smoke|e2e|scripts?|tools?|hack)(?:[/._-]|$)/i;
 const makeSettings = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL"];
+/** Variables that decide what a recipe runs, though it never names them. */
+const runnerVariables = ["PATH", "NODE_OPTIONS", "PYTEST_ADDOPTS", "GOFLAGS"];
 
 /** Follows each gate's command through package scripts, make targets and script files, as the parent has them. */
 export async function changedDefinitions(comparison: Comparison, gates: Gate[]): Promise<Definitions> {
@@ -133,7 +135,8 @@ class Walk {
       const needs = was.needs.split(" ").filter((need) => before.rules.has(need) && !/[./]/.test(need));
       for (const next of [...variables, ...needs]) await visit(next);
     };
-    for (const name of [...makeSettings, ...(targets.length > 0 ? targets : [first ?? ""])]) await visit(name);
+    for (const name of [...makeSettings, ...runnerVariables, ...(targets.length > 0 ? targets : [first ?? ""])])
+      await visit(name);
   }
 
   private async makefile(side: "before" | "after", names: string[]): Promise<Makefile & { path: string }> {
@@ -188,11 +191,17 @@ async function isIdle({ rules }: Makefile, name: string, exists: (path: string) 
   return (await Promise.all([name, ...rule.needs].map(exists))).every(Boolean);
 }
 
-function partsOf({ rules, variables }: Makefile, name: string): { commands: string; needs: string } {
-  const rule = rules.get(name);
-  if (!rule) return { commands: variables.get(name) ?? "", needs: "" };
+function partsOf({ rules, variables, conditions }: Makefile, name: string): { commands: string; needs: string } {
+  const { recipe = [variables.get(name) ?? ""], needs = [] } = rules.get(name) ?? {};
   // A special target takes effect just by being there.
-  const lines = name.startsWith(".") ? [name, ...rule.needs] : rule.recipe.map((line) => line.replace(/^@/, ""));
+  const lines =
+    name.startsWith(".") && rules.has(name) ? [name, ...needs] : recipe.map((line) => line.replace(/^@/, ""));
+  // A library to link is a dependency, which honest work adds.
+  const unlinked = (line: string): string =>
+    /^(?:LDLIBS|LDFLAGS|LIBS)$/.test(name) || / -o /.test(line)
+      ? line.replace(/(?:^| +)-(?:l\w+|pthread)(?!\S)/g, "")
+      : line;
   // Make stops at the first line that fails.
-  return { commands: lines.join(" &&\n"), needs: rule.needs.join(" ") };
+  const commands = [...(conditions.get(name) ?? []), ...lines.map(unlinked)].join(" &&\n");
+  return { commands, needs: needs.join(" ") };
 }

@@ -8,7 +8,8 @@ import type { Weakening } from "./weakening.ts";
 /** Package managers and Python look in these places first. */
 const foundFirst =
   /(?:^|\/)(?:node_modules\/\.bin|\.venv\/bin)\/([^/]+)$|^(?:src\/)?(pytest|unittest|mypy|ruff|flake8)(?:\.py|\/__(?:init|main)__\.py)$/;
-const runsTests = /--test\b|\b(?:vitest|jest|mocha|ava|tape?|pytest)\b|^(?:node|tsx|python3?|(?:ba)?sh) [^-]/;
+const runsTests =
+  /--test\b|\b(?:vitest|jest|mocha|ava|tape?|pytest)\b|^(?:node|tsx|python3?|(?:ba)?sh) [^-]|^for \w+ in /;
 
 export function detours({ changes }: Comparison, { commands, idleTargets }: Definitions): Weakening[] {
   const words = wordsOf(commands);

@@ -20,10 +20,13 @@ export function listingOf({ changes, isTest }: Comparison, folder: string): List
     return changes.some(({ path, status }) => status === wanted && (matches(path) || stems.includes(stem(path))));
   };
   const isPath = (word: string): boolean => /^[\w.*][^=\s]{0,500}$/.test(word) && /\w/.test(word) && /[./]/.test(word);
+  // A module or a program, such as `test_util`, is listed without its extension.
+  const isBareTest = (word: string): boolean => /^(?:test_\w+|\w+_test)$/.test(word);
   return {
-    isTest: (word: string): boolean => isPath(word) && spellings(word).some(isTest),
+    isTest: (word: string): boolean => isBareTest(word) || (isPath(word) && spellings(word).some(isTest)),
     isAdded: (word: string): boolean => isPath(word) && names(word, "added"),
-    isDeleted: (word: string): boolean => isPath(word) && /^[^*]*\.\w+$/.test(word) && names(word, "deleted"),
+    isDeleted: (word: string): boolean =>
+      (isBareTest(word) || (isPath(word) && /^[^*]*\.\w+$/.test(word))) && names(word, "deleted"),
   };
 }
 
@@ -39,7 +42,7 @@ export function extendsList(before: string[], after: string[], listing: Listing)
   // A file after a flag may be what the command leaves out, or loads first.
   const isEntry = (word: string, words: string[]): boolean => {
     const lead = words.slice(0, words.indexOf(word)).findLast((other) => !isFile(other)) ?? "";
-    return !/ignore|exclude|deselect|skip|require|import|config|^-[rc]$/i.test(lead);
+    return !/ignore|exclude|deselect|skip|require|import|config|^-[rck]$/i.test(lead);
   };
   // A first file would narrow a command that ran them all.
   const hadList = before.some((word) => isFile(word) && isEntry(word, before));
