@@ -42,14 +42,14 @@ export function watchMoments({ services, server, standIn }: Cluster) {
     return false;
   });
 
-  /** The next moment of that phase, or else the last of `atMost` others. Null when nothing happens for long. */
-  return function next(aim: string, atMost: number) {
+  /** The next moment of a wanted phase, or else the last of `atMost` others. Null when nothing happens for long. */
+  return function next(isWanted: (phase: string) => boolean, atMost: number) {
     return new Promise<Moment | null>((resolve) => {
       let left = atMost;
       const idle = setTimeout(end, 30_000, null);
       function hear(moment: Moment) {
         idle.refresh();
-        if (moment.phase === aim || --left <= 0) end(moment);
+        if (isWanted(moment.phase) || --left <= 0) end(moment);
       }
       function end(moment: Moment | null) {
         clearTimeout(idle);

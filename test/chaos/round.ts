@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "../../src/demo/github/faults.ts";
@@ -22,6 +23,7 @@ export interface RoundOptions {
 
 const inFlight = 6;
 const faultRate = 0.04;
+const longestDelayMs = 50;
 const settleWithinMs = 10 * 60_000;
 
 /** Labels issues and kills processes, then lets the work end, stops everything and shows what is left to `inspect`. */
@@ -54,9 +56,12 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
     options.onKill?.(kill, kills.length);
   };
 
-  async function kill(service: Service, phase: string) {
+  const allReady = () => Promise.allSettled(services.map(({ ready }) => ready));
+
+  async function kill(service: Service, phase: string, losesMirrors: boolean) {
     await service.stop("SIGKILL");
     note(service.name, phase, service.pid);
+    if (losesMirrors) rmSync(join(service.home, "mirrors"), { recursive: true, force: true, maxRetries: 10 });
     // When the server is the one that is down, these webhooks are lost.
     await labelMore();
     void service.start();
@@ -67,37 +72,38 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
   const startUpMs = performance.now() - startedAt;
   standIn.faults.random({ seed, rate: faultRate });
   await labelMore();
-  const aims = [...phases, ...(postgres ? ["database"] : [])];
+  // Some phases come far more often than others, so one that is behind its share of the kills is always taken.
+  const isBehind = (phase: string) =>
+    kills.filter((kill) => kill.phase === phase).length < kills.length / phases.length / 2;
   let victim = server;
   const endsAt = startedAt + (options.minutes ?? Infinity) * 60_000;
   while (kills.length < options.kills && performance.now() < endsAt) {
     // All drawn at once, so that a seed gives the same series whatever happens.
-    const [aim = "", atMost, delayMs, startUpShare] = [
-      aims[below(aims.length)],
-      1 + below(24),
-      below(8) ** 2,
-      random(),
-    ];
-    if (below(12) === 0 && kills.length > 0) {
-      await sleep(startUpShare * startUpMs);
-      await kill(victim, "start-up");
+    const [kind, aim, atMost, share] = [below(12), phases[below(phases.length)], 1 + below(24), random()];
+    const losesMirrors = below(10) === 0;
+    if (kind === 0 && kills.length > 0) {
+      await sleep(share * startUpMs);
+      await kill(victim, "start-up", losesMirrors);
       continue;
     }
-    const moment = await nextMoment(aim, atMost);
-    await sleep(delayMs);
-    if (postgres && aim === "database") {
-      await postgres.stop("crash");
+    const crashing = kind === 1 ? postgres : null;
+    // A process that loses its database as it starts may give up, and is for a supervisor to start again.
+    if (crashing) await allReady();
+    const moment = await nextMoment((phase) => phase === aim || isBehind(phase), atMost);
+    await sleep(share ** 2 * longestDelayMs);
+    if (crashing) {
+      await crashing.stop("crash");
       note("database", moment?.phase ?? "idle");
-      await postgres.start();
+      await crashing.start();
     } else {
       victim = moment?.service ?? server;
-      await kill(victim, moment?.phase ?? "idle");
+      await kill(victim, moment?.phase ?? "idle", losesMirrors);
     }
   }
 
   // Lost webhooks are asked for at start-up and every five minutes. One more start saves that wait.
   standIn.faults.clear();
-  await Promise.allSettled(services.map(({ ready }) => ready));
+  await allReady();
   const exits = [await server.stop("SIGTERM")];
   await standIn.webhooks.drain();
   await server.start();
