@@ -54,7 +54,7 @@ export interface Lease {
   /** Aborted when the lease is lost, or when the worker's grace period ends. */
   signal: AbortSignal;
   /** Writes a part of the job's result. Like `finish`, it waits long for a store that is locked, full or away. */
-  write<Result>(work: (tables: Tables) => Promise<Result>): Promise<Result>;
+  write<Result>(work: (tables: Tables) => Promise<Result>, options?: WriteOptions): Promise<Result>;
   /** Ends the job and does `work` in one transaction. False, with nothing done, when the lease was lost. */
   finish(work?: (tables: Tables) => Promise<void>): Promise<boolean>;
   /** Gives the job back, to be delivered again after the delay, and does `work` in the same transaction. */
@@ -78,4 +78,12 @@ export interface Queue {
    * after a growing delay. A dead worker's jobs are delivered again: at once on its own machine, else within 30 s.
    */
   work(options: WorkOptions, handler: (lease: Lease) => Promise<void>): Promise<Worker>;
+}
+
+export interface WriteOptions {
+  /**
+   * It means nothing until a later write follows, so it need not wait for the disk. Writes reach the disk in order, and
+   * only a power cut before the next one can lose it.
+   */
+  preliminary?: boolean;
 }

@@ -1,7 +1,7 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Engine, Execute } from "./engines/engine.ts";
 import { queriesOver } from "./engines/queries.ts";
-import type { Lane } from "./queue.ts";
+import type { Lane, WriteOptions } from "./queue.ts";
 import type { Schema } from "./schema.ts";
 
 /** How tables and queues reach the database, inside a transaction or outside one. */
@@ -9,7 +9,7 @@ export interface Session {
   db: Kysely<Schema>;
   now(): RawBuilder<number>;
   /** Every write goes through this. It joins the transaction that is under way, or makes one. */
-  write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  write<Result>(work: (transaction: Transaction) => Promise<Result>, options?: WriteOptions): Promise<Result>;
 }
 
 export interface Transaction extends Session {
@@ -28,7 +28,10 @@ export interface Announcer {
 }
 
 export function openSession(engine: Engine, announcer?: Announcer): Session {
-  async function write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+  async function write<Result>(
+    work: (transaction: Transaction) => Promise<Result>,
+    options?: WriteOptions,
+  ): Promise<Result> {
     const done = await engine.transaction(async (execute) => {
       const announced = new Map<string, Change>();
       const transaction: Transaction = {
@@ -48,7 +51,7 @@ export function openSession(engine: Engine, announcer?: Announcer): Session {
       const changes = [...announced.values()];
       await announcer?.beforeCommit(transaction, changes);
       return { result, changes };
-    });
+    }, options);
     announcer?.afterCommit(done.changes);
     return done.result;
   }

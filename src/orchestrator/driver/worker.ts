@@ -84,8 +84,10 @@ export async function doJob(
 
 function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signal: AbortSignal): Job {
   const { report, commits, secrets } = shop;
-  const putBlob: Job["putBlob"] = (kind, content) =>
-    lease.write(({ blobs }) => blobs.put(run.id, kind, typeof content === "string" ? secrets.mask(content) : content));
+  const putBlob: Job["putBlob"] = (kind, content) => {
+    const masked = typeof content === "string" ? secrets.mask(content) : content;
+    return lease.write(({ blobs }) => blobs.put(run.id, kind, masked), { preliminary: true });
+  };
   return {
     run,
     work,

@@ -1,5 +1,6 @@
 import type { DialectAdapter, QueryCompiler, RawBuilder } from "kysely";
 import { UserError } from "../../errors.ts";
+import type { WriteOptions } from "../queue.ts";
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Engine {
@@ -11,7 +12,7 @@ export interface Engine {
   /** Milliseconds since 1970, by a clock that all who share the store agree on. */
   now(): RawBuilder<number>;
   read: Execute;
-  transaction<Result>(work: (execute: Execute) => Promise<Result>): Promise<Result>;
+  transaction<Result>(work: (execute: Execute) => Promise<Result>, options?: WriteOptions): Promise<Result>;
   close(): Promise<void>;
 }
 

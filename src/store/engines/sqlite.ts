@@ -4,6 +4,7 @@ import { SqliteAdapter, SqliteQueryCompiler, sql } from "kysely";
 import type Sqlite from "libsql";
 import { messageOf, UserError } from "../../errors.ts";
 import { formatDuration } from "../../text.ts";
+import type { WriteOptions } from "../queue.ts";
 import { codeOf, type Engine, type Execute, type Rows, StoreUnavailable } from "./engine.ts";
 import { isBusy, openSqliteFile } from "./sqlite-file.ts";
 
@@ -47,10 +48,16 @@ export async function openSqlite(path: string, waitMs: number): Promise<Engine> 
     return { rows: [], changed: cached.statement.run(parameters).changes };
   }
 
-  async function transact<Result>(deadline: number, work: (execute: Execute) => Promise<Result>): Promise<Result> {
+  async function transact<Result>(
+    deadline: number,
+    work: (execute: Execute) => Promise<Result>,
+    { preliminary }: WriteOptions = {},
+  ): Promise<Result> {
     // The lock is taken here, never by a prepared statement: libsql leaves one that met a lock half run, and later
     // commits then fail.
-    await patiently(deadline, () => file.exec("begin immediate"));
+    await patiently(deadline, () =>
+      file.exec(`pragma synchronous = ${preliminary ? "normal" : "full"}; begin immediate`),
+    );
     let ended = false;
     try {
       const result = await work((text, parameters) =>
@@ -80,7 +87,7 @@ export async function openSqlite(path: string, waitMs: number): Promise<Engine> 
     file.close();
   }
 
-  const settings = "pragma journal_mode = wal; pragma synchronous = full; pragma journal_size_limit = 16777216";
+  const settings = "pragma journal_mode = wal; pragma journal_size_limit = 16777216";
   await inTurn((deadline) => patiently(deadline, () => file.exec(settings))).catch((error: unknown) => {
     file.close();
     throw error;
@@ -92,7 +99,7 @@ export async function openSqlite(path: string, waitMs: number): Promise<Engine> 
     compiler: new SqliteQueryCompiler(),
     now: () => sql`${Date.now()}`,
     read: (text, parameters) => inTurn((deadline) => patiently(deadline, () => run(text, parameters))),
-    transaction: (work) => inTurn((deadline) => transact(deadline, work)),
+    transaction: (work, options) => inTurn((deadline) => transact(deadline, work, options)),
     close: () => inTurn(close),
   };
 }

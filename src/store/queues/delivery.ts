@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../errors.ts";
 import type { Log } from "../../log.ts";
 import { StoreUnavailable } from "../engines/engine.ts";
-import type { Lease } from "../queue.ts";
+import type { Lease, WriteOptions } from "../queue.ts";
 import type { Session, Transaction } from "../session.ts";
 import type { Tables } from "../store.ts";
 import type { Claim, JobRef } from "./backlog.ts";
@@ -35,11 +35,14 @@ export async function deliver(
     ended = true;
   }
 
-  async function persistently<Result>(write: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+  async function persistently<Result>(
+    write: (transaction: Transaction) => Promise<Result>,
+    options?: WriteOptions,
+  ): Promise<Result> {
     const deadline = performance.now() + RESULT_WAIT_MS;
     for (;;) {
       try {
-        return await session.write(write);
+        return await session.write(write, options);
       } catch (error) {
         if (!(error instanceof StoreUnavailable) || signal.aborted || performance.now() > deadline) throw error;
         log.warn({ ...fields, error: error.message }, "A job's result waits for the store.");
@@ -81,7 +84,7 @@ export async function deliver(
       number: claim.number,
       retries: claim.retries,
       signal,
-      write: (work) => persistently((transaction) => work(tablesOf(transaction))),
+      write: (work, options) => persistently((transaction) => work(tablesOf(transaction)), options),
       finish: (work) => end(claim.remove, work),
       retry: (afterMs, work) => giveBack(afterMs, claim.retries + 1, work),
     });

@@ -2,7 +2,8 @@ import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { messageOf } from "../../errors.ts";
 import type { Changes } from "../changes.ts";
 import type { Lease, Worker, WorkOptions } from "../queue.ts";
-import type { Backlog } from "./backlog.ts";
+import type { Transaction } from "../session.ts";
+import type { Backlog, Claim, JobRef } from "./backlog.ts";
 import { type DeliveryContext, deliver } from "./delivery.ts";
 import { takeTurns } from "./turns.ts";
 
@@ -35,6 +36,13 @@ export async function startWorker(
     if (change === "elsewhere" || ("lane" in change && change.lane === lane)) wake();
   });
 
+  async function take(transaction: Transaction): Promise<{ job: JobRef; claim: Claim } | null> {
+    await transaction.lock(`claim:${lane}`);
+    const job = stopping ? undefined : await turns.next(transaction);
+    const claim = job && (await backlog.take(transaction, job, owner));
+    return claim ? { job, claim } : null;
+  }
+
   /** Starts a job if it can, and says how long there is nothing more to do. */
   async function step(): Promise<number> {
     if (running.size >= concurrency) return BACKSTOP_MS;
@@ -44,12 +52,7 @@ export async function startWorker(
     }
     const idleMs = await turns.msUntilNext(session);
     if (idleMs > 0) return Math.min(idleMs, BACKSTOP_MS);
-    const taken = await session.write(async (transaction) => {
-      await transaction.lock(`claim:${lane}`);
-      const job = stopping ? undefined : await turns.next(transaction);
-      const claim = job && (await backlog.take(transaction, job, owner));
-      return claim && { job, claim };
-    });
+    const taken = await session.write(take, { preliminary: true });
     if (!taken) return 5;
     const controller = new AbortController();
     const delivery = deliver(context, { ...taken, controller }, handler).finally(() => {
