@@ -202,3 +202,11 @@ test("a run goes on when nobody reads its progress any more", async () => {
 
   expect(await running.ended).toMatchObject({ status: 0, stdout: expect.stringContaining("succeeded") });
 });
+
+test.each([".divisi", ".divisi/audit"])(
+  "a file named %s stops the run, since the log would replace it",
+  async (path) => {
+    const run = await localProject({ files: { [path]: "mine" } }).runPlan(["a"]);
+    expect(run).toMatchObject({ exit: 2, error: expect.stringContaining(`\`${path}\``) });
+  },
+);

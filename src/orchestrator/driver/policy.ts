@@ -1,5 +1,8 @@
 import { needsDetection, resolvePolicy } from "../../config/policy.ts";
 import { parseRepositorySettings, readSettingsFile } from "../../config/repository.ts";
+import { UserError } from "../../errors.ts";
+import type { Tree } from "../../runner/git/mirror.ts";
+import { modes } from "../../runner/git/trees.ts";
 import type { Policy } from "../model/policy.ts";
 import type { Driver } from "./driver.ts";
 import type { PolicyInput } from "./ports.ts";
@@ -7,6 +10,7 @@ import { resolveAgentName } from "./roster.ts";
 
 export async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
   const tree = input.mirror.tree(input.commit);
+  await checkRoomForReceipt(tree);
   const file = input.settingsFile === undefined ? await readSettingsFile(tree) : input.settingsFile;
   const settings = file ? parseRepositorySettings(file.file, file.content) : {};
   const grants = driver.settings.grants(input.repository);
@@ -20,6 +24,19 @@ export async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Po
     autoAgent: await autoAgent(driver),
     agentName: (name, where) => resolveAgentName(driver.roster, name, where),
   });
+}
+
+/** The commit that adds the log is not gated, so it must not have to remove anything. */
+async function checkRoomForReceipt(tree: Tree): Promise<void> {
+  for (const path of [".divisi", ".divisi/audit"]) {
+    const entry = await tree.entry(path);
+    if (entry === null) return;
+    if (entry.mode === modes.folder) continue;
+    throw new UserError({
+      cause: `The audit log goes into the folder \`${path}\`, but the repository has a file, link or submodule of that name.`,
+      remedy: "Rename or remove it, and commit that.",
+    });
+  }
 }
 
 async function autoAgent({ roster: { agents, hasOtherRunners }, store }: Driver): Promise<string | undefined> {
