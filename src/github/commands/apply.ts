@@ -4,12 +4,12 @@ import { newRunId } from "../../orchestrator/driver/run-id.ts";
 import type { RunState, Task } from "../../orchestrator/model/state.ts";
 import { tellingAttempt } from "../../orchestrator/views.ts";
 import type { RunRow } from "../../store/store.ts";
+import { launch, readGround } from "../orders/launch.ts";
+import { isWithdrawn } from "../orders/memory.ts";
+import type { Order, Reply } from "../orders/order.ts";
+import { shownComment } from "../orders/shown.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
 import { command } from "../text/words.ts";
-import type { Order, Reply } from "./command.ts";
-import { launch, readGround } from "./launch.ts";
-import { isWithdrawn } from "./memory.ts";
-import { shownComment } from "./shown.ts";
 
 /** `approve TASK`: applies the infrastructure plan that the task saved, once. */
 export async function apply(order: Order, taskId: string): Promise<Reply> {

@@ -2,11 +2,11 @@ import { UserError } from "../../errors.ts";
 import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
 import { rowOf } from "../../orchestrator/driver/rows.ts";
 import { Plan } from "../../orchestrator/model/plan.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { shownComment } from "../orders/shown.ts";
 import { planComment } from "../text/plan.ts";
 import { command } from "../text/words.ts";
 import { apply } from "./apply.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { shownComment } from "./shown.ts";
 
 export const approve: TypedCommand = {
   name: "approve",

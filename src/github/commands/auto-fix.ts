@@ -1,6 +1,6 @@
-import type { Command, Order, Reply } from "./command.ts";
+import { readGround } from "../orders/launch.ts";
+import type { Command, Order, Reply } from "../orders/order.ts";
 import { repair } from "./fix.ts";
-import { readGround } from "./launch.ts";
 
 /** `fix`, unasked: on Divisi's own pull request, as often as the base's `autoFix` allows. */
 export const autoFix: Command = {

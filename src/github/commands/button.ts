@@ -1,10 +1,10 @@
 import { missingTasks } from "../lineage.ts";
+import { launch, lineageOf, readGround } from "../orders/launch.ts";
+import type { Command, Order, Reply } from "../orders/order.ts";
+import { openPull } from "../orders/place.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
 import { code } from "../text/safe.ts";
-import type { Command, Order, Reply } from "./command.ts";
 import { drop } from "./drop.ts";
-import { launch, lineageOf, readGround } from "./launch.ts";
-import { openPull } from "./place.ts";
 import { retry } from "./retry.ts";
 
 /** A check's Retry and Drop buttons, and GitHub's own Re-run. */

@@ -1,8 +1,8 @@
 import { plural } from "../../text.ts";
 import type { Trigger } from "../inbox/events.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { isBefore, momentOf, noteStop, predates } from "./memory.ts";
-import { discard, waitingOn } from "./turns.ts";
+import { isBefore, momentOf, noteStop, predates } from "../orders/memory.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { discard, waitingOn } from "../orders/turns.ts";
 
 /** Closing the issue or pull request, and removing the label, come here too. */
 export const cancel: TypedCommand = {

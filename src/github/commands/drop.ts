@@ -2,12 +2,12 @@ import { UserError } from "../../errors.ts";
 import type { PlannedTask } from "../../orchestrator/model/plan.ts";
 import { mergedCommit } from "../../orchestrator/views.ts";
 import type { Lineage, PullTask } from "../lineage.ts";
+import { type Ground, launch, readGround } from "../orders/launch.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { openPull } from "../orders/place.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
 import { code } from "../text/safe.ts";
 import { command } from "../text/words.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { type Ground, launch, readGround } from "./launch.ts";
-import { openPull } from "./place.ts";
 import { closure, namedTask, needs } from "./tasks.ts";
 
 export const drop: TypedCommand = {

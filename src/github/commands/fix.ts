@@ -1,10 +1,10 @@
 import type { PlannedTask } from "../../orchestrator/model/plan.ts";
 import { missingTasks } from "../lineage.ts";
+import { type Ground, launch, readGround } from "../orders/launch.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { openPull } from "../orders/place.ts";
 import { readCommandComment } from "../request/freeze.ts";
 import { command as spelt } from "../text/words.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { type Ground, launch, readGround } from "./launch.ts";
-import { openPull } from "./place.ts";
 import { conflictRepair, failureRepair, reviewRepair } from "./repairs.ts";
 import { openRequest } from "./run.ts";
 

@@ -1,6 +1,6 @@
+import type { Reply, TypedCommand } from "../orders/order.ts";
 import { paragraphs, table } from "../text/safe.ts";
 import { command } from "../text/words.ts";
-import type { Reply, TypedCommand } from "./command.ts";
 
 export function help(all: () => TypedCommand[]): TypedCommand {
   return {

@@ -1,6 +1,6 @@
+import type { TypedCommand } from "../orders/order.ts";
 import { approve } from "./approve.ts";
 import { cancel } from "./cancel.ts";
-import type { TypedCommand } from "./command.ts";
 import { drop } from "./drop.ts";
 import { fix } from "./fix.ts";
 import { help } from "./help.ts";

@@ -1,4 +1,4 @@
-import type { Order, Reply, TypedCommand } from "./command.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { startWork } from "./run.ts";
 
 export const plan: TypedCommand = {

@@ -4,6 +4,9 @@ import type { PlannedTask } from "../../orchestrator/model/plan.ts";
 import { Request } from "../../orchestrator/model/request.ts";
 import { baseMerge, mergedCommit, redGates } from "../../orchestrator/views.ts";
 import { listed, tail } from "../../text.ts";
+import type { Ground } from "../orders/launch.ts";
+import type { Order } from "../orders/order.ts";
+import { openPull } from "../orders/place.ts";
 import { addCiFailures } from "../request/ci.ts";
 import { heededComments } from "../request/comments.ts";
 import type { Draft } from "../request/draft.ts";
@@ -11,9 +14,6 @@ import { addThread, type ReviewThread, readThreads, resolvedThreads } from "../r
 import type { Thread } from "../target.ts";
 import { failedSetup } from "../text/failure.ts";
 import { unique } from "../text/words.ts";
-import type { Order } from "./command.ts";
-import type { Ground } from "./launch.ts";
-import { openPull } from "./place.ts";
 
 type Repair = Omit<PlannedTask, "needs">;
 

@@ -5,6 +5,9 @@ import type { RunState } from "../../orchestrator/model/state.ts";
 import type { RunRow, Store } from "../../store/store.ts";
 import { tail } from "../../text.ts";
 import { type Lineage, missingTasks, type PullTask } from "../lineage.ts";
+import { launch, lineageOf, readGround } from "../orders/launch.ts";
+import { markHandled } from "../orders/memory.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { republish } from "../publish/publisher.ts";
 import type { Frozen } from "../request/draft.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
@@ -12,9 +15,6 @@ import { type Thread, targetOf } from "../target.ts";
 import { lastFailure } from "../text/failure.ts";
 import { code } from "../text/safe.ts";
 import { command, unique } from "../text/words.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { launch, lineageOf, readGround } from "./launch.ts";
-import { markHandled } from "./memory.ts";
 import { closure, namedTask, needs } from "./tasks.ts";
 
 export const retry: TypedCommand = {

@@ -1,12 +1,12 @@
 import { UserError } from "../../errors.ts";
+import { type Ground, launch, readGround } from "../orders/launch.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { openPull } from "../orders/place.ts";
 import { addConversation } from "../request/comments.ts";
 import { type Opening, onlyPlan, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
 import { addThread, readThreads } from "../request/threads.ts";
 import type { Thread } from "../target.ts";
 import { command } from "../text/words.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { type Ground, launch, readGround } from "./launch.ts";
-import { openPull } from "./place.ts";
 
 export const run: TypedCommand = {
   name: "",

@@ -2,12 +2,12 @@ import type { RunState } from "../../orchestrator/model/state.ts";
 import { requestedTasks, runStatus, taskStatus } from "../../orchestrator/views.ts";
 import { plural } from "../../text.ts";
 import { readDelivery } from "../delivery.ts";
+import { lineageOf } from "../orders/launch.ts";
+import type { Order, Reply, TypedCommand } from "../orders/order.ts";
+import { waitingOn } from "../orders/turns.ts";
 import { bullets, code, paragraphs } from "../text/safe.ts";
 import { waitsOf } from "../text/waits.ts";
 import { command, names, present, unique } from "../text/words.ts";
-import type { Order, Reply, TypedCommand } from "./command.ts";
-import { lineageOf } from "./launch.ts";
-import { waitingOn } from "./turns.ts";
 
 export const status: TypedCommand = {
   name: "status",

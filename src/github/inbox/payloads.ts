@@ -3,6 +3,20 @@ import * as z from "zod";
 import { buttons, parseExternalId } from "../publish/check-ids.ts";
 import type { Address } from "../target.ts";
 import type { InboxEvent, Subject, Trigger } from "./events.ts";
+import {
+  type Comment,
+  type Envelope,
+  type Issue,
+  OnCheck,
+  OnComment,
+  OnInstallation,
+  OnIssue,
+  OnLine,
+  OnPull,
+  OnReview,
+  OnStatus,
+  OnSuite,
+} from "./payload-schemas.ts";
 import { SETTINGS_CHECK } from "./settings-check.ts";
 
 export interface Webhook {
@@ -25,63 +39,6 @@ export function isHeard(name: string): name is keyof typeof readers {
 
 type Incoming = Webhook & { appId: number };
 type Reader = (webhook: Incoming) => (InboxEvent | false)[];
-
-const Envelope = z.object({
-  installation: z.object({ id: z.number() }).default({ id: 0 }),
-  repository: z.object({ full_name: z.string(), clone_url: z.string(), default_branch: z.string() }),
-  sender: z.object({ login: z.string(), type: z.string() }),
-});
-
-const Issue = z.object({
-  number: z.number(),
-  title: z.string(),
-  body: z.string().nullish(),
-  user: z.object({ login: z.string() }).nullable(),
-  state: z.string(),
-  comments: z.number().optional(),
-  updated_at: z.string(),
-  pull_request: z.object({}).nullish(),
-});
-type Issue = z.infer<typeof Issue>;
-
-const Comment = z.object({
-  id: z.number(),
-  body: z.string(),
-  updated_at: z.string(),
-  in_reply_to_id: z.number().nullish(),
-});
-const Review = z.object({ id: z.number(), body: z.string().nullable(), state: z.string(), submitted_at: z.string() });
-const Pull = Issue.extend({ head: z.object({ ref: z.string(), sha: z.string() }) });
-const Suite = z.object({
-  app: z.object({ id: z.number() }).nullish(),
-  head_branch: z.string().nullish(),
-  head_sha: z.string(),
-  conclusion: z.string().nullish(),
-  pull_requests: z.array(z.object({ number: z.number() })).default([]),
-});
-const CheckRun = Suite.extend({ name: z.string(), external_id: z.string().nullish() });
-
-const OnIssue = Envelope.extend({ issue: Issue, label: z.object({ name: z.string() }).optional() });
-const OnComment = OnIssue.extend({ comment: Comment });
-const OnPull = Envelope.extend({ pull_request: Pull });
-const OnLine = OnPull.extend({ comment: Comment });
-const OnReview = OnPull.extend({ review: Review });
-const OnSuite = Envelope.extend({ check_suite: Suite });
-const OnCheck = Envelope.extend({
-  check_run: CheckRun,
-  requested_action: z.object({ identifier: z.string() }).optional(),
-});
-const OnStatus = Envelope.extend({
-  sha: z.string(),
-  state: z.string(),
-  branches: z.array(z.object({ name: z.string() })),
-});
-const Names = z.array(z.object({ full_name: z.string() })).default([]);
-const OnInstallation = z.object({
-  installation: z.object({ id: z.number() }),
-  repositories: Names,
-  repositories_added: Names,
-});
 
 const readers = {
   "issues.labeled": labelChanged("labelled"),
@@ -147,8 +104,6 @@ const readers = {
 
 export const webhookNames = Object.keys(readers).filter(isHeard);
 
-type Envelope = z.infer<typeof Envelope>;
-
 function labelChanged(kind: "labelled" | "unlabelled"): Reader {
   return ({ guid, payload }: Incoming): ReturnType<Reader> => {
     const { issue, label, ...envelope } = OnIssue.parse(payload);
@@ -162,7 +117,7 @@ function commented(
   envelope: Envelope,
   issue: Issue,
   where: "conversation" | "thread" | "review",
-  { id, body, updated_at, in_reply_to_id }: z.infer<typeof Comment>,
+  { id, body, updated_at, in_reply_to_id }: Comment,
 ): Trigger | false {
   // Only a first sieve. Whether the line is in a quote or in code is for the Markdown parser to say, later.
   if (!isPerson(envelope) || !/^[ \t]*\/orchestrate/im.test(body)) return false;

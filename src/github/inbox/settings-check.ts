@@ -3,7 +3,7 @@ import { settingsFiles } from "../../config/repository.ts";
 import { UserError } from "../../errors.ts";
 import type { Policy } from "../../orchestrator/model/policy.ts";
 import { persist } from "../api/faults.ts";
-import { problemText } from "../commands/answers.ts";
+import { problemText } from "../orders/answers.ts";
 import { bullets, code, paragraphs } from "../text/safe.ts";
 import { fetchSettingsFile } from "./settings-file.ts";
 import type { Visit } from "./visit.ts";

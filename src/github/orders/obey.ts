@@ -6,9 +6,9 @@ import type { Visit } from "../inbox/visit.ts";
 import { code } from "../text/safe.ts";
 import { command as spelt } from "../text/words.ts";
 import { answer, problemText, react, refuse } from "./answers.ts";
-import type { Order, Reply } from "./command.ts";
 import { type Intent, intentOf, isAsked } from "./intent.ts";
 import { isHandled, isWithdrawn, markHandled } from "./memory.ts";
+import type { Order, Reply } from "./order.ts";
 import { readPlace } from "./place.ts";
 import { waitTurn } from "./turns.ts";
 

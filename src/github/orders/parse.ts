@@ -2,11 +2,11 @@ import { distance } from "fastest-levenshtein";
 import { quoted, suggestion } from "../../config/reader/faults.ts";
 import { modelName } from "../../config/schemas/fields.ts";
 import { UserError } from "../../errors.ts";
+import { usageOf } from "../commands/help.ts";
+import { commands } from "../commands/index.ts";
+import { run } from "../commands/run.ts";
 import { command as spelt } from "../text/words.ts";
-import type { TypedCommand, Words } from "./command.ts";
-import { usageOf } from "./help.ts";
-import { commands } from "./index.ts";
-import { run } from "./run.ts";
+import type { TypedCommand, Words } from "./order.ts";
 
 /** Reads what follows `/orchestrate`. Throws a `UserError` with a suggestion, since a guess could spend money. */
 export function parseCommand(text: string): { command: TypedCommand; words: Words } {

@@ -9,8 +9,8 @@ import { type Lineage, readLineage } from "../lineage.ts";
 import { checkBranchRules } from "../publish/rules.ts";
 import type { Frozen } from "../request/draft.ts";
 import type { Target, Thread } from "../target.ts";
-import type { Order, Reply } from "./command.ts";
 import { keyOf, markHandled, noteTrigger, predates } from "./memory.ts";
+import type { Order, Reply } from "./order.ts";
 
 /** Where a run would start from, and under what policy. */
 export interface Ground extends Pick<NewRun, "id" | "base" | "start" | "branch" | "policy"> {

@@ -2,8 +2,8 @@ import type { RunRow } from "../../store/store.ts";
 import type { Comment } from "../request/comments.ts";
 import { targetOf } from "../target.ts";
 import { marker } from "../text/safe.ts";
-import type { Order } from "./command.ts";
 import { isBefore, momentOf } from "./memory.ts";
+import type { Order } from "./order.ts";
 
 /** The run's comment of this name, if the sender could have read it when they gave their command. */
 export async function shownComment({ api, trigger }: Order, run: RunRow, name: string): Promise<Comment | null> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseCommand } from "../../../src/github/commands/parse.ts";
+import { parseCommand } from "../../../src/github/orders/parse.ts";
 
 test.each([
   ["", "", {}],

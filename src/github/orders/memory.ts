@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Tables } from "../../store/store.ts";
 import { conversationOf, type Trigger } from "../inbox/events.ts";
 import { isSameLabel } from "../inbox/labels.ts";
-import type { Order } from "./command.ts";
+import type { Order } from "./order.ts";
 
 type Records = Pick<Tables, "records">;
 

@@ -1,13 +1,13 @@
+import { autoFix } from "../commands/auto-fix.ts";
+import { button } from "../commands/button.ts";
+import { cancel } from "../commands/cancel.ts";
+import { run } from "../commands/run.ts";
 import type { Trigger } from "../inbox/events.ts";
 import { isSameLabel } from "../inbox/labels.ts";
 import type { Visit } from "../inbox/visit.ts";
 import { readVisible } from "../request/visible.ts";
-import { autoFix } from "./auto-fix.ts";
-import { button } from "./button.ts";
-import { cancel } from "./cancel.ts";
-import { type Command, noWords, type Words } from "./command.ts";
+import { type Command, noWords, type Words } from "./order.ts";
 import { parseCommand } from "./parse.ts";
-import { run } from "./run.ts";
 
 /** Called once the sender is known to have access, since it throws a `UserError` for a mistyped command. */
 export type Intent = () => { command: Command; words: Words };
