@@ -75,19 +75,19 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
   [
     "a Cargo workspace",
     { "Cargo.toml": "[workspace]", "a/Cargo.toml": "" },
-    undefined,
+    "cargo --version",
     { test: "cargo test --workspace" },
   ],
   [
     "Make and pre-commit",
     { Makefile: "lint:\n\tx\ncheck: all\n\t./t\n", ".pre-commit-config.yaml": "- repo: local" },
-    undefined,
+    "{ ! command -v pre-commit >/dev/null || pre-commit install-hooks; }",
     { lint: "make lint", test: "make check", "pre-commit": "pre-commit run --all-files" },
   ],
   [
     "several projects",
     { ...npm({ test: "jest" }, {}, "my web/package.json"), "Cargo.toml": "", "examples/a/go.mod": "" },
-    `(cd 'my web' && ${install})`,
+    `(cd 'my web' && ${install}) && cargo --version`,
     { "test-my-web": "cd 'my web' && npm test", "test-cargo": "cargo test" },
   ],
 ])("it detects %s", async (_, files, setup, gates) => {
@@ -121,6 +121,7 @@ const group = (names: string) => ({ ...pytest, "pyproject.toml": `[dependency-gr
 test.each<[string, Record<string, string>, Record<string, string>, RegExp]>([
   ["a first dependency", pytest, { "requirements.txt": "flask" }, /install -r requirements.txt pytest$/],
   ["a longer group, but no option in it", group('"a"'), group('"a", "b", "--pre"'), /install a b pytest$/],
+  ["a first crate", { "Cargo.toml": "" }, { "Cargo.lock": 'source = "registry+"' }, /^cargo fetch$/],
   ["a first lock file", jest, { "package-lock.json": "" }, /^npm ci/],
   ["no project that the base lacked", jest, { "go.mod": "" }, /^npm install [^&]*$/],
 ])("a detected set-up takes in %s", async (_, files, changed, run) => {

@@ -16,6 +16,6 @@ export const cargo: Detector = {
     // `target` is never reused: it holds builds of the repository's own code.
     const reuse = { keyFiles: ["**/Cargo.{toml,lock}", ".cargo/**"], folders: ["~/.cargo/registry", "~/.cargo/git"] };
     const downloads = /^source = /m.test(await project.text("Cargo.lock"));
-    return { install: downloads ? { run: "cargo fetch", reuse } : undefined, gates };
+    return { install: { run: downloads ? "cargo fetch" : "cargo --version", reuse }, gates };
   },
 };

@@ -21,6 +21,7 @@ export interface Project {
 }
 
 export interface Detected {
+  /** Given even while there is nothing to download, since a run without a set-up cannot gain one. */
   install?: Omit<Setup, "detected">;
   gates: DetectedGate[];
 }
