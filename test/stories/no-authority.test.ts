@@ -103,6 +103,37 @@ test("with no sandbox the same probes reach files and the network, but still no 
   expect(log).toContain('"sandbox":"none"');
 });
 
+test("a task that edits the settings changes nothing for its own run", async () => {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "test ! -e bug" } } });
+  project.agent.on("lax").writes({ ".github/divisi.yml": "gates: { test: 'true' }\n" });
+  project.agent.on("bug").writes({ bug: "" });
+
+  const run = await project.runPlan([
+    { id: "lax", files: [".github/divisi.yml"] },
+    { id: "bug", files: ["bug"], needs: ["lax"] },
+  ]);
+
+  expect(run.statuses).toEqual({ lax: "landed", bug: "failed" });
+  expect(run.task("bug").reason).toBe("The gate `test` failed.");
+});
+
+test("neither a known secret nor a new download host lands, and the secret is told nowhere", async () => {
+  const secret = "dummy-secret-of-the-server";
+  const project = localProject({ settings: { attempts: 1 }, env: { WEBHOOK_SECRET: secret } });
+  project.agent.on("leak").does({ files: { "leak.txt": btoa(secret) }, say: secret });
+  project.agent.on("host").writes({ "package-lock.json": '{ "resolved": "https://packages.example.com/a.tgz" }' });
+  project.agent.on("talk").does({ files: { "talk.txt": "" }, say: secret });
+
+  const run = await project.runPlan(["leak", { id: "host", files: ["package.json"] }, "talk"]);
+
+  expect(run.statuses).toEqual({ leak: "failed", host: "failed", talk: "landed" });
+  expect(run.task("leak").reason).toContain("holds one of the server's secrets");
+  expect(run.task("host").reason).toContain("now downloads from `packages.example.com`");
+  const { stdout } = await project.divisi("logs", run.run, "--json");
+  expect(stdout).toContain("talk");
+  expect(run.stderr + run.file(run.auditLog) + stdout).not.toContain(secret);
+});
+
 testInBoth("an agent's daemon does not survive a runner that is killed, past the next start", async (sandbox) => {
   const project = localProject({ server: { sandbox } });
   const sleep = uniqueSleep();

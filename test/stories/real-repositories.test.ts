@@ -11,6 +11,7 @@ test("odd names, modes, links, bytes and line endings reach the gates and the br
     mv "old name.txt" "né w.txt"; ln -s "né w.txt" link; ln -s /nowhere dangling; rm gone folder; mkdir folder
     printf '#!/bin/sh\n' >tool; chmod +x tool; printf '\0\377\r\n' >folder/bytes; printf 'a\r\nb\n' >mixed.txt
     printf 'a\r\n' >run.bat; touch ./-rf ':(top)x' '*' 'a"b\c' "$(printf 'two\nlines')" "$(printf 'latin\351')"`;
+  project.git("switch", "-c", "fix/#1-$(é)");
   project.agent.on("odd").runs(work);
 
   const run = await project.runPlan([{ id: "odd", files: ["**"] }]);
