@@ -16,6 +16,11 @@ export class UserError extends Error {
   }
 }
 
+/** The forge is down or says to stay away. Nothing is wrong here, and only waiting helps. */
+export class Outage extends Error {
+  override readonly name = "Outage";
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

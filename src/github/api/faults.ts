@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { messageOf, type Problem, UserError } from "../../errors.ts";
+import { messageOf, Outage, type Problem, UserError } from "../../errors.ts";
 
 /** `waitMs` is set when a rate limit says how long to stay away. */
 export type Diagnosis = { kind: "passing"; waitMs: number | null } | { kind: "lasting"; problem: Problem };
@@ -29,6 +29,12 @@ export async function persist<Result>(work: () => Promise<Result>, signal?: Abor
     }
   }
   return work();
+}
+
+/** Throws the error again, as an `Outage` if GitHub is down or limits us. */
+export function rethrowOutage(error: unknown): never {
+  const isOutage = (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error) !== null;
+  throw isOutage ? new Outage(messageOf(error), { cause: error }) : error;
 }
 
 /** A request that was not sent, because the limits leave no room for it soon. */

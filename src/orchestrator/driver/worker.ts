@@ -1,4 +1,4 @@
-import { messageOf } from "../../errors.ts";
+import { messageOf, Outage } from "../../errors.ts";
 import type { Log } from "../../log.ts";
 import type { Mirror } from "../../runner/git/mirror.ts";
 import type { Secrets } from "../../secrets.ts";
@@ -39,6 +39,8 @@ export interface Job {
 
 /** The pause after each fault of the machine's. After the last, the work is given up. */
 const faultPausesMs = [0, 1000, 5000, 15_000, 60_000, 120_000, 300_000];
+/** An outage of the forge is waited out for about a day, at the longest pause. */
+const mostOutageRetries = 300;
 
 /** Does the work that a job points at, if the run still wants it, and reports the facts under the job's lease. */
 export async function doJob(
@@ -73,13 +75,18 @@ export async function doJob(
   } catch (error) {
     if (job.signal.aborted) return;
     log.warn({ ...fields, err: error }, "Work met a fault of the machine's");
-    await commits.distrust(run);
+    if (!(error instanceof Outage)) await commits.distrust(run);
     const data = { work: ids.work, reason: clip(messageOf(error).replace(/\s+/g, " "), 500) };
-    const pauseMs = faultPausesMs[lease.retries];
+    const pauseMs = pauseAfter(error, lease.retries);
     const fact: Fact = { type: pauseMs === undefined ? "work.abandoned" : "work.delayed", data };
     const say: Parameters<Lease["finish"]>[0] = async (tables) => void (await report(tables, run.id, [fact]));
     await (pauseMs === undefined ? lease.finish(say) : lease.retry(pauseMs, say));
   }
+}
+
+function pauseAfter(error: unknown, retries: number): number | undefined {
+  const waitsOn = error instanceof Outage && retries < mostOutageRetries;
+  return faultPausesMs[retries] ?? (waitsOn ? faultPausesMs.at(-1) : undefined);
 }
 
 function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signal: AbortSignal): Job {

@@ -1,4 +1,5 @@
 import { isAbsolute } from "node:path";
+import { Outage } from "../../errors.ts";
 import { clip } from "../../text.ts";
 import { type GitExit, gitFailure, inertConfig, tryGit } from "./git.ts";
 import { checkedId } from "./git-folder.ts";
@@ -8,13 +9,13 @@ export async function fetchCommits(folder: string, remote: Remote, commits: stri
   // No ref is written, so no lock is taken.
   const options = ["--quiet", "--keep", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
   const exit = await talkTo(folder, remote, ["fetch", ...options, "--no-auto-gc"], commits.map(checkedId));
-  if (exit.code !== 0) throw gitFailure("fetch", exit);
+  if (exit.code !== 0) throw readFailure("fetch", exit);
 }
 
 export async function remoteTip(folder: string, remote: Remote, branch: string): Promise<string | null> {
   const local = isLocal(remote) ? [`--upload-pack=${localProgram("upload-pack")}`] : [];
   const exit = await talkTo(folder, remote, ["ls-remote", "--heads", ...local], [`refs/heads/${branch}`]);
-  if (exit.code !== 0) throw gitFailure("ls-remote", exit);
+  if (exit.code !== 0) throw readFailure("ls-remote", exit);
   // The pattern also matches longer names that end with it.
   const tips = exit.stdout.toString().split("\n");
   return tips.map((line) => line.split("\t")).find(([, ref]) => ref === `refs/heads/${branch}`)?.[0] ?? null;
@@ -32,6 +33,14 @@ export async function pushCommit(folder: string, remote: Remote, commit: string,
   const message = lines.filter((line) => !/^$|^hint:|^error: failed to push/.test(line)).join("\n");
   if (isRefusal(verdict, message)) return { result: "refused", message: clip(message, 4000) };
   throw gitFailure("push", { code: exit.code, stderr: message });
+}
+
+const outageSigns =
+  /(returned error:|HTTP) (5\d\d|429)|rate limit|could not resolve|failed to connect|empty reply|connection reset|timed out|too slow/i;
+
+function readFailure(command: string, exit: GitExit): Error {
+  const failure = gitFailure(command, exit);
+  return outageSigns.test(exit.stderr) ? new Outage(failure.message) : failure;
 }
 
 function isRefusal(verdict: string, message: string): boolean {
