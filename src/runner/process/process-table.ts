@@ -13,15 +13,22 @@ export interface ProcessEntry {
   isZombie: boolean;
 }
 
+/** The first process of a launch in progress. */
+export interface Leader extends ProcessEntry {
+  forksBefore: number;
+}
+
 /**
  * The living processes whose mark starts so, with those that dropped it but share a session with one or descend from
- * one. Each launch starts a session, so no stranger is in it. `leader` is the first process of a launch in progress.
+ * one. Each launch starts a session, so no stranger is in it.
  */
-export function processesOf(mark: string, leader?: ProcessEntry): number[] {
+export function processesOf(mark: string, leader?: Leader): number[] {
   if (!existsSync("/proc/self/stat")) return [];
   const ownSession = entryOf(process.pid)?.session;
-  const candidates = readdirSync("/proc")
-    .flatMap((name) => (/^\d+$/.test(name) ? (entryOf(Number(name)) ?? []) : []))
+  const pids = readdirSync("/proc").map(Number);
+  const lowest = leader ? lowestPidSince(leader) : 1;
+  const candidates = pids
+    .flatMap((pid) => (pid >= lowest ? (entryOf(pid) ?? []) : []))
     .filter(({ isZombie, session }) => !isZombie && session !== ownSession && session !== 0)
     .filter(({ startedAtTick }) => startedAtTick >= (leader?.startedAtTick ?? 0));
   const isMarked = (pid: number): boolean =>
@@ -35,6 +42,21 @@ export function processesOf(mark: string, leader?: ProcessEntry): number[] {
     for (const other of candidates) if (other.session === session || other.parent === pid) found.add(other);
   }
   return [...found].map(({ pid }) => pid);
+}
+
+export function leaderOf(pid: number): Leader | undefined {
+  const entry = entryOf(pid);
+  return entry && { ...entry, forksBefore: forksSinceBoot() };
+}
+
+/** Pids rise until they wrap around, which a few forks cannot do unseen. So a short launch need not read older processes. */
+function lowestPidSince({ pid, forksBefore }: Leader): number {
+  const lastPid = Number(textOf("/proc/sys/kernel/ns_last_pid"));
+  return forksBefore > 0 && forksSinceBoot() - forksBefore < 1000 && lastPid >= pid ? pid : 1;
+}
+
+function forksSinceBoot(): number {
+  return Number(/^processes (\d+)/m.exec(textOf("/proc/stat"))?.[1]);
 }
 
 export function entryOf(pid: number): ProcessEntry | undefined {

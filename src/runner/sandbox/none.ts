@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { isWithin, realPathOf } from "../process/host-files.ts";
 import type { Folders, Place } from "../process/launch.ts";
-import { endAll, entryOf, processesOf, signalAll } from "../process/process-table.ts";
+import { endAll, leaderOf, processesOf, signalAll } from "../process/process-table.ts";
 import { type Confinement, neverStarted, type Running, type Sandbox } from "./sandbox.ts";
 import { spawnAlone } from "./spawn.ts";
 
@@ -30,7 +30,7 @@ async function start(confinement: Confinement, proxies: OperatorSettings["env"])
     stdio: [stdin, "pipe", "pipe"],
   });
   if (!child?.pid) return neverStarted;
-  const [leader, group] = [entryOf(child.pid), -child.pid];
+  const [leader, group] = [leaderOf(child.pid), -child.pid];
 
   // Without /proc, its process group is all that can be found.
   const find = (): number[] => (leader ? processesOf(mark, leader) : [group]);
