@@ -1,3 +1,4 @@
+import { Outage, UserError } from "../../errors.ts";
 import { Recent } from "../../recent.ts";
 import type { Mirror, Mirrors, Remote } from "../../runner/git/mirror.ts";
 import type { BlobTable } from "../../store/store.ts";
@@ -39,14 +40,15 @@ export class Commits {
   }
 
   /** After a fault: the mirror may be gone or damaged, so nothing is taken for granted. */
-  async distrust(run: RunState): Promise<void> {
+  async distrust(run: RunState, fault: unknown): Promise<void> {
     this.recheck(run);
-    await this.mirrors.repair(run.terms.repository);
+    // Checking a large mirror takes minutes, and a fault with a known cause, such as a locked store, is not its doing.
+    if (!(fault instanceof UserError || fault instanceof Outage)) await this.mirrors.repair(run.terms.repository);
   }
 
   /** Tries once more with a mirror that has been checked and filled again. */
   withRepair<Result>(run: RunState, use: () => Promise<Result>): Promise<Result> {
-    return use().catch(() => this.distrust(run).then(use));
+    return use().catch((fault: unknown) => this.distrust(run, fault).then(use));
   }
 
   private once(run: RunState, name: string, get: () => Promise<void>): Promise<void> {

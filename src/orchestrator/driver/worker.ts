@@ -75,7 +75,7 @@ export async function doJob(
   } catch (error) {
     if (job.signal.aborted) return;
     log.warn({ ...fields, err: error }, "Work met a fault of the machine's");
-    if (!(error instanceof Outage)) await commits.distrust(run);
+    await commits.distrust(run, error);
     const data = { work: ids.work, reason: clip(messageOf(error).replace(/\s+/g, " "), 500) };
     const pauseMs = pauseAfter(error, lease.retries);
     const fact: Fact = { type: pauseMs === undefined ? "work.abandoned" : "work.delayed", data };
