@@ -1,5 +1,5 @@
 import { createHmac, hkdfSync } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
@@ -71,4 +71,17 @@ test.each([
     line,
     cause: expect.stringContaining(cause),
   });
+});
+
+// Logs that Bernstein itself wrote, which are not ours to commit.
+const samples = process.env.BERNSTEIN_SAMPLES ?? "../shared/bernstein-audit";
+
+test.skipIf(!existsSync(samples)).each([
+  ["run", 9],
+  ["failed-gate-run", 5],
+  ["edge", 3],
+])("Bernstein's own sample `%s` verifies", async (folder, entries) => {
+  const sampleKey = readFileSync(join(samples, "test-key.txt"), "utf8").trim();
+  const { fault, checks } = await verifyBernstein(join(samples, folder, "2026-12-25.jsonl"), sampleKey);
+  expect([fault, checks[0]]).toEqual([null, expect.stringContaining(`${entries} entries`)]);
 });

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { localProject } from "../support/local.ts";
@@ -59,12 +59,10 @@ test("a mirror that is deleted or damaged under a working agent costs no attempt
   const project = localProject({ settings: { attempts: 1, gates: { test: "true" } } });
   const mirrors = join(project.home, "mirrors");
   project.agent.on("a").does({ files: { "a.txt": "a" }, shell: `rm -rf ${mirrors}` });
-  project.agent
-    .on("b")
-    .does({
-      files: { "b.txt": "b" },
-      shell: `find ${mirrors} -path '*/objects/*' -type f -exec sh -c 'rm -f "$0"; echo junk > "$0"' {} ';'`,
-    });
+  project.agent.on("b").does({
+    files: { "b.txt": "b" },
+    shell: `find ${mirrors} -path '*/objects/*' -type f -exec sh -c 'rm -f "$0"; echo junk > "$0"' {} ';'`,
+  });
 
   const run = await project.runPlan(["a", { id: "b", files: ["b.txt"], needs: ["a"] }]);
 
@@ -81,4 +79,19 @@ test("runs that share a home do not disturb each other", async () => {
   expect(runs.map(({ status }) => status)).toEqual(["succeeded", "succeeded", "succeeded"]);
   expect(project.agent.calls()).toHaveLength(6);
   expect(runs.filter((run) => run.events().at(-1).data.previous === null)).toHaveLength(1);
+});
+
+test("a fault that lasts while an attempt's files are collected is waited out, and the agent is not paid again", async () => {
+  const project = localProject();
+  const away = `${project.root}.away`;
+  project.agent
+    .on("a")
+    .does({ files: { "a.txt": "a" }, shell: `mv ${project.root} ${away}; rm -rf ${project.home}/mirrors` });
+  const running = project.start("run", "--plan", project.planFile(["a"]));
+
+  await running.saw(/(held up by the machine[\s\S]*){2}/);
+  renameSync(away, project.root);
+
+  expect((await running.ended).status).toBe(0);
+  expect(project.agent.calls()).toHaveLength(1);
 });

@@ -43,6 +43,7 @@ test.each([
   ["a fallback that is not installed", { fallback: ["cline"] }, ["Do it"], /`cline` cannot be used/],
   ["a missing plan file", {}, ["--plan", "missing.yml"], /missing\.yml cannot be read/],
   ["a budget that is no amount", {}, ["Do it", "--budget", "lots"], /US dollars/],
+  ["an empty agent name", {}, ["Do it", "--agent", ""], /Give a name/],
   ["no goal", {}, [], /Give a goal/],
   ["an unknown run", {}, ["--resume", "none"], /no run none/],
 ])("%s is refused with exit 2 before any agent starts", async (_, settings, args, message) => {

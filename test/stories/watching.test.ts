@@ -8,13 +8,11 @@ import { localProject } from "../support/local.ts";
 test("`status`, `logs` and `live` follow a run from another process", async () => {
   const project = localProject({ settings: { gates: { test: "echo gate speaks" } } });
   const go = join(project.folder, "go");
-  project.agent
-    .on("a")
-    .does({
-      files: { "a.txt": "" },
-      shell: `until test -f ${go}; do sleep 0.05; done`,
-      say: "\u001b[31mred\u001b[0m words",
-    });
+  project.agent.on("a").does({
+    files: { "a.txt": "" },
+    shell: `until test -f ${go}; do sleep 0.05; done`,
+    say: "\u001b[31mred\u001b[0m words",
+  });
   const running = project.start("run", "Add a", "--plan", project.planFile(["a"]));
   const [, id = ""] = await running.saw(/^Run (\S+)$[\s\S]*a: started/m);
   const [followed, watched] = [project.divisi("logs", "--follow", "--json"), project.divisi("live", id)];

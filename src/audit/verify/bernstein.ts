@@ -20,8 +20,12 @@ const Seal = z.object({
   leaves: z.array(z.object({ file: z.string(), hash: z.string() })),
 });
 
+export function isDailyFile(path: string): boolean {
+  return dailyName.test(basename(path));
+}
+
 export async function isBernsteinLog(path: string): Promise<boolean> {
-  if (dailyName.test(basename(path))) return true;
+  if (isDailyFile(path)) return true;
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   for await (const line of linesOf(createReadStream(path, { end: 2 ** 20 })))
     if (line.length > 0) return line.includes('"prev_hmac": ');
@@ -31,7 +35,7 @@ export async function isBernsteinLog(path: string): Promise<boolean> {
 /** A daily file is checked together with the others of its folder, since they share the chain. */
 export function verifyBernstein(path: string, key: string | null): Promise<Verification> {
   const folder = dirname(path);
-  const files = dailyName.test(basename(path))
+  const files = isDailyFile(path)
     ? [...filesIn(join(folder, "archive"), dailyName), ...filesIn(folder, dailyName)]
     : [path];
   return verifying(files.length > 1 ? folder : path, async ({ checks, notes }) => {

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { existingKeys, parsePublicKeys } from "../../audit/keys.ts";
 import { logFile, logPathsIn } from "../../audit/log-source.ts";
-import { isBernsteinLog, verifyBernstein } from "../../audit/verify/bernstein.ts";
+import { isBernsteinLog, isDailyFile, verifyBernstein } from "../../audit/verify/bernstein.ts";
 import { checkCommit } from "../../audit/verify/commit.ts";
 import { checkLinks } from "../../audit/verify/links.ts";
 import { type Trust, type Verification, verifyLog } from "../../audit/verify/log.ts";
@@ -48,11 +48,10 @@ async function verifyAll(folder: string | undefined, trust: Trust): Promise<Veri
   const paths = own.length === 0 && folder === undefined ? await logsInCheckout(".sdd/audit") : own;
   const results: Verification[] = [];
   for (const path of paths) {
-    const result = (await isBernsteinLog(path))
-      ? await verifyBernstein(path, bernsteinKey(trust))
-      : await verifyLog(logFile(path), trust);
-    // Bernstein's daily files are checked as one.
-    if (!results.some(({ log }) => log === result.log)) results.push(result);
+    if (!(await isBernsteinLog(path))) results.push(await verifyLog(logFile(path), trust));
+    else if (!isDailyFile(path) || path === paths.find(isDailyFile)) {
+      results.push(await verifyBernstein(path, bernsteinKey(trust)));
+    }
   }
   return results;
 }

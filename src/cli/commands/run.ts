@@ -49,14 +49,19 @@ export const plan: CommandDefinition = (program, exit) => {
 
 function withAgentOptions(command: Command): Command {
   return command
-    .option("--agent <name>", "use this agent for everything")
-    .option("--model <name>", "use this model")
+    .option("--agent <name>", "use this agent for everything", parseName)
+    .option("--model <name>", "use this model", parseName)
     .option("--budget <usd>", "stop spending at this many US dollars", parseBudget)
     .option("--json", "print the result as JSON");
 }
 
 function requireGoal(goal: string | undefined, remedy: string): void {
   if (!goal?.trim()) throw new UserError({ cause: "There is nothing to do.", remedy });
+}
+
+function parseName(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError("Give a name, or leave the option out.");
+  return text.trim();
 }
 
 function parseBudget(text: string): number {

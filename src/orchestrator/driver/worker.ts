@@ -1,14 +1,14 @@
-import { messageOf, Outage } from "../../errors.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../../log.ts";
 import type { Mirror } from "../../runner/git/mirror.ts";
 import type { Secrets } from "../../secrets.ts";
 import type { Lease } from "../../store/queue.ts";
 import type { BlobKind, Store } from "../../store/store.ts";
-import { clip } from "../../text.ts";
 import type { Fact } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
 import { openWork, type Work } from "../work.ts";
 import type { Commits } from "./commits.ts";
+import { Faults } from "./faults.ts";
 import { WorkJob } from "./jobs.ts";
 import type { Report } from "./journal.ts";
 import type { RunReader } from "./run-reader.ts";
@@ -32,15 +32,12 @@ export interface Job {
   signal: AbortSignal;
   /** Tells the run something before the job ends. */
   tell(...facts: Fact[]): Promise<void>;
+  /** For a step after money is spent: a fault repeats the step alone, and never the job. */
+  persist<Result>(step: () => Promise<Result>): Promise<Result>;
   putBlob(kind: BlobKind, content: string | Uint8Array): Promise<string>;
   /** Stores a bundle of the commit, so that it outlives the mirror and reaches other machines. */
   putBundle(mirror: Mirror, commit: string, without: string[]): Promise<string>;
 }
-
-/** The pause after each fault of the machine's. After the last, the work is given up. */
-const faultPausesMs = [0, 1000, 5000, 15_000, 60_000, 120_000, 300_000];
-/** An outage of the forge is waited out for about a day, at the longest pause. */
-const mostOutageRetries = 300;
 
 /** Does the work that a job points at, if the run still wants it, and reports the facts under the job's lease. */
 export async function doJob(
@@ -48,7 +45,7 @@ export async function doJob(
   lease: Lease,
   perform: (job: Job, work: Work) => Promise<Fact[]>,
 ): Promise<void> {
-  const { store, reader, report, commits, log } = shop;
+  const { store, reader, report, log } = shop;
   const ids = WorkJob.parse(lease.payload);
   const find = (state: RunState): Work | undefined => openWork(state).find(({ id }) => id === ids.work);
 
@@ -65,7 +62,8 @@ export async function doJob(
   if (!work) return;
 
   const fields = { ...ids, task: "task" in work ? work.task.outline.id : undefined };
-  const job = newJob(shop, run, ids.work, lease, AbortSignal.any([lease.signal, unwanted.signal]));
+  const faults = new Faults(shop, run, ids.work, lease.retries);
+  const job = newJob(shop, run, ids.work, lease, faults, AbortSignal.any([lease.signal, unwanted.signal]));
   try {
     log.debug(fields, "Work started");
     const facts = await perform(job, work);
@@ -74,37 +72,38 @@ export async function doJob(
     log.info({ ...fields, facts: facts.map(({ type }) => type) }, "Work done");
   } catch (error) {
     if (job.signal.aborted) return;
-    log.warn({ ...fields, err: error }, "Work met a fault of the machine's");
-    await commits.distrust(run, error);
-    const data = { work: ids.work, reason: clip(messageOf(error).replace(/\s+/g, " "), 500) };
-    const pauseMs = pauseAfter(error, lease.retries);
-    const fact: Fact = { type: pauseMs === undefined ? "work.abandoned" : "work.delayed", data };
+    const { fact, pauseMs } = await faults.meet(error);
     const say: Parameters<Lease["finish"]>[0] = async (tables) => void (await report(tables, run.id, [fact]));
     await (pauseMs === undefined ? lease.finish(say) : lease.retry(pauseMs, say));
   }
 }
 
-function pauseAfter(error: unknown, retries: number): number | undefined {
-  const waitsOn = error instanceof Outage && retries < mostOutageRetries;
-  return faultPausesMs[retries] ?? (waitsOn ? faultPausesMs.at(-1) : undefined);
-}
-
-function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, signal: AbortSignal): Job {
+function newJob(shop: Workshop, run: RunState, work: string, lease: Lease, faults: Faults, signal: AbortSignal): Job {
   const { report, commits, secrets } = shop;
   const putBlob: Job["putBlob"] = (kind, content) => {
     const masked = typeof content === "string" ? secrets.mask(content) : content;
     return lease.write(({ blobs }) => blobs.put(run.id, kind, masked), { preliminary: true });
   };
+  const tell: Job["tell"] = async (...facts) => {
+    lease.signal.throwIfAborted();
+    await lease.write((tables) => report(tables, run.id, facts));
+  };
+  const persist: Job["persist"] = (step) =>
+    step().catch(async (error: unknown) => {
+      const { fact, pauseMs } = await faults.meet(error);
+      if (pauseMs === undefined) throw error;
+      await tell(fact);
+      await sleep(pauseMs, undefined, { signal });
+      return persist(step);
+    });
   return {
     run,
     work,
     lease: lease.number,
     signal,
     putBlob,
-    async tell(...facts) {
-      lease.signal.throwIfAborted();
-      await lease.write((tables) => report(tables, run.id, facts));
-    },
+    tell,
+    persist,
     async putBundle(mirror, commit, without) {
       const digest = await putBlob("work", await mirror.bundle(commit, without));
       commits.madeHere(run, digest);

@@ -62,11 +62,10 @@ async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promis
     return { ...report, change: null, unmetSignals: [], notices: [], outcome: { artifact } };
   }
 
-  // The agent has been paid, so a mirror that was lost meanwhile is fetched again rather than the attempt made again.
-  const { refusal, notices, ...collected } = await runner.commits.withRepair(job.run, () =>
+  const { refusal, notices, ...collected } = await job.persist(() =>
     collectChange(runner, job, task, worktree, start, result.strays),
   );
-  const leftOut = await runner.commits.withRepair(job.run, submoduleEdits);
+  const leftOut = await job.persist(submoduleEdits);
   const reason = refusal ?? (collected.change ? "" : submoduleRemarks(leftOut).join(" "));
   const failure = report.failure ?? (reason ? { kind: "work" as const, reason } : null);
   return { ...report, ...collected, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
