@@ -1,4 +1,5 @@
 // `divisi serve` and `divisi runner`: processes that run until they are told to stop.
+import { setFlagsFromString } from "node:v8";
 import { levels, pino } from "pino";
 import { loadOperatorSettings } from "../config/operator.ts";
 import type { OperatorSettings } from "../config/settings.ts";
@@ -15,6 +16,7 @@ const graceMs = 20_000;
 export async function serve(withRunner: boolean): Promise<void> {
   const { settings, log } = serviceSettings();
   const stopping = stopRequested();
+  stayLean();
   const { startServer } = await import("./server.ts");
   const server = await startServer({ settings, runner: withRunner, log });
   if (!withRunner && !settings.databaseUrl)
@@ -34,6 +36,7 @@ export async function work(): Promise<void> {
     });
   }
   const stopping = stopRequested();
+  stayLean();
   await using machine = await openMachine(settings, log, true);
   const launcher = await serviceLauncher(machine);
   const closing = new AbortController();
@@ -49,6 +52,15 @@ export async function work(): Promise<void> {
   const stopped = Promise.all([presence.stop(0), runner.stop(graceMs)]);
   setTimeout(() => closing.abort(), graceMs).unref();
   await stopped;
+}
+
+/**
+ * V8 would grow its young heap to 32 MB in the first busy minute, and keep it. A service mostly waits, and the larger it
+ * is, the longer each process that it starts holds it up.
+ */
+function stayLean(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--optimize-for-size");
 }
 
 function serviceSettings(): { settings: OperatorSettings; log: Log } {
