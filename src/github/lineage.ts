@@ -4,6 +4,7 @@ import type { RunState, Task } from "../orchestrator/model/state.ts";
 import { hasCommitsToPublish, requestedTasks, tellingAttempt } from "../orchestrator/views.ts";
 import type { Tables } from "../store/store.ts";
 import { type Delivery, readDelivery } from "./delivery.ts";
+import type { Thread } from "./target.ts";
 
 /** A pull request as the sum of the runs on its branch. */
 export interface Lineage {
@@ -96,4 +97,9 @@ export function missingTasks({ tasks }: Lineage): PullTask[] {
 /** By the attempt that landed, or else the last. A carried task has an attempt of its own only if it needed mending. */
 export function changedFiles({ task, planned }: PullTask): string[] {
   return (tellingAttempt(task) ?? tellingAttempt(planned.task))?.report?.change?.files ?? [];
+}
+
+/** Whether the task answers for one of its run's review threads. */
+export function dealsWith(task: PullTask, thread: Thread): boolean {
+  return thread.task ? task.id === thread.task : changedFiles(task).includes(thread.path);
 }

@@ -16,6 +16,8 @@ export const Thread = z.object({
   /** The thread's first comment: GitHub takes replies to no other. */
   commentId: z.number(),
   path: z.string(),
+  /** The comments that the run was given. One that came later is still to be answered. */
+  comments: z.array(z.number()).default([]),
   /** The task that deals with it. When that is not known, those that change its file answer. */
   task: z.string().optional(),
 });

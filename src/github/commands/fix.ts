@@ -27,24 +27,17 @@ export const fix: TypedCommand = {
 export async function repair(order: Order, ground: Ground, command: "fix" | "auto-fix"): Promise<Reply | null> {
   const { trigger } = order;
   const { draft, title, body, authorCanWrite } = await openRequest(order, ground);
-  const review = await reviewRepair(order, ground, draft);
+  const said = trigger.kind === "comment" ? readCommandComment(order, trigger, draft, order.instructions) : null;
+  const review = await reviewRepair(order, ground, draft, Boolean(said?.before || said?.instructions));
   const found = [await conflictRepair(ground), await failureRepair(order, ground, draft), review?.task];
-  const taken = ground.lineage.tasks.map(({ id }) => id.toLowerCase());
   const tasks: PlannedTask[] = [];
   for (const task of found.filter((each) => each !== undefined)) {
     // They may all touch the same files, so they run one after the other. Only a conflict holds the others back.
     const needs = tasks.filter(({ origin }) => origin).map(({ id }) => id);
-    tasks.push({ ...task, id: freeId(task.id, taken), needs });
+    tasks.push({ ...task, needs });
   }
   if (tasks.length === 0) return null;
 
-  const said = trigger.kind === "comment" ? readCommandComment(order, trigger, draft, order.instructions) : null;
   const frozen = await draft.freeze({ title, body, instructions: said?.instructions ?? "" });
   return launch(order, ground, { command, frozen, plan: { tasks }, authorCanWrite, threads: review?.threads });
-}
-
-function freeId(stem: string, taken: string[]): string {
-  let id = stem;
-  for (let count = 2; taken.includes(id); count += 1) id = `${stem}-${count}`;
-  return id;
 }

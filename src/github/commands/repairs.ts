@@ -4,6 +4,7 @@ import type { PlannedTask } from "../../orchestrator/model/plan.ts";
 import { Request } from "../../orchestrator/model/request.ts";
 import { baseMerge, mergedCommit, redGates } from "../../orchestrator/views.ts";
 import { listed, tail } from "../../text.ts";
+import { dealsWith, type Lineage, missingTasks } from "../lineage.ts";
 import type { Ground } from "../orders/launch.ts";
 import type { Order } from "../orders/order.ts";
 import { openPull } from "../orders/place.ts";
@@ -11,7 +12,7 @@ import { addCiFailures } from "../request/ci.ts";
 import { heededComments } from "../request/comments.ts";
 import type { Draft } from "../request/draft.ts";
 import { addThread, type ReviewThread, readThreads, resolvedThreads } from "../request/threads.ts";
-import type { Thread } from "../target.ts";
+import { type Thread, targetOf } from "../target.ts";
 import { failedSetup } from "../text/failure.ts";
 import { unique } from "../text/words.ts";
 
@@ -28,7 +29,7 @@ export async function conflictRepair({ mirror, start, base, lineage }: Ground): 
   const clashes = unmerged && !(await mirror.isAncestor(unmerged, start.commit));
   if (conflicts.length === 0 && !clashes) return undefined;
   return {
-    id: "fix-conflicts",
+    id: freeId("fix-conflicts", lineage),
     title: "Merge the base branch",
     description: "Merge the base branch so that what both sides meant survives, and the gates pass.",
     files: [ANYWHERE, ...conflicts],
@@ -51,7 +52,7 @@ export async function failureRepair({ api, store }: Order, ground: Ground, draft
   const failing = [...checks, ...own.map(({ gate }) => gate)];
   if (failing.length === 0) return undefined;
   return {
-    id: "fix-checks",
+    id: freeId("fix-checks", lineage),
     title: "Fix the failing checks",
     description:
       `These fail on the pull request: ${listed(failing)}. Their output is in the request. ` +
@@ -61,44 +62,59 @@ export async function failureRepair({ api, store }: Order, ground: Ground, draft
   };
 }
 
+/** `hasWords`: the comment that gave the command says more. In a review or a thread, that is a point of review too. */
 export async function reviewRepair(
   order: Order,
   ground: Ground,
   draft: Draft,
+  hasWords: boolean,
 ): Promise<{ task: Repair; threads: Thread[] } | undefined> {
-  const open = await openThreads(order, draft);
+  const spoken = hasWords && order.trigger.kind === "comment" ? order.trigger : null;
+  const open = await openThreads(order, ground, draft, spoken?.thread ?? null);
   if (open.length > MOST_THREADS) draft.omit(`Only ${MOST_THREADS} of ${open.length} review threads were taken up.`);
   const threads: Thread[] = [];
   for (const thread of open.slice(0, MOST_THREADS)) threads.push(await addThread(order, order.trigger, draft, thread));
   const reviews = await addReviews(order, ground, draft);
-  if (threads.length + reviews === 0) return undefined;
+  if (threads.length + reviews === 0 && spoken?.where !== "review") return undefined;
   const task = {
-    id: "fix-review",
+    id: freeId("fix-review", ground.lineage),
     title: "Address the review",
     description:
       "Do what the review threads and reviews in the request ask. " +
       "Your last words are posted in reply, so say briefly what you did about each.",
     files: [ANYWHERE, ...unique(threads.map(({ path }) => path))],
   };
-  return { task, threads };
+  return { task, threads: threads.map((thread) => ({ ...thread, task: task.id })) };
 }
 
-/** Unresolved, with a heeded comment since Divisi last answered there with a commit. */
-async function openThreads(order: Order, draft: Draft): Promise<ReviewThread[]> {
+/** Unresolved, with a heeded comment that no landed task was given. */
+async function openThreads(
+  order: Order,
+  ground: Ground,
+  draft: Draft,
+  spokenIn: number | null,
+): Promise<ReviewThread[]> {
   const { api, trigger } = order;
   const { number } = openPull(order);
   const threads = await readThreads(api, number);
   if (threads.length === 0) return [];
-  const [resolved, { login }] = await Promise.all([resolvedThreads(api, number), api.identity()]);
+  const resolved = await resolvedThreads(api, number);
+  const answered = answeredComments(order, ground);
   const open: ReviewThread[] = [];
-  for (const thread of threads.filter(({ first }) => !resolved.includes(first.id))) {
-    const { comments } = thread;
-    const answered = comments.findLastIndex(
-      ({ user, body }) => user?.login === login && /\b[0-9a-f]{40}\b/.test(body ?? ""),
-    );
-    if ((await heededComments(order, trigger, draft, comments.slice(answered + 1))).length > 0) open.push(thread);
+  for (const thread of threads.filter(({ first }) => first.id === spokenIn || !resolved.includes(first.id))) {
+    const unanswered = thread.comments.filter(({ id }) => !answered.includes(id));
+    const heeded = await heededComments(order, trigger, draft, unanswered);
+    if (heeded.length > 0 || thread.first.id === spokenIn) open.push(thread);
   }
   return open;
+}
+
+function answeredComments({ place }: Order, { lineage }: Ground): number[] {
+  return place.rows.flatMap((row) => {
+    const landed = lineage.tasks.filter(({ run, status }) => run.id === row.id && status === "landed");
+    const answered = targetOf(row).threads.filter((thread) => landed.some((task) => dealsWith(task, thread)));
+    return answered.flatMap(({ comments }) => comments);
+  });
 }
 
 /** Adds each reviewer's standing request for changes, unless an earlier repair has landed for it. Gives how many. */
@@ -124,4 +140,15 @@ async function addReviews(order: Order, { lineage }: Ground, draft: Draft): Prom
     draft.add(labelOf(review), draft.read(review.body, source).text);
   }
   return fresh.length;
+}
+
+/** A repair takes the place of an earlier one that did not land, which would otherwise stay missing for good. */
+function freeId(stem: string, lineage: Lineage): string {
+  const failedRepairs = missingTasks(lineage).filter(({ history }) =>
+    history.some(({ run }) => ["fix", "auto-fix"].includes(run.terms.command)),
+  );
+  const taken = lineage.tasks.filter((task) => !failedRepairs.includes(task)).map(({ id }) => id.toLowerCase());
+  let id = stem;
+  for (let count = 2; taken.includes(id); count += 1) id = `${stem}-${count}`;
+  return id;
 }

@@ -1,6 +1,6 @@
 import { ensureReply } from "../api/comments.ts";
 import type { Delivery } from "../delivery.ts";
-import { changedFiles, type PullTask, readLineage } from "../lineage.ts";
+import { dealsWith, type PullTask, readLineage } from "../lineage.ts";
 import { threadReply } from "../text/result.ts";
 import type { Context } from "./context.ts";
 
@@ -12,9 +12,7 @@ export async function answerThreads(context: Context, delivery: Delivery): Promi
   const { tasks } = await readLineage(context, row);
   const ours = tasks.filter((task) => task.run.id === run.id || isCarriedBy(run.terms, task));
   for (const thread of target.threads) {
-    const answering = ours.filter((task) =>
-      thread.task ? task.id === thread.task : changedFiles(task).includes(thread.path),
-    );
+    const answering = ours.filter((task) => dealsWith(task, thread));
     // A retry brings along all of its parent's threads, also those whose task it does not run again.
     if (run.terms.command === "retry" && answering.length === 0) continue;
     const body = await threadReply(thread.path, answering, read);

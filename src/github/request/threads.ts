@@ -42,7 +42,7 @@ export async function addThread(visit: Visit, trigger: Trigger, draft: Draft, th
     `review thread on ${withoutInvisible(path)}${where}`,
     [fenced(tail(diff_hunk, 3000), "diff"), ...said].join("\n\n"),
   );
-  return { commentId: id, path };
+  return { commentId: id, path, comments: comments.map((comment) => comment.id) };
 }
 
 const QUERY = `query($owner: String!, $repo: String!, $pull: Int!, $after: String) {

@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { finished, holdPublishing, noBroken } from "../../support/publishing.ts";
+import { startWorld } from "../../support/world.ts";
+
+test("a thread is told what was done elsewhere, and a remark made during the repair is not taken as answered", async () => {
+  const world = await startWorld();
+  const { maintainer, agent } = world;
+  const pull = (await finished(world, ["api"])).pull();
+  const thread = await maintainer.commentsOnLine(pull, { path: "api.txt", line: 1, body: "This needs a test." });
+
+  agent.on("fix-review").does({ files: { "check.txt": "tested\n" }, say: "Added the test." });
+  const publishing = holdPublishing(world);
+  await maintainer.comments(pull, "/orchestrate fix");
+  await publishing.reached;
+  await maintainer.replies(pull, thread, "And one for zero.");
+  publishing.release();
+  await world.settle();
+  expect(pull.reviewComments.at(-1)?.body).toMatch(/`fix-review` landed as.*Added the test/s);
+
+  agent.on("fix-review-2").writes({ "zero.txt": "tested\n" });
+  await maintainer.comments(pull, "/orchestrate fix");
+  await world.settle();
+  expect(agent.calls("fix-review-2")[0]?.prompt).toContain("And one for zero.");
+  await maintainer.comments(pull, "/orchestrate fix");
+  await world.settle();
+  expect(pull.lastBotComment()).toContain("nothing to fix");
+});
+
+test("a review that ends with the command is repaired, and a repair that lands replaces one that failed", async () => {
+  const world = await startWorld({ gates: noBroken, settings: { attempts: 1 } });
+  const { maintainer, agent, github } = world;
+  const pull = (await finished(world, ["api"])).pull();
+
+  agent.on("fix-review").writes({ "api.txt": "BROKEN\n" });
+  await maintainer.reviews(pull, { state: "CHANGES_REQUESTED", body: "Say please.\n\n/orchestrate fix" });
+  await world.settle();
+  expect(agent.calls("fix-review")[0]?.prompt).toContain("Say please.");
+  expect(github.conclusions(pull).divisi).toBe("failure");
+
+  agent.on("fix-review").writes({ "api.txt": "please\n" });
+  await maintainer.commentsOnLine(pull, { path: "api.txt", line: 1, body: "Right here.\n\n/orchestrate fix" });
+  await world.settle();
+  expect(pull.reviewComments.at(-1)?.body).toContain("Changed in");
+  expect(github.conclusions(pull)).toMatchObject({ divisi: "success", "divisi / fix-review": "success" });
+});
