@@ -62,7 +62,7 @@ export function foldLineage(sealed: DeliveredRun[]): Lineage {
       const isDrop = origin?.kind === "drop";
       const status = isDrop && task.landing ? "dropped" : (task.end?.status ?? "skipped");
       // A drop that did not reach the branch leaves the task as it was.
-      if (isDrop && (status !== "dropped" || (task.landing && !delivery.head))) continue;
+      if (isDrop && (status !== "dropped" || delivery.carriedBy)) continue;
       tasks.set(id, {
         id,
         run,

@@ -40,6 +40,7 @@ export async function carry(context: Context, { onto, base }: { onto: Revision; 
   return delivery;
 }
 
+/** In the order in which they landed. A drop that made no commit goes along, since it stands or falls with the others. */
 function carriedTasks(run: RunState, planned: PlannedTask[], base: string | undefined): PlannedTask[] {
   const tasks: PlannedTask[] = landedTasks(run)
     .filter(({ outline }) => !(base && outline.origin?.kind === "base"))
@@ -48,19 +49,12 @@ function carriedTasks(run: RunState, planned: PlannedTask[], base: string | unde
       ...task.outline,
       origin: originOf(run, task),
     }));
-  if (base) {
-    tasks.push({
-      id: "(base)",
-      title: "Merge the base branch",
-      files: [],
-      needs: [],
-      origin: { kind: "base", commit: base },
-    });
-  }
-  return tasks.map((task, index) => ({
-    ...task,
-    needs: tasks.slice(Math.max(0, index - 1), index).map(({ id }) => id),
-  }));
+  tasks.push(
+    ...run.tasks.filter(({ end, landing }) => end?.status === "dropped" && !landing).map(({ outline }) => outline),
+  );
+  if (!base) return tasks;
+  const origin = { kind: "base", commit: base } as const;
+  return [...tasks, { id: "(base)", title: "Merge the base branch", files: [], needs: [], origin }];
 }
 
 function originOf(run: RunState, task: ReturnType<typeof landedTasks>[number]): Origin {

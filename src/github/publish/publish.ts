@@ -5,6 +5,7 @@ import type { Tables } from "../../store/store.ts";
 import { type Delivery, readDelivery, release, updateDelivery } from "../delivery.ts";
 import { foldLineage, readLineage } from "../lineage.ts";
 import { type Result, refusalComment, resultComment } from "../text/result.ts";
+import { paragraphs } from "../text/safe.ts";
 import { present } from "../text/words.ts";
 import { ensureChecks } from "./checks.ts";
 import type { Context } from "./context.ts";
@@ -21,13 +22,18 @@ export async function publish(context: Context, start: Delivery): Promise<void> 
   const { run, store } = context;
   const isDue = hasCommitsToPublish(run) && !start.head && !start.carriedBy;
   const pushed = isDue ? await putOnBranch(context, start) : start;
-  if (run.cancel || pushed.carriedBy) return showStatus(context, pushed);
+  if (run.cancel) return showStatus(context, pushed);
+  const offers = present(await Promise.all(run.tasks.map((task) => offerOf(context, { run, task }))));
+  if (pushed.carriedBy) {
+    await showStatus(context, pushed);
+    // The child run reports the result, but knows only the tasks that landed.
+    return offers.length > 0 ? say(context, "result", paragraphs(...offers)) : undefined;
+  }
 
   const shown = await showOnPull(context, pushed);
   const delivery = await updateDelivery(store, run.id, { pull: shown?.pull ?? null });
   await answerThreads(context, delivery);
   await showStatus(context, delivery);
-  const offers = present(await Promise.all(run.tasks.map((task) => offerOf(context, { run, task }))));
   await say(context, "result", resultComment({ run, shown, offers }));
 }
 

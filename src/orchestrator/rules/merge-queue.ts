@@ -54,10 +54,17 @@ export function withdrawCandidate(run: RunState): Decision | undefined {
 
 function changesOnOffer(run: RunState, task: Task): { task: string; attempt: string | null; since: string }[] {
   const { id } = task.outline;
-  if (hasReadyMadeChange(task)) return isReady(run, task) ? [{ task: id, attempt: null, since: run.startedAt }] : [];
+  if (hasReadyMadeChange(task)) {
+    return isReady(run, task) && isInTurn(run, task) ? [{ task: id, attempt: null, since: run.startedAt }] : [];
+  }
   return task.attempts
     .filter(({ accepted, failure }) => accepted && !failure)
     .map(({ work, finishedAt }) => ({ task: id, attempt: work, since: finishedAt ?? run.now }));
+}
+
+/** Carried changes keep their order, since each was made on top of those before it, whether it needs them or not. */
+function isInTurn({ terms, tasks }: RunState, task: Task): boolean {
+  return terms.command !== "carry" || tasks.find(({ end }) => !end) === task;
 }
 
 function failureOf(run: RunState, candidate: Candidate): Failure | undefined {
