@@ -1,7 +1,6 @@
 import { UserError } from "../../errors.ts";
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
+import { readBlob } from "../../orchestrator/driver/blobs.ts";
 import { rowOf } from "../../orchestrator/driver/rows.ts";
-import { Plan } from "../../orchestrator/model/plan.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { shownComment } from "../orders/shown.ts";
 import { planComment } from "../text/plan.ts";
@@ -33,7 +32,7 @@ async function approvePlan(order: Order): Promise<Reply> {
       remedy: `Read the plan, then comment ${command("approve")} again.`,
     });
   }
-  const wording = planComment(await readJsonBlob(store.blobs, run.plan.digest, Plan), run.approval.reasons);
+  const wording = await planComment(run, async (digest) => (await readBlob(store.blobs, digest)).toString());
   if (shown.updated_at !== shown.created_at && !shown.body?.includes(wording)) {
     throw new UserError({
       cause: "The plan's comment was edited, so it no longer shows what would start.",

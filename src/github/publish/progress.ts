@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { sha256 } from "../../digest.ts";
 import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import { Plan } from "../../orchestrator/model/plan.ts";
 import { Request } from "../../orchestrator/model/request.ts";
 import { ensureComment } from "../api/comments.ts";
 import type { Delivery } from "../delivery.ts";
@@ -12,13 +11,12 @@ import type { Context } from "./context.ts";
 
 /** Brings the run's status comment up to date, and asks for approval when the run waits for it. */
 export async function showProgress(context: Context): Promise<void> {
-  const { run, store } = context;
+  const { run, read } = context;
   // The job that publishes has the last word.
   if (run.seal) return;
   await showStatus(context, null);
   if (run.approval.status !== "waiting" || run.halt || !run.plan) return;
-  const plan = await readJsonBlob(store.blobs, run.plan.digest, Plan);
-  await say(context, "plan", planComment(plan, run.approval.reasons));
+  await say(context, "plan", await planComment(run, read));
 }
 
 export async function showStatus(context: Context, delivery: Delivery | null): Promise<void> {

@@ -1,12 +1,20 @@
 import { stringify } from "yaml";
-import type { Plan, PlannedTask } from "../../orchestrator/model/plan.ts";
+import { Plan, type PlannedTask } from "../../orchestrator/model/plan.ts";
+import { Request } from "../../orchestrator/model/request.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import { clip } from "../../text.ts";
 import { block, bullets, code, folded, paragraphs, prose, table } from "./safe.ts";
-import { command, names, present } from "./words.ts";
+import { command, names, present, type ReadBlob } from "./words.ts";
 
 const MAX_YAML_BYTES = 35_000;
+const MAX_REQUEST_BYTES = 15_000;
 
 /** The comment that asks for approval of a plan. */
-export function planComment({ tasks }: Plan, reasons: string[]): string {
+export async function planComment(run: RunState, read: ReadBlob): Promise<string> {
+  if (!run.plan || run.approval.status !== "waiting") throw new Error(`Run ${run.id} does not await approval.`);
+  const { reasons } = run.approval;
+  const { tasks } = Plan.parse(JSON.parse(await read(run.plan.digest)));
+  const request = Request.parse(JSON.parse(await read(run.terms.request)));
   const rows = tasks.map((task) => [
     `${code(task.id)} ${prose(task.title, 160)}`,
     names(task.files, 20),
@@ -19,6 +27,17 @@ export function planComment({ tasks }: Plan, reasons: string[]): string {
     table(["Task", "Owns", "Needs", "Notes"], rows),
     graphOf(tasks),
     folded("The plan as YAML", yamlOf(tasks)),
+    !run.terms.authorCanWrite && requestOf(request),
+  );
+}
+
+/** Its author can edit the issue just before the trigger and back again, so the issue does not show what is approved. */
+function requestOf({ title, body }: Request): string {
+  const text = `${title}\n\n${body}`.trim();
+  const shown = clip(text, MAX_REQUEST_BYTES);
+  return paragraphs(
+    shown !== text && "**The request is too long to show whole.** Read the rest in the issue's edit history.",
+    folded("The request that agents will get, whatever the issue says by now", block(shown, "text")),
   );
 }
 
