@@ -21,6 +21,11 @@ export class Outage extends Error {
   override readonly name = "Outage";
 }
 
+/** The forge says no, and will go on saying so until a person acts. */
+export class Refusal extends UserError {
+  override readonly name = "Refusal";
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { messageOf, Outage, type Problem, UserError } from "../../errors.ts";
+import { messageOf, Outage, type Problem, Refusal, UserError } from "../../errors.ts";
 
 /** `waitMs` is set when a rate limit says how long to stay away. */
 export type Diagnosis = { kind: "passing"; waitMs: number | null } | { kind: "lasting"; problem: Problem };
@@ -31,8 +31,10 @@ export async function persist<Result>(work: () => Promise<Result>, signal?: Abor
   return work();
 }
 
-/** Throws the error again, as an `Outage` if GitHub is down or limits us. */
-export function rethrowOutage(error: unknown): never {
+/** Throws the error again, for the driver: as an `Outage` if GitHub is down or limits us, or as a `Refusal`. */
+export function rethrowForDriver(error: unknown): never {
+  const diagnosis = diagnose(error);
+  if (diagnosis.kind === "lasting") throw new Refusal(diagnosis.problem, { cause: error });
   const isOutage = (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error) !== null;
   throw isOutage ? new Outage(messageOf(error), { cause: error }) : error;
 }

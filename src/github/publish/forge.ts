@@ -6,7 +6,7 @@ import { runStatus } from "../../orchestrator/views.ts";
 import type { Author, Remote } from "../../runner/git/mirror.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
 import type { GitHubClient, RepositoryApi } from "../api/client.ts";
-import { rethrowOutage, unlessMissing } from "../api/faults.ts";
+import { rethrowForDriver, unlessMissing } from "../api/faults.ts";
 import { updateDelivery } from "../delivery.ts";
 import { targetOf } from "../target.ts";
 import { forgeJob } from "./jobs.ts";
@@ -24,9 +24,9 @@ const GATHERED_INTERVALS = 3;
 export function createGitHubForge(parts: ForgeParts): Forge {
   const { client, settings } = parts;
   return {
-    source: (run: RunRow): Promise<Remote> => client.repository(targetOf(run)).remote("read").catch(rethrowOutage),
+    source: (run: RunRow): Promise<Remote> => client.repository(targetOf(run)).remote("read").catch(rethrowForDriver),
     author: (run: RunRow): Promise<Author> =>
-      commitAuthor(parts, client.repository(targetOf(run))).catch(rethrowOutage),
+      commitAuthor(parts, client.repository(targetOf(run))).catch(rethrowForDriver),
     async changed(tables: Tables, state: RunState): Promise<void> {
       const run = { id: state.id, repository: state.terms.repository, branch: state.terms.branch };
       if (state.seal) {

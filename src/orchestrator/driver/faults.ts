@@ -1,4 +1,4 @@
-import { messageOf, Outage } from "../../errors.ts";
+import { messageOf, Outage, Refusal } from "../../errors.ts";
 import { clip } from "../../text.ts";
 import type { Fact } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
@@ -22,7 +22,8 @@ export class Faults {
   async meet(error: unknown): Promise<{ fact: Fact; pauseMs: number | undefined }> {
     const { shop, run, work } = this;
     const waitsOn = error instanceof Outage && this.met < mostOutageRetries;
-    const pauseMs = faultPausesMs[this.met] ?? (waitsOn ? faultPausesMs.at(-1) : undefined);
+    const usualMs = faultPausesMs[this.met] ?? (waitsOn ? faultPausesMs.at(-1) : undefined);
+    const pauseMs = error instanceof Refusal ? undefined : usualMs;
     this.met += 1;
     shop.log.warn({ run: run.id, work, err: error }, "Work met a fault of the machine's");
     await shop.commits.distrust(run, error);

@@ -3,7 +3,7 @@
 import { createCipheriv, createDecipheriv, createECDH, type ECDH, hkdfSync } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { messageOf, Outage } from "../../errors.ts";
+import { messageOf, Outage, Refusal } from "../../errors.ts";
 import type { Remote } from "../../runner/git/mirror.ts";
 import type { Store } from "../../store/store.ts";
 import { rowOf } from "./rows.ts";
@@ -14,6 +14,7 @@ const Sealed = z.object({ from: z.string(), content: z.string(), tag: z.string()
 const Answer = z.union([
   z.object({ url: z.string(), token: z.string().optional() }),
   z.object({ error: z.string(), isOutage: z.boolean() }),
+  z.object({ refusal: z.object({ cause: z.string(), remedy: z.string() }) }),
 ]);
 
 /** The question is a job, so a server that is down answers when it is back. No run fails for that wait. */
@@ -31,13 +32,18 @@ export async function askForSource(store: Store, run: string, signal: AbortSigna
     const { from, content, tag } = Sealed.parse(record);
     const decipher = createDecipheriv("aes-256-gcm", ...sharedKey(own, from)).setAuthTag(Buffer.from(tag, "hex"));
     const answer = Answer.parse(JSON.parse(decipher.update(content, "hex", "utf8") + decipher.final("utf8")));
+    if ("refusal" in answer) throw new Refusal(answer.refusal);
     if ("error" in answer) throw answer.isOutage ? new Outage(answer.error) : new Error(answer.error);
     return answer;
   }
 }
 
 export async function answerWithSource(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
-  const answer = await source.catch((error) => ({ error: messageOf(error), isOutage: error instanceof Outage }));
+  const answer = await source.catch((error) =>
+    error instanceof Refusal
+      ? { refusal: error.problem }
+      : { error: messageOf(error), isOutage: error instanceof Outage },
+  );
   const own = createECDH("prime256v1");
   const from = own.generateKeys("hex");
   const cipher = createCipheriv("aes-256-gcm", ...sharedKey(own, sourceFor));

@@ -251,3 +251,26 @@ test("a pull request that is merged while a run works gets no more commits, and 
   expect(world.github.branches()).toEqual(["main"]);
   expect(pull.lastBotComment()).toMatch(/could not be published.*was merged/);
 });
+
+test("a token that is refused in the midst of a run is not asked for again, and the work is kept", async () => {
+  const world = await startWorld();
+  const isReadToken = ({ route, body }: { route: string; body?: unknown }) =>
+    route.endsWith("/access_tokens") && JSON.stringify(body ?? "").includes("read");
+  const issue = await world.maintainer.opensIssue("Greet new users");
+  world.planner.proposes(["docs"]);
+  await world.maintainer.comments(issue, "/orchestrate plan");
+  await world.settle();
+
+  const lookingAtBase = world.faults.hold(isReadToken);
+  await world.maintainer.comments(issue, "/orchestrate approve");
+  await lookingAtBase.reached;
+  await world.maintainer.uninstallsApp();
+  lookingAtBase.release();
+  await world.until(async () => (await deliveryOf(world))?.status === "refused");
+
+  const [run] = await world.store.runs.list();
+  const log = (await world.store.events.read(run?.id ?? "")).join("\n");
+  expect(log).toMatch(/install it again.*work\.abandoned|work\.abandoned.*install it again/);
+  expect(log).not.toContain("work.delayed");
+  expect(run?.status).toBe("succeeded");
+});
