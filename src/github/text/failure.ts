@@ -28,18 +28,25 @@ export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<s
 
 export function whatToTry(run: RunState): string {
   const retry = command("retry");
-  if (failedSetup(run)) return `Once set-up works, comment ${run.plan ? retry : command()}.`;
-  if (run.approval.status === "waiting") return `Comment ${command()} to plan again.`;
+  const { command: asked, pull } = run.terms;
+  // On a pull request the bare command asks for nothing, but `retry` plans the same request again.
+  const [anew, again] = pull === null ? [command(), ""] : [command("<instructions>"), "retry"];
+  const goOn = run.plan ? "retry" : again;
+  if (asked === "regate")
+    return `Use the check's Re-run to try again${failedSetup(run) ? `, or ${command("fix")} to mend set-up` : ""}.`;
+  if (failedSetup(run)) return `Once set-up works, comment ${command(goOn)}.`;
+  if (run.approval.status === "waiting")
+    return `Comment ${asked.endsWith("fix") ? command("fix") : anew} to plan again.`;
   if (run.halt?.status === "skipped") {
     return run.budgetReached?.limit === "day"
       ? `Comment ${retry} tomorrow, or ask the operator to raise the limit.`
-      : `Comment ${command(run.plan ? "retry --budget USD" : "--budget USD")} to go on with a new budget.`;
+      : `Comment ${command(`${goOn} --budget USD`.trim())} to go on with a new budget.`;
   }
   if (!run.plan) {
-    return `Comment ${command()} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
+    return `Comment ${anew} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
   }
-  if (run.terms.command === "drop") return `Comment ${command("<instructions>")} to have an agent take the work out.`;
-  if (run.terms.command === "apply") return `Look at the infrastructure's state, then plan again with ${command()}.`;
+  if (asked === "drop") return `Comment ${command("<instructions>")} to have an agent take the work out.`;
+  if (asked === "apply") return `Look at the infrastructure's state, then plan again with ${anew}.`;
   if (run.tasks.every(({ end }) => end?.held || end?.status !== "failed") && run.tasks.some(({ end }) => end?.held)) {
     return "Apply the held patch yourself, with `git apply`.";
   }

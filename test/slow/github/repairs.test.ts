@@ -43,3 +43,12 @@ test("a review that ends with the command is repaired, and a repair that lands r
   expect(pull.reviewComments.at(-1)?.body).toContain("Changed in");
   expect(github.conclusions(pull)).toMatchObject({ divisi: "success", "divisi / fix-review": "success" });
 });
+
+test("when planning fails on a pull request, the command that is suggested is one that works there", async () => {
+  const world = await startWorld();
+  const pull = (await finished(world, ["api"])).pull();
+  world.planner.proposes([{ id: "outside", files: ["../outside"] }]);
+  await world.maintainer.comments(pull, "/orchestrate add docs");
+  await world.settle();
+  expect(pull.lastBotComment()).toContain("Comment `/orchestrate <instructions>` to try again");
+});
