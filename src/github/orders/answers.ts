@@ -1,9 +1,13 @@
 import { messageOf, type Problem } from "../../errors.ts";
+import type { RunState } from "../../orchestrator/model/state.ts";
+import { runStatus } from "../../orchestrator/views.ts";
 import { ensureComment, ensureReply } from "../api/comments.ts";
 import { Deferred, persist } from "../api/faults.ts";
 import type { Trigger } from "../inbox/events.ts";
 import type { Visit } from "../inbox/visit.ts";
 import { bullets, code, paragraphs, prose } from "../text/safe.ts";
+import { command } from "../text/words.ts";
+import type { Order, Reply } from "./order.ts";
 
 /** Answers where the trigger was, once for each `name`. */
 export async function answer({ api }: Visit, trigger: Trigger, name: string, body: string): Promise<void> {
@@ -11,6 +15,23 @@ export async function answer({ api }: Visit, trigger: Trigger, name: string, bod
   if (trigger.kind === "comment" && trigger.thread) {
     await ensureReply(api, { pull: trigger.number, commentId: trigger.thread }, key, body);
   } else await ensureComment(api, trigger.number, key, body);
+}
+
+const WAYS = `${command("status")} shows it, and ${command("cancel")} stops`;
+
+/** For a command that starts nothing, since this run is in its way. */
+export function pointTo(run: RunState): Reply {
+  return { answer: `${stateOf(run)}, so no other was started. ${WAYS} it.` };
+}
+
+/** Says that the command has its turn after this run. */
+export async function waitBehind(order: Order, run: RunState): Promise<Reply> {
+  await answer(order, order.trigger, "waiting", `${stateOf(run)}, so this waits its turn. ${WAYS} both.`);
+  return "waits";
+}
+
+function stateOf(run: RunState): string {
+  return `Run ${code(run.id)} ${runStatus(run) === "awaiting-approval" ? "awaits approval" : "is in progress"}`;
 }
 
 /** Shows that the trigger was seen. Nothing depends on it, so it never fails. */

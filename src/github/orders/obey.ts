@@ -3,9 +3,7 @@ import { runStatus } from "../../orchestrator/views.ts";
 import { diagnose } from "../api/faults.ts";
 import { inboxJob, type Trigger } from "../inbox/events.ts";
 import type { Visit } from "../inbox/visit.ts";
-import { code } from "../text/safe.ts";
-import { command as spelt } from "../text/words.ts";
-import { answer, problemText, react, refuse } from "./answers.ts";
+import { answer, pointTo, problemText, react, refuse, waitBehind } from "./answers.ts";
 import { type Intent, intentOf, isAsked } from "./intent.ts";
 import { isHandled, isWithdrawn, markHandled } from "./memory.ts";
 import type { Order, Reply } from "./order.ts";
@@ -54,11 +52,7 @@ async function carryOut(visit: Visit, trigger: Trigger, intent: Intent): Promise
   if (!active || (command.timing === "replacing" && runStatus(active) === "awaiting-approval"))
     return command.act(order);
   if (active.cancel || !isAsked(trigger)) return "waits";
-  const state = `Run ${code(active.id)} ${runStatus(active) === "awaiting-approval" ? "awaits approval" : "is in progress"}`;
-  const ways = `${spelt("status")} shows it, and ${spelt("cancel")} stops`;
-  if (!pull) return { answer: `${state}, so no other was started. ${ways} it.` };
-  await answer(visit, trigger, "waiting", `${state}, so this waits its turn. ${ways} both.`);
-  return "waits";
+  return pull ? waitBehind(order, active) : pointTo(active);
 }
 
 /** Why no run can start here at all. */

@@ -193,9 +193,14 @@ test("approve TASK applies a saved plan once, and only where the operator allows
   expect(await approve()).toContain("`apply: true`");
   await world.restart({ agents: { infra: { apply: true } } });
   expect(await approve(reader)).toContain("Only people with write access");
+  await maintainer.comments(issue, "/orchestrate plan");
+  await world.settle();
+  expect(await approve()).toContain("waits its turn");
+  await maintainer.comments(issue, "/orchestrate cancel");
+  await world.settle();
   expect(await approve()).toMatch(/Applied the saved plan[\s\S]*applied saved-plan/);
   expect(await approve()).toContain("never applied twice");
-  expect(await statuses(world, issue)).toEqual(["no-change", "no-change"]);
+  expect(await statuses(world, issue)).toEqual(["no-change", "cancelled", "no-change"]);
 });
 
 test("the plan for a stranger's issue comes with the frozen text, which a later edit cannot hide", async () => {
