@@ -70,7 +70,8 @@ function endingOf(run: RunState, task: Task): Ending | undefined {
   const abandoned = workOf(run, task).find((work) => Object.hasOwn(run.abandoned, work));
   if (abandoned) return { status: "failed", reason: `The runner could not do its work. ${run.abandoned[abandoned]}` };
 
-  if (origin?.kind === "drop" && !origin.undo) return { status: "dropped", reason: null };
+  const hasNothingToUndo = origin?.kind === "drop" && !origin.undo;
+  if (hasNothingToUndo && needsOf(run, task).every(({ end }) => end)) return { status: "dropped", reason: null };
   const hasOneTry = origin?.kind === "drop" || origin?.kind === "base" || origin?.kind === "apply";
   const failure = task.originFailure ?? task.attempts[0]?.failure;
   if (hasOneTry && failure) return { status: "failed", reason: failure.reason };
