@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Tokens } from "../../orchestrator/model/values.ts";
 import { jsonEvents, type Report } from "../report.ts";
 
 /** Reads the closing `result` event that several tools have taken over from Claude Code, each with its own usage. */
@@ -41,6 +42,22 @@ export const chatMessages: (line: string, report: Report) => void = jsonEvents(
 export function messageText(): z.ZodType<string> {
   const parts = z.array(z.object({ text: z.string().default("") }));
   return z.union([z.string(), parts.transform((list) => list.map(({ text }) => text).join(""))]);
+}
+
+/** Usage in Anthropic's form, where the input leaves out what was read from the cache or written to it. */
+export function anthropicUsage(): z.ZodType<Tokens> {
+  return z
+    .object({
+      input_tokens: count(),
+      output_tokens: count(),
+      cache_read_input_tokens: count(),
+      cache_creation_input_tokens: count(),
+    })
+    .transform((usage) => ({
+      input: usage.input_tokens + usage.cache_creation_input_tokens,
+      cachedInput: usage.cache_read_input_tokens,
+      output: usage.output_tokens,
+    }));
 }
 
 /** A count that a tool may leave out, or give as null. */

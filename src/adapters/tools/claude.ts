@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
+import { anthropicUsage } from "../drivers/common-events.ts";
 import { flag, toolNames } from "../invocation.ts";
 import { anthropic } from "../providers.ts";
 import { jsonEvents, kindOfStatus } from "../report.ts";
@@ -61,14 +62,7 @@ export const claude: Adapter = defineAdapter({
           terminal_reason: z.string().nullish(),
           result: z.string().optional(),
           total_cost_usd: z.number().optional(),
-          usage: z
-            .object({
-              input_tokens: z.number(),
-              output_tokens: z.number(),
-              cache_read_input_tokens: z.number().default(0),
-              cache_creation_input_tokens: z.number().default(0),
-            })
-            .optional(),
+          usage: anthropicUsage().optional(),
         }),
       ]),
     (event, report) => {
@@ -81,10 +75,7 @@ export const claude: Adapter = defineAdapter({
       }
       const { usage, result = "" } = event;
       report.costUsd = event.total_cost_usd ?? null;
-      if (usage !== undefined) {
-        const input = usage.input_tokens + usage.cache_creation_input_tokens;
-        report.tokens = { input, cachedInput: usage.cache_read_input_tokens, output: usage.output_tokens };
-      }
+      report.tokens = usage ?? null;
       if (!event.is_error) report.answer = result;
       else if (event.terminal_reason === "api_error" && !event.api_error_status) report.fail("infrastructure", result);
       else report.failWithStatus(event.api_error_status, result || event.subtype);

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count, resultEvent } from "../drivers/common-events.ts";
 import { fixedAddress } from "../drivers/direct-access.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { flag } from "../invocation.ts";
 import { tokensIncludingCache } from "../report.ts";
 
@@ -18,14 +17,14 @@ export const commandCode: Adapter = defineAdapter({
   obstacle: fixedAddress,
   exitKinds: { 3: "auth", 5: "quota", 6: "infrastructure", 7: "infrastructure", 10: "quota" },
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        ...["-p", "--yolo", "--trust", "--skip-onboarding", "--no-auto-update", "--no-skills"],
-        ...["--output-format", "json", ...flag("-m", call.model), ...flag("--max-turns", call.turns)],
-        ...(call.settings.args ?? []),
-      ],
-    }),
+  invoke: (call) => ({
+    args: [
+      ...["-p", "--yolo", "--trust", "--skip-onboarding", "--no-auto-update", "--no-skills"],
+      ...["--output-format", "json", ...flag("-m", call.model), ...flag("--max-turns", call.turns)],
+      ...(call.settings.args ?? []),
+    ],
+    stdin: call.prompt,
+  }),
 
   readLine: resultEvent(
     () => ({

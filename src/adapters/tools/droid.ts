@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
+import { anthropicUsage } from "../drivers/common-events.ts";
 import { type Call, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents } from "../report.ts";
@@ -52,20 +53,11 @@ export const droid: Adapter = defineAdapter({
       z.object({
         type: z.literal("completion"),
         finalText: z.string(),
-        usage: z
-          .object({
-            input_tokens: z.number(),
-            output_tokens: z.number(),
-            cache_read_input_tokens: z.number().default(0),
-            cache_creation_input_tokens: z.number().default(0),
-          })
-          .optional(),
+        usage: anthropicUsage().optional(),
       }),
     ({ finalText, usage }, report) => {
       report.answer = finalText;
-      if (usage === undefined) return;
-      const input = usage.input_tokens + usage.cache_creation_input_tokens;
-      report.tokens = { input, cachedInput: usage.cache_read_input_tokens, output: usage.output_tokens };
+      report.tokens = usage ?? null;
     },
   ),
 });

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { needsLogin } from "../drivers/direct-access.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 
 export const forge: Adapter = defineAdapter<{ provider?: string }>({
   name: "forge",
@@ -15,9 +14,9 @@ export const forge: Adapter = defineAdapter<{ provider?: string }>({
   obstacle: needsLogin,
   choosesModel: ({ options }) => options?.provider !== undefined,
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: ["-C", call.folders.worktree, ...(call.settings.args ?? [])],
-      env: call.model ? { FORGE_SESSION__PROVIDER_ID: call.options.provider, FORGE_SESSION__MODEL_ID: call.model } : {},
-    }),
+  invoke: (call) => ({
+    args: ["-C", call.folders.worktree, ...(call.settings.args ?? [])],
+    env: call.model ? { FORGE_SESSION__PROVIDER_ID: call.options.provider, FORGE_SESSION__MODEL_ID: call.model } : {},
+    stdin: call.prompt,
+  }),
 });

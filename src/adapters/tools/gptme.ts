@@ -2,7 +2,6 @@ import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
 import { direct, fixedAddress } from "../drivers/direct-access.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { jsonEvents } from "../report.ts";
 
 export const gptme: Adapter = defineAdapter({
@@ -16,14 +15,14 @@ export const gptme: Adapter = defineAdapter({
   obstacle: fixedAddress,
   exitKinds: { 75: "quota", 76: "auth", 77: "infrastructure" },
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        ...["--non-interactive", "--output-format", "json", "-w", call.folders.worktree],
-        ...["-m", `${call.endpoint?.provider}/${call.model}`, ...(call.settings.args ?? [])],
-        "Follow the instructions below.",
-      ],
-    }),
+  invoke: (call) => ({
+    args: [
+      ...["--non-interactive", "--output-format", "json", "-w", call.folders.worktree],
+      ...["-m", `${call.endpoint?.provider}/${call.model}`, ...(call.settings.args ?? [])],
+      "Follow the instructions below.",
+    ],
+    stdin: call.prompt,
+  }),
 
   readLine: jsonEvents(
     () => {

@@ -1,7 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { fixedAddress } from "../drivers/direct-access.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { flag } from "../invocation.ts";
 
 export const kiro: Adapter = defineAdapter({
@@ -15,13 +14,13 @@ export const kiro: Adapter = defineAdapter({
   obstacle: fixedAddress,
   exitKinds: { 3: "infrastructure", 4: "infrastructure" },
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        ...["chat", "--no-interactive", "--trust-all-tools", "--wrap", "never"],
-        ...[...flag("--model", call.model), ...(call.settings.args ?? [])],
-      ],
-    }),
+  invoke: (call) => ({
+    args: [
+      ...["chat", "--no-interactive", "--trust-all-tools", "--wrap", "never"],
+      ...[...flag("--model", call.model), ...(call.settings.args ?? [])],
+    ],
+    stdin: call.prompt,
+  }),
 
   finish({ code, output }, report) {
     report.answer = stripVTControlCharacters(report.answer);

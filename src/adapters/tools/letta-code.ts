@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count, resultEvent } from "../drivers/common-events.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { flag } from "../invocation.ts";
 import { tokensIncludingCache } from "../report.ts";
 
@@ -18,14 +17,14 @@ export const lettaCode: Adapter = defineAdapter({
   ],
   strays: [".letta/**"],
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        ...["-p", "--yolo", "--new-agent", "--output-format", "stream-json"],
-        ...[...flag("--model", call.model), ...flag("--max-turns", call.turns), ...(call.settings.args ?? [])],
-      ],
-      env: { LETTA_BASE_URL: call.endpoint?.url },
-    }),
+  invoke: (call) => ({
+    args: [
+      ...["-p", "--yolo", "--new-agent", "--output-format", "stream-json"],
+      ...[...flag("--model", call.model), ...flag("--max-turns", call.turns), ...(call.settings.args ?? [])],
+    ],
+    env: { LETTA_BASE_URL: call.endpoint?.url },
+    stdin: call.prompt,
+  }),
 
   readLine: resultEvent(
     () => ({

@@ -1,7 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { chatMessages } from "../drivers/common-events.ts";
 import { fixedAddress } from "../drivers/direct-access.ts";
-import { promptFromFile } from "../drivers/prompt-from-file.ts";
 import { flag } from "../invocation.ts";
 
 export const mistral: Adapter = defineAdapter({
@@ -14,15 +13,15 @@ export const mistral: Adapter = defineAdapter({
   providers: [{ name: "mistral", keys: ["MISTRAL_API_KEY"], baseUrl: "https://api.mistral.ai" }],
   obstacle: fixedAddress,
 
-  invoke: (call) =>
-    promptFromFile(call, {
-      args: [
-        ...["--auto-approve", "--trust", "--workdir", call.folders.worktree, "--output", "streaming"],
-        // Last, since it would take the next word as the prompt.
-        ...[...flag("--max-turns", call.turns), ...(call.settings.args ?? []), "-p"],
-      ],
-      env: { VIBE_ACTIVE_MODEL: call.model ?? undefined },
-    }),
+  invoke: (call) => ({
+    args: [
+      ...["--auto-approve", "--trust", "--workdir", call.folders.worktree, "--output", "streaming"],
+      // Last, since it would take the next word as the prompt.
+      ...[...flag("--max-turns", call.turns), ...(call.settings.args ?? []), "-p"],
+    ],
+    env: { VIBE_ACTIVE_MODEL: call.model ?? undefined },
+    stdin: call.prompt,
+  }),
 
   readLine: chatMessages,
 });
