@@ -87,6 +87,9 @@ function accessObstacle(adapter: Adapter, agent: Configured): string | null {
     const login = adapter.login ? `, or \`agents.${agent.name}.login: true\` to use the tool's own login` : "";
     return `It has no key. Set ${[...variables].join(" or ")}${login}.`;
   }
+  if (provider.fixedAddress && agent.settings.baseUrl !== undefined) {
+    return `It cannot be given an address for \`${provider.name}\`. Remove \`agents.${agent.name}.baseUrl\`.`;
+  }
   if (url !== null) return null;
   const variable = provider.baseUrlVariable === undefined ? "" : ` or ${provider.baseUrlVariable}`;
   return `It has no address. Set \`agents.${agent.name}.baseUrl\`${variable} to one that starts with http or https.`;

@@ -9,6 +9,8 @@ export interface Provider {
   keyOptional?: boolean;
   /** The operator's `baseUrl` overrides it. Null when only the operator can know. */
   baseUrl: string | null;
+  /** The tool cannot be told another address. `baseUrl` is then refused, or the key would go to the usual one. */
+  fixedAddress?: boolean;
   /** A variable that overrides the default address. */
   baseUrlVariable?: string;
   /** Set it only if `invoke` points the tool at `endpoint.url`: its calls then go through the gateway. */

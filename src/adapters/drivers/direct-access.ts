@@ -9,12 +9,7 @@ export const direct: Record<keyof typeof withDefaultModel, Provider> = {
 };
 
 function withoutGateway({ format: _format, baseUrlVariable: _variable, ...provider }: Provider): Provider {
-  return provider;
-}
-
-/** The obstacle of a tool that would ignore `baseUrl`, and send its key to the usual address. */
-export function fixedAddress({ name, settings }: Configured): string | null {
-  return settings.baseUrl === undefined ? null : `It cannot be given an address. Remove \`agents.${name}.baseUrl\`.`;
+  return { ...provider, fixedAddress: true };
 }
 
 /** The obstacle of a tool that takes no key. */

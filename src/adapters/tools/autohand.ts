@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { plainPrompt } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
@@ -13,8 +12,7 @@ export const autohand: Adapter = defineAdapter({
   command: "autohand",
   install: "npm i -g autohand-cli",
   env: { AUTOHAND_SKIP_UPDATE_CHECK: "1" },
-  providers: [{ name: "autohand", keys: ["AUTOHAND_API_KEY"], baseUrl: "https://api.autohand.ai" }],
-  obstacle: fixedAddress,
+  providers: [{ name: "autohand", keys: ["AUTOHAND_API_KEY"], baseUrl: "https://api.autohand.ai", fixedAddress: true }],
   promptInArgument: true,
 
   invoke: (call) => ({

@@ -13,7 +13,9 @@ export const codebuff: Adapter<CodebuffOptions> = defineAdapter<CodebuffOptions>
   evidence: "docs",
   evidenceVersion: "0.10.7",
   note: "Install the SDK yourself, and name its folder in `options.folder`. `options.agent` is an id from its store.",
-  providers: [{ name: "codebuff", keys: ["CODEBUFF_API_KEY"], baseUrl: "https://www.codebuff.com" }],
+  providers: [
+    { name: "codebuff", keys: ["CODEBUFF_API_KEY"], baseUrl: "https://www.codebuff.com", fixedAddress: true },
+  ],
   options: () => sdkOptions().extend({ agent: z.string().default("codebuff/base@0.0.16") }),
   choosesModel: false,
 });

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count, resultEvent } from "../drivers/common-events.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { flag } from "../invocation.ts";
 import { tokensIncludingCache } from "../report.ts";
 
@@ -13,8 +12,9 @@ export const commandCode: Adapter = defineAdapter({
   note: "This version has been seen to crash at start. It loads a repository's `.env`.",
   command: ["command-code", "commandcode"],
   install: "npm i -g command-code",
-  providers: [{ name: "command-code", keys: ["COMMAND_CODE_API_KEY"], baseUrl: "https://api.commandcode.ai" }],
-  obstacle: fixedAddress,
+  providers: [
+    { name: "command-code", keys: ["COMMAND_CODE_API_KEY"], baseUrl: "https://api.commandcode.ai", fixedAddress: true },
+  ],
   exitKinds: { 3: "auth", 5: "quota", 6: "infrastructure", 7: "infrastructure", 10: "quota" },
 
   invoke: (call) => ({

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count, resultEvent } from "../drivers/common-events.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { plainPrompt } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 
@@ -13,8 +12,7 @@ export const cursor: Adapter = defineAdapter({
   // Not `agent`, which another vendor installs too.
   command: "cursor-agent",
   install: "curl https://cursor.com/install -fsS | bash",
-  providers: [{ name: "cursor", keys: ["CURSOR_API_KEY"], baseUrl: "https://api2.cursor.sh" }],
-  obstacle: fixedAddress,
+  providers: [{ name: "cursor", keys: ["CURSOR_API_KEY"], baseUrl: "https://api2.cursor.sh", fixedAddress: true }],
   promptInArgument: true,
 
   invoke: (call) => ({

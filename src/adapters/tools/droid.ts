@@ -19,6 +19,7 @@ export const droid: Adapter = defineAdapter({
       name: "factory",
       keys: ["FACTORY_API_KEY"],
       baseUrl: "https://api.factory.ai",
+      fixedAddress: true,
       reach: ["https://app.factory.ai"],
       models: { opus: "claude-opus-5", sonnet: "claude-sonnet-5", haiku: "claude-haiku-4-5-20251001" },
     },

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
-import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { direct } from "../drivers/direct-access.ts";
 import { jsonEvents } from "../report.ts";
 
 export const gptme: Adapter = defineAdapter({
@@ -12,7 +12,6 @@ export const gptme: Adapter = defineAdapter({
   command: "gptme",
   install: "pipx install gptme",
   providers: [direct.anthropic, direct.openai],
-  obstacle: fixedAddress,
   exitKinds: { 75: "quota", 76: "auth", 77: "infrastructure" },
 
   invoke: (call) => ({

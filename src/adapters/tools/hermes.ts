@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
-import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { direct } from "../drivers/direct-access.ts";
 import { plainPrompt } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { parseJson } from "../report.ts";
@@ -14,7 +14,6 @@ export const hermes: Adapter = defineAdapter({
   // A JavaScript engine has the same name.
   auto: "last",
   providers: [direct.anthropic, direct.openai],
-  obstacle: fixedAddress,
   // Its other ways to take a prompt write no usage file.
   promptInArgument: true,
 

@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { flag } from "../invocation.ts";
 
 export const kiro: Adapter = defineAdapter({
@@ -10,8 +9,9 @@ export const kiro: Adapter = defineAdapter({
   note: "It spends credits, and reports no cost.",
   command: "kiro-cli",
   install: "curl -fsSL https://cli.kiro.dev/install | bash",
-  providers: [{ name: "kiro", keys: ["KIRO_API_KEY"], baseUrl: "https://q.us-east-1.amazonaws.com" }],
-  obstacle: fixedAddress,
+  providers: [
+    { name: "kiro", keys: ["KIRO_API_KEY"], baseUrl: "https://q.us-east-1.amazonaws.com", fixedAddress: true },
+  ],
   exitKinds: { 3: "infrastructure", 4: "infrastructure" },
 
   invoke: (call) => ({

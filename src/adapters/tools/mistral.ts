@@ -1,6 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { chatMessages } from "../drivers/common-events.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { flag } from "../invocation.ts";
 
 export const mistral: Adapter = defineAdapter({
@@ -10,8 +9,7 @@ export const mistral: Adapter = defineAdapter({
   evidenceVersion: "2.18.4",
   command: "vibe",
   install: "curl -LsSf https://mistral.ai/vibe/install.sh | bash",
-  providers: [{ name: "mistral", keys: ["MISTRAL_API_KEY"], baseUrl: "https://api.mistral.ai" }],
-  obstacle: fixedAddress,
+  providers: [{ name: "mistral", keys: ["MISTRAL_API_KEY"], baseUrl: "https://api.mistral.ai", fixedAddress: true }],
 
   invoke: (call) => ({
     args: [

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
-import { fixedAddress } from "../drivers/direct-access.ts";
 import { promptInFile } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
@@ -13,8 +12,7 @@ export const muse: Adapter = defineAdapter({
   note: "Known only from third parties' descriptions, and its flags differ by version.",
   command: "muse",
   install: "curl -fsSL https://dev.meta.ai/install.sh | sh",
-  providers: [{ name: "meta", keys: ["META_API_KEY"], baseUrl: "https://api.meta.ai" }],
-  obstacle: fixedAddress,
+  providers: [{ name: "meta", keys: ["META_API_KEY"], baseUrl: "https://api.meta.ai", fixedAddress: true }],
 
   invoke: (call) =>
     promptInFile(call, "--prompt-file", {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { direct } from "../drivers/direct-access.ts";
 import { plainPrompt } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { codex } from "./codex.ts";
@@ -15,7 +15,6 @@ export const openInterpreter: Adapter = defineAdapter<{ legacy: boolean }>({
   auto: "last",
   providers: [direct.openai],
   options: () => z.strictObject({ legacy: z.boolean().default(false) }),
-  obstacle: fixedAddress,
 
   invoke(call) {
     const own = call.settings.args ?? [];

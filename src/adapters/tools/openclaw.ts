@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
-import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { direct } from "../drivers/direct-access.ts";
 import { promptInFile } from "../drivers/prompt.ts";
 import { parseJson } from "../report.ts";
 
@@ -13,7 +13,6 @@ export const openclaw: Adapter = defineAdapter({
   command: "openclaw",
   install: "npm i -g openclaw",
   providers: [direct.anthropic, direct.openai, direct.google],
-  obstacle: fixedAddress,
 
   invoke: (call) =>
     promptInFile(call, "--message-file", {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../drivers/common-events.ts";
-import { direct, fixedAddress } from "../drivers/direct-access.ts";
+import { direct } from "../drivers/direct-access.ts";
 import { promptInFile } from "../drivers/prompt.ts";
 import { flag } from "../invocation.ts";
 import { parseJson, tokensIncludingCache } from "../report.ts";
@@ -20,9 +20,9 @@ export const rooCode: Adapter = defineAdapter({
       name: "openrouter",
       keys: ["OPENROUTER_API_KEY"],
       baseUrl: "https://openrouter.ai/api/v1",
+      fixedAddress: true,
     },
   ],
-  obstacle: fixedAddress,
 
   invoke: (call) =>
     promptInFile(call, "--prompt-file", {
