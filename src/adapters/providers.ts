@@ -50,6 +50,7 @@ export const openai: Provider = {
   baseUrl: "https://api.openai.com/v1",
   baseUrlVariable: "OPENAI_BASE_URL",
   format: "openai",
+  models: { opus: "gpt-6.3-astra", sonnet: "gpt-6.2-sol", haiku: "gpt-6-luna" },
 };
 
 export const google: Provider = {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
@@ -142,6 +142,45 @@ describe("edits from a model with no tools", () => {
       ],
     });
     expect(() => parseReply("@@@ write a.js\nfunction (")).toThrow("cut short within a.js");
+  });
+});
+
+describe("iac with Pulumi", () => {
+  const script = `#!/bin/sh
+case $1 in
+whoami) echo '{"user":"maintainer","url":"'$(sed -n 's/^  url: //p' Pulumi.yaml)'"}' ;;
+preview) echo "one bucket" >"$4"; echo "$1 $2 $3 in $(basename "$PWD"):" $(shift 4; echo "$@") ;;
+up) echo "$1 $2 $3: $(cat "$4")" ;;
+esac`;
+  function benchFor(backend: string) {
+    const command = join(scratch({ pulumi: script }), "pulumi");
+    chmodSync(command, 0o755);
+    return openBench({
+      settings: { sandbox: "none", agents: { iac: { command, apply: true, options: { stack: "production" } } } },
+      env: { PATH },
+      files: { "infra/Pulumi.yaml": `backend:\n  url: ${backend}\n` },
+    });
+  }
+
+  test("it previews the task's project, and applies the plan that it saved", async () => {
+    await using bench = await benchFor("s3://state");
+
+    const { result, changed } = await bench.run("iac");
+    const applied = await bench.run("iac", { apply: result.outcome?.artifact ?? undefined });
+
+    expect(result.answer).toBe(
+      "preview --diff --save-plan in infra: --non-interactive --color never --stack production",
+    );
+    expect(changed).toEqual({});
+    expect(applied.result.answer).toBe("up --yes --plan: one bucket");
+  });
+
+  test("nothing is applied when the project keeps its state in the worktree", async () => {
+    await using bench = await benchFor("file://.");
+
+    const { result } = await bench.run("iac", { apply: Buffer.from("one bucket") });
+
+    expect(result.failure?.reason).toContain("Use a remote backend");
   });
 });
 

@@ -154,3 +154,8 @@ test.each([
   const agents = await load({ [name]: { baseUrl: "https://llm.example.com" } }, { PATH: toolsNamed(name), [key]: "k" });
   expect(agents.find(name)?.obstacle()).toEqual(isRefused ? expect.stringContaining(`agents.${name}.baseUrl`) : null);
 });
+
+test.each(["codex", "opencode", "cline", "openai"])("%s never asks OpenAI for a model named `haiku`", async (name) => {
+  const agent = (await load({}, { OPENAI_API_KEY: "k" })).find(name);
+  expect(agent && modelAccess(agent.adapter, agent.configured, "haiku").model).toBe("gpt-6-luna");
+});

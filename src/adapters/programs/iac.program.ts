@@ -38,7 +38,11 @@ async function terraform(order: Order<IacOrder>, cwd: string): Promise<string> {
 }
 
 async function pulumi({ command, options, settings }: Order<IacOrder>, cwd: string): Promise<string> {
-  if (options.apply && process.env.PULUMI_BACKEND_URL?.startsWith("file:")) refuseLocalState();
+  if (options.apply) {
+    // Either the environment or the project's own file may name the backend.
+    const { stdout } = await run(String(command), ["whoami", "--json", "--non-interactive"], { cwd });
+    if (JSON.parse(stdout.toString()).url.startsWith("file:")) refuseLocalState();
+  }
   const args = [
     ...(options.apply ? ["up", "--yes", "--plan"] : ["preview", "--diff", "--save-plan"]),
     ...[options.planFile, "--non-interactive", "--color", "never"],

@@ -9,7 +9,7 @@ export const auggie: Adapter = defineAdapter({
   title: "Auggie",
   evidence: "docs",
   evidenceVersion: "0.36.0",
-  note: "Set `baseUrl` to your tenant's address. It indexes the worktree without asking.",
+  note: "Set `baseUrl` to your tenant's address. It indexes the worktree without asking. Whether it runs commands unasked is unconfirmed.",
   command: "auggie",
   install: "npm i -g @augmentcode/auggie",
   env: { AUGMENT_DISABLE_AUTO_UPDATE: "1" },

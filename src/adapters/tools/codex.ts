@@ -17,7 +17,7 @@ export const codex: Adapter = defineAdapter({
     paths: [".codex/auth.json"],
     reach: ["https://chatgpt.com", "https://auth.openai.com", "https://api.openai.com"],
   },
-  models: { opus: "gpt-6.3-astra", sonnet: "gpt-6.2-sol", haiku: "gpt-6-luna" },
+  models: openai.models,
   mcp: true,
   instructionFiles: ["AGENTS.md"],
 

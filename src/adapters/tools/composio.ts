@@ -7,7 +7,7 @@ export const composio: Adapter = defineAdapter({
   name: "composio",
   title: "Agent Orchestrator",
   evidence: "docs",
-  note: "The npm package, which starts Claude Code in tmux. Its rewrite in Go needs a daemon, and is not supported.",
+  note: "The npm package, which starts Claude Code in tmux. Its rewrite in Go needs a daemon, and is not supported. The fields of `ao status --json` are unconfirmed.",
   command: "ao",
   install: "npm i -g @aoagents/ao",
   // The hooks by which it watches its agent.

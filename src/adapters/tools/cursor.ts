@@ -12,7 +12,15 @@ export const cursor: Adapter = defineAdapter({
   // Not `agent`, which another vendor installs too.
   command: "cursor-agent",
   install: "curl https://cursor.com/install -fsS | bash",
-  providers: [{ name: "cursor", keys: ["CURSOR_API_KEY"], baseUrl: "https://api2.cursor.sh", fixedAddress: true }],
+  providers: [
+    {
+      name: "cursor",
+      keys: ["CURSOR_API_KEY"],
+      baseUrl: "https://api2.cursor.sh",
+      fixedAddress: true,
+      reach: ["https://*.api5.cursor.sh"],
+    },
+  ],
   promptInArgument: true,
 
   invoke: (call) => ({

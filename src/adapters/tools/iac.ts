@@ -18,7 +18,7 @@ export const iac: Adapter<IacOptions> = defineAdapter({
   title: "OpenTofu, Terraform or Pulumi",
   evidence: "binary",
   evidenceVersion: "(OpenTofu 1.11.5)",
-  note: "It plans, and applies only a saved plan that was approved. Terraform and Pulumi have not been run.",
+  note: "It plans, and applies only a saved plan that was approved. Terraform has not been run, and Pulumi only as a fake.",
   command: ["tofu", "terraform", "pulumi"],
   versionArgs: ["version"],
   // Pulumi's saved plans are experimental.

@@ -7,10 +7,10 @@ export const kimi: Adapter = defineAdapter<{ legacy: boolean }>({
   name: "kimi",
   title: "Kimi Code",
   evidence: "docs",
-  note: "For the older kimi-cli, which has the same command, set `options.legacy: true`.",
+  note: "Its default model is `kimi-k2.7-code`. For the older kimi-cli, which has the same command, set `options.legacy: true`.",
   command: "kimi",
   install: "curl -fsSL https://code.kimi.com/kimi-code/install.sh | bash",
-  env: { KIMI_CODE_NO_AUTO_UPDATE: "1" },
+  env: { KIMI_CODE_NO_AUTO_UPDATE: "1", KIMI_DISABLE_TELEMETRY: "1" },
   providers: [
     {
       name: "kimi",
@@ -18,7 +18,7 @@ export const kimi: Adapter = defineAdapter<{ legacy: boolean }>({
       baseUrl: "https://api.moonshot.ai/v1",
       baseUrlVariable: "KIMI_BASE_URL",
       format: "openai",
-      defaultModel: "kimi-k2.5",
+      defaultModel: "kimi-k2.7-code",
     },
   ],
   options: () => z.strictObject({ legacy: z.boolean().default(false) }),

@@ -6,11 +6,17 @@ export const kiro: Adapter = defineAdapter({
   name: "kiro",
   title: "Kiro CLI",
   evidence: "docs",
-  note: "It spends credits, and reports no cost.",
+  note: "It spends credits, and reports no cost. Outside us-east-1, add its hosts to `network.agent`.",
   command: "kiro-cli",
   install: "curl -fsSL https://cli.kiro.dev/install | bash",
   providers: [
-    { name: "kiro", keys: ["KIRO_API_KEY"], baseUrl: "https://q.us-east-1.amazonaws.com", fixedAddress: true },
+    {
+      name: "kiro",
+      keys: ["KIRO_API_KEY"],
+      baseUrl: "https://runtime.us-east-1.kiro.dev",
+      fixedAddress: true,
+      reach: ["https://management.us-east-1.kiro.dev", "https://q.us-east-1.amazonaws.com"],
+    },
   ],
   exitKinds: { 3: "infrastructure", 4: "infrastructure" },
 

@@ -9,7 +9,7 @@ export const openInterpreter: Adapter = defineAdapter<{ legacy: boolean }>({
   name: "open_interpreter",
   title: "Open Interpreter",
   evidence: "docs",
-  note: "The fork of Codex. For the Python program, which has the same command, set `options.legacy: true`.",
+  note: "The fork of Codex, assumed to print Codex's events. For the Python program, which has the same command, set `options.legacy: true`.",
   command: "interpreter",
   install: "curl -fsSL https://www.openinterpreter.com/install | sh",
   auto: "last",

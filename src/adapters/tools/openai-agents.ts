@@ -2,7 +2,6 @@ import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { type SdkOptions, sdkOptions, sdkProgram } from "../drivers/sdk.ts";
 import { openai } from "../providers.ts";
-import { codex } from "./codex.ts";
 
 export interface OpenAiAgentsOptions extends SdkOptions {
   api: "responses" | "chat_completions";
@@ -16,6 +15,5 @@ export const openaiAgents: Adapter<OpenAiAgentsOptions> = defineAdapter<OpenAiAg
   evidenceVersion: "0.20.0",
   note: "Install the SDK yourself, and name its folder in `options.folder`.",
   providers: [openai],
-  models: codex.models,
   options: () => sdkOptions().extend({ api: z.enum(["responses", "chat_completions"]).default("responses") }),
 });

@@ -1,11 +1,9 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { toolLoop } from "../drivers/tool-loop.ts";
 import { withDefaultModel } from "../providers.ts";
-import { codex } from "./codex.ts";
 
 export const openai: Adapter = defineAdapter({
   ...toolLoop(withDefaultModel.openai),
   name: "openai",
   title: "OpenAI's API, with Divisi's tool loop",
-  models: codex.models,
 });

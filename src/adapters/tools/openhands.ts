@@ -10,7 +10,7 @@ export const openhands: Adapter = defineAdapter({
   title: "OpenHands CLI",
   evidence: "docs",
   evidenceVersion: "1.16.0",
-  note: "Its makers only maintain it. Its exit status says nothing about the work.",
+  note: "Its makers only maintain it. Its exit status says nothing about the work. The fields that its answer is read from are unconfirmed.",
   command: "openhands",
   install: "uv tool install openhands --python 3.12",
   providers: [withDefaultModel.anthropic, withDefaultModel.openai],

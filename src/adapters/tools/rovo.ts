@@ -6,7 +6,7 @@ export const rovo: Adapter = defineAdapter({
   name: "rovo",
   title: "Rovo Dev",
   evidence: "docs",
-  note: "Needs `login: true`, after `acli rovodev auth login`.",
+  note: "Needs `login: true`, after `acli rovodev auth login`. The agent can then read every login in `~/.config/acli`.",
   command: "acli",
   login: { paths: [".rovodev", ".config/acli"], reach: ["https://api.atlassian.com"] },
   obstacle: needsLogin,
