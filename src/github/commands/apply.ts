@@ -4,9 +4,8 @@ import { newRunId } from "../../orchestrator/driver/run-id.ts";
 import type { RunState, Task } from "../../orchestrator/model/state.ts";
 import { tellingAttempt } from "../../orchestrator/views.ts";
 import type { RunRow } from "../../store/store.ts";
-import { waitBehind } from "../orders/answers.ts";
+import { ifWithdrawn, waitBehind } from "../orders/answers.ts";
 import { launch, readGround } from "../orders/launch.ts";
-import { isWithdrawn } from "../orders/memory.ts";
 import type { Order, Reply } from "../orders/order.ts";
 import { shownComment } from "../orders/shown.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
@@ -40,8 +39,7 @@ export async function apply(order: Order, taskId: string): Promise<Reply> {
   }
   if (!(await store.blobs.get(artifact)))
     throw new UserError({ cause: `The plan of ${name} has expired.`, remedy: planAgain });
-  if (await isWithdrawn(order)) return { answer: "This was cancelled before it started." };
-  if (place.active) return waitBehind(order, place.active);
+  if (place.active) return (await ifWithdrawn(order)) ?? waitBehind(order, place.active);
 
   const ground = await readGround(order, row.branch);
   const { title, files } = task.outline;
@@ -79,8 +77,7 @@ async function savedPlan({ runs, place }: Order, id: string): Promise<SavedPlan>
     if (!task || task.outline.origin?.kind === "apply") continue;
     const attempt = tellingAttempt(task);
     const artifact = attempt?.report?.outcome?.artifact;
-    if (attempt && artifact)
-      return { row, run, task, artifact, agent: attempt.route.agent };
+    if (attempt && artifact) return { row, run, task, artifact, agent: attempt.route.agent };
     break;
   }
   throw new UserError({

@@ -85,3 +85,8 @@ export function repositoryOf({ address }: Pick<InboxEvent, "address">): string {
 export function conversationOf(event: Pick<InboxEvent, "address" | "number">): string {
   return `${repositoryOf(event)}#${event.number}`;
 }
+
+/** Whether someone addressed Divisi, and so expects an answer. */
+export function isAsked({ kind }: Trigger): boolean {
+  return kind === "comment" || kind === "labelled" || kind === "button";
+}

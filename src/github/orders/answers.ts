@@ -3,10 +3,11 @@ import type { RunState } from "../../orchestrator/model/state.ts";
 import { runStatus } from "../../orchestrator/views.ts";
 import { ensureComment, ensureReply } from "../api/comments.ts";
 import { Deferred, persist } from "../api/faults.ts";
-import type { Trigger } from "../inbox/events.ts";
+import { isAsked, type Trigger } from "../inbox/events.ts";
 import type { Visit } from "../inbox/visit.ts";
 import { bullets, code, paragraphs, prose } from "../text/safe.ts";
 import { command } from "../text/words.ts";
+import { isWithdrawn } from "./memory.ts";
 import type { Order, Reply } from "./order.ts";
 
 /** Answers where the trigger was, once for each `name`. */
@@ -18,6 +19,12 @@ export async function answer({ api }: Visit, trigger: Trigger, name: string, bod
 }
 
 const WAYS = `${command("status")} shows it, and ${command("cancel")} stops`;
+
+/** For a command that a later `cancel` took back. Null when there was none. */
+export async function ifWithdrawn(order: Order): Promise<Reply | null> {
+  if (!(await isWithdrawn(order))) return null;
+  return isAsked(order.trigger) ? { answer: "This was cancelled before it started." } : "done";
+}
 
 /** For a command that starts nothing, since this run is in its way. */
 export function pointTo(run: RunState): Reply {

@@ -37,8 +37,3 @@ export async function intentOf(visit: Visit, trigger: Trigger): Promise<Intent |
       return plainly(autoFix);
   }
 }
-
-/** Whether someone addressed Divisi, and so expects an answer. */
-export function isAsked({ kind }: Trigger): boolean {
-  return kind === "comment" || kind === "labelled" || kind === "button";
-}

@@ -9,6 +9,7 @@ import { type Lineage, readLineage } from "../lineage.ts";
 import { checkBranchRules } from "../publish/rules.ts";
 import type { Frozen } from "../request/draft.ts";
 import type { Target, Thread } from "../target.ts";
+import { ifWithdrawn } from "./answers.ts";
 import { keyOf, markHandled, noteTrigger, predates } from "./memory.ts";
 import type { Order, Reply } from "./order.ts";
 
@@ -81,6 +82,9 @@ export async function launch(order: Order, ground: Ground, asked: Launch): Promi
     await markHandled(tables, trigger);
   }
 
+  // An issue and its pull request have a queue each, so a `cancel` on the other may have come while this was prepared.
+  const withdrawn = await ifWithdrawn(order);
+  if (withdrawn) return withdrawn;
   if (await runs.start(run, alongside)) return "done";
   // Only now, when the new run is known to be sound, does the one that awaits approval give way.
   const holder = place.active && (await runs.state(place.active.id));

@@ -1,11 +1,12 @@
 import { messageOf, type Problem, UserError } from "../../errors.ts";
 import { runStatus } from "../../orchestrator/views.ts";
 import { diagnose } from "../api/faults.ts";
-import { inboxJob, type Trigger } from "../inbox/events.ts";
+import { readDelivery } from "../delivery.ts";
+import { inboxJob, isAsked, type Trigger } from "../inbox/events.ts";
 import type { Visit } from "../inbox/visit.ts";
-import { answer, pointTo, problemText, react, refuse, waitBehind } from "./answers.ts";
-import { type Intent, intentOf, isAsked } from "./intent.ts";
-import { isHandled, isWithdrawn, markHandled } from "./memory.ts";
+import { answer, ifWithdrawn, pointTo, problemText, react, refuse, waitBehind } from "./answers.ts";
+import { type Intent, intentOf } from "./intent.ts";
+import { isHandled, markHandled } from "./memory.ts";
 import type { Order, Reply } from "./order.ts";
 import { readPlace } from "./place.ts";
 import { waitTurn } from "./turns.ts";
@@ -41,9 +42,8 @@ async function carryOut(visit: Visit, trigger: Trigger, intent: Intent): Promise
   const order: Order = { ...visit, ...words, trigger, command, place: await readPlace(visit, trigger) };
   if (command.timing === "at-once") return command.act(order);
 
-  if (await isWithdrawn(order)) {
-    return isAsked(trigger) ? { answer: "This was cancelled before it started." } : "done";
-  }
+  const withdrawn = await ifWithdrawn(order);
+  if (withdrawn) return withdrawn;
   const obstacle = obstacleTo(order);
   if (obstacle && !isAsked(trigger)) return "done";
   if (obstacle) throw new UserError(obstacle);
@@ -92,5 +92,8 @@ async function forwardToPull({ store, repository }: Visit, trigger: Trigger): Pr
   const branch = "branch" in trigger ? trigger.branch : null;
   const rows = branch ? await store.runs.list({ repository, branch }) : [named];
   const number = rows.find((row) => row?.repository === repository && row.pull)?.pull;
-  if (number) await store.jobs.send(inboxJob({ ...trigger, number }));
+  if (number) return void (await store.jobs.send(inboxJob({ ...trigger, number })));
+  // CI can fail between the first push and the opening of the pull request.
+  const delivery = rows[0] && (await readDelivery(store, rows[0].id));
+  if (delivery?.status === "pending" || delivery?.pull) throw new Error("Its pull request is still being opened.");
 }

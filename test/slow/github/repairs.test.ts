@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { finished, holdPublishing, noBroken } from "../../support/publishing.ts";
+import { ask, finished, holdPublishing, noBroken } from "../../support/publishing.ts";
 import { startWorld } from "../../support/world.ts";
 
 test("a thread is told what was done elsewhere, and a remark made during the repair is not taken as answered", async () => {
@@ -51,4 +51,31 @@ test("when planning fails on a pull request, the command that is suggested is on
   await world.maintainer.comments(pull, "/orchestrate add docs");
   await world.settle();
   expect(pull.lastBotComment()).toContain("Comment `/orchestrate <instructions>` to try again");
+});
+
+test("CI that fails before the pull request is open is still repaired", async () => {
+  const world = await startWorld({ settings: { autoFix: 1 } });
+  const opening = world.faults.hold(/^POST .*\/pulls$/);
+  const issue = await ask(world, ["api"]);
+  await opening.reached;
+  await world.github.ciReportsStatus(issue.runBranch, { context: "lint", state: "failure", description: "Too long" });
+  await world.until(() => world.logged.some(({ message }) => message.includes("still being opened")));
+  opening.release();
+  await world.until(() => world.agent.calls("fix-checks").length > 0);
+  expect(world.agent.calls("fix-checks")[0]?.prompt).toContain("Too long");
+  await world.settle();
+});
+
+test("a cancel on the issue stops a command on its pull request that is about to start", async () => {
+  const world = await startWorld();
+  const issue = await finished(world, ["api"]);
+  const preparing = world.faults.hold(/^POST .*\/access_tokens$/);
+  await world.maintainer.comments(issue.pull(), "/orchestrate drop api");
+  await preparing.reached;
+  await world.maintainer.comments(issue, "/orchestrate cancel");
+  await world.until(() => issue.lastBotComment()?.includes("No run was in progress"));
+  preparing.release();
+  await world.settle();
+  expect(issue.pull().lastBotComment()).toContain("cancelled before it started");
+  expect(await world.store.runs.list()).toHaveLength(1);
 });
