@@ -193,7 +193,7 @@ test("approve TASK applies a saved plan once, and only where the operator allows
   expect(await approve()).toContain("`apply: true`");
   await world.restart({ agents: { infra: { apply: true } } });
   expect(await approve(reader)).toContain("Only people with write access");
-  await maintainer.comments(issue, "/orchestrate plan");
+  await maintainer.comments(issue, `/orchestrate plan\n${body.replace("network", "other")}`);
   await world.settle();
   expect(await approve()).toContain("waits its turn");
   await maintainer.comments(issue, "/orchestrate cancel");
