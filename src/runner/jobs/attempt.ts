@@ -88,10 +88,11 @@ async function prepare(
     : { ...(await mirror.revision(call.from)), conflicts: [] };
 
   // A failed set-up does not stop the agent, whose task may be to mend it. The gates run it again, and they decide.
-  if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
+  const exit = setup && (await worktree.setUp(setup, { signal: job.signal, onOutput: output.write }));
   if (base) await worktree.restore(tree);
   job.signal.throwIfAborted();
-  return { commit: call.from, tree, afterSetup: setup ? await snapshotAfterSetup(worktree, tree) : tree, conflicts };
+  const afterSetup = exit && !exit.reused ? await snapshotAfterSetup(worktree, tree) : tree;
+  return { commit: call.from, tree, afterSetup, conflicts };
 }
 
 /** Where set-up left a tracked file that cannot be stored, its rewrites are undone, as they are before the gates. */

@@ -11,7 +11,7 @@ import { type Inventory, isFolder, settledStampOf, tickMs } from "./inventory.ts
 import { salvage } from "./salvage.ts";
 import { fewestFiles, Shelf } from "./shelf.ts";
 import type { Trash } from "./trash.ts";
-import { walk } from "./walk.ts";
+import { statOf, walk } from "./walk.ts";
 import type { SetupExit } from "./worktree.ts";
 
 /** The worktree that is being set up. */
@@ -116,9 +116,14 @@ export class Installs {
     site.onRelease.push((moved) =>
       this.#copies.put(lower, async (folder) => {
         const isThere = isReachable(moved(site.place[part.within]), part.path);
-        const kept = isThere ? await salvage(moved(target), folder, stamps) : null;
-        if (kept?.size !== stamps.size) throw new Error("The copy was changed.");
-        return stampsOf(folder);
+        const salvaged = isThere ? await salvage(moved(target), folder, stamps) : null;
+        if (salvaged?.lost.length !== 0) throw new Error("The copy was changed.");
+        await setTimeout(tickMs + 2);
+        for (const path of salvaged.moved) {
+          const stats = statOf(folder, path);
+          stamps.set(path, { stamp: stats ? settledStampOf(stats) : null });
+        }
+        return stamps;
       }),
     );
   }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { sha256 } from "../../digest.ts";
-import { onDisk } from "../git/names.ts";
+import { foldersAbove, onDisk } from "../git/names.ts";
 import { modes } from "../git/trees.ts";
 import { isTimeToPause, pause, statOf, walk } from "./walk.ts";
 
@@ -22,13 +22,25 @@ export interface Item {
   digest: string;
 }
 
-/** Digests are taken from `earlier` for the files that have not been touched since. */
-export async function takeInventory(root: string, earlier: Inventory = new Map()): Promise<Inventory> {
+export async function takeInventory(root: string): Promise<Inventory> {
   const inventory: Inventory = new Map();
   await walk(root, "", async (path, stats) => {
-    if (modeOf(stats)) inventory.set(path, await itemOf(root, path, stats, earlier.get(path)));
+    if (modeOf(stats)) inventory.set(path, await itemOf(root, path, stats));
     return true;
   });
+  return inventory;
+}
+
+/** The inventory of files that differ from an earlier one only at these paths, and in the folders above them. */
+export async function amendInventory(root: string, earlier: Inventory, paths: string[]): Promise<Inventory> {
+  const inventory = new Map(earlier);
+  // Each folder comes before its content, so no link that has taken a folder's place is followed.
+  for (const path of new Set(paths.flatMap((path) => [...foldersAbove(path), path]))) {
+    const stats = foldersAbove(path).every((above) => isFolder(inventory.get(above))) && statOf(root, path);
+    if (stats && modeOf(stats)) inventory.set(path, await itemOf(root, path, stats));
+    else inventory.delete(path);
+    if (isTimeToPause()) await pause();
+  }
   return inventory;
 }
 

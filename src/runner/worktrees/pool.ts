@@ -1,8 +1,8 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { type Checkout, checkOut, isNamed } from "./checkout.ts";
-import { type Inventory, settle, takeInventory } from "./inventory.ts";
-import { salvage } from "./salvage.ts";
+import { amendInventory, type Inventory, settle, takeInventory } from "./inventory.ts";
+import { type Salvaged, salvage } from "./salvage.ts";
 import { fewestFiles, Shelf } from "./shelf.ts";
 import type { Trash } from "./trash.ts";
 
@@ -14,7 +14,7 @@ export interface Pristine {
 
 /** Keeps the untouched files of finished checkouts, so that the next one of that repository writes only the rest. */
 export class Pool {
-  readonly #spares: Shelf<Pristine>;
+  readonly #spares: Shelf<Pristine & Salvaged>;
 
   constructor(private readonly trash: Trash) {
     this.#spares = new Shelf(trash);
@@ -22,15 +22,19 @@ export class Pool {
 
   async checkOut(checkout: Checkout, commit: string): Promise<Pristine> {
     const spare = await this.#spares.take(checkout.mirror.path);
-    const reused = spare && (await convertsAlike(checkout, spare.value.commit, commit)) ? spare : undefined;
-    if (reused) {
-      renameSync(join(reused.folder, "files"), checkout.root);
-      renameSync(join(reused.folder, "index"), checkout.index);
+    const changed = spare && (await changedBetween(checkout, spare.value.commit, commit));
+    if (spare && changed) {
+      renameSync(join(spare.folder, "files"), checkout.root);
+      renameSync(join(spare.folder, "index"), checkout.index);
     }
     if (spare) this.trash.add(spare.folder);
     await checkOut(checkout, commit);
-    const inventory = await takeInventory(checkout.root, reused?.value.inventory);
-    if (!reused && inventory.size >= fewestFiles) await settle(checkout.root, inventory);
+    if (spare && changed) {
+      const { inventory, lost, moved } = spare.value;
+      return { commit, inventory: await amendInventory(checkout.root, inventory, [...lost, ...moved, ...changed]) };
+    }
+    const inventory = await takeInventory(checkout.root);
+    if (inventory.size >= fewestFiles) await settle(checkout.root, inventory);
     return { commit, inventory };
   }
 
@@ -39,9 +43,9 @@ export class Pool {
     if (pristine.inventory.size < fewestFiles) return;
     await this.#spares.put(mirror.path, async (folder) => {
       mkdirSync(folder);
-      await salvage(root, join(folder, "files"), pristine.inventory);
+      const salvaged = await salvage(root, join(folder, "files"), pristine.inventory);
       renameSync(index, join(folder, "index"));
-      return pristine;
+      return { ...pristine, ...salvaged };
     });
   }
 
@@ -50,8 +54,8 @@ export class Pool {
   }
 }
 
-/** Git does not write a file again just because its attributes have changed. */
-async function convertsAlike({ mirror }: Checkout, from: string, to: string): Promise<boolean> {
-  const changes = await mirror.changes(from, to).catch(() => null);
-  return changes?.every(({ path }) => !isNamed(path, ".gitattributes")) ?? false;
+/** Null if attributes are among the paths, since git does not write a file again just because those have changed. */
+async function changedBetween({ mirror }: Checkout, from: string, to: string): Promise<string[] | null> {
+  const paths = (await mirror.changes(from, to).catch(() => null))?.map(({ path }) => path);
+  return paths?.every((path) => !isNamed(path, ".gitattributes")) ? paths : null;
 }

@@ -34,6 +34,24 @@ describe("a checkout that is used again", () => {
     expect(readdirSync(outside)).toEqual(["link"]);
   });
 
+  test("shows exactly what each later user changes, and follows no link that a folder became", async () => {
+    const { open, commit, root, mirror } = await runnerWith({ ...manyFiles(300), top: "1", "old/a": "1" });
+    const outside = scratch({ a: "1" });
+    shell(outside, "chmod 200 a");
+    await (await open())[Symbol.asyncDispose]();
+    shell(root, `rm -r old; ln -s ${outside} old`);
+
+    for (const round of [1, 2]) {
+      const next = commit({ "src/9/file-9": `round ${round}`, [`new/${round}/b`]: "2" });
+      await using worktree = await open(next);
+      expect(await worktree.snapshot()).toBe((await mirror.revision(next)).tree);
+      inside(worktree, `echo X | tee top src/0/file-0 src/1/file-1 src/9/file-9; rm new/${round}/b`);
+      const changed = (await mirror.changes(next, await worktree.snapshot())).map(({ path }) => path);
+      expect(changed).toEqual([`new/${round}/b`, "src/0/file-0", "src/1/file-1", "src/9/file-9", "top"]);
+    }
+    expect(shell(outside, "stat -c %a a")).toBe("200");
+  });
+
   test("follows changed attributes", async () => {
     const { open, commit } = await runnerWith(manyFiles(300));
     await (await open())[Symbol.asyncDispose]();
