@@ -5,6 +5,7 @@ import { createGitHubClient, type GitHubClient } from "./api/client.ts";
 import { readAppCredentials } from "./api/credentials.ts";
 import { startCatchingUp } from "./inbox/catch-up.ts";
 import { createInbox } from "./inbox/inbox.ts";
+import { recoverInstallations } from "./inbox/installations.ts";
 import { startProxy } from "./inbox/proxy.ts";
 import type { GitHubParts } from "./inbox/visit.ts";
 import { webhookRoute } from "./inbox/webhooks.ts";
@@ -33,6 +34,7 @@ export async function createGitHub(given: GitHubParts): Promise<GitHub> {
     figures: client.figures,
     async start(): Promise<Worker> {
       const workers = [await startProxy(settings.env, log), await inbox.start(), startCatchingUp(parts)];
+      if (settings.env.WEBHOOK_PROXY_URL) workers.push(recoverInstallations(parts, inbox));
       return { stop: async (graceMs) => void (await Promise.all(workers.map((worker) => worker.stop(graceMs)))) };
     },
   };
