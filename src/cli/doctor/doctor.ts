@@ -27,7 +27,7 @@ export async function doctor(json: boolean): Promise<number> {
       await loadAgents(settings);
       const file = readSettingsFileFrom(await checkoutRoot().catch(() => "."));
       if (file) parseRepositorySettings(file.file, file.content);
-      return `The operator's${file ? ` and ${file.file}` : ""} are valid.`;
+      return `The operator's settings${file ? ` and ${file.file}` : ""} are valid.`;
     }),
   ];
   if (settings)

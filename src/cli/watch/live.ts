@@ -20,10 +20,7 @@ export function live(id: string | undefined): Promise<void> {
       console.log(forTerminal((await overview(store, 10)).lines.join("\n")));
 
     do {
-      const listed = id === undefined ? await store.runs.list({ limit: 50 }) : [];
-      for (const run of id === undefined
-        ? listed.filter(({ sealedAt }) => !sealedAt || sealedAt > since).map((it) => it.id)
-        : [id]) {
+      for (const run of id === undefined ? await activeSince(store, since) : [id]) {
         feeds.set(run, feeds.get(run) ?? new Feed(store, run));
       }
       const news = await newsOf(feeds, id === undefined);
@@ -35,6 +32,11 @@ export function live(id: string | undefined): Promise<void> {
       !(await Promise.race([stopped, sleep(refreshMs, false)]))
     );
   });
+}
+
+async function activeSince(store: Store, since: string): Promise<string[]> {
+  const runs = await store.runs.list({ limit: 50 });
+  return runs.filter(({ sealedAt }) => !sealedAt || sealedAt > since).map(({ id }) => id);
 }
 
 async function newsOf(feeds: Map<string, Feed>, areMany: boolean): Promise<string[]> {

@@ -16,14 +16,13 @@ export function logs(id: string | undefined, { follow, json }: { follow?: boolea
       process.stdout.write(json ? `${printed === 0 ? "[" : ","}\n${JSON.stringify(line)}` : `${plainLine(line)}\n`);
       printed += 1;
     };
-    for (
-      let isLast = false, isStopped = false;
-      !isLast;
-      isStopped = !isLast && (await Promise.race([stopped, sleep(refreshMs, false)]))
-    ) {
+    let isWaiting = Boolean(follow);
+    while (true) {
       for (const line of await feed.newEvents()) print(line);
-      isLast = !follow || isStopped || Boolean(feed.state?.seal);
+      const isLast = !isWaiting || Boolean(feed.state?.seal);
       for await (const line of feed.newOutput(isLast)) print(line);
+      if (isLast) break;
+      isWaiting = !(await Promise.race([stopped, sleep(refreshMs, false)]));
     }
     if (json) process.stdout.write("\n]\n");
   });
