@@ -1,8 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { Command } from "commander";
 import { expect, test } from "vitest";
 import { commands } from "../../src/cli/commands/index.ts";
+import { screen } from "../../src/cli/watch/screen.ts";
 import { localProject } from "../support/local.ts";
 
 test("`status`, `logs` and `live` follow a run from another process", async () => {
@@ -52,4 +54,12 @@ test("every command's help has an example", () => {
   expect(
     all.filter((command) => !/Example:\n.*divisi /.test(helpOf(command))).map((command) => command.name()),
   ).toEqual([]);
+});
+
+test("`live` keeps its summary and the newest lines within a small terminal, and wraps none", () => {
+  const drawn = screen(["summary"], ["old", "two\nlines", "a line that is too long"], { rows: 5, columns: 11 });
+
+  expect(stripVTControlCharacters(drawn)).toBe("summary\n\ntwo lines\na line tha\n");
+  expect(drawn).toContain("\x1b[?7lsummary");
+  expect(drawn.indexOf("\x1b[?7h")).toBeGreaterThan(drawn.indexOf("a line"));
 });

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { styleText } from "node:util";
 import type { Store } from "../../store/store.ts";
 import { forTerminal } from "../../text.ts";
 import { stopRequested } from "../signals.ts";
 import { Feed } from "./feed.ts";
 import { plainLine, refreshMs } from "./logs.ts";
+import { screen } from "./screen.ts";
 import { oneRun, overview } from "./status.ts";
 import { findRun, withStore } from "./store.ts";
 
@@ -16,8 +16,9 @@ export function live(id: string | undefined): Promise<void> {
     const since = new Date().toISOString();
     const feeds = new Map<string, Feed>();
     let recent: string[] = [];
-    if (id === undefined && !process.stdout.isTTY)
-      console.log(forTerminal((await overview(store, 10)).lines.join("\n")));
+    // What the terminal shows goes into its history, instead of being drawn over.
+    if (process.stdout.isTTY) process.stdout.write("\n".repeat(process.stdout.rows));
+    else if (id === undefined) console.log(forTerminal((await overview(store, 10)).lines.join("\n")));
 
     do {
       for (const run of id === undefined ? await activeSince(store, since) : [id]) {
@@ -25,7 +26,7 @@ export function live(id: string | undefined): Promise<void> {
       }
       const news = await newsOf(feeds, id === undefined);
       recent = [...recent, ...news].slice(-200);
-      if (process.stdout.isTTY) draw(await summary(store, id, feeds), recent);
+      if (process.stdout.isTTY) process.stdout.write(screen(await summary(store, id, feeds), recent, process.stdout));
       else for (const line of news) console.log(line);
     } while (
       !(id !== undefined && feeds.get(id)?.state?.seal) &&
@@ -42,7 +43,9 @@ async function activeSince(store: Store, since: string): Promise<string[]> {
 async function newsOf(feeds: Map<string, Feed>, areMany: boolean): Promise<string[]> {
   const news: string[] = [];
   for (const [run, feed] of [...feeds].filter(([, { state }]) => !state?.seal)) {
-    for (const line of await feed.newEvents()) news.push(`${areMany ? `${run} ` : ""}${plainLine(line)}`);
+    // The end of its id tells a run from the others, and leaves room on a screen.
+    const label = areMany ? `${process.stdout.isTTY ? run.slice(-6) : run} ` : "";
+    for (const line of await feed.newEvents()) news.push(label + plainLine(line));
     if (!areMany) for await (const line of feed.newOutput(Boolean(feed.state?.seal))) news.push(plainLine(line));
   }
   return news;
@@ -55,17 +58,4 @@ async function summary(store: Store, id: string | undefined, feeds: Map<string, 
     ...(await overview(store, 8)).lines,
     ...(active ? ["", ...(await oneRun(store, active)).lines.slice(1)] : []),
   ];
-}
-
-function draw(top: string[], recent: string[]): void {
-  const { rows, columns } = process.stdout;
-  const room = Math.max(0, rows - top.length - 2);
-  const lines = [...top, "", ...recent.slice(Math.max(0, recent.length - room))].slice(0, rows - 1).map((line) =>
-    forTerminal(line)
-      .replace(/[\n\t]/g, " ")
-      .slice(0, columns - 1)
-      .replace(/\b(succeeded|landed|passed)\b/g, (word) => styleText("green", word))
-      .replace(/\b(failed|partial)\b/g, (word) => styleText("red", word)),
-  );
-  process.stdout.write(`\x1b[H${lines.join("\x1b[K\n")}\x1b[K\n\x1b[J`);
 }
