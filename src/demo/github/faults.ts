@@ -73,7 +73,7 @@ export const requestFaultKinds = [
 ] as const;
 
 /** A `lost` webhook is listed as a failed delivery. A `late` one arrives after the next. */
-export const webhookFaultKinds = ["lost", "repeated", "late"] as const;
+const webhookFaultKinds = ["lost", "repeated", "late"] as const;
 
 type WebhookFaultKind = (typeof webhookFaultKinds)[number];
 type FaultKind = (typeof requestFaultKinds)[number] | WebhookFaultKind;

@@ -31,7 +31,8 @@ async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promis
     notices: [],
   });
   const { id, title, files, role, origin } = task.outline;
-  if (origin?.kind === "apply" && call.launch) {
+  // A remote runner's word that it launched may not have reached the log yet, so any second delivery counts.
+  if (origin?.kind === "apply" && (call.launch || job.lease > 1)) {
     const reason =
       "Applying the plan was interrupted, and is never repeated unasked. Check the infrastructure, and plan again.";
     return notStarted({ kind: "work", reason });

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { textOf } from "../process/host-files.ts";
+import { publicRegistries } from "./public-registries.ts";
 
 /** What the runner's package managers use, and the settings that make a launch's use the same. No credentials. */
 export interface Registries {
@@ -49,7 +50,7 @@ function npm({ env, home, config }: Runner): Found {
   const settings = Object.entries({ ...keyValues(files), ...variables })
     .filter(([key]) => /^(?:(?:@[\w.-]+:)?registry|nodedir)$/.test(key))
     .map(([key, value = ""]) => [key, value.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? "")] as const);
-  const { registry = "https://registry.npmjs.org", ...others } = Object.fromEntries(settings);
+  const { registry = `https://${publicRegistries.npm}`, ...others } = Object.fromEntries(settings);
   return {
     addresses: [registry, env.COREPACK_NPM_REGISTRY, ...Object.values(others)],
     env: { COREPACK_NPM_REGISTRY: env.COREPACK_NPM_REGISTRY },
@@ -63,7 +64,7 @@ function yarn({ env, home }: Runner): Found {
     env.YARN_NPM_REGISTRY_SERVER ??
     /^npmRegistryServer:\s*["']?([^"'\s]+)/m.exec(textOf(join(home, ".yarnrc.yml")))?.[1];
   return {
-    addresses: [classic, modern ?? "https://registry.yarnpkg.com"],
+    addresses: [classic, modern ?? `https://${publicRegistries.yarn}`],
     homeFiles: {
       ".yarnrc": classic && `registry "${classic}"\n`,
       ".yarnrc.yml": modern && `npmRegistryServer: "${modern}"\n`,
@@ -101,16 +102,18 @@ async function uv({ env, config }: Runner): Promise<Found> {
   };
 }
 
-function pythonIndex(index: string = "https://pypi.org/simple"): string[] {
-  return index.startsWith("https://pypi.org/") ? [index, "https://files.pythonhosted.org"] : [index];
+function pythonIndex(index: string = `https://${publicRegistries.pythonIndex}/simple`): string[] {
+  return index.startsWith(`https://${publicRegistries.pythonIndex}/`)
+    ? [index, `https://${publicRegistries.pythonFiles}`]
+    : [index];
 }
 
 function go({ env, config }: Runner): Found {
   const { GOPROXY, GOSUMDB, GONOSUMDB, GOPRIVATE } = { ...keyValues([join(config, "go/env")]), ...env };
   return {
     addresses: [
-      ...(GOPROXY || "https://proxy.golang.org").split(/[,|]/),
-      GOSUMDB ? words(GOSUMDB)[1] : "https://sum.golang.org",
+      ...(GOPROXY || `https://${publicRegistries.goProxy}`).split(/[,|]/),
+      GOSUMDB ? words(GOSUMDB)[1] : `https://${publicRegistries.goSums}`,
     ],
     env: { GOPROXY, GOSUMDB, GONOSUMDB, GOPRIVATE },
   };
@@ -126,7 +129,9 @@ async function cargo({ env, home }: Runner): Promise<Found> {
   );
   const tables = named.map(({ name, index }) => `[registries."${name}"]\nindex = "${index}"\n`);
   if (mirror) tables.push(`[source.crates-io]\nreplace-with = "runner"\n[source.runner]\nregistry = "${mirror}"\n`);
-  const indexes = mirror ? [mirror] : ["https://index.crates.io", "https://static.crates.io"];
+  const indexes = mirror
+    ? [mirror]
+    : [`https://${publicRegistries.cargoIndex}`, `https://${publicRegistries.cargoFiles}`];
   return {
     addresses: [...indexes, ...named.map(({ index }) => index)].map((index) => index.replace(/^sparse\+/, "")),
     homeFiles: { ".cargo/config.toml": tables.join("") },

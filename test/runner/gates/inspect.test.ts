@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { changeLimits, inspectChange } from "../../../src/runner/gates/inspect/inspect.ts";
+import { publicRegistries } from "../../../src/runner/network/public-registries.ts";
 import { createSecrets } from "../../../src/secrets.ts";
 import { type Files, scratchMirror } from "../../support/gates.ts";
 
@@ -57,22 +58,26 @@ const lockFiles: [string, (address: string) => string, string][] = [
   [
     "package-lock.json",
     (url) => `{"resolved": "${url}", "funding": {"url": "https://funds.example.org"}}`,
-    "registry.npmjs.org",
+    publicRegistries.npm,
   ],
   [
     "web/pnpm-lock.yaml",
     (url) => `  resolution: {tarball: ${url}}\n  deprecated: see https://blog.example.org\n`,
-    "registry.npmjs.org",
+    publicRegistries.npm,
   ],
-  ["yarn.lock", (url) => `a@1:\n  resolved "${url}#abc"\n`, "registry.yarnpkg.com"],
-  ["bun.lock", (url) => `{"packages": {"a": ["a@${url}", {}, "sha512-a//b=="]}}`, "registry.npmjs.org"],
-  ["uv.lock", (url) => `wheels = [{ url = "${url}" }]\n`, "files.pythonhosted.org"],
-  ["poetry.lock", (url) => `[package.source]\nurl = "${url}"\n`, "pypi.org"],
-  ["requirements/dev.txt", (url) => `# See https://docs.example.org\n--extra-index-url ${url}\n`, "pypi.org"],
+  ["yarn.lock", (url) => `a@1:\n  resolved "${url}#abc"\n`, publicRegistries.yarn],
+  ["bun.lock", (url) => `{"packages": {"a": ["a@${url}", {}, "sha512-a//b=="]}}`, publicRegistries.npm],
+  ["uv.lock", (url) => `wheels = [{ url = "${url}" }]\n`, publicRegistries.pythonFiles],
+  ["poetry.lock", (url) => `[package.source]\nurl = "${url}"\n`, publicRegistries.pythonIndex],
+  [
+    "requirements/dev.txt",
+    (url) => `# See https://docs.example.org\n--extra-index-url ${url}\n`,
+    publicRegistries.pythonIndex,
+  ],
   [
     "Cargo.lock",
     (url) => `source = "registry+https://github.com/rust-lang/crates.io-index"\nsource = "sparse+${url}"\n`,
-    "index.crates.io",
+    publicRegistries.cargoIndex,
   ],
 ];
 
@@ -90,9 +95,9 @@ test.each(lockFiles)(
 );
 
 test.each([
-  ["https://registry.npmjs.org@new.example.com/a.tgz", "new.example.com"],
-  ["https://registry.npmjs.org:x@new.example.com/a.tgz", "new.example.com"],
-  ["https://registry.npmjs.org.example.com/a.tgz", "registry.npmjs.org.example.com"],
+  [`https://${publicRegistries.npm}@new.example.com/a.tgz`, "new.example.com"],
+  [`https://${publicRegistries.npm}:x@new.example.com/a.tgz`, "new.example.com"],
+  [`https://${publicRegistries.npm}.example.com/a.tgz`, `${publicRegistries.npm}.example.com`],
   ["https:\\/\\/\\u006eew.example.com/a.tgz", "new.example.com"],
   ["git+ssh://git@new.example.com:acme/a.git", "new.example.com"],
   ["github:acme/a", "github.com"],

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Tree } from "../../git/mirror.ts";
+import { publicRegistries } from "../../network/public-registries.ts";
 import type { Edit } from "./edit.ts";
 
 interface LockFile {
@@ -9,8 +10,8 @@ interface LockFile {
   registries: string[];
 }
 
-const npm = ["registry.npmjs.org", "registry.yarnpkg.com"];
-const pypi = ["pypi.org", "files.pythonhosted.org", "pypi.python.org"];
+const npm = [publicRegistries.npm, publicRegistries.yarn];
+const pypi = [publicRegistries.pythonIndex, publicRegistries.pythonFiles, publicRegistries.pythonFormerIndex];
 /** Cargo names its public registry by this repository, which opens no other on GitHub. */
 const cratesIndex = "registry+https://github.com/rust-lang/crates.io-index";
 
@@ -30,7 +31,7 @@ const lockFiles: LockFile[] = [
     source: /(?:^|\s)#.*|(?<![\w+])([\w+]+:\/\/\S+|git@\S+)/gm,
     registries: pypi,
   },
-  { name: /^Cargo\.lock$/, source: /^\s*source\s*=\s*["']([^"']+)/gm, registries: ["index.crates.io"] },
+  { name: /^Cargo\.lock$/, source: /^\s*source\s*=\s*["']([^"']+)/gm, registries: [publicRegistries.cargoIndex] },
 ];
 
 /** Hosts that a lock file newly downloads from, other than registries. */
