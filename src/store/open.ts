@@ -75,6 +75,8 @@ async function assemble(
   backend = await openBackend({ session, changes, home, log });
   const shared = backend.backlog;
   const workers = new Set<Worker>();
+  let slowUntil = 0;
+  const isSlowed = (): boolean => performance.now() < slowUntil;
 
   function backlogOf(localRun: string | undefined): Backlog {
     return shared && localRun === undefined ? shared : tableBacklog({ session, home, owner, localRun });
@@ -104,7 +106,7 @@ async function assemble(
     queue: (localRun) => ({
       work: async (options, handler) => {
         assert(owner !== undefined, "Only a store that was opened with an owner can work jobs.");
-        const context = { session, tablesOf, backlog: backlogOf(localRun), changes, owner, log };
+        const context = { session, tablesOf, backlog: backlogOf(localRun), changes, owner, log, isSlowed };
         const worker = await startWorker(context, options, handler);
         workers.add(worker);
         return worker;
@@ -114,6 +116,9 @@ async function assemble(
       changes.listen((change) => {
         if (change !== "elsewhere" && "run" in change) listener(change.run);
       }),
+    slowWorkers(forMs: number): void {
+      slowUntil = performance.now() + forMs;
+    },
     sweep: (options) => sweep(session, options),
     async close(): Promise<void> {
       await Promise.all([...workers].map((worker) => worker.stop(0)));

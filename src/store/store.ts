@@ -11,6 +11,8 @@ export interface Store extends Tables {
   queue(localRun?: string): Queue;
   /** Calls back after a transaction that added events has committed, here or elsewhere. It may repeat itself. */
   onRunChanged(listener: (run: string) => void): Disposable;
+  /** For this long, this process's workers rest after starting each job, which leaves its time to something else. */
+  slowWorkers(forMs: number): void;
   /** Deletes what has expired. */
   sweep(options: SweepOptions): Promise<Swept>;
   /** Also stops its workers, with no grace period. */

@@ -6,6 +6,7 @@ import { obey } from "../orders/obey.ts";
 import { callNextTurn, takeTurns } from "../orders/turns.ts";
 import { startPublisher } from "../publish/publisher.ts";
 import { conversationOf, InboxEvent, repositoryOf } from "./events.ts";
+import { floodGauge, floodWindowMs } from "./flood.ts";
 import { intake } from "./intake.ts";
 import { createLabel, Labels } from "./labels.ts";
 import { eventsOf, type Webhook } from "./payloads.ts";
@@ -27,6 +28,7 @@ const MAX_RETRIES = 20;
 export function createInbox(parts: InboxParts, appId: number): Inbox {
   const { store, settings, log } = parts;
   const labels = new Labels(settings);
+  const isFlood = floodGauge();
   const keep = intake(store);
 
   function wanted(webhook: Webhook): InboxEvent[] {
@@ -42,6 +44,7 @@ export function createInbox(parts: InboxParts, appId: number): Inbox {
   }
 
   async function accept(webhook: Webhook): Promise<void> {
+    if (isFlood()) store.slowWorkers(floodWindowMs * 2);
     const events = wanted(webhook);
     if (events.length === 0) return;
     try {

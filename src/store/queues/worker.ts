@@ -1,4 +1,4 @@
-import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { setTimeout as sleep, setImmediate as yieldToEvents } from "node:timers/promises";
 import { messageOf } from "../../errors.ts";
 import type { Changes } from "../changes.ts";
 import type { Lease, Worker, WorkOptions } from "../queue.ts";
@@ -11,10 +11,12 @@ export interface WorkerContext extends DeliveryContext {
   backlog: Backlog;
   changes: Changes;
   owner: string;
+  isSlowed(): boolean;
 }
 
 // Workers are woken. This only catches a wake-up that was lost, and owners that have died meanwhile.
 const BACKSTOP_MS = 5000;
+const REST_MS = 500;
 const AFTER_FAULT_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -74,6 +76,7 @@ export async function startWorker(
         return AFTER_FAULT_MS;
       });
       if (idleMs > 0) await within(idleMs, woken);
+      else if (context.isSlowed()) await sleep(REST_MS);
       // SQLite answers at once, so a long backlog would otherwise keep webhooks waiting.
       await yieldToEvents();
     }
