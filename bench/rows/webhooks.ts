@@ -24,7 +24,8 @@ export async function webhooks(): Promise<Figure[]> {
   const [answers] = (await once(sender, "message", { signal: AbortSignal.timeout(patienceMs) })) as [Answer[]];
   const isInboxEmpty = async (): Promise<boolean> =>
     (await server.store.jobs.counts()).every(({ lane, active, waiting }) => lane !== "inbox" || active + waiting === 0);
-  await until("the stored webhooks to be acted on", isInboxEmpty);
+  const hasAllRuns = async (): Promise<boolean> => (await server.store.runs.list()).length >= triggers;
+  await until("the stored webhooks to be acted on", async () => (await hasAllRuns()) || isInboxEmpty());
 
   const runs = await server.store.runs.list();
   const issues = new Set(runs.map(({ repository, issue }) => `${repository}#${issue}`));

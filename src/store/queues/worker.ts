@@ -16,7 +16,7 @@ export interface WorkerContext extends DeliveryContext {
 
 // Workers are woken. This only catches a wake-up that was lost, and owners that have died meanwhile.
 const BACKSTOP_MS = 5000;
-const REST_MS = 500;
+const LONGEST_REST_MS = 5000;
 const AFTER_FAULT_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -65,6 +65,11 @@ export async function startWorker(
     return 0;
   }
 
+  async function rest(): Promise<void> {
+    const endsAt = performance.now() + LONGEST_REST_MS;
+    while (!stopping && context.isSlowed() && performance.now() < endsAt) await sleep(100);
+  }
+
   async function work(): Promise<void> {
     while (!stopping) {
       // Made before the step, so that a wake-up during it is kept.
@@ -76,7 +81,7 @@ export async function startWorker(
         return AFTER_FAULT_MS;
       });
       if (idleMs > 0) await within(idleMs, woken);
-      else if (context.isSlowed()) await sleep(REST_MS);
+      else if (context.isSlowed()) await rest();
       // SQLite answers at once, so a long backlog would otherwise keep webhooks waiting.
       await yieldToEvents();
     }
