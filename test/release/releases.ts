@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -37,4 +37,19 @@ export function parseLines(lines: string) {
     .split("\n")
     .filter(Boolean)
     .map((line) => JSON.parse(line));
+}
+
+/** What an operator of the release had in DIVISI_HOME besides the store, for a home at `<folder>/server`. */
+export function homeFiles(release: string, folder: string) {
+  const files = readdirSync(fixturePath(release, "home")).map((name) => [
+    name,
+    fixtureText(release, `home/${name}`).replaceAll("{{FOLDER}}", folder),
+  ]);
+  return { ...keyFiles(release), ...Object.fromEntries(files) } as Record<string, string>;
+}
+
+/** The tasks that the release's agent.sh has been called for. */
+export function agentCalls(folder: string) {
+  const file = join(folder, "calls");
+  return existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
 }
