@@ -1,7 +1,7 @@
 // `npm run bench [-- NAME…]`. It exits with 1 when a target is missed or a benchmark finds its work undone.
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg, totalmem } from "node:os";
-import { messageOf } from "../src/errors.ts";
+import { messageOf } from "../src/util/errors.ts";
 import { benchmarks } from "./rows/index.ts";
 import type { Figure } from "./support/measure.ts";
 import { cleanUp } from "./support/scratch.ts";

@@ -2,13 +2,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { adaptersTable } from "../src/adapters/table.ts";
 import { alwaysProtected, usualTests } from "../src/config/defaults.ts";
-import { editorSchema, fileShapes } from "../src/config/json-schemas.ts";
 import { fileLimits } from "../src/config/reader/limits.ts";
-import { referenceTable } from "../src/config/reference.ts";
-import { packageRoot } from "../src/package.ts";
-import { listed } from "../src/text.ts";
+import { packageRoot } from "../src/util/package.ts";
+import { listed } from "../src/util/text.ts";
+import { adaptersTable } from "./docs/agent-table.ts";
+import { editorSchema, fileShapes } from "./docs/json-schemas.ts";
+import { referenceTable } from "./docs/settings-reference.ts";
 
 /** With `block`, the text goes between `<!-- generated: BLOCK -->` and `<!-- end -->`; without, it is the file. */
 const parts: { file: string; block?: string; text: () => string | Promise<string> }[] = [

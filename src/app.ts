@@ -1,6 +1,6 @@
 import type { ApplicationFunction, Probot } from "probot";
-import type { Inbox } from "./github/inbox/inbox.ts";
-import { webhookNames } from "./github/inbox/payloads.ts";
+import type { Inbox } from "./github/webhooks/inbox.ts";
+import { webhookNames } from "./github/webhooks/payloads.ts";
 
 /** GitHub waits 10 s. After 9 s Probot would answer 202 for a webhook that may never be stored. */
 const deadlineMs = 8000;

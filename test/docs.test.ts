@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { packageRoot } from "../src/package.ts";
+import { packageRoot } from "../src/util/package.ts";
 
 const manual = readdirSync(join(packageRoot, "docs"))
   .filter((name) => name.endsWith(".md"))

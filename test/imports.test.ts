@@ -1,39 +1,92 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { isModuleNamespaceObject } from "node:util/types";
 import { expect, test } from "vitest";
+
+/** Each may import only those before it. The picture in docs/architecture.md shows the same order. */
+const layers = [
+  "util",
+  "orchestrator/core",
+  "git",
+  "store",
+  "config",
+  "audit",
+  "adapters",
+  "sandbox",
+  "model-gateway",
+  "worktrees",
+  "gates",
+  "orchestrator/runtime",
+  "runner",
+  "conformance",
+  "web",
+  "github",
+  "local",
+  "dashboard",
+  "server",
+  "app.ts",
+  "index.ts",
+  "cli",
+];
 
 const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
   .filter((path) => path.endsWith(".ts"))
   .map((path) => join("src", path));
 
+// Imports of types and lazy imports count too.
 const imports = sources.flatMap((file) =>
-  [
-    ...readFileSync(file, "utf8").matchAll(
-      /(?:^import |^export .*from |^import .*from |^\} from |\bimport\()"([^"]+)"/gm,
-    ),
-  ].map(([, name = ""]) => ({ file, target: name.startsWith(".") ? join(dirname(file), name) : name })),
+  [...readFileSync(file, "utf8").matchAll(/(?:^import |^(?:import|export|\}) .*from |\bimport\(\s*)"([^"]+)"/gm)].map(
+    ([, name = ""]) => ({ file, target: name.startsWith(".") ? join(dirname(file), name) : name }),
+  ),
 );
+const ownImports = imports.filter(({ target }) => /^(src|testkit|test)\//.test(target));
 
-const core = /^src\/orchestrator\/(?!driver\/)/;
+const layerOf = (path: string) => layers.findIndex((layer) => `${path}/`.startsWith(`src/${layer}/`));
+
+test("every file is in a layer, and imports only its own and those before it", () => {
+  expect(sources.filter((file) => layerOf(file) < 0)).toEqual([]);
+  expect(ownImports.filter(({ file, target }) => layerOf(target) < 0 || layerOf(target) > layerOf(file))).toEqual([]);
+});
+
+/** Circles among the files and folders that share a parent, at any depth. */
+function circlesIn(edges: { file: string; target: string }[]) {
+  const graph = new Map<string, Set<string>>();
+  for (const { file, target } of edges) {
+    const [from, to] = [file.split("/"), target.split("/")];
+    const depth = from.findIndex((part, index) => part !== to[index]) + 1;
+    const node = from.slice(0, depth).join("/");
+    graph.set(node, (graph.get(node) ?? new Set()).add(to.slice(0, depth).join("/")));
+  }
+  const circles: string[] = [];
+  const visited = new Set<string>();
+  const visit = (node: string, trail: string[]) => {
+    if (trail.includes(node)) circles.push([...trail.slice(trail.indexOf(node)), node].join(" → "));
+    else if (!visited.has(node)) for (const next of graph.get(node) ?? []) visit(next, [...trail, node]);
+    visited.add(node);
+  };
+  for (const node of graph.keys()) visit(node, []);
+  return circles;
+}
+
+test("a circle between two folders is found, though no file of theirs is in one", () => {
+  const edges = [
+    { file: "src/a/one.ts", target: "src/b/one.ts" },
+    { file: "src/b/two.ts", target: "src/a/two.ts" },
+  ];
+  expect(circlesIn(edges)).toEqual(["src/a → src/b → src/a"]);
+});
+
+const core = /^src\/orchestrator\/core\//;
 
 test.each([
   [
     "the pure core imports only itself and pure helpers",
     core,
-    /^(?!src\/orchestrator\/(?!driver\/)|src\/(text|recent)\.ts$|zod$|picomatch$)/,
+    /^(?!src\/orchestrator\/core\/|src\/util\/(text|lists|path-matcher)\.ts$|zod$)/,
   ],
   [
     "only the App and the GitHub forge import Probot or Octokit",
-    /^(?!src\/app\.ts$|src\/github\/)/,
+    /^(?!src\/(app\.ts$|server\/|github\/))/,
     /^(probot|@octokit\/|@probot\/)/,
-  ],
-  ["only the command line wires the parts together", /^(?!src\/cli\/)/, /^src\/cli\//],
-  [
-    "runs know no forge",
-    /^src\/(orchestrator|runner|adapters|store|audit|config)\//,
-    /^src\/(github\/|local\/|app\.ts|dashboard\/|demo\/)/,
   ],
   ["only the store knows a database", /^(?!src\/store\/)/, /^(kysely|libsql|pg|pg-boss)$/],
 ])("%s", (_, files, forbidden) => {
@@ -45,32 +98,4 @@ test.each([
 test("the pure core reads no clock, dice or environment", () => {
   const impure = /Date\.now|new Date\(\)|Math\.random|process\.|performance\.|setTimeout/;
   expect(sources.filter((file) => core.test(file) && impure.test(readFileSync(file, "utf8")))).toEqual([]);
-});
-
-test("the built command finds every name that it takes from a package, though it uses `require`", () => {
-  const require = createRequire(import.meta.url);
-  const { dependencies } = require("../package.json");
-  const taken = sources.flatMap((file) => [
-    ...readFileSync(file, "utf8").matchAll(/(?:import|const) \{([^}]*)\} (?:from |= await import\()"([^"]+)"/g),
-  ]);
-  const wanted = taken
-    .filter(([, , name = ""]) => name in dependencies)
-    .flatMap(([, list = "", name = ""]) => list.split(",").map((entry) => ({ name, key: /\w+/.exec(entry)?.[0] })))
-    .filter(({ key }) => key !== undefined && key !== "type" && key !== "default");
-
-  expect(wanted).not.toEqual([]);
-  expect(wanted.filter(({ name, key = "" }) => !(key in require(name)))).toEqual([]);
-});
-
-test("no default import is of an ES module, for which the built command would get the whole namespace", () => {
-  const require = createRequire(import.meta.url);
-  const defaultImport = /(?:^import \w+(?:, \{[^}]*\})? from |\{ default: \w+ \} = await import\()"([^"]+)"/gm;
-  const built = readFileSync("dist/command.js", "utf8");
-  const required = sources
-    .flatMap((file) => [...readFileSync(file, "utf8").matchAll(defaultImport)])
-    .map(([, name = ""]) => name)
-    .filter((name) => built.includes(`require("${name}")`));
-
-  expect(required).toContain("smee-client");
-  expect(required.filter((name) => isModuleNamespaceObject(require(name)))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { attest, envelopePath } from "../../src/audit/attestation.ts";
 import { chain, emptyChain } from "../../src/audit/chain.ts";
 import { loadAuditKeys } from "../../src/audit/keys.ts";
-import { stateOf } from "../../src/orchestrator/evolve.ts";
+import { stateOf } from "../../src/orchestrator/core/evolve.ts";
 import { localRun, repository } from "../support/local-run.ts";
 import { type Figure, median, medians, megabytes, range, timed, under } from "../support/measure.ts";
 import { divisi, execute, task } from "../support/product.ts";

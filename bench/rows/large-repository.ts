@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { delimiter, join } from "node:path";
-import type { RunEvent } from "../../src/orchestrator/model/events.ts";
+import type { RunEvent } from "../../src/orchestrator/core/model/events.ts";
 import { localRun, repository } from "../support/local-run.ts";
 import { type Figure, median, range, ratio, timed } from "../support/measure.ts";
 import { execute, git, task } from "../support/product.ts";

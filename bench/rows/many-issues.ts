@@ -1,5 +1,5 @@
-import type { HostedRepository } from "../../src/demo/github/hosted-repository.ts";
-import type { LoggedRequest } from "../../src/demo/github/model/site.ts";
+import type { HostedRepository } from "../../testkit/github/hosted-repository.ts";
+import type { LoggedRequest } from "../../testkit/github/model/site.ts";
 import { duration, exactly, type Figure, range, timed } from "../support/measure.ts";
 import { memoryOf, plannedTasks, type Server, serve, startGitHub, until } from "../support/server.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { localRun, repository } from "../support/local-run.ts";
 import { type Figure, medians, range, ratio } from "../support/measure.ts";
 import { execute, task } from "../support/product.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import type { RunEvent } from "../../src/orchestrator/model/events.ts";
+import type { RunEvent } from "../../src/orchestrator/core/model/events.ts";
 import { divisi, execute, git, type Installation, install } from "./product.ts";
 import { type Files, scratch } from "./scratch.ts";
 

@@ -1,5 +1,5 @@
 import type { AgentSettings } from "../config/settings.ts";
-import { isWebAddress } from "../text.ts";
+import { isWebAddress } from "../util/text.ts";
 import type { Adapter, Configured } from "./definition.ts";
 import { conventionalUrl, type Provider } from "./providers.ts";
 

@@ -1,5 +1,5 @@
 import type { AgentSettings } from "../config/settings.ts";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import { keyVariables } from "./access.ts";
 import type { Adapter, Configured } from "./definition.ts";
 import { obstacleOf } from "./obstacle.ts";

@@ -1,5 +1,5 @@
 import type { AgentSettings } from "../config/settings.ts";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import { leavesProviderOpen } from "./access.ts";
 import type { Agent } from "./agent.ts";
 

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { AgentSettings } from "../config/settings.ts";
-import type { FailureKind, Tool } from "../orchestrator/model/values.ts";
+import type { FailureKind, Tool } from "../orchestrator/core/model/values.ts";
 import type { Call, Ending, Invocation } from "./invocation.ts";
 import type { Provider } from "./providers.ts";
 import type { Report } from "./report.ts";

@@ -1,5 +1,5 @@
-import type { Effort, Tool } from "../orchestrator/model/values.ts";
-import { listed } from "../text.ts";
+import type { Effort, Tool } from "../orchestrator/core/model/values.ts";
+import { listed } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { allTools } from "./definition.ts";
 

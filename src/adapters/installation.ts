@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import type { AgentSettings } from "../config/settings.ts";
-import { isExecutable } from "../runner/process/host-files.ts";
+import { isExecutable } from "../util/host-files.ts";
 import type { Adapter, Configured } from "./definition.ts";
 
 /** Null when it is not installed, or the adapter needs none. */

@@ -1,6 +1,5 @@
 import type { AgentSettings } from "../config/settings.ts";
-import type { Effort, Tool } from "../orchestrator/model/values.ts";
-import type { Folders } from "../runner/process/launch.ts";
+import type { Effort, Tool } from "../orchestrator/core/model/values.ts";
 import type { Endpoint } from "./providers.ts";
 
 /** What a tool is asked to do. Its paths are as the process will see them. */
@@ -102,4 +101,10 @@ export function deniedToolNames(tools: readonly Tool[] | null, names: Record<Too
   if (tools === null) return [];
   const allowed = toolNames(tools, names);
   return [...new Set(Object.values(names).flat())].filter((name) => !allowed.includes(name));
+}
+
+export interface Folders {
+  worktree: string;
+  home: string;
+  tmp: string;
 }

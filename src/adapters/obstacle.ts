@@ -1,4 +1,4 @@
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import { keyVariables, modelAccess } from "./access.ts";
 import type { Adapter, Configured } from "./definition.ts";
 import { commandNames, loginPaths, toolPath } from "./installation.ts";

@@ -4,8 +4,8 @@ import { pathToFileURL } from "node:url";
 import { resolve } from "import-meta-resolve";
 import * as z from "zod";
 import type { OperatorSettings } from "../config/settings.ts";
-import { messageOf, UserError } from "../errors.ts";
-import { packageRoot } from "../package.ts";
+import { messageOf, UserError } from "../util/errors.ts";
+import { packageRoot } from "../util/package.ts";
 import type { Adapter } from "./definition.ts";
 
 const Essentials = z.looseObject({

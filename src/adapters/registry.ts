@@ -1,6 +1,6 @@
 import { agentKey } from "../config/agent-key.ts";
 import type { AgentSettings, OperatorSettings } from "../config/settings.ts";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import type { Agent } from "./agent.ts";
 import { makeAgent } from "./agent.ts";
 import { checkSettings } from "./check-settings.ts";

@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import type { FailureKind, Tokens } from "../orchestrator/model/values.ts";
-import { clip } from "../text.ts";
+import type { FailureKind, Tokens } from "../orchestrator/core/model/values.ts";
+import { clip } from "../util/text.ts";
 
 export const maxAnswerLength: number = 16 * 1024 * 1024;
 

@@ -1,4 +1,4 @@
-import type { AgentCard, Tool } from "../orchestrator/model/values.ts";
+import type { AgentCard, Tool } from "../orchestrator/core/model/values.ts";
 import { modelAccess } from "./access.ts";
 import type { Agent } from "./agent.ts";
 import type { Adapter } from "./definition.ts";

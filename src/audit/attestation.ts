@@ -2,8 +2,8 @@
 
 import { type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
-import { sha256 } from "../digest.ts";
-import type { RunState } from "../orchestrator/model/state.ts";
+import type { RunState } from "../orchestrator/core/model/state.ts";
+import { sha256 } from "../util/digest.ts";
 import { keyId } from "./keys.ts";
 
 export const predicateType: string = "urn:divisi:run:v1";

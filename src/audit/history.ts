@@ -1,9 +1,9 @@
 // What a log tells people: a run's timeline, and the lineage of a file.
-import { evolve } from "../orchestrator/evolve.ts";
-import type { RunEvent } from "../orchestrator/model/events.ts";
-import type { RunState } from "../orchestrator/model/state.ts";
-import { narrate } from "../orchestrator/narrate.ts";
-import { agentCalls, costUsd, landedTasks, taskAgent, taskModel, tellingAttempt } from "../orchestrator/views.ts";
+import { evolve } from "../orchestrator/core/evolve.ts";
+import type { RunEvent } from "../orchestrator/core/model/events.ts";
+import type { RunState } from "../orchestrator/core/model/state.ts";
+import { narrate } from "../orchestrator/core/narrate.ts";
+import { agentCalls, costUsd, decisiveAttempt, landedTasks, taskAgent, taskModel } from "../orchestrator/core/views.ts";
 import type { LogSource } from "./log-source.ts";
 import { atLine, eventsOf, LogFault } from "./read-log.ts";
 
@@ -59,7 +59,7 @@ export function changesTo(path: string, { state, events }: History): FileHistory
     const merged = events.flatMap(({ type, data }) =>
       type === "candidate.merged" && data.commit === commit ? (data.files ?? []) : [],
     );
-    const changed = attempt ? (tellingAttempt(task)?.report?.change?.files ?? []) : merged;
+    const changed = attempt ? (decisiveAttempt(task)?.report?.change?.files ?? []) : merged;
     const files = changed.filter((file) => path === "" || file === path || file.startsWith(`${path}/`));
     if (files.length === 0) return [];
     return {

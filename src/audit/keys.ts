@@ -1,8 +1,8 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { sha256 } from "../digest.ts";
-import { UserError } from "../errors.ts";
+import { sha256 } from "../util/digest.ts";
+import { UserError } from "../util/errors.ts";
 
 export interface AuditKeys {
   hmac: string;

@@ -1,6 +1,6 @@
-import { messageOf } from "../errors.ts";
-import { parseEvent, type RunEvent } from "../orchestrator/model/events.ts";
-import { Time } from "../orchestrator/model/values.ts";
+import { parseEvent, type RunEvent } from "../orchestrator/core/model/events.ts";
+import { Time } from "../orchestrator/core/model/values.ts";
+import { messageOf } from "../util/errors.ts";
 import type { LogSource } from "./log-source.ts";
 
 /** The log's events, parsed and not verified. */

@@ -1,8 +1,8 @@
-import { decide, rulesVersion } from "../orchestrator/decide.ts";
-import { evolve } from "../orchestrator/evolve.ts";
-import { isFact, type RunEvent } from "../orchestrator/model/events.ts";
-import type { RunState } from "../orchestrator/model/state.ts";
-import { clip } from "../text.ts";
+import { decide, rulesVersion } from "../orchestrator/core/decide.ts";
+import { evolve } from "../orchestrator/core/evolve.ts";
+import { isFact, type RunEvent } from "../orchestrator/core/model/events.ts";
+import type { RunState } from "../orchestrator/core/model/state.ts";
+import { clip } from "../util/text.ts";
 import { canonicalJson } from "./canonical-json.ts";
 import type { LogSource } from "./log-source.ts";
 import { atLine, eventsOf, LogFault } from "./read-log.ts";

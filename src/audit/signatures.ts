@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { RunState } from "../orchestrator/model/state.ts";
+import type { RunState } from "../orchestrator/core/model/state.ts";
 import type { Tables } from "../store/store.ts";
 import { attest } from "./attestation.ts";
 import { type AuditKeys, keyId } from "./keys.ts";

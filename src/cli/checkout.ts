@@ -1,4 +1,4 @@
-import { usersGit } from "../runner/git/local-repository.ts";
+import { usersGit } from "../git/local-repository.ts";
 
 /** Outside a repository, as in an unpacked archive, it is the working directory. */
 export async function checkoutRoot(): Promise<string> {

@@ -1,7 +1,7 @@
 // The commands that report on a server see what `divisi serve` would see in this folder.
 import { existsSync } from "node:fs";
 import { type Environment, withDotenv } from "../config/environment.ts";
-import { usersGit } from "../runner/git/local-repository.ts";
+import { usersGit } from "../git/local-repository.ts";
 
 /** The working directory, if it has a `.env` that is the operator's own and not one that a repository brought. */
 export async function dotenvFolder(): Promise<string | undefined> {

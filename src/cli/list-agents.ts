@@ -7,11 +7,11 @@ import { loadAgents } from "../adapters/registry.ts";
 import { type AgentStatus, statusOf } from "../adapters/status.ts";
 import { loadOperatorSettings } from "../config/operator.ts";
 import type { OperatorSettings } from "../config/settings.ts";
-import { UserError } from "../errors.ts";
 import { type Identity, toolIdentities } from "../runner/agent/identity.ts";
-import { createLauncher } from "../runner/process/launcher.ts";
-import { createSecrets } from "../secrets.ts";
+import { createLauncher } from "../sandbox/process/launcher.ts";
 import { becomeOwner } from "../store/owner.ts";
+import { UserError } from "../util/errors.ts";
+import { createSecrets } from "../util/secrets.ts";
 import { dotenvFolder } from "./dotenv.ts";
 import { columns, printJson } from "./terminal.ts";
 

@@ -1,4 +1,4 @@
-import { forTerminal } from "../text.ts";
+import { forTerminal } from "../util/text.ts";
 
 /** A command's result. It may hold others' text. */
 export function print(...lines: string[]): void {

@@ -1,3 +1,5 @@
+import { defaultAuthor } from "../git/mirror.ts";
+
 /** What holds when neither the repository nor the operator says otherwise. */
 export const defaults = {
   label: "orchestrate",
@@ -17,7 +19,7 @@ export const defaults = {
   retentionMs: 720 * 3_600_000,
   runsPerIssue: 20,
   network: { setup: ["public", "registries"], agent: ["registries"], gates: ["registries"] },
-  signer: { name: "Divisi", email: "divisi@localhost" },
+  signer: defaultAuthor,
 } as const;
 
 export const usualTests: readonly string[] = [

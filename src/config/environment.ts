@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import { readIfPresent } from "./files.ts";
 import { decode } from "./reader/decode.ts";
 import type { OperatorSettings } from "./settings.ts";

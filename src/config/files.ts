@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { devNull } from "node:os";
-import { messageOf, UserError } from "../errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { refuseOversize } from "./reader/limits.ts";
 
 /** A settings file's bytes, or null when it is not there. */

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import { defaults } from "./defaults.ts";
 import { absolutePath, addressIn, databaseUrlOf, type Environment, homeOf, withDotenv } from "./environment.ts";
 import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";

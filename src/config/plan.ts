@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
-import type { Plan } from "../orchestrator/model/plan.ts";
+import type { Plan } from "../orchestrator/core/model/plan.ts";
 import { plansIn } from "./plans-in-answer.ts";
 import { decode } from "./reader/decode.ts";
 import { InvalidFile } from "./reader/faults.ts";

@@ -1,5 +1,5 @@
-import type { Gate, Setup } from "../orchestrator/model/gate.ts";
-import type { Choice, Policy, Role, Routing } from "../orchestrator/model/policy.ts";
+import type { Gate, Setup } from "../orchestrator/core/model/gate.ts";
+import type { Choice, Policy, Role, Routing } from "../orchestrator/core/model/policy.ts";
 import { alwaysProtected, defaults, usualTests } from "./defaults.ts";
 import { overlay } from "./overlay.ts";
 import type { Grants, RepositorySettings } from "./settings.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Tree } from "../runner/git/mirror.ts";
+import type { Tree } from "../git/mirror.ts";
 import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { repositorySchema } from "./schemas/repository.ts";

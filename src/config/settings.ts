@@ -1,5 +1,5 @@
-import type { Gate } from "../orchestrator/model/gate.ts";
-import type { Choice, Role } from "../orchestrator/model/policy.ts";
+import type { Gate } from "../orchestrator/core/model/gate.ts";
+import type { Choice, Role } from "../orchestrator/core/model/policy.ts";
 
 export type Phase = "setup" | "agent" | "gates";
 

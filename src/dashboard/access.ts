@@ -1,6 +1,6 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { sha256 } from "../digest.ts";
+import { sha256 } from "../util/digest.ts";
 
 const loginSeconds = 7 * 24 * 3600;
 

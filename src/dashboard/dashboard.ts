@@ -1,5 +1,5 @@
-import type { Driver } from "../orchestrator/driver/driver.ts";
-import { pathOf, type Route } from "../web/http.ts";
+import type { Driver } from "../orchestrator/runtime/driver.ts";
+import { type Route, requestPath } from "../util/http.ts";
 import { isAdmin } from "./access.ts";
 import { missingPage, type Page, pageHeaders, render } from "./frame.ts";
 import { logIn, loginPage } from "./login.ts";
@@ -25,7 +25,7 @@ const pages: [path: RegExp, make: Maker][] = [
 export function dashboardRoute(driver: Driver): Route {
   const token = driver.settings.env.DIVISI_ADMIN_TOKEN;
   return async (request, response) => {
-    const path = pathOf(request);
+    const path = requestPath(request);
     const [pattern, make] = pages.find(([candidate]) => candidate.test(path)) ?? [];
     if (!token || !pattern || !make) return false;
 

@@ -1,6 +1,6 @@
-import type { RunState, Task } from "../orchestrator/model/state.ts";
-import { taskStatus } from "../orchestrator/views.ts";
-import { clip } from "../text.ts";
+import type { RunState, Task } from "../orchestrator/core/model/state.ts";
+import { taskStatus } from "../orchestrator/core/views.ts";
+import { clip } from "../util/text.ts";
 import { type Html, html } from "../web/html.ts";
 import { toneOf } from "./parts.ts";
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Driver } from "../orchestrator/driver/driver.ts";
+import type { Driver } from "../orchestrator/runtime/driver.ts";
+import { readBody, requestPath } from "../util/http.ts";
 import { html } from "../web/html.ts";
-import { bodyOf, pathOf } from "../web/http.ts";
 import { plainPage } from "../web/plain-page.ts";
 import { isSame, loginCookie } from "./access.ts";
 import { head, pageHeaders } from "./frame.ts";
@@ -13,10 +13,10 @@ export async function logIn(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const given = new URLSearchParams((await bodyOf(request, 4096)) ?? "").get("token") ?? "";
+  const given = new URLSearchParams((await readBody(request, 4096)) ?? "").get("token") ?? "";
   if (isSame(given.trim(), token.trim())) {
     const secure = settings.publicUrl?.startsWith(`https://${request.headers.host}`) ?? false;
-    response.writeHead(303, { location: pathOf(request), "set-cookie": loginCookie(token, secure) }).end();
+    response.writeHead(303, { location: requestPath(request), "set-cookie": loginCookie(token, secure) }).end();
   } else {
     log.warn({ from: request.socket.remoteAddress }, "A login to the dashboard was refused");
     response.writeHead(401, pageHeaders).end(loginPage(true));

@@ -1,9 +1,9 @@
 import type { Registry } from "prom-client";
 import type { InstallationFigures } from "../github/api/client.ts";
-import type { Driver } from "../orchestrator/driver/driver.ts";
-import type { RunEvent } from "../orchestrator/model/events.ts";
+import type { RunEvent } from "../orchestrator/core/model/events.ts";
+import type { Driver } from "../orchestrator/runtime/driver.ts";
 import type { Store } from "../store/store.ts";
-import { pathOf, type Route } from "../web/http.ts";
+import { type Route, requestPath } from "../util/http.ts";
 import { isAdmin } from "./access.ts";
 
 type Labels = Record<string, string | number>;
@@ -26,7 +26,7 @@ const helps = {
 export function metricsRoute({ store, settings }: Driver, limits: () => InstallationFigures[]): Route {
   const counted = eventCounter(store);
   return async (request, response) => {
-    if (pathOf(request) !== "/metrics") return false;
+    if (requestPath(request) !== "/metrics") return false;
     const named = isAdmin(request, settings.env.DIVISI_ADMIN_TOKEN);
     const samples = [...(await storeSamples(store, named)), ...limits().flatMap(limitSamples), ...(await counted())];
     const registry = await registryOf(samples);

@@ -1,7 +1,7 @@
 import type { RunRow } from "../store/store.ts";
-import { forTerminal, splitAtCode } from "../text.ts";
+import { forTerminal, splitAtCode } from "../util/text.ts";
+import { type Tone, tag } from "../web/components.ts";
 import { type Content, type Html, html } from "../web/html.ts";
-import { type Tone, tag } from "../web/parts.ts";
 
 export function toneOf(status: string): Tone {
   if (["succeeded", "landed", "no-change", "passed", "verified"].includes(status)) return "good";

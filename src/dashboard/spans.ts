@@ -1,6 +1,6 @@
-import type { RunEvent } from "../orchestrator/model/events.ts";
-import type { Round } from "../orchestrator/model/gate.ts";
-import { workId } from "../orchestrator/work.ts";
+import type { RunEvent } from "../orchestrator/core/model/events.ts";
+import type { Round } from "../orchestrator/core/model/gate.ts";
+import { workId } from "../orchestrator/core/work.ts";
 
 /** The time that an agent or a round of gates took. */
 export interface Span {

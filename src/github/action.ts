@@ -1,18 +1,18 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OperatorSettings } from "../config/settings.ts";
-import { messageOf, UserError } from "../errors.ts";
-import type { Forge } from "../orchestrator/driver/ports.ts";
-import { workId } from "../orchestrator/work.ts";
-import type { Worker } from "../store/queue.ts";
+import { workId } from "../orchestrator/core/work.ts";
+import type { Forge } from "../orchestrator/runtime/ports.ts";
 import type { Store } from "../store/store.ts";
+import { messageOf, UserError } from "../util/errors.ts";
+import type { Worker } from "../util/workers.ts";
 import { createGitHubClient } from "./api/client.ts";
 import { allOpenWork, hasJobs } from "./idle.ts";
-import { createInbox } from "./inbox/inbox.ts";
-import type { Webhook } from "./inbox/payloads.ts";
 import type { GivenParts } from "./parts.ts";
 import { createGitHubForge } from "./publish/forge.ts";
 import { targetOf } from "./target.ts";
+import { createInbox } from "./webhooks/inbox.ts";
+import type { Webhook } from "./webhooks/payloads.ts";
 
 /** Divisi inside a job of GitHub Actions, which brings one event and a token for one repository. */
 export async function createActionsGitHub(given: GivenParts, job: ActionsJob): Promise<ActionsGitHub> {

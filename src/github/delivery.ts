@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Sha } from "../orchestrator/model/values.ts";
+import { Sha } from "../orchestrator/core/model/values.ts";
 import type { Tables } from "../store/store.ts";
 
 /** How far a sealed run has got on its way to GitHub. A seal is final, so this lives outside the log. */

@@ -1,16 +1,16 @@
-import type { Forge } from "../orchestrator/driver/ports.ts";
-import type { Worker } from "../store/queue.ts";
-import type { Route } from "../web/http.ts";
+import type { Forge } from "../orchestrator/runtime/ports.ts";
+import type { Route } from "../util/http.ts";
+import type { Worker } from "../util/workers.ts";
+import { combineWorkers } from "../util/workers.ts";
 import { createGitHubClient, type GitHubClient } from "./api/client.ts";
 import { readAppCredentials } from "./api/credentials.ts";
-import { startCatchingUp } from "./inbox/catch-up.ts";
-import { createInbox } from "./inbox/inbox.ts";
-import { recoverInstallations } from "./inbox/installations.ts";
-import { startProxy } from "./inbox/proxy.ts";
-import { webhookRoute } from "./inbox/webhooks.ts";
 import type { GivenParts } from "./parts.ts";
 import { createGitHubForge } from "./publish/forge.ts";
-import { asOne } from "./workers.ts";
+import { startCatchingUp } from "./webhooks/catch-up.ts";
+import { createInbox } from "./webhooks/inbox.ts";
+import { recoverInstallations } from "./webhooks/installations.ts";
+import { startProxy } from "./webhooks/proxy.ts";
+import { webhookRoute } from "./webhooks/webhooks.ts";
 
 export interface GitHub {
   forge: Forge;
@@ -36,7 +36,7 @@ export async function createGitHub(given: GivenParts): Promise<GitHub> {
     async start(serverUrl: string): Promise<Worker> {
       const workers = [await startProxy(settings.env, serverUrl, log), await inbox.start(), startCatchingUp(parts)];
       if (settings.env.WEBHOOK_PROXY_URL) workers.push(recoverInstallations(parts, inbox));
-      return asOne(workers);
+      return combineWorkers(workers);
     },
   };
 }

@@ -1,6 +1,7 @@
 // For those who wait until a server has nothing left to do: a job of GitHub Actions, and the demo.
-import type { Runs } from "../orchestrator/driver/ports.ts";
-import { openWork, type Work } from "../orchestrator/work.ts";
+
+import { openWork, type Work } from "../orchestrator/core/work.ts";
+import type { Runs } from "../orchestrator/runtime/ports.ts";
 import type { Lane } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 

@@ -1,7 +1,13 @@
-import type { Runs } from "../orchestrator/driver/ports.ts";
-import type { TaskOutcome } from "../orchestrator/model/decisions.ts";
-import type { RunState, Task } from "../orchestrator/model/state.ts";
-import { baseMerge, hasCommitsToPublish, mergedCommit, requestedTasks, tellingAttempt } from "../orchestrator/views.ts";
+import type { TaskOutcome } from "../orchestrator/core/model/decisions.ts";
+import type { RunState, Task } from "../orchestrator/core/model/state.ts";
+import {
+  baseMerge,
+  decisiveAttempt,
+  hasCommitsToPublish,
+  mergedCommit,
+  requestedTasks,
+} from "../orchestrator/core/views.ts";
+import type { Runs } from "../orchestrator/runtime/ports.ts";
 import type { Tables } from "../store/store.ts";
 import { type Delivery, readDelivery } from "./delivery.ts";
 import type { Thread } from "./target.ts";
@@ -117,7 +123,7 @@ export function lastWorked({ task, planned }: PullTask): Task {
 }
 
 export function changedFiles(task: PullTask): string[] {
-  return tellingAttempt(lastWorked(task))?.report?.change?.files ?? [];
+  return decisiveAttempt(lastWorked(task))?.report?.change?.files ?? [];
 }
 
 /** Whether the task answers for one of its run's review threads. */

@@ -1,9 +1,9 @@
-import type { Machine } from "../orchestrator/driver/driver.ts";
-import type { Runs } from "../orchestrator/driver/ports.ts";
+import type { Services } from "../orchestrator/runtime/driver.ts";
+import type { Runs } from "../orchestrator/runtime/ports.ts";
 import type { GitHubClient } from "./api/client.ts";
 
 /** What the command line hands over. */
-export interface GivenParts extends Machine {
+export interface GivenParts extends Services {
   /** Not used before `start`. */
   runs: Runs;
 }

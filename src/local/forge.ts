@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import * as z from "zod";
 import type { OperatorSettings } from "../config/settings.ts";
-import { sha256 } from "../digest.ts";
-import { UserError } from "../errors.ts";
-import type { Forge, Runs } from "../orchestrator/driver/ports.ts";
-import { hasCommitsToPublish } from "../orchestrator/views.ts";
+import { hasCommitsToPublish } from "../orchestrator/core/views.ts";
+import type { Forge, Runs } from "../orchestrator/runtime/ports.ts";
 import { setReleased } from "../store/release.ts";
 import type { RunRow, Store } from "../store/store.ts";
+import { sha256 } from "../util/digest.ts";
+import { UserError } from "../util/errors.ts";
 
 export const LocalTarget = z.object({ root: z.string(), author: z.object({ name: z.string(), email: z.string() }) });
 export type LocalTarget = z.infer<typeof LocalTarget>;

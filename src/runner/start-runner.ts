@@ -1,27 +1,28 @@
 import { hostname } from "node:os";
-import type { Machine } from "../orchestrator/driver/driver.ts";
-import { doJob, type Workshop } from "../orchestrator/driver/worker.ts";
+import type { Services } from "../orchestrator/runtime/driver.ts";
+import { doJob, type WorkerServices } from "../orchestrator/runtime/worker.ts";
+import type { Launcher } from "../sandbox/process/launch.ts";
+import { failOnShutdown } from "../sandbox/process/shutdown.ts";
 import type { Owner } from "../store/owner.ts";
-import type { Lease, Queue, Worker } from "../store/queue.ts";
+import type { Lease, Queue } from "../store/queue.ts";
+import type { Worker } from "../util/workers.ts";
+import { createWorktrees } from "../worktrees/worktrees.ts";
 import { agentRunner } from "./agent/run-agent.ts";
 import { perform } from "./jobs/perform.ts";
 import type { Runner } from "./jobs/runner.ts";
-import type { Launcher } from "./process/launch.ts";
-import { mindingShutdown } from "./process/shutdown.ts";
-import { createWorktrees } from "./worktrees/worktrees.ts";
 
 const announceEveryMs = 10_000;
 
 /** Takes agents' and gates' jobs, each kind in its own slots. Stopping it removes its worktrees. */
 export async function startRunner(
-  shop: Machine & Workshop,
+  shop: Services & WorkerServices,
   owner: Owner,
   plainLauncher: Launcher,
   queue: Queue,
 ): Promise<Worker> {
-  const { settings, secrets, roster } = shop;
+  const { settings, secrets, availableAgents: roster } = shop;
   const stopping = new AbortController();
-  const launcher = mindingShutdown(plainLauncher, stopping.signal);
+  const launcher = failOnShutdown(plainLauncher, stopping.signal);
   const worktrees = createWorktrees({ home: settings.home, owner, launcher });
   const runner: Runner = { ...shop, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
   const take = (lease: Lease): Promise<void> => doJob(runner, lease, (job, work) => perform(runner, job, work));
@@ -43,7 +44,7 @@ export async function startRunner(
 
 /** Keeps the store told that this runner is alive, and of what it can do. */
 export async function announceRunner(
-  { settings, store, roster, log }: Machine,
+  { settings, store, availableAgents: roster, log }: Services,
   owner: Owner,
   launcher: Launcher,
 ): Promise<Worker> {

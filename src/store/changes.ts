@@ -1,5 +1,5 @@
-import { messageOf } from "../errors.ts";
-import type { Log } from "../log.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
 import type { Change, Session } from "./session.ts";
 
 /** `"elsewhere"` means that another process may have changed anything. */

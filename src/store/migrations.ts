@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { UserError } from "../errors.ts";
+import { UserError } from "../util/errors.ts";
 import type { Engine } from "./engines/engine.ts";
 import { openSession, type Session } from "./session.ts";
 

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { type Log, silentLog } from "../log.ts";
+import { type Log, silentLog } from "../util/log.ts";
+import type { Worker } from "../util/workers.ts";
 import type { Backend, BackendContext } from "./backends/backend.ts";
 import { sqliteBackend } from "./backends/sqlite.ts";
 import { openChanges } from "./changes.ts";
 import type { Engine } from "./engines/engine.ts";
 import { openSqlite } from "./engines/sqlite.ts";
 import { migrate } from "./migrations.ts";
-import type { Worker } from "./queue.ts";
 import type { Backlog } from "./queues/backlog.ts";
 import { countJobs } from "./queues/counts.ts";
 import { send } from "./queues/send.ts";

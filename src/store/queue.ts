@@ -1,3 +1,4 @@
+import type { Worker } from "../util/workers.ts";
 import type { Tables } from "./store.ts";
 
 /**
@@ -65,11 +66,6 @@ export interface WorkOptions {
   lane: Lane;
   concurrency: number;
   agents?: string[];
-}
-
-export interface Worker {
-  /** Takes no more jobs, waits up to `graceMs`, then aborts what runs, waits for it and gives those jobs back. */
-  stop(graceMs: number): Promise<void>;
 }
 
 export interface Queue {

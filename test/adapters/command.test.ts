@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInAdapters } from "../../src/adapters/tools/index.ts";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { scratch } from "../support/scratch.ts";
 
 const guide = readFileSync(join(packageRoot, "docs/writing-an-adapter.md"), "utf8");

@@ -5,8 +5,8 @@ import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { openBench } from "../../src/adapters/conformance/bench.ts";
-import { parseReply } from "../../src/adapters/programs/parts/edit-blocks.ts";
+import { parseReply } from "../../src/adapters/programs/lib/edit-blocks.ts";
+import { openBench } from "../../src/conformance/bench.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openBench } from "../../src/adapters/conformance/bench.ts";
+import { openBench } from "../../src/conformance/bench.ts";
 
 const env = { PATH: process.env.PATH };
 

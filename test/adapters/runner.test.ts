@@ -2,10 +2,10 @@ import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
-import { type BenchOptions, openBench } from "../../src/adapters/conformance/bench.ts";
 import { maxAnswerLength } from "../../src/adapters/report.ts";
-import { sha256 } from "../../src/digest.ts";
+import { type BenchOptions, openBench } from "../../src/conformance/bench.ts";
 import { type Adapter, defineAdapter, jsonEvents, providers } from "../../src/index.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { scratch } from "../support/scratch.ts";
 import { refuse, startScriptedModel } from "../support/scripted-model.ts";
 

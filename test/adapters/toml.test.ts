@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { toml } from "../../src/adapters/drivers/toml.ts";
+import { toml } from "../../src/adapters/families/toml.ts";
 
 test("a TOML parser reads a tool's settings back as they were", () => {
   const server = { name: 'a "b".c', args: ["C:\\x", "two\nlines", "é"], env: {} };

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openBench } from "../../src/adapters/conformance/bench.ts";
+import { openBench } from "../../src/conformance/bench.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { mcpServerScript } from "../support/real-agents.ts";
 import { scratch } from "../support/scratch.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { startProgram } from "../support/command.ts";
 import { scratch } from "../support/scratch.ts";
 

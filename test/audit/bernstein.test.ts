@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { verifyBernstein } from "../../src/audit/verify/bernstein.ts";
-import { sha256 } from "../../src/digest.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { localProject } from "../support/local.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventSchemas } from "../../src/orchestrator/model/events.ts";
+import { eventSchemas } from "../../src/orchestrator/core/model/events.ts";
 import { projectWithReceipt } from "./receipt.ts";
 
 test("a log replays with nothing else, and one that is well chained but wrongly decided fails at that entry", async () => {

@@ -5,11 +5,11 @@ import { existingKeys } from "../../src/audit/keys.ts";
 import { storedLog } from "../../src/audit/log-source.ts";
 import { replay } from "../../src/audit/replay.ts";
 import { verifyLog } from "../../src/audit/verify/log.ts";
-import { HostedRepository } from "../../src/demo/github/hosted-repository.ts";
-import type { Issue } from "../../src/demo/github/model/conversations.ts";
-import { messageOf } from "../../src/errors.ts";
-import { RunReader } from "../../src/orchestrator/driver/run-reader.ts";
-import { agentCalls, attemptsUsed } from "../../src/orchestrator/views.ts";
+import { agentCalls, attemptsUsed } from "../../src/orchestrator/core/views.ts";
+import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
+import { messageOf } from "../../src/util/errors.ts";
+import { HostedRepository } from "../../testkit/github/hosted-repository.ts";
+import type { Issue } from "../../testkit/github/model/conversations.ts";
 import { commentsOf, type Launch, launchesOf, type Outcome } from "./outcome.ts";
 
 type Check = (what: string, found: unknown, wanted: unknown) => boolean;

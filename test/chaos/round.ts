@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { seeded } from "../../src/demo/github/faults.ts";
-import type { Issue } from "../../src/demo/github/model/conversations.ts";
-import { untilQuiet } from "../../src/demo/quiet.ts";
+import { seeded } from "../../testkit/github/faults.ts";
+import type { Issue } from "../../testkit/github/model/conversations.ts";
+import { untilQuiet } from "../../testkit/quiet.ts";
 import { type Cluster, createCluster } from "../support/cluster.ts";
 import { startPostgres } from "../support/postgres.ts";
 import type { Service } from "../support/service.ts";

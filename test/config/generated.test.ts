@@ -8,7 +8,7 @@ import { generatedFiles } from "../../scripts/generate-docs.ts";
 import { parseOperatorFile } from "../../src/config/operator.ts";
 import { readPlan } from "../../src/config/plan.ts";
 import { parseRepositorySettings } from "../../src/config/repository.ts";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { context } from "./support.ts";
 
 const read = (file: string) => readFileSync(join(packageRoot, file), "utf8");

@@ -2,8 +2,9 @@ import { expect, test } from "vitest";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
 import { type PolicySources, resolvePolicy } from "../../src/config/policy.ts";
 import { parseRepositorySettings } from "../../src/config/repository.ts";
-import { Policy } from "../../src/orchestrator/model/policy.ts";
-import { matcher, protectedBy } from "../../src/orchestrator/ownership.ts";
+import { Policy } from "../../src/orchestrator/core/model/policy.ts";
+import { protectedBy } from "../../src/orchestrator/core/ownership.ts";
+import { pathMatcher } from "../../src/util/path-matcher.ts";
 import { scratch } from "../support/scratch.ts";
 import { context } from "./support.ts";
 
@@ -77,7 +78,7 @@ test("the usual test files are known", () => {
     "spec/a_spec.rb",
     "src/test/java/A.java",
   ];
-  expect([...tests, "src/latest.ts", "contest.py"].filter(matcher(policyOf("").tests))).toEqual(tests);
+  expect([...tests, "src/latest.ts", "contest.py"].filter(pathMatcher(policyOf("").tests))).toEqual(tests);
 });
 
 test("routing has the registry's names, and no model passes to another agent", () => {

@@ -1,6 +1,6 @@
 import { agentKey } from "../../src/config/agent-key.ts";
 import type { PlanContext } from "../../src/config/plan.ts";
-import { UserError } from "../../src/errors.ts";
+import { UserError } from "../../src/util/errors.ts";
 
 const agents = ["claude", "codex", "open-hands"];
 

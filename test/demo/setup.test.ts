@@ -4,7 +4,7 @@ import { Octokit } from "@octokit/rest";
 import { expect, test } from "vitest";
 import { withDotenv } from "../../src/config/environment.ts";
 import { appJwt, readApiUrl, readAppCredentials } from "../../src/github/api/credentials.ts";
-import { gitHubHost } from "../../src/github/registration.ts";
+import { gitHubHost } from "../../src/github/setup/registration.ts";
 import { startDivisi } from "../support/command.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { newPrivateKey } from "../../src/demo/github/accounts.ts";
 import { appJwt } from "../../src/github/api/credentials.ts";
+import { newPrivateKey } from "../../testkit/github/accounts.ts";
 import { name, standInWithClient } from "./support.ts";
 
 test("only the App's own key speaks for the App, and its JWT is no token", async () => {

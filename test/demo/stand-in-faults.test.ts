@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
-import { Faults } from "../../src/demo/github/faults.ts";
-import type { GitHubStandIn } from "../../src/demo/github/stand-in.ts";
+import { Faults } from "../../testkit/github/faults.ts";
+import type { GitHubStandIn } from "../../testkit/github/stand-in.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { name, standInWithClient } from "./support.ts";
 

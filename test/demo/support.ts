@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Octokit } from "@octokit/rest";
-import type { RepositoryOptions } from "../../src/demo/github/actions/repositories.ts";
 import { appJwt } from "../../src/github/api/credentials.ts";
-import { silentLog } from "../../src/log.ts";
+import { silentLog } from "../../src/util/log.ts";
+import type { RepositoryOptions } from "../../testkit/github/actions/repositories.ts";
 import { execute } from "../support/command.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { startCheckedGitHub } from "../support/world/github.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { mayOverlap, ownerOf, protectedEntries } from "../../src/orchestrator/ownership.ts";
+import { mayOverlap, ownerOf, protectedEntries } from "../../src/orchestrator/core/ownership.ts";
 import { outline } from "./run-builder.ts";
 
 const task = (...files: string[]) => outline("task", { files });

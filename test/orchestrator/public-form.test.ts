@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { publicForm } from "../../src/orchestrator/driver/public-form.ts";
-import { createSecrets } from "../../src/secrets.ts";
+import { publicForm } from "../../src/orchestrator/runtime/public-form.ts";
+import { createSecrets } from "../../src/util/secrets.ts";
 import { agentReport } from "./run-builder.ts";
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { plannerRoutes, taskRoutes } from "../../src/orchestrator/routing.ts";
+import { plannerRoutes, taskRoutes } from "../../src/orchestrator/core/routing.ts";
 import { outline, routing } from "./run-builder.ts";
 
 const repository = { agent: "claude", model: "sonnet" };

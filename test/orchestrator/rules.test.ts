@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { sha256 } from "../../src/digest.ts";
-import type { Failure } from "../../src/orchestrator/model/values.ts";
-import { attemptsUsed } from "../../src/orchestrator/views.ts";
-import { openWork } from "../../src/orchestrator/work.ts";
+import type { Failure } from "../../src/orchestrator/core/model/values.ts";
+import { attemptsUsed } from "../../src/orchestrator/core/views.ts";
+import { openWork } from "../../src/orchestrator/core/work.ts";
 import { cooldownMs } from "../../src/runner/jobs/spending.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { agentReport, CoreRun, outline, round, routing, terms } from "./run-builder.ts";
 
 const started = (run: CoreRun) => run.events.flatMap((event) => (event.type === "attempt.started" ? [event.data] : []));

@@ -1,11 +1,11 @@
-import { sha256 } from "../../src/digest.ts";
-import { decide, rulesVersion } from "../../src/orchestrator/decide.ts";
-import { stateOf } from "../../src/orchestrator/evolve.ts";
-import type { Fact, RunEvent } from "../../src/orchestrator/model/events.ts";
-import type { TaskOutline } from "../../src/orchestrator/model/plan.ts";
-import type { Policy, Routing } from "../../src/orchestrator/model/policy.ts";
-import type { Terms } from "../../src/orchestrator/model/request.ts";
-import type { RunState } from "../../src/orchestrator/model/state.ts";
+import { decide, rulesVersion } from "../../src/orchestrator/core/decide.ts";
+import { stateOf } from "../../src/orchestrator/core/evolve.ts";
+import type { Fact, RunEvent } from "../../src/orchestrator/core/model/events.ts";
+import type { TaskOutline } from "../../src/orchestrator/core/model/plan.ts";
+import type { Policy, Routing } from "../../src/orchestrator/core/model/policy.ts";
+import type { RunSpec } from "../../src/orchestrator/core/model/request.ts";
+import type { RunState } from "../../src/orchestrator/core/model/state.ts";
+import { sha256 } from "../../src/util/digest.ts";
 
 export const sha = (text: string) => sha256(text).slice(0, 40);
 
@@ -32,8 +32,8 @@ export const outline = (id: string, overrides: Partial<TaskOutline> = {}): TaskO
 export function terms(
   tasks: TaskOutline[] | null,
   policy: Partial<Policy> = {},
-  overrides: Partial<Terms> = {},
-): Terms {
+  overrides: Partial<RunSpec> = {},
+): RunSpec {
   const start = { commit: sha("start"), tree: sha("start tree") };
   return {
     rules: rulesVersion,
@@ -104,7 +104,7 @@ export class CoreRun {
   state: RunState;
   nowMs = Date.parse("2026-01-01T00:00:00.000Z");
 
-  constructor(data: Terms) {
+  constructor(data: RunSpec) {
     this.events = decide("run", null, { type: "run.requested", data }, new Date(this.nowMs).toISOString());
     this.state = stateOf("run", this.events);
   }

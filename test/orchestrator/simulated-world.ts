@@ -1,7 +1,7 @@
-import { sha256 } from "../../src/digest.ts";
-import type { Fact } from "../../src/orchestrator/model/events.ts";
-import type { RunState } from "../../src/orchestrator/model/state.ts";
-import type { Work } from "../../src/orchestrator/work.ts";
+import type { Fact } from "../../src/orchestrator/core/model/events.ts";
+import type { RunState } from "../../src/orchestrator/core/model/state.ts";
+import type { Work } from "../../src/orchestrator/core/work.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { agentReport, round, sha } from "./run-builder.ts";
 
 const card = {

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decide } from "../../src/orchestrator/decide.ts";
-import { stateOf } from "../../src/orchestrator/evolve.ts";
-import { type Fact, isFact, parseEvent, type RunEvent } from "../../src/orchestrator/model/events.ts";
-import type { RunState } from "../../src/orchestrator/model/state.ts";
-import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/views.ts";
-import { openWork } from "../../src/orchestrator/work.ts";
+import { decide } from "../../src/orchestrator/core/decide.ts";
+import { stateOf } from "../../src/orchestrator/core/evolve.ts";
+import { type Fact, isFact, parseEvent, type RunEvent } from "../../src/orchestrator/core/model/events.ts";
+import type { RunState } from "../../src/orchestrator/core/model/state.ts";
+import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/core/views.ts";
+import { openWork } from "../../src/orchestrator/core/work.ts";
 import { CoreRun, outline, routing, terms } from "./run-builder.ts";
 import { SimulatedWorld } from "./simulated-world.ts";
 

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { askForDefault, type RegistryKind } from "../../src/runner/network/default-registries.ts";
+import { askForDefault, type RegistryKind } from "../../src/sandbox/network/default-registries.ts";
 import { scratch } from "../support/scratch.ts";
 import { writeTools } from "../support/stand-in-tools.ts";
 import { pathWith } from "./gates/toolchains.ts";

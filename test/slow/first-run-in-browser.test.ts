@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { Script } from "../../src/demo/script.ts";
+import { Script } from "../../testkit/script.ts";
 import { openBrowser } from "../support/browser.ts";
 import { startDivisi } from "../support/command.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { execute, startProgram } from "../support/command.ts";
 import { localProject } from "../support/local.ts";
 import { gitIn, repositoryWith } from "../support/repositories.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runnerFor, runnerWith, setUp } from "../runner/worktrees/support.ts";
 import { gitIn, repositoryWith, shell } from "../support/repositories.ts";
+import { runnerFor, runnerWith, setUp } from "../worktrees/support.ts";
 
 test("in the sandbox, worktrees wait for one install, and none can alter another's", async () => {
   const { open, launch, changed, launcher } = await runnerWith({ "package.json": "1" }, { sandbox: "bubblewrap" });

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sqlite from "libsql";
-import { untilQuiet } from "../../src/demo/quiet.ts";
+import { untilQuiet } from "../../testkit/quiet.ts";
 import { createCluster } from "../support/cluster.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "divisi-sample-"));

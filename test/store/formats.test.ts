@@ -5,9 +5,9 @@ import { expect, test } from "vitest";
 import { storedLog } from "../../src/audit/log-source.ts";
 import { replay } from "../../src/audit/replay.ts";
 import { verifyLog } from "../../src/audit/verify/log.ts";
-import { sha256 } from "../../src/digest.ts";
 import { formatVersion } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { scratch } from "../support/scratch.ts";
 import { aJob, aRun, holdJobs, open } from "./support.ts";
 

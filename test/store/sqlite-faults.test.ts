@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import Sqlite from "libsql";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { silentLog } from "../../src/log.ts";
 import { openStore } from "../../src/store/open.ts";
+import { silentLog } from "../../src/util/log.ts";
 import { scratch } from "../support/scratch.ts";
 import { aJob, arrivals, countsOf, holdJobs, open, startProcess } from "./support.ts";
 

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
-import { packageRoot } from "../../src/package.ts";
 import { openStore, type StoreOptions } from "../../src/store/open.ts";
 import { becomeOwner } from "../../src/store/owner.ts";
 import type { Lease, NewJob, WorkOptions } from "../../src/store/queue.ts";
 import type { RunRow, Store } from "../../src/store/store.ts";
+import { packageRoot } from "../../src/util/package.ts";
 
 export type Place = Pick<StoreOptions, "home" | "databaseUrl">;
 

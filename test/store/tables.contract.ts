@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { sha256 } from "../../src/digest.ts";
 import { releasedKind } from "../../src/store/store.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { aJob, aRun, arrivals, countsOf, open, type Place, startProcess } from "./support.ts";
 
 const DAY_MS = 24 * 3_600_000;

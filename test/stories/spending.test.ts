@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { type LocalOptions, localProject } from "../support/local.ts";
 import { scratch } from "../support/scratch.ts";

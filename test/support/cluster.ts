@@ -1,6 +1,6 @@
-import { startGitHubStandIn } from "../../src/demo/github/stand-in.ts";
-import { removeLeftovers } from "../../src/runner/worktrees/leftovers.ts";
 import { openStore } from "../../src/store/open.ts";
+import { removeLeftovers } from "../../src/worktrees/leftovers.ts";
+import { startGitHubStandIn } from "../../testkit/github/stand-in.ts";
 import { steadyPort } from "./ports.ts";
 import { processIds, procFile } from "./processes.ts";
 import { bareServer } from "./server-file.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { untilQuiet } from "../../src/demo/quiet.ts";
-import { Script } from "../../src/demo/script.ts";
+import { untilQuiet } from "../../testkit/quiet.ts";
+import { Script } from "../../testkit/script.ts";
 import { checkSealedRuns } from "./audit.ts";
 import { createCluster } from "./cluster.ts";
 import { scratch } from "./scratch.ts";

@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { defaults, usualTests } from "../../src/config/defaults.ts";
-import { sha256 } from "../../src/digest.ts";
-import type { Gate, Round } from "../../src/orchestrator/model/gate.ts";
-import type { Policy } from "../../src/orchestrator/model/policy.ts";
-import type { GateContext } from "../../src/runner/gates/context.ts";
-import { detectGates } from "../../src/runner/gates/detect/detect.ts";
-import { decodeTests } from "../../src/runner/gates/reports/test-list.ts";
-import { reviewCandidate } from "../../src/runner/gates/review/review.ts";
-import { runRound } from "../../src/runner/gates/round.ts";
-import { createMirrors } from "../../src/runner/git/mirrors.ts";
-import { createWorktrees } from "../../src/runner/worktrees/worktrees.ts";
+import type { GateContext } from "../../src/gates/context.ts";
+import { detectGates } from "../../src/gates/detect/detect.ts";
+import { decodeTests } from "../../src/gates/reports/test-list.ts";
+import { runRound } from "../../src/gates/round.ts";
+import { reviewCandidate } from "../../src/gates/test-integrity/review.ts";
+import { createMirrors } from "../../src/git/mirrors.ts";
+import type { Gate, Round } from "../../src/orchestrator/core/model/gate.ts";
+import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
+import { sha256 } from "../../src/util/digest.ts";
+import { createWorktrees } from "../../src/worktrees/worktrees.ts";
 import { startLauncher } from "./launcher.ts";
 import { scratch } from "./scratch.ts";
 

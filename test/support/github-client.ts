@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
-import { startGitHubStandIn } from "../../src/demo/github/stand-in.ts";
 import { createGitHubClient } from "../../src/github/api/client.ts";
-import { silentLog } from "../../src/log.ts";
-import { createSecrets } from "../../src/secrets.ts";
+import { silentLog } from "../../src/util/log.ts";
+import { createSecrets } from "../../src/util/secrets.ts";
+import { startGitHubStandIn } from "../../testkit/github/stand-in.ts";
 
 /** The stand-in with one repository, and the App's client for it, with no server between them. */
 export async function clientOnStandIn() {

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
-import type { Launch, Place } from "../../src/runner/process/launch.ts";
-import { createLauncher, type LauncherOptions } from "../../src/runner/process/launcher.ts";
-import { createSecrets } from "../../src/secrets.ts";
+import type { Launch, SandboxDirs } from "../../src/sandbox/process/launch.ts";
+import { createLauncher, type LauncherOptions } from "../../src/sandbox/process/launcher.ts";
+import { createSecrets } from "../../src/util/secrets.ts";
 import { processIds, procFile } from "./processes.ts";
 import { scratch, writeFiles } from "./scratch.ts";
 
@@ -25,7 +25,7 @@ export async function startLauncher(sandbox: string, { root = scratch(), server,
   const launcher = await createLauncher({ settings, secrets, owner: randomUUID(), ...options });
   const [worktree, home, tmp] = ["worktree", "home", "tmp"].map((name) => join(root, "state/attempt", name));
   for (const folder of [worktree, home, tmp]) mkdirSync(folder, { recursive: true });
-  const place: Place = { worktree, home, tmp, readOnly: [], overlays: [] };
+  const place: SandboxDirs = { worktree, home, tmp, readOnly: [], overlays: [] };
   const launch = (command: string, args: string[], more: Partial<Launch> = {}) =>
     launcher.launch({
       phase: "gates",

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Script } from "../../src/demo/script.ts";
 import { openStore } from "../../src/store/open.ts";
+import { Script } from "../../testkit/script.ts";
 import { checkSealedRuns } from "./audit.ts";
 import { startDivisi } from "./command.ts";
 import { scratch, writeFiles } from "./scratch.ts";

@@ -1,7 +1,7 @@
-import { sha256 } from "../../src/digest.ts";
-import type { Round } from "../../src/orchestrator/model/gate.ts";
-import { countOf, encodeTests, type TestResult } from "../../src/runner/gates/reports/test-list.ts";
-import { reviewCandidate } from "../../src/runner/gates/review/review.ts";
+import { countOf, encodeTests, type TestResult } from "../../src/gates/reports/test-list.ts";
+import { reviewCandidate } from "../../src/gates/test-integrity/review.ts";
+import type { Round } from "../../src/orchestrator/core/model/gate.ts";
+import { sha256 } from "../../src/util/digest.ts";
 import { type Files, gate, policyWith, scratchMirror } from "./gates.ts";
 
 export type Lists = [before: TestResult[], after: TestResult[] | null];

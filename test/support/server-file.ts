@@ -1,4 +1,4 @@
-import type { Script } from "../../src/demo/script.ts";
+import type { Script } from "../../testkit/script.ts";
 
 /** Laid over the tests' server.yml. */
 export interface ServerChanges {

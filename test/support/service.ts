@@ -3,7 +3,7 @@ import { EventEmitter, once } from "node:events";
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { packageRoot } from "../../src/package.ts";
+import { packageRoot } from "../../src/util/package.ts";
 
 export interface LogLine {
   msg: string;

@@ -3,11 +3,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
-import type { Tool } from "../../orchestrator/model/values.ts";
-import type { Order } from "../drivers/program.ts";
+import type { Tool } from "../../orchestrator/core/model/values.ts";
+import type { Order } from "../families/program.ts";
 import { kindOfStatus } from "../report.ts";
 import type { AcpOptions } from "../tools/acp.ts";
-import { emit, Failure, main, note } from "./parts/main.ts";
+import { emit, Failure, main, note } from "./lib/main.ts";
 
 const authenticationRequired = -32000;
 const toolsByKind: Record<string, Tool> = {

@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { parseJson } from "../report.ts";
-import { workerAt } from "./parts/http.ts";
-import { emit, Failure, main } from "./parts/main.ts";
-import { editRemotely } from "./parts/remote-edits.ts";
+import { workerAt } from "./lib/http.ts";
+import { emit, Failure, main } from "./lib/main.ts";
+import { editRemotely } from "./lib/remote-edits.ts";
 
 const count = z.int().nonnegative().default(0);
 const Reply = z.object({

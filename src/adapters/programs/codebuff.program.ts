@@ -1,11 +1,11 @@
 // Codebuff has no headless command, so its SDK is run here.
 import * as z from "zod";
-import { messageText } from "../drivers/common-events.ts";
+import { messageText } from "../families/common-events.ts";
 import { kindOfStatus } from "../report.ts";
 import type { CodebuffOptions } from "../tools/codebuff.ts";
-import { useProxy } from "./parts/http.ts";
-import { Failure, main, note } from "./parts/main.ts";
-import { loadSdk } from "./parts/sdk.ts";
+import { useProxy } from "./lib/http.ts";
+import { Failure, main, note } from "./lib/main.ts";
+import { loadSdk } from "./lib/sdk.ts";
 
 interface Sdk {
   CodebuffClient: new (options: object) => { run(options: object): Promise<{ output: unknown }> };

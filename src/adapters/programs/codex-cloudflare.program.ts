@@ -3,9 +3,9 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import * as z from "zod";
 import { flag } from "../invocation.ts";
 import { parseJson } from "../report.ts";
-import { applyPatch, git, run } from "./parts/commands.ts";
-import { workerAt } from "./parts/http.ts";
-import { Failure, main, note } from "./parts/main.ts";
+import { applyPatch, git, run } from "./lib/commands.ts";
+import { workerAt } from "./lib/http.ts";
+import { Failure, main, note } from "./lib/main.ts";
 
 const maxArchiveBytes = 32 * 1024 * 1024;
 

@@ -3,8 +3,8 @@ import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { parseJson } from "../report.ts";
-import { applyPatch, git, run } from "./parts/commands.ts";
-import { Failure, main } from "./parts/main.ts";
+import { applyPatch, git, run } from "./lib/commands.ts";
+import { Failure, main } from "./lib/main.ts";
 
 const baseBranch = "divisi-base";
 const pollMs = 3000;

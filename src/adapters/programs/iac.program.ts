@@ -1,13 +1,14 @@
 // Plans with OpenTofu, Terraform or Pulumi, and saves the plan. Only a plan that it is handed is ever applied.
+
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { matcher } from "../../orchestrator/ownership.ts";
-import { listed } from "../../text.ts";
-import type { Order } from "../drivers/program.ts";
+import { pathMatcher } from "../../util/path-matcher.ts";
+import { listed } from "../../util/text.ts";
+import type { Order } from "../families/program.ts";
 import type { IacOrder } from "../tools/iac.ts";
-import { listFiles, run } from "./parts/commands.ts";
-import { inWorktree } from "./parts/files.ts";
-import { Failure, main } from "./parts/main.ts";
+import { listFiles, run } from "./lib/commands.ts";
+import { inWorktree } from "./lib/files.ts";
+import { Failure, main } from "./lib/main.ts";
 
 const changesPending = 2;
 /** Each tool ends a plan with advice on applying a file that the reader does not have. */
@@ -55,7 +56,7 @@ async function pulumi({ command, options, settings }: Order<IacOrder>, cwd: stri
 
 /** The topmost folder of configuration among the files that the task owns. */
 async function rootModule({ task }: Order, marker: RegExp): Promise<string> {
-  const owned = (await listFiles()).filter(matcher(task?.files ?? []));
+  const owned = (await listFiles()).filter(pathMatcher(task?.files ?? []));
   const folders = [...new Set(owned.filter((path) => marker.test(path)).map((path) => dirname(path)))];
   const depth = (folder: string): number => (folder === "." ? 0 : folder.split("/").length);
   const topmost = folders.filter((folder) => depth(folder) === Math.min(...folders.map(depth)));

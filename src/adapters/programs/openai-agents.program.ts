@@ -1,10 +1,10 @@
 // The OpenAI Agents SDK with Divisi's own tools, since those of its sandbox would work on a copy of the worktree.
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { kindOfStatus } from "../report.ts";
 import type { OpenAiAgentsOptions } from "../tools/openai-agents.ts";
-import { Failure, main } from "./parts/main.ts";
-import { loadSdk } from "./parts/sdk.ts";
-import { defaultTurns, systemPrompt, toolbox } from "./parts/toolbox.ts";
+import { Failure, main } from "./lib/main.ts";
+import { loadSdk } from "./lib/sdk.ts";
+import { defaultTurns, systemPrompt, toolbox } from "./lib/toolbox.ts";
 
 interface Sdk {
   Agent: new (definition: object) => object;

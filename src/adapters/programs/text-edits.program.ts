@@ -1,12 +1,12 @@
 // Makes an agent of a tool that only answers in text.
 import * as z from "zod";
-import { count, messageText } from "../drivers/common-events.ts";
-import type { TextTool } from "../drivers/text-edits.ts";
+import { count, messageText } from "../families/common-events.ts";
+import type { TextTool } from "../families/text-edits.ts";
 import { parseJson } from "../report.ts";
-import { run } from "./parts/commands.ts";
-import { parseReply, questionFor } from "./parts/edit-blocks.ts";
-import { emit, Failure, main } from "./parts/main.ts";
-import { editRemotely } from "./parts/remote-edits.ts";
+import { run } from "./lib/commands.ts";
+import { parseReply, questionFor } from "./lib/edit-blocks.ts";
+import { emit, Failure, main } from "./lib/main.ts";
+import { editRemotely } from "./lib/remote-edits.ts";
 
 const Message = z.object({
   content: messageText(),

@@ -1,8 +1,8 @@
 // Divisi's own agent: it asks the model and runs the tools that it calls, until it calls none.
-import { shortened, type Turn } from "./parts/history.ts";
-import { Failure, main, note } from "./parts/main.ts";
-import { askModel, type ModelReply, type Question, Refusal } from "./parts/model.ts";
-import { defaultTurns, systemPrompt, toolbox } from "./parts/toolbox.ts";
+import { shortened, type Turn } from "./lib/history.ts";
+import { Failure, main, note } from "./lib/main.ts";
+import { askModel, type ModelReply, type Question, Refusal } from "./lib/model.ts";
+import { defaultTurns, systemPrompt, toolbox } from "./lib/toolbox.ts";
 
 await main(async (order) => {
   const { endpoint, model, prompt } = order;

@@ -1,6 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { aiderFamily } from "../drivers/aider-family.ts";
-import { direct } from "../drivers/direct-access.ts";
+import { aiderFamily } from "../families/aider-family.ts";
+import { direct } from "../families/direct-access.ts";
 import { flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 

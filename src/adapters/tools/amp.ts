@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { anthropicUsage, resultEvent } from "../drivers/common-events.ts";
+import { anthropicUsage, resultEvent } from "../families/common-events.ts";
 import { allows, type Call, flag } from "../invocation.ts";
 import { statusIn } from "../report.ts";
 

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { toolLoop } from "../drivers/tool-loop.ts";
+import { toolLoop } from "../families/tool-loop.ts";
 import { withDefaultModel } from "../providers.ts";
 
 export const anthropic: Adapter = defineAdapter({

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { count, resultEvent } from "../drivers/common-events.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { count, resultEvent } from "../families/common-events.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { deniedToolNames, flag, mcpJson } from "../invocation.ts";
 
 const tools = {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
+import { plainPrompt } from "../families/prompt.ts";
 import { flag } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { anthropicUsage } from "../drivers/common-events.ts";
+import { anthropicUsage } from "../families/common-events.ts";
 import { flag, mcpJson, toolNames } from "../invocation.ts";
 import { anthropic } from "../providers.ts";
 import { jsonEvents, kindOfStatus } from "../report.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { invokeProgram, programEvents } from "../drivers/program.ts";
+import { invokeProgram, programEvents } from "../families/program.ts";
 
 export const cloudflareAgents: Adapter = defineAdapter({
   name: "cloudflare_agents",

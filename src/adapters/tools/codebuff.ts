@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { type SdkOptions, sdkOptions, sdkProgram } from "../drivers/sdk.ts";
+import { type SdkOptions, sdkOptions, sdkProgram } from "../families/sdk.ts";
 
 export interface CodebuffOptions extends SdkOptions {
   agent: string;

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { invokeProgram, programEvents } from "../drivers/program.ts";
+import { invokeProgram, programEvents } from "../families/program.ts";
 import { codex } from "./codex.ts";
 
 export const codexCloudflare: Adapter = defineAdapter({

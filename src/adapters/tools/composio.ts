@@ -1,6 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { errand, overClaude, withErrandFiles } from "../drivers/orchestrator.ts";
-import { invokeProgram, programEvents } from "../drivers/program.ts";
+import { errand, overClaude, withErrandFiles } from "../families/orchestrator.ts";
+import { invokeProgram, programEvents } from "../families/program.ts";
 
 export const composio: Adapter = defineAdapter({
   ...overClaude("tmux"),

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count, resultEvent } from "../drivers/common-events.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
+import { count, resultEvent } from "../families/common-events.ts";
+import { plainPrompt } from "../families/prompt.ts";
 import { deniedToolNames, flag, mcpJson } from "../invocation.ts";
 
 const permissions = { read: ["Read(**)"], search: [], edit: ["Write(**)"], shell: ["Shell(*)"] };

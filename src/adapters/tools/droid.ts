@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { anthropicUsage } from "../drivers/common-events.ts";
+import { anthropicUsage } from "../families/common-events.ts";
 import { allows, type Call, effortUpTo, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents } from "../report.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count, messageText } from "../drivers/common-events.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { count, messageText } from "../families/common-events.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { type Call, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents } from "../report.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count } from "../drivers/common-events.ts";
-import { direct } from "../drivers/direct-access.ts";
-import { toml } from "../drivers/toml.ts";
+import { count } from "../families/common-events.ts";
+import { direct } from "../families/direct-access.ts";
+import { toml } from "../families/toml.ts";
 import { type Call, flag, mcpServerList, toolNames } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count } from "../drivers/common-events.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
+import { count } from "../families/common-events.ts";
+import { plainPrompt } from "../families/prompt.ts";
 import { type Call, deniedToolNames, effortUpTo, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { parseJson } from "../report.ts";

@@ -1,7 +1,7 @@
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { chatMessages } from "../drivers/common-events.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
-import { toml } from "../drivers/toml.ts";
+import { chatMessages } from "../families/common-events.ts";
+import { plainPrompt } from "../families/prompt.ts";
+import { toml } from "../families/toml.ts";
 import { deniedToolNames, mcpJson } from "../invocation.ts";
 
 const tools = { read: ["Read", "ReadMediaFile"], search: ["Glob", "Grep"], edit: ["Edit", "Write"], shell: ["Bash"] };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { count, resultEvent } from "../drivers/common-events.ts";
+import { count, resultEvent } from "../families/common-events.ts";
 import { flag, toolNames } from "../invocation.ts";
 import { type Endpoint, withDefaultModel } from "../providers.ts";
 import { tokensIncludingCache } from "../report.ts";

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { ownServer, toolLoop } from "../drivers/tool-loop.ts";
+import { ownServer, toolLoop } from "../families/tool-loop.ts";
 
 export const llamaCpp: Adapter = defineAdapter({
   ...toolLoop(ownServer("llama-cpp", "LLAMA_CPP")),

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { ownServer, toolLoop } from "../drivers/tool-loop.ts";
+import { ownServer, toolLoop } from "../families/tool-loop.ts";
 
 export const local: Adapter = defineAdapter({
   ...toolLoop(ownServer("local", "LOCAL_MODEL")),

@@ -1,5 +1,5 @@
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { chatMessages } from "../drivers/common-events.ts";
+import { chatMessages } from "../families/common-events.ts";
 import { deniedToolNames, flag, mcpServerList } from "../invocation.ts";
 
 // Versions differ in their names for reading and editing.

@@ -1,6 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { programEvents } from "../drivers/program.ts";
-import { invokeTextTool } from "../drivers/text-edits.ts";
+import { programEvents } from "../families/program.ts";
+import { invokeTextTool } from "../families/text-edits.ts";
 import { flag } from "../invocation.ts";
 
 export const mmx: Adapter = defineAdapter({

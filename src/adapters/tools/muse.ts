@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count } from "../drivers/common-events.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { count } from "../families/common-events.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { deniedToolNames, effortUpTo, flag } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
 

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { aiderFamily } from "../drivers/aider-family.ts";
+import { aiderFamily } from "../families/aider-family.ts";
 
 export const ollama: Adapter = defineAdapter({
   ...aiderFamily(({ endpoint, model }) => ({

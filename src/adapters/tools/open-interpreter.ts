@@ -1,6 +1,6 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { codexFamily } from "../drivers/codex-family.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
+import { codexFamily } from "../families/codex-family.ts";
+import { plainPrompt } from "../families/prompt.ts";
 import { flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { type SdkOptions, sdkOptions, sdkProgram } from "../drivers/sdk.ts";
+import { type SdkOptions, sdkOptions, sdkProgram } from "../families/sdk.ts";
 import { openai } from "../providers.ts";
 
 export interface OpenAiAgentsOptions extends SdkOptions {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
-import { count } from "../drivers/common-events.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { count } from "../families/common-events.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { type Call, flag, toolNames } from "../invocation.ts";
 import { versionedUrl, withDefaultModel } from "../providers.ts";
 import { parseJson } from "../report.ts";

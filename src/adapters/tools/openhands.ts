@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { messageText } from "../drivers/common-events.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { messageText } from "../families/common-events.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { mcpJson } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
 import { jsonEvents } from "../report.ts";

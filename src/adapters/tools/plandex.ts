@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { promptInFile } from "../families/prompt.ts";
 
 const newThenTell = '"$0" new --full $1 >&2 && shift && exec "$0" tell "$@"';
 

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { errand, overClaude, withErrandFiles } from "../drivers/orchestrator.ts";
+import { errand, overClaude, withErrandFiles } from "../families/orchestrator.ts";
 import { flag } from "../invocation.ts";
 
 // It commits its plan and moves it, so the plan must lie in the worktree.

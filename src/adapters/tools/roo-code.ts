@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { count } from "../drivers/common-events.ts";
-import { direct } from "../drivers/direct-access.ts";
-import { promptInFile } from "../drivers/prompt.ts";
+import { count } from "../families/common-events.ts";
+import { direct } from "../families/direct-access.ts";
+import { promptInFile } from "../families/prompt.ts";
 import { effortUpTo, flag } from "../invocation.ts";
 import { parseJson, tokensIncludingCache } from "../report.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { plainPrompt } from "../drivers/prompt.ts";
+import { plainPrompt } from "../families/prompt.ts";
 
 export const rovo: Adapter = defineAdapter<{ site?: string }>({
   name: "rovo",

@@ -4,8 +4,8 @@ import { createReadStream, existsSync, readdirSync, readFileSync, statSync } fro
 import { basename, dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
-import { sha256 } from "../../digest.ts";
-import { plural } from "../../text.ts";
+import { sha256 } from "../../util/digest.ts";
+import { plural } from "../../util/text.ts";
 import { emptyChain } from "../chain.ts";
 import { LogFault, linesOf } from "../read-log.ts";
 import { type Verification, verifying } from "./verification.ts";

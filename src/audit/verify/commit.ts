@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
-import { UserError } from "../../errors.ts";
-import { auditLogPath } from "../../orchestrator/views.ts";
-import { usersGit } from "../../runner/git/local-repository.ts";
-import { listed } from "../../text.ts";
+import { usersGit } from "../../git/local-repository.ts";
+import { auditLogPath } from "../../orchestrator/core/views.ts";
+import { UserError } from "../../util/errors.ts";
+import { listed } from "../../util/text.ts";
 import { envelopePath } from "../attestation.ts";
 import { failed, type Verification } from "./verification.ts";
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
-import { Digest } from "../../orchestrator/model/values.ts";
+import { Digest } from "../../orchestrator/core/model/values.ts";
 import { type ChainEnd, type Entry, entryHmac } from "../chain.ts";
 import { LogFault } from "../read-log.ts";
 

@@ -1,6 +1,6 @@
 import { createHash, type KeyObject } from "node:crypto";
 import * as z from "zod";
-import { Digest, Sha } from "../../orchestrator/model/values.ts";
+import { Digest, Sha } from "../../orchestrator/core/model/values.ts";
 import { type Attested, lineMark, lineMarkLength, openEnvelope } from "../attestation.ts";
 import { type Entry, emptyChain } from "../chain.ts";
 import { keyId } from "../keys.ts";

@@ -3,8 +3,8 @@
 import { relative, resolve } from "node:path";
 import { changesTo, type FileHistory, readHistory } from "../../audit/history.ts";
 import { logFile } from "../../audit/log-source.ts";
-import { agentCalls, costUsd, runStatus } from "../../orchestrator/views.ts";
-import { formatDuration, formatUsd, listed } from "../../text.ts";
+import { agentCalls, costUsd, runStatus } from "../../orchestrator/core/views.ts";
+import { formatDuration, formatUsd, listed } from "../../util/text.ts";
 import { checkoutRoot } from "../checkout.ts";
 import { print, printJson } from "../terminal.ts";
 import { readOrReport } from "./reading.ts";

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { type LogSource, logFile, logPathsIn, storedLog } from "../../audit/log-source.ts";
 import { databaseUrlOf, homeOf } from "../../config/environment.ts";
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { checkoutRoot } from "../checkout.ts";
 
 /** Never from a `.env`: what is being checked must not choose the keys. */

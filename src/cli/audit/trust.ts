@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { existingKeys, parsePublicKeys } from "../../audit/keys.ts";
 import type { Trust } from "../../audit/verify/log.ts";
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { home, isFolder } from "./sources.ts";
 
 /** Someone who brings a public key is checking another's logs, so this home's keys stay out of it. */

@@ -5,7 +5,7 @@ import { checkCommit } from "../../audit/verify/commit.ts";
 import { checkLinks } from "../../audit/verify/links.ts";
 import { type Trust, verifyLog } from "../../audit/verify/log.ts";
 import type { Verification } from "../../audit/verify/verification.ts";
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { checkoutRoot } from "../checkout.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { findLog, isFolder, logsInCheckout } from "./sources.ts";

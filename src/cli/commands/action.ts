@@ -5,5 +5,5 @@ export const action: CommandDefinition = (program, exit) => {
     .command("action")
     .description("Handle the event of one GitHub Actions job, and work until its runs are delivered")
     .addHelpText("after", example("GITHUB_TOKEN=… divisi action    # in a step on a self-hosted runner"))
-    .action(async () => exit(await (await import("../action.ts")).handleEvent()));
+    .action(async () => exit(await (await import("../../server/action.ts")).handleEvent()));
 };

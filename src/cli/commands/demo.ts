@@ -1,3 +1,6 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { packageRoot } from "../../util/package.ts";
 import { type CommandDefinition, example } from "../command.ts";
 
 export const demo: CommandDefinition = (program, exit) => {
@@ -6,7 +9,11 @@ export const demo: CommandDefinition = (program, exit) => {
     .description("Take an issue to a pull request offline, with a stand-in for GitHub and a scripted agent")
     .option("--open", "keep running, and show the issue, the pull request and the dashboard in a browser")
     .addHelpText("after", example("divisi demo --open"))
-    .action(async ({ open = false }: { open?: boolean }) =>
-      exit(await (await import("../demo/demo.ts")).runDemo(open)),
-    );
+    .action(async ({ open = false }: { open?: boolean }) => {
+      // The demo is built from testkit/, which the product does not import.
+      const { runDemo }: { runDemo(open: boolean): Promise<number> } = await import(
+        pathToFileURL(join(packageRoot, "dist", "demo.js")).href
+      );
+      exit(await runDemo(open));
+    });
 };

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseBudget, parseModel } from "../../config/run-options.ts";
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { type CommandDefinition, example } from "../command.ts";
 
 interface RunOptions {

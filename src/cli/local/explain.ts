@@ -1,7 +1,7 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { landedTasks, tellingAttempt, unpricedAgents } from "../../orchestrator/views.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { decisiveAttempt, landedTasks, unpricedAgents } from "../../orchestrator/core/views.ts";
 import type { Store } from "../../store/store.ts";
-import { listed, tail } from "../../text.ts";
+import { listed, tail } from "../../util/text.ts";
 import { say } from "../terminal.ts";
 
 /** Says what a pull request would: the output behind each failure, and what a reviewer should look at. */
@@ -13,7 +13,7 @@ export async function explain(store: Store, run: RunState): Promise<void> {
   const setup = run.base.prepared?.setup;
   if (setup?.ok === false) await show("Set-up printed", setup.output);
   for (const task of run.tasks) {
-    const attempt = tellingAttempt(task);
+    const attempt = decisiveAttempt(task);
     if (task.end?.status === "failed") await show(`Why ${task.outline.id} failed`, attempt?.failure?.evidence);
     if (attempt?.report?.outcome) await show(`What ${task.outline.id} found`, attempt.report.answer);
   }
@@ -27,7 +27,7 @@ function notes(run: RunState): string[] {
   const reports = [run.base.round, ...attempts.flatMap(({ report, round }) => [report, round])];
   const notices = landedTasks(run).flatMap((task) => [
     ...task.landing.review.notices,
-    ...(tellingAttempt(task)?.report?.notices ?? []),
+    ...(decisiveAttempt(task)?.report?.notices ?? []),
   ]);
   return [
     ...[...(run.base.round?.notices ?? []), ...notices].map(

@@ -3,10 +3,10 @@ import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { defaults } from "../../config/defaults.ts";
 import { settingsFiles } from "../../config/repository.ts";
-import { messageOf, UserError } from "../../errors.ts";
-import { type Detection, detectGates } from "../../runner/gates/detect/detect.ts";
-import { workingFiles } from "../../runner/git/local-repository.ts";
-import { listed } from "../../text.ts";
+import { type Detection, detectGates } from "../../gates/detect/detect.ts";
+import { workingFiles } from "../../git/local-repository.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
+import { listed } from "../../util/text.ts";
 
 /** `divisi init`. It looks at the working tree, so it also serves a repository that has no commit yet. */
 export async function writeSettings(folder: string): Promise<void> {

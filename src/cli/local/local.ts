@@ -1,19 +1,19 @@
 import { join } from "node:path";
 import { loadOperatorSettings } from "../../config/operator.ts";
-import { UserError } from "../../errors.ts";
 import { LocalTarget, localForge } from "../../local/forge.ts";
-import { silentLog } from "../../log.ts";
-import { createDriver, type Driver, startDriving } from "../../orchestrator/driver/driver.ts";
-import type { Runs } from "../../orchestrator/driver/ports.ts";
-import { runsOf } from "../../orchestrator/driver/runs.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import type { Launcher } from "../../runner/process/launch.ts";
-import { createLauncher } from "../../runner/process/launcher.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { createDriver, type Driver, startDriving } from "../../orchestrator/runtime/driver.ts";
+import type { Runs } from "../../orchestrator/runtime/ports.ts";
+import { runsOf } from "../../orchestrator/runtime/runs.ts";
 import { startRunner } from "../../runner/start-runner.ts";
+import type { Launcher } from "../../sandbox/process/launch.ts";
+import { createLauncher } from "../../sandbox/process/launcher.ts";
+import { auditKeysOf, openServices } from "../../server/services.ts";
 import { tryLock } from "../../store/file-lock.ts";
 import type { Owner } from "../../store/owner.ts";
-import { auditKeysOf, openMachine } from "../machine.ts";
-import { stopRequested } from "../signals.ts";
+import { UserError } from "../../util/errors.ts";
+import { silentLog } from "../../util/log.ts";
+import { stopRequested } from "../../util/signals.ts";
 import { say } from "../terminal.ts";
 import { followProgress } from "./progress.ts";
 
@@ -26,7 +26,7 @@ export interface Local extends AsyncDisposable {
 
 export async function openLocal(): Promise<Local> {
   const settings = loadOperatorSettings({ env: process.env });
-  const machine = await openMachine(settings, silentLog, false);
+  const machine = await openServices(settings, silentLog, false);
   const forge = localForge(settings);
   const driver = createDriver(machine, auditKeysOf(machine), () => forge);
   return { driver, runs: runsOf(driver), owner: machine.owner, [Symbol.asyncDispose]: machine[Symbol.asyncDispose] };

@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { readSettingsFileFrom } from "../../config/repository.ts";
-import { messageOf, UserError } from "../../errors.ts";
+import type { LocalRepository } from "../../git/local-repository.ts";
 import { type LocalTarget, localRepositoryName } from "../../local/forge.ts";
-import type { NewRun } from "../../orchestrator/driver/ports.ts";
-import { newRunId } from "../../orchestrator/driver/run-id.ts";
-import type { LocalRepository } from "../../runner/git/local-repository.ts";
-import { clip } from "../../text.ts";
+import type { NewRun } from "../../orchestrator/runtime/ports.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
+import { clip } from "../../util/text.ts";
 import { say } from "../terminal.ts";
 import type { Local } from "./local.ts";
 

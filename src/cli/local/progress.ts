@@ -1,4 +1,4 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Store } from "../../store/store.ts";
 import { say } from "../terminal.ts";
 import { Feed } from "../watch/feed.ts";

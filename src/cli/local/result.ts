@@ -1,6 +1,6 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { agentCalls, auditLogPath, costUsd, runStatus, taskSummaries } from "../../orchestrator/views.ts";
-import { formatUsd } from "../../text.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { agentCalls, auditLogPath, costUsd, runStatus, taskSummaries } from "../../orchestrator/core/views.ts";
+import { formatUsd } from "../../util/text.ts";
 import { print, printJson } from "../terminal.ts";
 import { taskRows } from "../watch/lines.ts";
 

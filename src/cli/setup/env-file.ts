@@ -2,8 +2,8 @@ import { accessSync, appendFileSync, chmodSync, constants, existsSync, writeFile
 import { dirname } from "node:path";
 import { type Environment, withDotenv } from "../../config/environment.ts";
 import { readIfPresent } from "../../config/files.ts";
-import { UserError } from "../../errors.ts";
-import { usersGit } from "../../runner/git/local-repository.ts";
+import { usersGit } from "../../git/local-repository.ts";
+import { UserError } from "../../util/errors.ts";
 
 const appVariables = ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET"];
 

@@ -1,5 +1,5 @@
-import { readAppManifest } from "../../github/manifest.ts";
-import type { Registration } from "../../github/registration.ts";
+import { readAppManifest } from "../../github/setup/manifest.ts";
+import type { Registration } from "../../github/setup/registration.ts";
 import { type Content, html } from "../../web/html.ts";
 import { plainPage } from "../../web/plain-page.ts";
 

@@ -1,10 +1,10 @@
 import { createServer } from "node:http";
 import { resolve } from "node:path";
-import { UserError } from "../../errors.ts";
-import { gitHubCom, gitHubHost } from "../../github/registration.ts";
-import { close, listen } from "../../web/listen.ts";
+import { gitHubCom, gitHubHost } from "../../github/setup/registration.ts";
+import { UserError } from "../../util/errors.ts";
+import { close, listen } from "../../util/listen.ts";
+import { stopRequested } from "../../util/signals.ts";
 import { openInBrowser } from "../browser.ts";
-import { stopRequested } from "../signals.ts";
 import { isExposedToGit, settingsBeforeSetup } from "./env-file.ts";
 import { startWizard } from "./wizard.ts";
 

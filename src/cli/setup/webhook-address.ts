@@ -1,7 +1,7 @@
 import type { Environment } from "../../config/environment.ts";
-import { messageOf, UserError } from "../../errors.ts";
-import { webhookPath } from "../../github/manifest.ts";
-import { type GitHubHost, webAddress } from "../../github/registration.ts";
+import { webhookPath } from "../../github/setup/manifest.ts";
+import { type GitHubHost, webAddress } from "../../github/setup/registration.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 
 /** Where GitHub sends webhooks, and the variables that tell the server so. */
 export interface WebhookAddress {

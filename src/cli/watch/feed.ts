@@ -1,7 +1,7 @@
-import { evolve } from "../../orchestrator/evolve.ts";
-import type { RunEvent } from "../../orchestrator/model/events.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { narrate } from "../../orchestrator/narrate.ts";
+import { evolve } from "../../orchestrator/core/evolve.ts";
+import type { RunEvent } from "../../orchestrator/core/model/events.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { narrate } from "../../orchestrator/core/narrate.ts";
 import type { Store } from "../../store/store.ts";
 
 export type FeedLine =

@@ -1,7 +1,7 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { taskSummaries } from "../../orchestrator/views.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { taskSummaries } from "../../orchestrator/core/views.ts";
 import type { RunRow } from "../../store/store.ts";
-import { formatUsd, forTerminal, plural } from "../../text.ts";
+import { formatUsd, forTerminal, plural } from "../../util/text.ts";
 import { columns } from "../terminal.ts";
 import type { FeedLine } from "./feed.ts";
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { stopRequested } from "../signals.ts";
+import { stopRequested } from "../../util/signals.ts";
 
 const refreshMs = 500;
 

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { forTerminal } from "../../text.ts";
+import { forTerminal } from "../../util/text.ts";
 
 const [home, wrapOff, wrapOn, clearLine, clearBelow] = ["\x1b[H", "\x1b[?7l", "\x1b[?7h", "\x1b[K", "\x1b[J"];
 

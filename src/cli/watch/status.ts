@@ -1,5 +1,5 @@
-import { RunReader } from "../../orchestrator/driver/run-reader.ts";
-import { taskSummaries } from "../../orchestrator/views.ts";
+import { taskSummaries } from "../../orchestrator/core/views.ts";
+import { RunReader } from "../../orchestrator/runtime/run-reader.ts";
 import type { RunRow, Store } from "../../store/store.ts";
 import { print, printJson } from "../terminal.ts";
 import { runRows, taskRows } from "./lines.ts";

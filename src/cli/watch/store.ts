@@ -1,7 +1,7 @@
 import { databaseUrlOf, homeOf } from "../../config/environment.ts";
-import { UserError } from "../../errors.ts";
 import { openStore } from "../../store/open.ts";
 import type { RunRow, Store } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
 import { serviceEnvironment } from "../dotenv.ts";
 
 /** Reads the store that the environment names. */

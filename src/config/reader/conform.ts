@@ -1,4 +1,4 @@
-import { quoted, suggestion } from "../../quoting.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import type { Entry, Value } from "./document.ts";
 import type { Fault, Place } from "./faults.ts";
 import { conformScalar } from "./scalars.ts";

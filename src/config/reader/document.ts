@@ -1,5 +1,5 @@
 import { isAlias, isMap, isScalar, type ParsedNode } from "yaml";
-import { quoted } from "../../quoting.ts";
+import { quoted } from "../../util/quoting.ts";
 import { decode } from "./decode.ts";
 import { type Fault, InvalidFile } from "./faults.ts";
 import { fileLimits, refuseOversize, tooDeep, tooMuch } from "./limits.ts";

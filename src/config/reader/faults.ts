@@ -1,5 +1,5 @@
-import { type Problem, UserError } from "../../errors.ts";
-import { quoted } from "../../quoting.ts";
+import { type Problem, UserError } from "../../util/errors.ts";
+import { quoted } from "../../util/quoting.ts";
 
 /** Everything that is wrong with one settings file or plan, in the order of its lines. */
 export class InvalidFile extends UserError {

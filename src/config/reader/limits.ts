@@ -1,4 +1,4 @@
-import type { Problem } from "../../errors.ts";
+import type { Problem } from "../../util/errors.ts";
 import { InvalidFile } from "./faults.ts";
 
 /** What a settings file or a plan may hold. */

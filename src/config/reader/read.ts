@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Problem } from "../../errors.ts";
+import type { Problem } from "../../util/errors.ts";
 import { Conformer } from "./conform.ts";
 import { parseDocument } from "./document.ts";
 import { InvalidFile } from "./faults.ts";

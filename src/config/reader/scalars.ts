@@ -1,5 +1,5 @@
-import type { Problem } from "../../errors.ts";
-import { quoted, suggestion } from "../../quoting.ts";
+import type { Problem } from "../../util/errors.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import type { Value } from "./document.ts";
 import type { Shape } from "./shape.ts";
 

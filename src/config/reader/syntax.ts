@@ -1,5 +1,5 @@
 import { Composer, type CST, isScalar, Lexer, LineCounter, type ParsedNode, Parser, type YAMLError } from "yaml";
-import { quoted } from "../../quoting.ts";
+import { quoted } from "../../util/quoting.ts";
 import { type Fault, InvalidFile } from "./faults.ts";
 import { fileLimits, tooDeep, tooMuch } from "./limits.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Problem } from "../../errors.ts";
-import { quoted } from "../../quoting.ts";
+import type { Problem } from "../../util/errors.ts";
+import { quoted } from "../../util/quoting.ts";
 import { reject } from "../reader/read.ts";
 import { parseModel } from "../run-options.ts";
 

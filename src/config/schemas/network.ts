@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { quoted } from "../../quoting.ts";
+import { quoted } from "../../util/quoting.ts";
 import { field } from "./fields.ts";
 
 /** `public`, `registries`, `localhost:PORT`, or a host with an optional port, in lower case. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { quoted } from "../../quoting.ts";
-import { isWebAddress } from "../../text.ts";
+import { quoted } from "../../util/quoting.ts";
+import { isWebAddress } from "../../util/text.ts";
 import { agentKey } from "../agent-key.ts";
 import { defaults } from "../defaults.ts";
 import { reject } from "../reader/read.ts";

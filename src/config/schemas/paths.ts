@@ -1,5 +1,5 @@
-import type { Problem } from "../../errors.ts";
-import { quoted } from "../../quoting.ts";
+import type { Problem } from "../../util/errors.ts";
+import { quoted } from "../../util/quoting.ts";
 import { blank, field } from "./fields.ts";
 
 /** A path, folder or glob of a plan, with no `./` and no slash at its end. The root is `**`. */

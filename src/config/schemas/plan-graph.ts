@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { quoted, suggestion } from "../../quoting.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import { reject } from "../reader/read.ts";
 
 /** Checks ids, needs and cycles. Parts that were refused already are missing or of another type. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Plan, PlannedTask, Signal } from "../../orchestrator/model/plan.ts";
-import { Effort } from "../../orchestrator/model/values.ts";
-import { quoted, suggestion } from "../../quoting.ts";
+import type { Plan, PlannedTask, Signal } from "../../orchestrator/core/model/plan.ts";
+import { Effort } from "../../orchestrator/core/model/values.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import { fileLimits } from "../reader/limits.ts";
 import { reject } from "../reader/read.ts";
 import { blank, field, matching, modelName, text } from "./fields.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Gate } from "../../orchestrator/model/gate.ts";
-import { Effort, Tool } from "../../orchestrator/model/values.ts";
-import { formatDuration } from "../../text.ts";
+import type { Gate } from "../../orchestrator/core/model/gate.ts";
+import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
+import { formatDuration } from "../../util/text.ts";
 import { defaults } from "../defaults.ts";
 import type { RepositorySettings } from "../settings.ts";
 import { dollars, duration, matching, modelName, named, recordOf, text } from "./fields.ts";

@@ -2,7 +2,7 @@ import { readHistory } from "../../audit/history.ts";
 import { existingKeys } from "../../audit/keys.ts";
 import { type LogSource, storedLog } from "../../audit/log-source.ts";
 import { verifyLog } from "../../audit/verify/log.ts";
-import type { Driver } from "../../orchestrator/driver/driver.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
 import { type Html, html } from "../../web/html.ts";
 import type { Page } from "../frame.ts";
 import { sentence, statusTag, table } from "../parts.ts";

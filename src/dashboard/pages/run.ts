@@ -1,10 +1,17 @@
 import { readHistory } from "../../audit/history.ts";
 import { storedLog } from "../../audit/log-source.ts";
-import type { Driver } from "../../orchestrator/driver/driver.ts";
-import type { RunState, Task } from "../../orchestrator/model/state.ts";
-import { agentCalls, costUsd, runStatus, taskAgent, taskStatus, tellingAttempt } from "../../orchestrator/views.ts";
-import { openWork } from "../../orchestrator/work.ts";
-import { formatDuration, formatUsd } from "../../text.ts";
+import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import {
+  agentCalls,
+  costUsd,
+  decisiveAttempt,
+  runStatus,
+  taskAgent,
+  taskStatus,
+} from "../../orchestrator/core/views.ts";
+import { openWork } from "../../orchestrator/core/work.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import { formatDuration, formatUsd } from "../../util/text.ts";
 import { type Content, type Html, html } from "../../web/html.ts";
 import type { Page } from "../frame.ts";
 import { taskGraph } from "../graph.ts";
@@ -37,7 +44,7 @@ export async function runPage(driver: Driver, id: string): Promise<Page | null> 
 
 function taskRow(run: RunState, task: Task): Content[] {
   const { id, title, needs } = task.outline;
-  const attempt = tellingAttempt(task);
+  const attempt = decisiveAttempt(task);
   const verdicts = (task.landing?.round ?? attempt?.round)?.verdicts ?? [];
   return [
     html`${attempt ? html`<a href="/runs/${run.id}/work/${attempt.work}">${id}</a>` : id} ${title !== id && title}

@@ -1,4 +1,4 @@
-import type { Driver } from "../../orchestrator/driver/driver.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
 import type { Lane } from "../../store/queue.ts";
 import { html } from "../../web/html.ts";
 import type { Page } from "../frame.ts";

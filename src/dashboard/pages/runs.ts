@@ -1,5 +1,5 @@
-import type { Driver } from "../../orchestrator/driver/driver.ts";
-import { formatUsd } from "../../text.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import { formatUsd } from "../../util/text.ts";
 import { html } from "../../web/html.ts";
 import type { Page } from "../frame.ts";
 import { placeOf, statusTag, table, time } from "../parts.ts";

@@ -1,5 +1,5 @@
-import type { Driver } from "../../orchestrator/driver/driver.ts";
-import { formatUsd } from "../../text.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import { formatUsd } from "../../util/text.ts";
 import { type Html, html } from "../../web/html.ts";
 import type { Page } from "../frame.ts";
 import { bar } from "../parts.ts";

@@ -1,12 +1,12 @@
 import { readHistory } from "../../audit/history.ts";
 import { storedLog } from "../../audit/log-source.ts";
-import type { Driver } from "../../orchestrator/driver/driver.ts";
-import type { Change } from "../../orchestrator/model/facts.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { agentCalls } from "../../orchestrator/views.ts";
-import { formatUsd, forTerminal, tail } from "../../text.ts";
+import type { Change } from "../../orchestrator/core/model/facts.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { agentCalls } from "../../orchestrator/core/views.ts";
+import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import { formatUsd, forTerminal, tail } from "../../util/text.ts";
+import { patchLines } from "../../web/components.ts";
 import { type Html, html } from "../../web/html.ts";
-import { patchLines } from "../../web/parts.ts";
 import type { Page } from "../frame.ts";
 import { output, sentence, statusTag } from "../parts.ts";
 import { spansOf } from "../spans.ts";

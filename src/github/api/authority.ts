@@ -1,6 +1,6 @@
 import type { Octokit } from "@octokit/rest";
 import * as z from "zod";
-import type { Secrets } from "../../secrets.ts";
+import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
 import { unlessMissing } from "./replies.ts";
 

@@ -1,9 +1,9 @@
 import type { Octokit } from "@octokit/rest";
 import type { OperatorSettings } from "../../config/settings.ts";
-import type { Log } from "../../log.ts";
-import type { Remote } from "../../runner/git/mirror.ts";
-import type { Secrets } from "../../secrets.ts";
+import type { Remote } from "../../git/mirror.ts";
 import type { Tables } from "../../store/store.ts";
+import type { Log } from "../../util/log.ts";
+import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
 import { type Access, actionsAuthority, appAuthority, type Identity } from "./authority.ts";
 import { appJwt, readApiUrl, readAppCredentials } from "./credentials.ts";

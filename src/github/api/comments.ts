@@ -1,4 +1,4 @@
-import { marker } from "../text/safe.ts";
+import { marker } from "../messages/safe.ts";
 import type { RepositoryApi } from "./client.ts";
 import { persist } from "./faults.ts";
 import { unlessMissing } from "./replies.ts";

@@ -1,8 +1,8 @@
 import { createPrivateKey, sign } from "node:crypto";
 import { getPrivateKey } from "@probot/get-private-key";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { UserError } from "../../errors.ts";
-import { isWebAddress } from "../../text.ts";
+import { UserError } from "../../util/errors.ts";
+import { isWebAddress } from "../../util/text.ts";
 
 type Environment = OperatorSettings["env"];
 

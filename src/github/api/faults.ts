@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, Outage, type Problem, Refusal, UserError } from "../../errors.ts";
+import { messageOf, Outage, type Problem, Refusal, UserError } from "../../util/errors.ts";
 import { rateLimitWaitMs } from "./rate-limits.ts";
 import { refusalOf } from "./refusals.ts";
 import { statusOf } from "./replies.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { messageOf } from "../../errors.ts";
-import type { Log } from "../../log.ts";
 import type { RecordTable } from "../../store/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import type { Ledger } from "./limiter.ts";
 
 const Times = z.array(z.number()).catch([]);

@@ -1,6 +1,6 @@
 import { Octokit } from "@octokit/rest";
-import type { Log } from "../../log.ts";
-import type { Secrets } from "../../secrets.ts";
+import type { Log } from "../../util/log.ts";
+import type { Secrets } from "../../util/secrets.ts";
 import { persist } from "./faults.ts";
 import type { Limiter, Turn } from "./limiter.ts";
 import { outgoing } from "./outgoing.ts";

@@ -1,6 +1,6 @@
-import type { Secrets } from "../../secrets.ts";
-import { clip } from "../../text.ts";
-import { within } from "../text/safe.ts";
+import type { Secrets } from "../../util/secrets.ts";
+import { clip } from "../../util/text.ts";
+import { within } from "../messages/safe.ts";
 
 const maxBodyBytes = 60_000;
 const maxTitleLength = 240;

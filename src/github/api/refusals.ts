@@ -1,4 +1,4 @@
-import type { Problem } from "../../errors.ts";
+import type { Problem } from "../../util/errors.ts";
 import { GraphqlFailure, lacksPermission, RestFailure } from "./replies.ts";
 
 /** Null for a fault that may pass by itself. */

@@ -1,6 +1,6 @@
 // Reads what Octokit throws.
 import * as z from "zod";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../util/errors.ts";
 
 const Headers = z.record(z.string(), z.coerce.string());
 

@@ -1,20 +1,20 @@
-import { UserError } from "../../errors.ts";
-import { newRunId } from "../../orchestrator/driver/run-id.ts";
-import type { RunState, Task } from "../../orchestrator/model/state.ts";
-import { tellingAttempt } from "../../orchestrator/views.ts";
-import { quoted } from "../../quoting.ts";
+import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
 import type { RunRow } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
+import { quoted } from "../../util/quoting.ts";
+import { orchestrate } from "../messages/words.ts";
 import { ifWithdrawn, waitBehind } from "../orders/answers.ts";
 import { readGround } from "../orders/ground.ts";
 import { launch } from "../orders/launch.ts";
 import type { Order, Reply } from "../orders/order.ts";
 import { shownComment } from "../orders/shown.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
-import { orchestrate } from "../text/words.ts";
 
 /** `approve TASK`: applies the infrastructure plan that the task saved, once. */
 export async function apply(order: Order, taskId: string): Promise<Reply> {
-  const { store, roster, trigger, place } = order;
+  const { store, availableAgents: roster, trigger, place } = order;
   const { row, run, task, artifact, agent } = await savedPlan(order, taskId);
   const name = quoted(task.outline.id);
   const planAgain = `Plan again with ${orchestrate("<instructions>")}.`;
@@ -76,7 +76,7 @@ async function savedPlan({ runs, place }: Order, id: string): Promise<SavedPlan>
     const run = await runs.state(row.id);
     const task = run.tasks.find(({ outline }) => outline.id.toLowerCase() === id.toLowerCase());
     if (!task || task.outline.origin?.kind === "apply") continue;
-    const attempt = tellingAttempt(task);
+    const attempt = decisiveAttempt(task);
     const artifact = attempt?.report?.outcome?.artifact;
     if (attempt && artifact) return { row, run, task, artifact, agent: attempt.route.agent };
     break;

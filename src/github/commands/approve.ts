@@ -1,10 +1,10 @@
-import { UserError } from "../../errors.ts";
-import { readBlob } from "../../orchestrator/driver/blobs.ts";
-import { rowOf } from "../../orchestrator/driver/rows.ts";
+import { readBlob } from "../../orchestrator/runtime/blobs.ts";
+import { rowOf } from "../../orchestrator/runtime/rows.ts";
+import { UserError } from "../../util/errors.ts";
+import { planComment } from "../messages/plan.ts";
+import { orchestrate } from "../messages/words.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { shownComment } from "../orders/shown.ts";
-import { planComment } from "../text/plan.ts";
-import { orchestrate } from "../text/words.ts";
 import { apply } from "./apply.ts";
 
 export const approve: TypedCommand = {

@@ -1,11 +1,11 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { missingTasks } from "../lineage.ts";
+import { code } from "../messages/safe.ts";
 import { lineageOf, readGround } from "../orders/ground.ts";
 import { launch } from "../orders/launch.ts";
 import type { Command, Order, Reply } from "../orders/order.ts";
 import { requirePull } from "../orders/place.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
-import { code } from "../text/safe.ts";
 import { drop } from "./drop.ts";
 import { retry } from "./retry.ts";
 

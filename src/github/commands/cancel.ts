@@ -1,8 +1,8 @@
-import { plural } from "../../text.ts";
-import type { Trigger } from "../inbox/events.ts";
+import { plural } from "../../util/text.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { isBefore, momentOf, noteStop, predates } from "../orders/sequence.ts";
 import { discard, waitingOn } from "../orders/turns.ts";
+import type { Trigger } from "../webhooks/events.ts";
 
 /** Closing the issue or pull request, and removing the label, come here too. */
 export const cancel: TypedCommand = {

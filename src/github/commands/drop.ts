@@ -1,14 +1,14 @@
-import { UserError } from "../../errors.ts";
-import type { PlannedTask } from "../../orchestrator/model/plan.ts";
-import { mergedCommit } from "../../orchestrator/views.ts";
+import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import { mergedCommit } from "../../orchestrator/core/views.ts";
+import { UserError } from "../../util/errors.ts";
 import type { Lineage, PullTask } from "../lineage.ts";
+import { code } from "../messages/safe.ts";
+import { orchestrate } from "../messages/words.ts";
 import { type Ground, readGround } from "../orders/ground.ts";
 import { launch } from "../orders/launch.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { requirePull } from "../orders/place.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
-import { code } from "../text/safe.ts";
-import { orchestrate } from "../text/words.ts";
 import { closure, namedTask, needs } from "./tasks.ts";
 
 export const drop: TypedCommand = {

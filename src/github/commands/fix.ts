@@ -1,12 +1,12 @@
-import type { PlannedTask } from "../../orchestrator/model/plan.ts";
+import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import { present } from "../../util/lists.ts";
 import { missingTasks } from "../lineage.ts";
-import { present } from "../lists.ts";
+import { orchestrate } from "../messages/words.ts";
 import { type Ground, readGround } from "../orders/ground.ts";
 import { launch } from "../orders/launch.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { requirePull } from "../orders/place.ts";
 import { readCommandComment } from "../request/freeze.ts";
-import { orchestrate } from "../text/words.ts";
 import { checksRepair } from "./repairs/checks.ts";
 import { conflictRepair } from "./repairs/conflicts.ts";
 import { reviewRepair } from "./repairs/review.ts";

@@ -1,7 +1,7 @@
-import { paragraphs } from "../../text.ts";
+import { paragraphs } from "../../util/text.ts";
+import { table } from "../messages/safe.ts";
+import { orchestrate } from "../messages/words.ts";
 import type { Reply, TypedCommand } from "../orders/order.ts";
-import { table } from "../text/safe.ts";
-import { orchestrate } from "../text/words.ts";
 
 export function help(all: () => TypedCommand[]): TypedCommand {
   return {

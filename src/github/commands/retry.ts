@@ -1,12 +1,14 @@
-import { UserError } from "../../errors.ts";
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import { Plan, type PlannedTask } from "../../orchestrator/model/plan.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { requestedTasks } from "../../orchestrator/views.ts";
-import { quoted, suggestion } from "../../quoting.ts";
+import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { requestedTasks } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
 import type { RunRow, Store } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
+import { unique } from "../../util/lists.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import { type Lineage, missingTasks, type PullTask } from "../lineage.ts";
-import { unique } from "../lists.ts";
+import { code } from "../messages/safe.ts";
+import { orchestrate } from "../messages/words.ts";
 import { lineageOf, readGround } from "../orders/ground.ts";
 import { markHandled } from "../orders/handled.ts";
 import { launch } from "../orders/launch.ts";
@@ -15,8 +17,6 @@ import { republish } from "../publish/publisher.ts";
 import { requestForRetry } from "../request/for-retry.ts";
 import { frozenRequestOf } from "../request/freeze.ts";
 import { type Thread, targetOf } from "../target.ts";
-import { code } from "../text/safe.ts";
-import { orchestrate } from "../text/words.ts";
 import { closure, namedTask, needs } from "./tasks.ts";
 
 export const retry: TypedCommand = {

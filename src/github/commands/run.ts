@@ -1,4 +1,5 @@
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
+import { orchestrate } from "../messages/words.ts";
 import { type Ground, readGround } from "../orders/ground.ts";
 import { launch } from "../orders/launch.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
@@ -7,7 +8,6 @@ import { addConversation } from "../request/comments.ts";
 import { type Opening, onlyPlan, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
 import { addThread, readThreads } from "../request/threads.ts";
 import type { Thread } from "../target.ts";
-import { orchestrate } from "../text/words.ts";
 
 export const run: TypedCommand = {
   name: "",

@@ -1,14 +1,14 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { requestedTasks, taskStatus } from "../../orchestrator/views.ts";
-import { paragraphs, plural } from "../../text.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { requestedTasks, taskStatus } from "../../orchestrator/core/views.ts";
+import { present, unique } from "../../util/lists.ts";
+import { paragraphs, plural } from "../../util/text.ts";
 import { readDelivery } from "../delivery.ts";
-import { present, unique } from "../lists.ts";
+import { bullets, code } from "../messages/safe.ts";
+import { waitsOf } from "../messages/waits.ts";
+import { names, orchestrate, statusLabel } from "../messages/words.ts";
 import { lineageOf } from "../orders/ground.ts";
 import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { waitingOn } from "../orders/turns.ts";
-import { bullets, code } from "../text/safe.ts";
-import { waitsOf } from "../text/waits.ts";
-import { names, orchestrate, statusLabel } from "../text/words.ts";
 
 export const status: TypedCommand = {
   name: "status",

@@ -1,9 +1,9 @@
 // Questions about a pull request's tasks that `retry` and `drop` share.
 
-import { UserError } from "../../errors.ts";
-import { quoted, suggestion } from "../../quoting.ts";
+import { UserError } from "../../util/errors.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
 import type { Lineage, PullTask } from "../lineage.ts";
-import { orchestrate } from "../text/words.ts";
+import { orchestrate } from "../messages/words.ts";
 
 export function namedTask({ tasks }: Lineage, id: string): PullTask {
   const task = tasks.find((each) => each.id.toLowerCase() === id.toLowerCase());

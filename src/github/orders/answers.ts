@@ -1,14 +1,14 @@
-import { messageOf } from "../../errors.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { runStatus } from "../../orchestrator/views.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { runStatus } from "../../orchestrator/core/views.ts";
+import { messageOf } from "../../util/errors.ts";
 import { ensureComment, ensureReply } from "../api/comments.ts";
 import { persist } from "../api/faults.ts";
 import { patienceMs } from "../api/limiter.ts";
 import { Deferred } from "../api/rate-limits.ts";
-import { isAsked, type Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
-import { code } from "../text/safe.ts";
-import { orchestrate } from "../text/words.ts";
+import { code } from "../messages/safe.ts";
+import { orchestrate } from "../messages/words.ts";
+import { isAsked, type Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import type { Order, Reply } from "./order.ts";
 import { isWithdrawn } from "./sequence.ts";
 

@@ -1,6 +1,6 @@
 import { readDelivery } from "../delivery.ts";
-import { inboxJob, type Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
+import { inboxJob, type Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 
 /** A check's webhook names a run or a branch. It joins the queue of their pull request, to keep that one's order. */
 export async function forwardToPull({ store, repository }: Visit, trigger: Trigger): Promise<void> {

@@ -1,8 +1,8 @@
-import { UserError } from "../../errors.ts";
-import type { NewRun } from "../../orchestrator/driver/ports.ts";
-import { newRunId } from "../../orchestrator/driver/run-id.ts";
-import type { Revision } from "../../orchestrator/model/values.ts";
-import type { Mirror, Remote } from "../../runner/git/mirror.ts";
+import type { Mirror, Remote } from "../../git/mirror.ts";
+import type { Revision } from "../../orchestrator/core/model/values.ts";
+import type { NewRun } from "../../orchestrator/runtime/ports.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
+import { UserError } from "../../util/errors.ts";
 import { type Lineage, readLineage } from "../lineage.ts";
 import { keyOf } from "./handled.ts";
 import type { Order } from "./order.ts";

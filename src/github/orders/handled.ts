@@ -1,6 +1,6 @@
 // What lets a trigger act once, however often it is delivered or tried.
 import type { Tables } from "../../store/store.ts";
-import { conversationOf, type Trigger } from "../inbox/events.ts";
+import { conversationOf, type Trigger } from "../webhooks/events.ts";
 
 export async function isHandled({ records }: Tables, trigger: Trigger): Promise<boolean> {
   return (await records.get("handled", keyOf(trigger))) !== null;

@@ -2,10 +2,10 @@ import { autoFix } from "../commands/auto-fix.ts";
 import { button } from "../commands/button.ts";
 import { cancel } from "../commands/cancel.ts";
 import { run } from "../commands/run.ts";
-import type { Trigger } from "../inbox/events.ts";
-import { isSameLabel } from "../inbox/labels.ts";
-import type { Visit } from "../inbox/visit.ts";
 import { readVisible } from "../request/visible.ts";
+import type { Trigger } from "../webhooks/events.ts";
+import { isSameLabel } from "../webhooks/labels.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import { type Command, noWords, type Words } from "./order.ts";
 import { parseCommand } from "./parse.ts";
 

@@ -1,7 +1,7 @@
-import { UserError } from "../../errors.ts";
-import type { NewRun } from "../../orchestrator/driver/ports.ts";
-import { runStatus } from "../../orchestrator/views.ts";
+import { runStatus } from "../../orchestrator/core/views.ts";
+import type { NewRun } from "../../orchestrator/runtime/ports.ts";
 import type { Tables } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
 import { checkBranchRules } from "../publish/rules.ts";
 import type { Frozen } from "../request/draft.ts";
 import type { Target, Thread } from "../target.ts";

@@ -1,9 +1,9 @@
-import { messageOf, type Problem, UserError } from "../../errors.ts";
-import { runStatus } from "../../orchestrator/views.ts";
+import { runStatus } from "../../orchestrator/core/views.ts";
+import { messageOf, type Problem, UserError } from "../../util/errors.ts";
 import { diagnose } from "../api/faults.ts";
-import { isAsked, type Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
-import { problemText } from "../text/words.ts";
+import { problemText } from "../messages/words.ts";
+import { isAsked, type Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import { answer, ifWithdrawn, pointTo, react, refuse, waitBehind } from "./answers.ts";
 import { forwardToPull } from "./forward.ts";
 import { isHandled, markHandled } from "./handled.ts";

@@ -1,4 +1,4 @@
-import type { Problem } from "../../errors.ts";
+import type { Problem } from "../../util/errors.ts";
 import type { Order } from "./order.ts";
 
 /** Why no run can start here at all. */

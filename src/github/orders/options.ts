@@ -1,8 +1,8 @@
 import { distance } from "fastest-levenshtein";
 import { parseBudget, parseModel } from "../../config/run-options.ts";
-import { UserError } from "../../errors.ts";
-import { quoted, suggestion } from "../../quoting.ts";
-import { orchestrate } from "../text/words.ts";
+import { UserError } from "../../util/errors.ts";
+import { quoted, suggestion } from "../../util/quoting.ts";
+import { orchestrate } from "../messages/words.ts";
 import type { Words } from "./order.ts";
 
 const optionNames = ["--agent", "--model", "--budget"];

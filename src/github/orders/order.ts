@@ -1,6 +1,6 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import type { Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import type { Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import type { Place } from "./place.ts";
 
 /** Something that a person can ask of Divisi on GitHub. */

@@ -1,10 +1,10 @@
 import { distance } from "fastest-levenshtein";
-import { UserError } from "../../errors.ts";
-import { quoted } from "../../quoting.ts";
+import { UserError } from "../../util/errors.ts";
+import { quoted } from "../../util/quoting.ts";
 import { usageOf } from "../commands/help.ts";
 import { commands } from "../commands/index.ts";
 import { run } from "../commands/run.ts";
-import { orchestrate } from "../text/words.ts";
+import { orchestrate } from "../messages/words.ts";
 import { takeOptions } from "./options.ts";
 import type { TypedCommand, Words } from "./order.ts";
 

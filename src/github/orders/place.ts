@@ -1,12 +1,12 @@
-import { UserError } from "../../errors.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { RunRow } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
+import { present, unique } from "../../util/lists.ts";
 import { readDelivery } from "../delivery.ts";
-import type { Subject, Trigger } from "../inbox/events.ts";
-import { subjectOf } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
-import { present, unique } from "../lists.ts";
-import { orchestrate } from "../text/words.ts";
+import { orchestrate } from "../messages/words.ts";
+import type { Subject, Trigger } from "../webhooks/events.ts";
+import { subjectOf } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 
 /** An issue together with Divisi's pull request for it, or a person's pull request. It has one run at a time. */
 export interface Place {

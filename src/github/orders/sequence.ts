@@ -1,8 +1,8 @@
 // What lets commands act in the order in which they were given rather than delivered.
 import * as z from "zod";
 import type { Tables } from "../../store/store.ts";
-import type { Trigger } from "../inbox/events.ts";
-import { isSameLabel } from "../inbox/labels.ts";
+import type { Trigger } from "../webhooks/events.ts";
+import { isSameLabel } from "../webhooks/labels.ts";
 import type { Order } from "./order.ts";
 
 /** GitHub's times are only to the second, so comments also have their ids, which grow. */

@@ -1,8 +1,8 @@
 // A command that waits is a record. When a run has been delivered, those that wait become jobs again, in their order.
 import type { RunRow, Store, Tables } from "../../store/store.ts";
-import { type Chore, conversationOf, inboxJob, Trigger } from "../inbox/events.ts";
-import { present, unique } from "../lists.ts";
+import { present, unique } from "../../util/lists.ts";
 import { Address } from "../target.ts";
+import { type Chore, conversationOf, inboxJob, Trigger } from "../webhooks/events.ts";
 import { markHandled } from "./handled.ts";
 import { momentOf } from "./sequence.ts";
 

@@ -1,6 +1,6 @@
-import type { Round } from "../../orchestrator/model/gate.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { annotationsOf } from "../../runner/gates/annotations/annotations.ts";
+import { annotationsOf } from "../../gates/reports/annotations.ts";
+import type { Round } from "../../orchestrator/core/model/gate.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { LineFailure } from "../api/check-runs.ts";
 import { type Context, mirrorOf } from "./context.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { OperatorSettings } from "../../config/settings.ts";
-import type { Author } from "../../runner/git/mirror.ts";
+import type { Author } from "../../git/mirror.ts";
 import type { Tables } from "../../store/store.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessMissing } from "../api/replies.ts";

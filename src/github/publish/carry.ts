@@ -1,10 +1,10 @@
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import { newRunId } from "../../orchestrator/driver/run-id.ts";
-import { baseMergeTask, type Origin, Plan, type PlannedTask } from "../../orchestrator/model/plan.ts";
-import { Request } from "../../orchestrator/model/request.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import type { Revision } from "../../orchestrator/model/values.ts";
-import { landedTasks, mergedCommit, taskAgent, taskModel } from "../../orchestrator/views.ts";
+import { baseMergeTask, type Origin, Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import type { Revision } from "../../orchestrator/core/model/values.ts";
+import { landedTasks, mergedCommit, taskAgent, taskModel } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
 import { type Delivery, updateDelivery } from "../delivery.ts";
 import type { Context } from "./context.ts";
 

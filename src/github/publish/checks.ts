@@ -1,9 +1,9 @@
 import { type CheckContent, type CheckRun, ensureCheckRuns } from "../api/check-runs.ts";
 import type { PullTask } from "../lineage.ts";
-import { headCheck, taskCheck } from "../text/checks.ts";
-import { failedSetup } from "../text/failure.ts";
-import { roundOf } from "../text/gates.ts";
-import type { Head } from "../text/head.ts";
+import { headCheck, taskCheck } from "../messages/checks.ts";
+import { failedSetup } from "../messages/failure.ts";
+import { roundOf } from "../messages/gates.ts";
+import type { Head } from "../messages/head.ts";
 import { lineFailures } from "./annotations.ts";
 import { buttons, checkName, externalId } from "./check-ids.ts";
 import type { Context } from "./context.ts";

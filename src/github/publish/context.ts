@@ -1,10 +1,10 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
-import type { Mirror } from "../../runner/git/mirror.ts";
+import type { Mirror } from "../../git/mirror.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { RunRow } from "../../store/store.ts";
 import type { RepositoryApi, RequestOptions } from "../api/client.ts";
+import type { ReadBlob } from "../messages/words.ts";
 import type { GitHubParts } from "../parts.ts";
 import { type Target, targetOf } from "../target.ts";
-import type { ReadBlob } from "../text/words.ts";
 
 /** What every step of showing one run on GitHub needs. */
 export interface Context extends GitHubParts {

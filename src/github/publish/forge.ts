@@ -1,7 +1,7 @@
-import type { Forge } from "../../orchestrator/driver/ports.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
-import { runStatus } from "../../orchestrator/views.ts";
-import type { Author, Remote } from "../../runner/git/mirror.ts";
+import type { Author, Remote } from "../../git/mirror.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { runStatus } from "../../orchestrator/core/views.ts";
+import type { Forge } from "../../orchestrator/runtime/ports.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
 import { rethrowForDriver } from "../api/faults.ts";
 import { updateDelivery } from "../delivery.ts";

@@ -1,9 +1,9 @@
-import type { Task } from "../../orchestrator/model/state.ts";
+import type { Task } from "../../orchestrator/core/model/state.ts";
 import type { Delivery } from "../delivery.ts";
 import type { Lineage } from "../lineage.ts";
 import { failedBaseMerge, headAfter } from "../lineage.ts";
-import { failedSetup } from "../text/failure.ts";
-import type { Head } from "../text/head.ts";
+import { failedSetup } from "../messages/failure.ts";
+import type { Head } from "../messages/head.ts";
 import type { Context } from "./context.ts";
 
 export async function headOf(context: Context, lineage: Lineage, delivery: Delivery): Promise<Head> {

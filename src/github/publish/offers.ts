@@ -1,8 +1,8 @@
-import { tellingAttempt } from "../../orchestrator/views.ts";
-import { paragraphs } from "../../text.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { paragraphs } from "../../util/text.ts";
 import type { TaskInRun } from "../lineage.ts";
-import { block, code, folded, output } from "../text/safe.ts";
-import { orchestrate } from "../text/words.ts";
+import { block, code, folded, output } from "../messages/safe.ts";
+import { orchestrate } from "../messages/words.ts";
 import { type Context, mirrorOf } from "./context.ts";
 
 const maxOfferBytes = 40_000;
@@ -10,7 +10,7 @@ const maxOfferBytes = 40_000;
 /** What a task leaves for a person to apply: a held patch, or an infrastructure plan. Empty for most. */
 export async function offerOf(context: Context, { run, task }: TaskInRun): Promise<string> {
   const { id, origin } = task.outline;
-  const report = tellingAttempt(task)?.report;
+  const report = decisiveAttempt(task)?.report;
   if (task.end?.held && report?.change) {
     const { from, to } = report.change;
     const patch = await (await mirrorOf(context, run))?.patch(from, to, { maxBytes: maxOfferBytes });

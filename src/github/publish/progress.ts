@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { sha256 } from "../../digest.ts";
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import { Request } from "../../orchestrator/model/request.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { sha256 } from "../../util/digest.ts";
 import { ensureComment } from "../api/comments.ts";
 import type { Delivery } from "../delivery.ts";
-import { planComment } from "../text/plan.ts";
-import { statusComment } from "../text/status.ts";
-import { waitsOf } from "../text/waits.ts";
+import { planComment } from "../messages/plan.ts";
+import { statusComment } from "../messages/status.ts";
+import { waitsOf } from "../messages/waits.ts";
 import type { Context } from "./context.ts";
 
 /** Brings the run's status comment up to date, and asks for approval when the run waits for it. */

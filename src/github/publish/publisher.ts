@@ -1,11 +1,12 @@
-import { messageOf, type Problem } from "../../errors.ts";
-import type { Lease, Worker } from "../../store/queue.ts";
+import type { Lease } from "../../store/queue.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
+import { messageOf, type Problem } from "../../util/errors.ts";
+import type { Worker } from "../../util/workers.ts";
+import { combineWorkers, runInBackground } from "../../util/workers.ts";
 import { diagnose, retryDelayMs } from "../api/faults.ts";
 import { statusOf } from "../api/replies.ts";
 import { readDelivery, updateDelivery } from "../delivery.ts";
 import type { GitHubParts } from "../parts.ts";
-import { asOne, inBackground } from "../workers.ts";
 import { type Context, contextOf } from "./context.ts";
 import { ForgeJob, forgeJob } from "./jobs.ts";
 import { showProgress } from "./progress.ts";
@@ -24,7 +25,7 @@ const maxRetries = 300;
 /** Works the `forge` lane. Every job compares what GitHub has with what it should have, so any can be repeated. */
 export async function startPublisher(parts: PublisherParts): Promise<Worker> {
   const worker = await parts.store.queue().work({ lane: "forge", concurrency }, (lease) => work(parts, lease));
-  return asOne([worker, watchRunners(parts)]);
+  return combineWorkers([worker, watchRunners(parts)]);
 }
 
 /** Publishes a run again after a refusal, with no new spend. False when it was not refused. Call it in a transaction. */
@@ -97,7 +98,7 @@ function watchRunners({ store, log }: GitHubParts): Worker {
     }
     known = now;
   }
-  return inBackground({
+  return runInBackground({
     work: look,
     everyMs: runnersCheckMs,
     onError: (error) => log.warn({}, `Could not look at the runners. ${messageOf(error)}`),

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { defuse } from "../../defuse.ts";
-import { sha256 } from "../../digest.ts";
-import { messageOf } from "../../errors.ts";
+import { sha256 } from "../../util/digest.ts";
+import { messageOf } from "../../util/errors.ts";
+import { unique } from "../../util/lists.ts";
+import { neutralizeMentions } from "../../util/mentions.ts";
 import { diagnose, persist } from "../api/faults.ts";
-import { unique } from "../lists.ts";
-import { description } from "../text/description.ts";
-import { type Head, objections } from "../text/head.ts";
-import { fillIn, layOut, type Sections } from "../text/sections.ts";
+import { description } from "../messages/description.ts";
+import { type Head, objections } from "../messages/head.ts";
+import { fillIn, layOut, type Sections } from "../messages/sections.ts";
 import type { Context } from "./context.ts";
 import { templateOf } from "./template.ts";
 
@@ -53,7 +53,7 @@ export async function openPull(context: Context, head: Head): Promise<Pull> {
   await remember(context, sections, draft);
   const pull = {
     ...api.name,
-    title: defuse((first ?? row).title) || run.terms.branch,
+    title: neutralizeMentions((first ?? row).title) || run.terms.branch,
     head: run.terms.branch,
     base: run.terms.base.branch ?? "",
     body: fillIn(layOut(await templateOf(context)), sections, () => true),

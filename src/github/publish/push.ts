@@ -1,6 +1,6 @@
-import { UserError } from "../../errors.ts";
-import { baseMerge } from "../../orchestrator/views.ts";
-import type { Mirror, PushResult, Remote } from "../../runner/git/mirror.ts";
+import type { Mirror, PushResult, Remote } from "../../git/mirror.ts";
+import { baseMerge } from "../../orchestrator/core/views.ts";
+import { UserError } from "../../util/errors.ts";
 import { type Delivery, updateDelivery } from "../delivery.ts";
 import { carry } from "./carry.ts";
 import type { Context } from "./context.ts";

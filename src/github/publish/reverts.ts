@@ -1,4 +1,4 @@
-import { landedTasks } from "../../orchestrator/views.ts";
+import { landedTasks } from "../../orchestrator/core/views.ts";
 import { updateDelivery } from "../delivery.ts";
 import { type DeliveredRun, headAfter } from "../lineage.ts";
 import { type Context, mirrorOf } from "./context.ts";

@@ -1,9 +1,9 @@
 import { runInNewContext } from "node:vm";
 import * as z from "zod";
-import { UserError } from "../../errors.ts";
-import { receiptMessage } from "../../orchestrator/driver/receipt.ts";
-import { matcher } from "../../orchestrator/ownership.ts";
-import { auditLogPath } from "../../orchestrator/views.ts";
+import { auditLogPath } from "../../orchestrator/core/views.ts";
+import { receiptMessage } from "../../orchestrator/runtime/receipt.ts";
+import { UserError } from "../../util/errors.ts";
+import { pathMatcher } from "../../util/path-matcher.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessRefused } from "../api/faults.ts";
 import { type AuthorParts, commitAuthor } from "./author.ts";
@@ -77,7 +77,7 @@ function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: str
     case "commit_message_pattern":
       return breaks(rule, receiptMessage(run).trimEnd()) && "does not allow the message of the audit log's commit";
     case "file_path_restriction":
-      return matcher(parameters.restricted_file_paths ?? [])(log) && "forbids the audit log's path";
+      return pathMatcher(parameters.restricted_file_paths ?? [])(log) && "forbids the audit log's path";
     case "file_extension_restriction":
       return (
         (parameters.restricted_file_extensions ?? []).some((it) => log.endsWith(it.replace("*", ""))) &&

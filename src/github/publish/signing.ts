@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { messageOf, UserError } from "../../errors.ts";
-import { landedTasks } from "../../orchestrator/views.ts";
-import type { FileChange, Mirror } from "../../runner/git/mirror.ts";
+import type { FileChange, Mirror } from "../../git/mirror.ts";
+import { landedTasks } from "../../orchestrator/core/views.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { persist } from "../api/faults.ts";
 import { statusOf } from "../api/replies.ts";

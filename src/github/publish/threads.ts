@@ -1,7 +1,7 @@
 import { ensureReply } from "../api/comments.ts";
 import type { Delivery } from "../delivery.ts";
 import { dealsWith, type PullTask, readLineage } from "../lineage.ts";
-import { threadReply } from "../text/result.ts";
+import { threadReply } from "../messages/result.ts";
 import type { Context } from "./context.ts";
 
 /** Says in each review thread what was done about it. Resolving it is left to the reviewer. */

@@ -1,7 +1,7 @@
 // Writes a tree of HTML as Markdown again, with only what a reader would see of it.
 
 import type { DefaultTreeAdapterTypes } from "parse5";
-import { fenced, inlineCode } from "../../text.ts";
+import { fenced, inlineCode } from "../../util/text.ts";
 import { withoutInvisible, withoutSmuggled } from "./characters.ts";
 import { isSeen } from "./seen.ts";
 

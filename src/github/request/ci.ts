@@ -1,4 +1,4 @@
-import { forTerminal, tail } from "../../text.ts";
+import { forTerminal, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessRefused } from "../api/faults.ts";
 import { withoutInvisible } from "./characters.ts";

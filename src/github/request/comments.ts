@@ -1,6 +1,6 @@
 import type { Comment } from "../api/comments.ts";
-import type { Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
+import type { Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import type { Draft } from "./draft.ts";
 import { readVisible } from "./visible.ts";
 

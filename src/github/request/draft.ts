@@ -1,6 +1,6 @@
-import { sha256 } from "../../digest.ts";
-import type { Request } from "../../orchestrator/model/request.ts";
-import { clip } from "../../text.ts";
+import type { Request } from "../../orchestrator/core/model/request.ts";
+import { sha256 } from "../../util/digest.ts";
+import { clip } from "../../util/text.ts";
 import { withoutInvisible } from "./characters.ts";
 import { fetchImage, maxImages } from "./images.ts";
 import { readVisible, type Visible } from "./visible.ts";

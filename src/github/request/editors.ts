@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { diagnose } from "../api/faults.ts";
 import { statusOf } from "../api/replies.ts";
-import type { Visit } from "../inbox/visit.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import type { Draft } from "./draft.ts";
 
 const edits = "userContentEdits(first: 100) { totalCount nodes { editor { __typename login } } }";

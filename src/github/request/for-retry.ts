@@ -1,8 +1,8 @@
-import type { RunState } from "../../orchestrator/model/state.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Store } from "../../store/store.ts";
-import { tail } from "../../text.ts";
+import { tail } from "../../util/text.ts";
 import type { PullTask } from "../lineage.ts";
-import { lastFailure } from "../text/failure.ts";
+import { lastFailure } from "../messages/failure.ts";
 import type { Frozen } from "./draft.ts";
 import { frozenRequestOf } from "./freeze.ts";
 

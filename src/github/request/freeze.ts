@@ -1,11 +1,11 @@
-import { UserError } from "../../errors.ts";
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import { Request } from "../../orchestrator/model/request.ts";
-import type { RunState } from "../../orchestrator/model/state.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
 import type { BlobTable } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
 import { unlessMissing } from "../api/replies.ts";
-import type { Subject, Trigger, TriggerOf } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
+import type { Subject, Trigger, TriggerOf } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import { Draft, type Frozen } from "./draft.ts";
 import { isWrittenByWriters } from "./editors.ts";
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { fenced, tail } from "../../text.ts";
+import { fenced, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import type { Comment } from "../api/comments.ts";
-import type { Trigger } from "../inbox/events.ts";
-import type { Visit } from "../inbox/visit.ts";
 import type { Thread } from "../target.ts";
+import type { Trigger } from "../webhooks/events.ts";
+import type { Visit } from "../webhooks/visit.ts";
 import { withoutInvisible } from "./characters.ts";
 import { heededComments, textOf } from "./comments.ts";
 import type { Draft } from "./draft.ts";

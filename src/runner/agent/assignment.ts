@@ -1,7 +1,7 @@
 import type { Agent } from "../../adapters/agent.ts";
-import type { BlockedHost } from "../../orchestrator/model/gate.ts";
-import type { AgentCard, Effort, FailureKind, Tool, Usage } from "../../orchestrator/model/values.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
+import type { BlockedHost } from "../../orchestrator/core/model/gate.ts";
+import type { AgentCard, Effort, FailureKind, Tool, Usage } from "../../orchestrator/core/model/values.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 
 /** One use of an agent, to plan or to work. */
 export interface Assignment {

@@ -2,8 +2,8 @@ import type { Agent } from "../../adapters/agent.ts";
 import { findCommand } from "../../adapters/installation.ts";
 import type { Call } from "../../adapters/invocation.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
-import type { Effort } from "../../orchestrator/model/values.ts";
-import type { Launcher } from "../process/launch.ts";
+import type { Effort } from "../../orchestrator/core/model/values.ts";
+import type { Launcher } from "../../sandbox/process/launch.ts";
 import type { Assignment } from "./assignment.ts";
 
 const turnsByEffort: Record<Effort, number> = { low: 15, medium: 30, high: 50, max: 100 };

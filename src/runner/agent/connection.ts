@@ -2,7 +2,7 @@ import type { ModelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
 import type { Endpoint, ModelFormat } from "../../adapters/providers.ts";
 import { addTokens, kindOfStatus } from "../../adapters/report.ts";
-import type { AgentCard, FailureKind, Tokens } from "../../orchestrator/model/values.ts";
+import type { AgentCard, FailureKind, Tokens } from "../../orchestrator/core/model/values.ts";
 import type { AgentResult } from "./assignment.ts";
 
 /** How one attempt reaches its model. */
@@ -53,7 +53,7 @@ async function throughGateway(
   reach: string[],
   { onUsage, onHopeless }: Listeners,
 ): Promise<Connection> {
-  const { openGateway } = await import("../gateway/gateway.ts");
+  const { openGateway } = await import("../../model-gateway/gateway.ts");
   const metered = new Map<string, Tokens>();
   let final: AgentResult["failure"] = null;
   function giveUp({ status, retryAfterMs }: { status: number; retryAfterMs?: number }): void {

@@ -1,5 +1,5 @@
 import type { Invocation } from "../../adapters/invocation.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 
 const maxReadBackBytes = 64 * 1024 * 1024;
 

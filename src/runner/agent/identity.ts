@@ -7,8 +7,8 @@ import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import type { Adapter } from "../../adapters/definition.ts";
 import { parseJson } from "../../adapters/report.ts";
-import { sha256 } from "../../digest.ts";
-import type { Launcher } from "../process/launch.ts";
+import type { Launcher } from "../../sandbox/process/launch.ts";
+import { sha256 } from "../../util/digest.ts";
 
 const Identity = z.object({
   version: z.string().nullable(),

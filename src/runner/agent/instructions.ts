@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
-import { fenced, listed } from "../../text.ts";
-import { realPathOf } from "../process/host-files.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
+import { realPathOrNull } from "../../util/host-files.ts";
+import { fenced, listed } from "../../util/text.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Assignment } from "./assignment.ts";
 
 const names = ["AGENTS.md", "CLAUDE.md"];
@@ -32,7 +32,7 @@ export async function withInstructions(agent: Agent, { worktree, prompt }: Assig
 
 /** These files are often links to a shared one. A link that leads out of the worktree is not followed. */
 async function textIn(worktree: Worktree, name: string): Promise<string | undefined> {
-  const [root, file] = [".", name].map((path) => realPathOf(join(worktree.place.worktree, path)));
+  const [root, file] = [".", name].map((path) => realPathOrNull(join(worktree.place.worktree, path)));
   if (!root || !file) return undefined;
   return (await worktree.read("worktree", relative(root, file), maxFileBytes))?.toString().trim();
 }

@@ -1,6 +1,6 @@
 import { addTokens } from "../../adapters/report.ts";
 import type { Price } from "../../config/settings.ts";
-import type { Tokens, Usage } from "../../orchestrator/model/values.ts";
+import type { Tokens, Usage } from "../../orchestrator/core/model/values.ts";
 
 /** The higher of what the tool reports and what its tokens cost, so that a tool cannot talk its way past a budget. */
 export function usageOf(

@@ -1,16 +1,16 @@
 // What planning and attempts have in common: one agent, in one worktree, within the budget.
 
 import { canonicalJson } from "../../audit/canonical-json.ts";
-import { sha256 } from "../../digest.ts";
-import { readBlob, readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import type { Job } from "../../orchestrator/driver/worker.ts";
-import type { AgentReport } from "../../orchestrator/model/facts.ts";
-import type { Route } from "../../orchestrator/model/policy.ts";
-import { Request } from "../../orchestrator/model/request.ts";
-import { type Failure, unknownUsage } from "../../orchestrator/model/values.ts";
-import { clip, tail } from "../../text.ts";
+import type { AgentReport } from "../../orchestrator/core/model/facts.ts";
+import type { Route } from "../../orchestrator/core/model/policy.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
+import { readBlob, readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { sha256 } from "../../util/digest.ts";
+import { clip, tail } from "../../util/text.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 import type { AgentResult, Assignment } from "../agent/assignment.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
 import type { LiveLog } from "./live-log.ts";
 import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
@@ -27,7 +27,7 @@ export async function callAgent(
 ): Promise<{ report: AgentReport; result: AgentResult }> {
   const { route, output, ...assignment } = call;
   const { run, work } = job;
-  const agent = runner.roster.agents.find(route.agent);
+  const agent = runner.availableAgents.agents.find(route.agent);
   if (!agent) throw new Error(`This runner has no agent named ${route.agent}.`);
 
   let spending = Promise.resolve();

@@ -1,15 +1,15 @@
 import { defaults } from "../../config/defaults.ts";
-import type { Job } from "../../orchestrator/driver/worker.ts";
-import type { Change } from "../../orchestrator/model/facts.ts";
-import type { Signal } from "../../orchestrator/model/plan.ts";
-import type { Task } from "../../orchestrator/model/state.ts";
-import type { Notice } from "../../orchestrator/model/values.ts";
-import { meantFor } from "../../orchestrator/ownership.ts";
-import { mergedCommit } from "../../orchestrator/views.ts";
-import { inspectChange } from "../gates/inspect/inspect.ts";
-import type { Mirror, Tree } from "../git/mirror.ts";
-import { UnstorableChange } from "../worktrees/unstorable-change.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
+import { inspectChange } from "../../gates/change-policy/inspect.ts";
+import type { Mirror, Tree } from "../../git/mirror.ts";
+import type { Change } from "../../orchestrator/core/model/facts.ts";
+import type { Signal } from "../../orchestrator/core/model/plan.ts";
+import type { Task } from "../../orchestrator/core/model/state.ts";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import { meantFor } from "../../orchestrator/core/ownership.ts";
+import { mergedCommit } from "../../orchestrator/core/views.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Runner } from "./runner.ts";
 
 /** What an agent was given. */

@@ -1,4 +1,4 @@
-import type { Job, Workshop } from "../../orchestrator/driver/worker.ts";
+import type { Job, WorkerServices } from "../../orchestrator/runtime/worker.ts";
 
 export interface LiveLog extends AsyncDisposable {
   write(text: string): void;
@@ -7,7 +7,7 @@ export interface LiveLog extends AsyncDisposable {
 const flushAfterMs = 250;
 
 /** Passes a job's output to the store in batches, for those who watch. Losing some never fails the job. */
-export function liveLog({ store, log }: Workshop, { run, work }: Job): LiveLog {
+export function liveLog({ store, log }: WorkerServices, { run, work }: Job): LiveLog {
   let pending = "";
   let timer: NodeJS.Timeout | undefined;
   let written = Promise.resolve();

@@ -1,12 +1,12 @@
 import { readPlannerAnswer } from "../../config/plan.ts";
-import { maskedJson, outlineOf } from "../../orchestrator/driver/blobs.ts";
-import { planContext, routeProblems } from "../../orchestrator/driver/roster.ts";
-import type { Job } from "../../orchestrator/driver/worker.ts";
-import type { DataOf, Fact } from "../../orchestrator/model/events.ts";
-import type { AgentReport } from "../../orchestrator/model/facts.ts";
-import type { PlannerCall } from "../../orchestrator/model/state.ts";
-import { taskRoutes } from "../../orchestrator/routing.ts";
-import { clip } from "../../text.ts";
+import type { DataOf, Fact } from "../../orchestrator/core/model/events.ts";
+import type { AgentReport } from "../../orchestrator/core/model/facts.ts";
+import type { PlannerCall } from "../../orchestrator/core/model/state.ts";
+import { taskRoutes } from "../../orchestrator/core/routing.ts";
+import { maskedJson, outlineOf } from "../../orchestrator/runtime/blobs.ts";
+import { planContext, routeProblems } from "../../orchestrator/runtime/roster.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { clip } from "../../util/text.ts";
 import { type PlannerBrief, plannerPrompt } from "../prompts/planner.ts";
 import { callAgent, excerpt, handOverRequest, unlaunched } from "./agent-call.ts";
 import { liveLog } from "./live-log.ts";
@@ -32,11 +32,11 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
 
 async function check(runner: Runner, job: Job, report: AgentReport, answer: string): Promise<DataOf<"plan.answered">> {
   const { policy, takenIds } = job.run.terms;
-  const read = readPlannerAnswer(answer, planContext(runner.roster.agents, policy, takenIds));
+  const read = readPlannerAnswer(answer, planContext(runner.availableAgents.agents, policy, takenIds));
   const problems =
     "plan" in read
       ? routeProblems(
-          runner.roster,
+          runner.availableAgents,
           read.plan.tasks.flatMap((task) => taskRoutes(policy.routing, task)),
         )
       : read.problems;

@@ -1,11 +1,11 @@
-import type { Machine } from "../../orchestrator/driver/driver.ts";
-import type { Job, Workshop } from "../../orchestrator/driver/worker.ts";
+import type { Services } from "../../orchestrator/runtime/driver.ts";
+import type { Job, WorkerServices } from "../../orchestrator/runtime/worker.ts";
+import type { Launcher } from "../../sandbox/process/launch.ts";
+import type { WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
 import type { RunAgent } from "../agent/assignment.ts";
-import type { Launcher } from "../process/launch.ts";
-import type { WorktreeSource, Worktrees } from "../worktrees/worktree.ts";
 
 /** All that a runner works with. */
-export interface Runner extends Machine, Workshop {
+export interface Runner extends Services, WorkerServices {
   launcher: Launcher;
   worktrees: Worktrees;
   runAgent: RunAgent;

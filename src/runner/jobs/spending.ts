@@ -1,11 +1,12 @@
 // What other runs mean for this one: money already spent today, and providers that are cooling down.
-import type { Job } from "../../orchestrator/driver/worker.ts";
-import type { Fact } from "../../orchestrator/model/events.ts";
-import type { Route } from "../../orchestrator/model/policy.ts";
-import type { Failure } from "../../orchestrator/model/values.ts";
-import { isSameRoute } from "../../orchestrator/routing.ts";
-import { later, longestWaitMs } from "../../orchestrator/time.ts";
-import { agentCalls } from "../../orchestrator/views.ts";
+
+import type { Fact } from "../../orchestrator/core/model/events.ts";
+import type { Route } from "../../orchestrator/core/model/policy.ts";
+import type { Failure } from "../../orchestrator/core/model/values.ts";
+import { isSameRoute } from "../../orchestrator/core/routing.ts";
+import { later, longestWaitMs } from "../../orchestrator/core/time.ts";
+import { agentCalls } from "../../orchestrator/core/views.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { Runner } from "./runner.ts";
 
 const shortestCooldownMs = 1000;

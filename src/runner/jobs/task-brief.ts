@@ -1,12 +1,12 @@
-import { readJsonBlob } from "../../orchestrator/driver/blobs.ts";
-import type { Job } from "../../orchestrator/driver/worker.ts";
-import { Plan } from "../../orchestrator/model/plan.ts";
-import type { Attempt, Task } from "../../orchestrator/model/state.ts";
-import type { Notice } from "../../orchestrator/model/values.ts";
-import { tellingAttempt } from "../../orchestrator/views.ts";
-import { clip } from "../../text.ts";
+import { Plan } from "../../orchestrator/core/model/plan.ts";
+import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { clip } from "../../util/text.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Delivery, Retry, TaskBrief } from "../prompts/task.ts";
-import type { Worktree } from "../worktrees/worktree.ts";
 import { excerpt, handOver, handOverRequest } from "./agent-call.ts";
 import type { Runner } from "./runner.ts";
 
@@ -41,7 +41,7 @@ export function submoduleRemarks(notices: Notice[]): string[] {
 
 async function deliveryOf(runner: Runner, need: Task): Promise<Delivery> {
   const { id, title } = need.outline;
-  const report = tellingAttempt(need)?.report;
+  const report = decisiveAttempt(need)?.report;
   return { id, title, files: report?.change?.files ?? [], summary: await excerpt(runner, report?.answer, 2000) };
 }
 

@@ -1,10 +1,10 @@
-import type { Request, Terms } from "../../orchestrator/model/request.ts";
-import { listed, paragraphs } from "../../text.ts";
+import { roleNames } from "../../config/roles.ts";
+import type { Request, RunSpec } from "../../orchestrator/core/model/request.ts";
+import { listed, paragraphs } from "../../util/text.ts";
 import { asData, dataRule, gateList, requestSection } from "./parts.ts";
-import { roleNames } from "./roles.ts";
 
 export interface PlannerBrief {
-  terms: Terms;
+  terms: RunSpec;
   request: Request;
   imagePaths: string[];
   /** An earlier answer that could not be used, and why. */

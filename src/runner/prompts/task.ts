@@ -1,9 +1,9 @@
-import type { PlannedTask } from "../../orchestrator/model/plan.ts";
-import type { Policy } from "../../orchestrator/model/policy.ts";
-import type { Request } from "../../orchestrator/model/request.ts";
-import { listed, paragraphs } from "../../text.ts";
+import { roleOf } from "../../config/roles.ts";
+import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import type { Policy } from "../../orchestrator/core/model/policy.ts";
+import type { Request } from "../../orchestrator/core/model/request.ts";
+import { listed, paragraphs } from "../../util/text.ts";
 import { asData, bullets, dataRule, gateList, requestSection } from "./parts.ts";
-import { roleOf } from "./roles.ts";
 
 export interface TaskBrief {
   policy: Policy;

@@ -1,4 +1,4 @@
-import type { Log } from "../../log.ts";
+import type { Log } from "../../util/log.ts";
 import type { Changes } from "../changes.ts";
 import type { Backlog } from "../queues/backlog.ts";
 import type { Change, Session, Transaction } from "../session.ts";

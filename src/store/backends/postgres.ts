@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
 import { PgBoss } from "pg-boss";
 import * as z from "zod";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { connectionSettings } from "../engines/postgres.ts";
 import { lanes } from "../queue.ts";
 import { bossBacklog } from "../queues/boss.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../../errors.ts";
-import type { Log } from "../../log.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 
 /** Calls `check` again and again, never twice at once and without keeping the process alive. Gives a way to stop. */
 export function repeat(everyMs: number, log: Log, check: () => Promise<void>): () => void {

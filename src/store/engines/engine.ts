@@ -1,5 +1,5 @@
 import type { DialectAdapter, QueryCompiler, RawBuilder } from "kysely";
-import { UserError } from "../../errors.ts";
+import { UserError } from "../../util/errors.ts";
 import type { WriteOptions } from "../queue.ts";
 
 /** All that differs between SQLite and PostgreSQL. */

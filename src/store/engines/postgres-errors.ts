@@ -1,5 +1,5 @@
-import { messageOf, UserError } from "../../errors.ts";
-import { formatDuration } from "../../text.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
+import { formatDuration } from "../../util/text.ts";
 import { codeOf, StoreUnavailable } from "./engine.ts";
 
 // A broken connection, a shutdown or start-up, a deadlock, too many connections, a transaction left idle, a standby.

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import Sqlite from "libsql";
-import { messageOf, UserError } from "../../errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { codeOf } from "./engine.ts";
 
 /** Makes the file private to the user if it is new. SQLite gives its side files the same mode. */

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { Db, PgBoss } from "pg-boss";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import type { BackendContext } from "../backends/backend.ts";
 import { toStored } from "../engines/queries.ts";
 import { deadOwners } from "../owner.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../errors.ts";
-import type { Log } from "../../log.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
 import { StoreUnavailable } from "../engines/engine.ts";
 import type { Lease, WriteOptions } from "../queue.ts";
 import type { Session, Transaction } from "../session.ts";

@@ -1,7 +1,8 @@
 import { setTimeout as sleep, setImmediate as yieldToEvents } from "node:timers/promises";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Worker } from "../../util/workers.ts";
 import type { Changes } from "../changes.ts";
-import type { Lease, Worker, WorkOptions } from "../queue.ts";
+import type { Lease, WorkOptions } from "../queue.ts";
 import type { Transaction } from "../session.ts";
 import type { Backlog, Claim, JobRef } from "./backlog.ts";
 import { type DeliveryContext, deliver } from "./delivery.ts";

@@ -1,4 +1,4 @@
-import { sha256 } from "../../digest.ts";
+import { sha256 } from "../../util/digest.ts";
 import type { Session } from "../session.ts";
 import type { BlobKind, BlobTable } from "../store.ts";
 

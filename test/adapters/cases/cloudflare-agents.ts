@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { ConformanceCase } from "../../../src/index.ts";
-import { packageRoot } from "../../../src/package.ts";
+import { packageRoot } from "../../../src/util/package.ts";
 import { startHttpServer } from "../../support/http-server.ts";
 
 const { default: worker } = await import(join(packageRoot, "examples/cloudflare-agent/worker.js"));

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import nock from "nock";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { requestFaultKinds } from "../../../src/demo/github/faults.ts";
 import { createGitHubClient } from "../../../src/github/api/client.ts";
 import { ensureComment } from "../../../src/github/api/comments.ts";
 import { diagnose } from "../../../src/github/api/faults.ts";
-import { marker } from "../../../src/github/text/safe.ts";
-import { silentLog } from "../../../src/log.ts";
-import { createSecrets } from "../../../src/secrets.ts";
+import { marker } from "../../../src/github/messages/safe.ts";
 import { openStore } from "../../../src/store/open.ts";
+import { silentLog } from "../../../src/util/log.ts";
+import { createSecrets } from "../../../src/util/secrets.ts";
+import { requestFaultKinds } from "../../../testkit/github/faults.ts";
 import { clientOnStandIn } from "../../support/github-client.ts";
 import { scratch } from "../../support/scratch.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { type BenchOptions, openBench } from "../../../src/adapters/conformance/bench.ts";
 import { builtInAdapters } from "../../../src/adapters/tools/index.ts";
+import { type BenchOptions, openBench } from "../../../src/conformance/bench.ts";
 import { docsServer, loopbackOnly, moreAgent, realAgentsPath } from "../../support/real-agents.ts";
 import {
   callTool,

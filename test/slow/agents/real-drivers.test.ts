@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { openBench } from "../../../src/adapters/conformance/bench.ts";
+import { openBench } from "../../../src/conformance/bench.ts";
 import { localProject } from "../../support/local.ts";
 import { loopbackOnly, realAgentsPath } from "../../support/real-agents.ts";
 import { refuse, say, startScriptedModel, usagePerReply, writeFile } from "../../support/scripted-model.ts";

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { openBench } from "../../../src/adapters/conformance/bench.ts";
+import { openBench } from "../../../src/conformance/bench.ts";
 import { startHttpServer } from "../../support/http-server.ts";
 import { loopbackOnly } from "../../support/real-agents.ts";
 import { installedTool } from "../../support/tools.ts";

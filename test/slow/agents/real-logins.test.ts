@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { openBench } from "../../../src/adapters/conformance/bench.ts";
 import type { Adapter } from "../../../src/adapters/definition.ts";
 import { claude } from "../../../src/adapters/tools/claude.ts";
 import { codex } from "../../../src/adapters/tools/codex.ts";
+import { openBench } from "../../../src/conformance/bench.ts";
 import { loopbackOnly, realAgentsPath } from "../../support/real-agents.ts";
 import { scratch } from "../../support/scratch.ts";
 import { refuse, startScriptedModel, writeFile } from "../../support/scripted-model.ts";

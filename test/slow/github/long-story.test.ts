@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commands } from "../../../src/github/commands/index.ts";
-import { packageRoot } from "../../../src/package.ts";
+import { packageRoot } from "../../../src/util/package.ts";
 import { checkSealedRuns } from "../../support/audit.ts";
 import { startWorld } from "../../support/world.ts";
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from "vitest";
-import { type GitHubStandIn, startGitHubStandIn } from "../../../src/demo/github/stand-in.ts";
+import { type GitHubStandIn, startGitHubStandIn } from "../../../testkit/github/stand-in.ts";
 import { hasGitHubSchemas, schemaViolations } from "./schemas.ts";
 
 /** The stand-in, for one test. When the test ends, any traffic that GitHub would not recognise fails it. */

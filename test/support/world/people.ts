@@ -1,5 +1,5 @@
-import { type Issue, isPull } from "../../../src/demo/github/model/conversations.ts";
-import { Person } from "../../../src/demo/github/person.ts";
+import { type Issue, isPull } from "../../../testkit/github/model/conversations.ts";
+import { Person } from "../../../testkit/github/person.ts";
 
 /** What a maintainer sees of Divisi on an issue or a pull request. */
 export function viewOf<Subject extends Issue>(issue: Subject) {

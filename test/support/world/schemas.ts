@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import type { LoggedRequest, Site } from "../../../src/demo/github/model/site.ts";
-import type { Webhook } from "../../../src/demo/github/webhooks.ts";
+import type { LoggedRequest, Site } from "../../../testkit/github/model/site.ts";
+import type { Webhook } from "../../../testkit/github/webhooks.ts";
 import { toolsFolder } from "../tools.ts";
 
 const folder = join(toolsFolder, "github-schemas");

@@ -1,11 +1,11 @@
-import { redGates } from "../../../orchestrator/views.ts";
-import { listed, tail } from "../../../text.ts";
+import { redGates } from "../../../orchestrator/core/views.ts";
+import { listed, tail } from "../../../util/text.ts";
 import { headAfter } from "../../lineage.ts";
+import { failedSetup } from "../../messages/failure.ts";
 import type { Ground } from "../../orders/ground.ts";
 import type { Order } from "../../orders/order.ts";
 import { addCiFailures } from "../../request/ci.ts";
 import type { Draft } from "../../request/draft.ts";
-import { failedSetup } from "../../text/failure.ts";
 import { anywhere, freeId, type Repair } from "./repair.ts";
 
 /** Other CI's failures on the head, and Divisi's own red gates there. */

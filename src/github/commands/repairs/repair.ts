@@ -1,5 +1,5 @@
 // Each of `fix`'s finders adds its evidence to the request, and gives a repair if there is work to do.
-import type { PlannedTask } from "../../../orchestrator/model/plan.ts";
+import type { PlannedTask } from "../../../orchestrator/core/model/plan.ts";
 import { type Lineage, missingTasks } from "../../lineage.ts";
 
 export type Repair = Omit<PlannedTask, "needs">;

@@ -1,7 +1,7 @@
-import { readJsonBlob } from "../../../orchestrator/driver/blobs.ts";
-import { Request } from "../../../orchestrator/model/request.ts";
+import { Request } from "../../../orchestrator/core/model/request.ts";
+import { readJsonBlob } from "../../../orchestrator/runtime/blobs.ts";
+import { unique } from "../../../util/lists.ts";
 import { dealsWith } from "../../lineage.ts";
-import { unique } from "../../lists.ts";
 import type { Ground } from "../../orders/ground.ts";
 import type { Order } from "../../orders/order.ts";
 import { requirePull } from "../../orders/place.ts";

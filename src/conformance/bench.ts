@@ -1,0 +1,126 @@
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Adapter } from "../adapters/definition.ts";
+import type { Agents } from "../adapters/registry.ts";
+import { loadAgents, registerAgents } from "../adapters/registry.ts";
+import { loadOperatorSettings } from "../config/operator.ts";
+import type { Mirror } from "../git/mirror.ts";
+import { createMirrors } from "../git/mirrors.ts";
+import { modes } from "../git/trees.ts";
+import type { AgentCard } from "../orchestrator/core/model/values.ts";
+import type { AgentResult, Assignment } from "../runner/agent/assignment.ts";
+import { agentRunner } from "../runner/agent/run-agent.ts";
+import { createLauncher } from "../sandbox/process/launcher.ts";
+import { becomeOwner } from "../store/owner.ts";
+import { createSecrets } from "../util/secrets.ts";
+import { createWorktrees } from "../worktrees/worktrees.ts";
+
+export interface BenchOptions {
+  /** Default: the built-in ones, and the settings' plugins. */
+  adapters?: Adapter[];
+  /** As in `server.yml`. By default nothing but an agent's own endpoint can be reached. */
+  settings?: object;
+  /** The operator's whole environment: nothing of this process's is added. */
+  env: Record<string, string | undefined>;
+  /** The repository's files. */
+  files?: Record<string, string>;
+  /** Its symbolic links, with their targets. */
+  links?: Record<string, string>;
+}
+
+export interface Attempted {
+  result: AgentResult;
+  /** Null when nothing was launched. */
+  card: AgentCard | null;
+  /** What would land, by path. A deleted file is null. */
+  changed: Record<string, string | null>;
+}
+
+interface Bench extends AsyncDisposable {
+  readonly agents: Agents;
+  /** In a sandbox, the path at which every attempt sees its worktree. */
+  readonly worktreeInside: string;
+  run(agent: string, assignment?: Partial<Assignment>): Promise<Attempted>;
+}
+
+const repository = "bench/repository";
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+/** The real runner, launcher and worktrees around a scratch repository, for trying one attempt at a time. */
+export async function openBench(options: BenchOptions): Promise<Bench> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "divisi-bench-")));
+  const home = join(root, "state");
+  mkdirSync(home);
+  const network = { setup: [], agent: [], gates: [] };
+  writeFileSync(join(home, "server.yml"), JSON.stringify({ network, ...options.settings }));
+  const settings = loadOperatorSettings({ env: { HOME: join(root, "operator"), ...options.env, DIVISI_HOME: home } });
+  const agents = options.adapters ? registerAgents(options.adapters, settings) : await loadAgents(settings);
+
+  const secrets = createSecrets();
+  const owner = becomeOwner(home);
+  const launcher = await createLauncher({ settings, secrets, owner: owner.id, warn: () => {} });
+  const worktrees = createWorktrees({ home, owner, launcher });
+  const runAgent = agentRunner({ launcher, secrets, settings });
+  const mirror = await createMirrors({ home, owner }).open(repository);
+  const commit = await commitFiles(mirror, options);
+
+  return {
+    agents,
+    worktreeInside: launcher.inside({ worktree: root, home: root, tmp: root, readOnly: [], overlays: [] }).worktree,
+    async run(name: string, assignment: Partial<Assignment> = {}): Promise<Attempted> {
+      const agent = agents.find(name);
+      if (agent === null) throw new Error(`There is no agent named ${name}.`);
+      const remote = async (): Promise<{ url: string }> => ({ url: mirror.path });
+      await using worktree = await worktrees.open({ repository, mirror, commit, remote, lfs: "pointers" });
+      let card: AgentCard | null = null;
+      const result = await runAgent(agent, {
+        repository,
+        worktree,
+        run: "bench",
+        task: { id: "task", title: "A task", files: ["**"], number: 1 },
+        prompt: "Do the task.",
+        model: null,
+        effort: null,
+        tools: null,
+        timeoutMs: 180_000,
+        signal: new AbortController().signal,
+        async onLaunch(launched: AgentCard): Promise<void> {
+          card = launched;
+        },
+        onSpend(): void {},
+        onOutput(): void {},
+        ...assignment,
+      });
+      const tree = await worktree.snapshot(result.strays);
+      const changed: Attempted["changed"] = {};
+      for (const { path } of await mirror.changes(commit, tree)) {
+        changed[path] = (await mirror.tree(tree).read(path))?.toString() ?? null;
+      }
+      return { result, card, changed };
+    },
+    async [Symbol.asyncDispose](): Promise<void> {
+      await worktrees.close();
+      owner[Symbol.dispose]();
+      await rm(root, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+}
+
+async function commitFiles(
+  mirror: Mirror,
+  { files = { "README.md": "# Bench\n" }, links = {} }: BenchOptions,
+): Promise<string> {
+  const edits = [
+    ...Object.entries(files).map(([path, content]) => ({ path, content })),
+    ...Object.entries(links).map(([path, content]) => ({ path, content, mode: modes.link })),
+  ];
+  return mirror.commit({
+    tree: await mirror.edit(emptyTree, edits),
+    parents: [],
+    message: "Start",
+    at: new Date().toISOString(),
+    author: { name: "maintainer", email: "maintainer@example.com" },
+  });
+}

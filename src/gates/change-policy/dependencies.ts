@@ -1,0 +1,106 @@
+import { posix } from "node:path";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import { keysAt, parseJson, parseToml, stringsAt, valueAt } from "../../util/documents.ts";
+import { installScriptName, parsePackageJson } from "../package-json.ts";
+import type { Edit } from "./edit.ts";
+
+/** Each dependency with its version or source, or each script with its command. */
+type Entries = Record<string, string>;
+type Reader = (text: string) => Entries | Promise<Entries>;
+
+const dependencies: [RegExp, Reader][] = [
+  [/^package\.json$/, (text) => parsePackageJson(text).dependencies],
+  [/requirements.*\.(?:txt|in)$/, (text) => requirements(text.split("\n"))],
+  [/^pyproject\.toml$/, pyprojectDependencies],
+  [/^go\.mod$/, (text) => pairs(text, /^(?:require)?[ \t]+(\S+\.\S+) (v\S+)/gm)],
+  [/^Cargo\.toml$/, cargoDependencies],
+];
+
+const installScripts: [RegExp, Reader][] = [
+  [/^package\.json$/, lifecycleScripts],
+  [/^(?:package-lock|npm-shrinkwrap)\.json$/, lockedInstallScripts],
+  [/^(?:build\.rs|setup\.py|binding\.gyp|\.pnpmfile\.cjs)$/, (text): Entries => (text ? { "This file": "" } : {})],
+];
+
+/** New dependencies, and code that will newly run on whoever installs the project. */
+export async function dependencyNotices({ path, before, after }: Edit): Promise<Notice[]> {
+  const read = async (readers: [RegExp, Reader][]): Promise<[Entries, Entries]> => {
+    const reader = readers.find(([name]) => name.test(posix.basename(path)))?.[1];
+    return reader ? [await reader(before.toString()), await reader(after.toString())] : [{}, {}];
+  };
+  const [[had, has], [ran, runs]] = await Promise.all([read(dependencies), read(installScripts)]);
+  // The same name from another source is another package.
+  const isNew = ([name, source]: [string, string]): boolean =>
+    !Object.hasOwn(had, name) || (had[name] !== source && /[:/]/.test(source));
+  return [
+    ...Object.entries(has)
+      .filter(isNew)
+      .map(([name, source]): Notice => ({ kind: "new-dependency", path, detail: `${name} ${source}`.trim() })),
+    ...Object.entries(runs)
+      .filter(([name, script]) => ran[name] !== script)
+      .map(([name, script]): Notice => {
+        const detail = `${name} runs when the project is installed or built${script ? `: ${script}` : "."}`;
+        return { kind: "install-script", path, detail };
+      }),
+  ];
+}
+
+function pairs(text: string, pattern: RegExp): Entries {
+  return Object.fromEntries([...text.matchAll(pattern)].map(([, name, value]) => [name, value?.trim()]));
+}
+
+function requirements(lines: string[]): Entries {
+  return pairs(lines.join("\n"), /^([A-Za-z0-9][\w.-]*)([^#;\\\n]*)/gm);
+}
+
+async function pyprojectDependencies(text: string): Promise<Entries> {
+  const manifest = await parseToml(text);
+  const lists = (...table: string[]): string[] =>
+    keysAt(manifest, ...table).flatMap((key) => stringsAt(manifest, ...table, key));
+  const poetry = valueAt(manifest, "tool", "poetry");
+  const { python: _, ...fromPoetry } = dependencyTables([
+    poetry,
+    ...keysAt(poetry, "group").map((name) => valueAt(poetry, "group", name)),
+  ]);
+  return {
+    ...fromPoetry,
+    ...requirements([
+      ...stringsAt(manifest, "project", "dependencies"),
+      ...stringsAt(manifest, "build-system", "requires"),
+      ...lists("project", "optional-dependencies"),
+      ...lists("dependency-groups"),
+    ]),
+  };
+}
+
+async function cargoDependencies(text: string): Promise<Entries> {
+  const manifest = await parseToml(text);
+  const targets = keysAt(manifest, "target").map((name) => valueAt(manifest, "target", name));
+  return dependencyTables([manifest, valueAt(manifest, "workspace"), ...targets]);
+}
+
+function dependencyTables(owners: unknown[]): Entries {
+  const entries = owners.flatMap((owner) =>
+    ["dependencies", "dev-dependencies", "build-dependencies"].flatMap((table) =>
+      keysAt(owner, table).map((name) => {
+        const value = valueAt(owner, table, name);
+        const said = [value, ...["git", "path", "version"].map((key) => valueAt(value, key))];
+        return [name, said.find((each) => typeof each === "string") ?? ""];
+      }),
+    ),
+  );
+  return Object.fromEntries(entries);
+}
+
+function lifecycleScripts(text: string): Entries {
+  const scripts = Object.entries(parsePackageJson(text).scripts);
+  return Object.fromEntries(scripts.filter(([name]) => installScriptName.test(name)));
+}
+
+function lockedInstallScripts(text: string): Entries {
+  const packages = valueAt(parseJson(text), "packages");
+  const withScript = keysAt(packages).filter(
+    (key) => key.includes("node_modules/") && valueAt(packages, key, "hasInstallScript"),
+  );
+  return Object.fromEntries(withScript.map((key) => [`A script of ${key.split("node_modules/").at(-1)}`, ""]));
+}

@@ -1,0 +1,94 @@
+import { posix } from "node:path";
+import type { Tree } from "../../git/mirror.ts";
+import type { RegistryKind } from "../../sandbox/network/default-registries.ts";
+import type { Registries } from "../../sandbox/network/registries.ts";
+import type { Edit } from "./edit.ts";
+
+interface LockFile {
+  name: RegExp;
+  /** Captures an address that a package is downloaded from, as opposed to a home page or a funding link. */
+  source: RegExp;
+  registries: RegistryKind[];
+}
+
+const npm: RegistryKind[] = ["npm", "yarn"];
+const python: RegistryKind[] = ["python"];
+/** Cargo names a registry by its git repository. Such an address counts whole, and opens no other on that host. */
+const gitIndex = "registry+";
+
+const lockFiles: LockFile[] = [
+  {
+    name: /^(?:package-lock|npm-shrinkwrap)\.json$/,
+    source: /"(?:resolved|version)"\s*:\s*"([^"]+)"/g,
+    registries: npm,
+  },
+  { name: /^pnpm-lock\.yaml$/, source: /\b(?:tarball|repo|registry)["']?\s*:\s*["']?([^\s,}"']+)/g, registries: npm },
+  { name: /^yarn\.lock$/, source: /^\s+"?(?:resolved|resolution)"?:? +"?([^\s"]+)/gm, registries: npm },
+  { name: /^bun\.lock$/, source: /"([^"\s]*(?:\/\/|github:|git@)[^"\s]*)"/g, registries: npm },
+  { name: /^bun\.lockb$/, source: /((?:https?|git|ssh):\/\/[\w.@:-]+\/)/g, registries: npm },
+  { name: /^(?:uv|poetry|pdm)\.lock$/, source: /\b(?:url|registry|git)\s*=\s*["']([^"']+)/g, registries: python },
+  {
+    name: /(?:requirements|constraints).*\.(?:txt|in)$/,
+    source: /(?:^|\s)#.*|(?<![\w+])([\w+]+:\/\/\S+|git@\S+)/gm,
+    registries: python,
+  },
+  { name: /^Cargo\.lock$/, source: /^\s*source\s*=\s*["']([^"']+)/gm, registries: ["cargoLock", "cargo"] },
+];
+
+/** Hosts that a lock file newly downloads from, other than registries. */
+export async function newDownloadHosts(
+  { path, before, after }: Edit,
+  base: Tree,
+  registries: Pick<Registries, "includes">,
+): Promise<string[]> {
+  const lockFile = lockFileAt(path);
+  if (!lockFile) return [];
+  const hosts = hostsIn(lockFile, after);
+  const forgive = (content: Buffer | null): void => {
+    for (const host of content ? hostsIn(lockFile, content) : []) hosts.delete(host);
+  };
+  forgive(before);
+  if (hosts.size > 0 && before.length === 0) {
+    // A lock file that moved brings its hosts along.
+    for (const other of await base.paths()) if (lockFileAt(other) === lockFile) forgive(await base.read(other));
+  }
+  for (const host of hosts) {
+    if (await registries.includes(lockFile.registries, (url) => namesOf(url).includes(host))) hosts.delete(host);
+  }
+  return [...hosts];
+}
+
+/** The ways in which `hostsIn` may give a registry. */
+function namesOf({ href, hostname }: URL): string[] {
+  return href.startsWith(gitIndex) ? [href] : [hostname, gitIndex + href];
+}
+
+function lockFileAt(path: string): LockFile | undefined {
+  const name = path.replace(/(^|\/)requirements\/(?=[^/]+$)/, "$1requirements-");
+  return lockFiles.find((lockFile) => lockFile.name.test(posix.basename(name)));
+}
+
+function hostsIn({ source }: LockFile, content: Buffer): Set<string> {
+  // JSON, TOML and YAML can all spell an address with escapes.
+  const text = content
+    .toString()
+    .replace(/\\u([0-9a-f]{4})|\\x([0-9a-f]{2})/gi, (_, wide, narrow) =>
+      String.fromCharCode(Number.parseInt(wide ?? narrow, 16)),
+    )
+    .replaceAll("\\/", "/");
+  const addresses = [...text.matchAll(source)].map(([, address = ""]) => address);
+  const placeOf = (address: string): string | undefined =>
+    address.startsWith(gitIndex) ? (URL.parse(address)?.href ?? address) : hostOf(address);
+  return new Set(addresses.flatMap((address) => placeOf(address) ?? []));
+}
+
+function hostOf(written: string): string | undefined {
+  const address = written.replace(/%3A/gi, ":").replace(/%2F/gi, "/");
+  const [, rest] = /(?:\b(?:https?:\/*|(?:git|ssh|ftp|svn|hg):\/\/))(.+)/i.exec(address) ?? [];
+  // In `git+ssh://git@host:owner/name` the colon starts a path.
+  const withPath = rest?.replace(/^([^/]*):(?=[^\d/][^@/]*(?:\/|$))/, "$1/");
+  if (withPath) return URL.parse(`https://${withPath}`)?.hostname ?? "an invalid address";
+  const [, forge] = /\b(github|gitlab|bitbucket):/.exec(address) ?? [];
+  if (forge) return forge === "bitbucket" ? "bitbucket.org" : `${forge}.com`;
+  return /\bgit@([\w.-]+):/.exec(address)?.[1]?.toLowerCase();
+}

@@ -1,0 +1,100 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { parseYaml, stringsAt } from "../../../util/documents.ts";
+import { installScriptName, type PackageJson, parsePackageJson } from "../../package-json.ts";
+import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
+import { askForReport } from "../node-reports.ts";
+import { type PackageManager, packageManagerOf } from "../package-managers.ts";
+
+export const node: Detector = {
+  name: "node",
+  manifest: /^package\.json$/,
+  standsAlone: /^(?:package-lock\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
+  async detect(project: Project): Promise<Detected> {
+    const root = parsePackageJson(await project.text("package.json"));
+    const manager = await packageManagerOf(project, root);
+    const members = await membersOf(project, root);
+    const gates = roles.flatMap((role) => {
+      const gate = scriptGate(role, manager, root, members) ?? toolGate(role, manager, root, project);
+      return gate ? [gate] : [];
+    });
+    const reusable = ![root, ...members].some(buildsOwnCode) && !project.has("binding.gyp");
+    return {
+      install: { run: manager.install, ...(reusable && { reuse: { keyFiles, folders: manager.folders } }) },
+      gates,
+    };
+  },
+};
+
+const roles = ["lint", "types", "test"] as const;
+type Role = (typeof roles)[number];
+
+const scriptNames: Record<Role, string[]> = {
+  lint: ["lint"],
+  types: ["typecheck", "type-check", "types", "check-types", "check:types", "test:types", "tsc"],
+  test: ["test"],
+};
+
+const keyFiles = [
+  "**/package.json",
+  "{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,yarn.lock,bun.lock,bun.lockb}",
+  "{.npmrc,.yarnrc,.yarnrc.yml,pnpm-workspace.yaml,.pnpmfile.cjs,bunfig.toml,.nvmrc,.node-version}",
+  "{patches,.yarn}/**",
+];
+
+async function membersOf(project: Project, root: PackageJson): Promise<PackageJson[]> {
+  const globs = [
+    ...root.workspaces,
+    ...stringsAt(await parseYaml(await project.text("pnpm-workspace.yaml")), "packages"),
+  ];
+  const manifests = (negated: boolean): string[] =>
+    globs
+      .filter((glob) => glob.startsWith("!") === negated)
+      .map((glob) => posix.join(glob.replace(/^!/, ""), "package.json"));
+  const isMember = picomatch(manifests(false), { ignore: [...manifests(true), "**/node_modules/**"] });
+  const paths = project.paths.filter((path) => path !== "package.json" && isMember(path));
+  return Promise.all(paths.map(async (path) => parsePackageJson(await project.text(path))));
+}
+
+function scriptGate(
+  role: Role,
+  manager: PackageManager,
+  root: PackageJson,
+  members: PackageJson[],
+): DetectedGate | null {
+  const has = ({ scripts }: PackageJson, name: string): boolean => isReal(scripts[name]);
+  const own = scriptNames[role].find((name) => has(root, name));
+  const name = own ?? scriptNames[role].find((script) => members.some((member) => has(member, script)));
+  if (!name) return null;
+  const call = own ? manager.run(name) : manager.runEverywhere(name);
+  return { role, run: call, ...(role === "test" && { report: askForReport(call, root, members) }) };
+}
+
+/** `npm init` writes a test script that only complains, and people write ones that only say there are no tests. */
+function isReal(script: string | undefined): boolean {
+  return script !== undefined && !/^\s*(?:echo [^&|;]*(?:(?:&&|;) *exit \d)?|exit 0|true|:)?\s*$/.test(script);
+}
+
+/** What runs where no script does, if the tool is installed and configured. */
+const tools = [
+  { role: "types", dependency: "typescript", settings: /^tsconfig\.json$/, run: "tsc --noEmit" },
+  { role: "lint", dependency: "@biomejs/biome", settings: /^biome\.jsonc?$/, run: "biome lint ." },
+  { role: "lint", dependency: "eslint", settings: /^(?:eslint\.config\.|\.eslintrc)/, run: "eslint ." },
+];
+
+function toolGate(role: Role, manager: PackageManager, root: PackageJson, project: Project): DetectedGate | null {
+  const has = (file: RegExp): boolean => project.paths.some((path) => file.test(path));
+  if (role === "test" && manager.name === "bun" && has(/[._](?:test|spec)\.[jt]sx?$/)) {
+    return { role, run: "bun test", report: askForReport("bun test", root, []) };
+  }
+  const tool = tools.find((it) => it.role === role && it.dependency in root.dependencies && has(it.settings));
+  return tool ? { role, run: `${manager.exec} ${tool.run}` } : null;
+}
+
+/** Such an install holds a build or a copy of the repository's code, which a later tree must not be tested against. */
+function buildsOwnCode({ scripts, dependencies, injects }: PackageJson): boolean {
+  const builds = Object.entries(scripts).some(
+    ([name, script]) => installScriptName.test(name) && !/^husky(?: install)?$/.test(script),
+  );
+  return builds || injects || Object.values(dependencies).some((source) => /^(?:file:|\.{0,2}\/)/.test(source));
+}

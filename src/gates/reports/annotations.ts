@@ -1,0 +1,73 @@
+import { posix } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { clip } from "../../util/text.ts";
+import { diagnosticsIn } from "./diagnostics.ts";
+import { decodeTests, type TestResult, withStatus } from "./test-list.ts";
+
+export interface Annotation {
+  path: string;
+  line: number;
+  message: string;
+  title: string;
+}
+
+interface Evidence {
+  output: string;
+  /** The blob that the verdict's `tests.list` names. */
+  tests: Buffer | null;
+  hasPath(path: string): boolean;
+}
+
+/** GitHub's own limits are 255 characters and 64 KB. */
+const maxTitleBytes = 255;
+const maxMessageBytes = 4096;
+
+/** A gate's failures, each on its line of a file that the tree has. */
+export function annotationsOf({ output, tests, hasPath }: Evidence): Annotation[] {
+  const text = stripVTControlCharacters(output).replaceAll("\r\n", "\n");
+  const folder = /^\$ cd '?(.+?)'? && /.exec(text)?.[1] ?? "";
+  const locate = (path: string): string | undefined => inTree(path, folder, hasPath);
+  const failures = withStatus(tests ? decodeTests(tests) : [], "failed").flatMap((test) => failureOf(test, locate));
+  const diagnostics = diagnosticsIn(text).flatMap((found) => {
+    const path = locate(found.path);
+    return path ? [{ ...found, path }] : [];
+  });
+
+  const placeOf = ({ path, line }: Annotation): string => `${path}:${line}`;
+  const failedAt = new Set(failures.map(placeOf));
+  const all = [...failures, ...diagnostics.filter((found) => !failedAt.has(placeOf(found)))].map((found) => ({
+    path: found.path,
+    line: Math.max(1, found.line),
+    title: clip(found.title, maxTitleBytes),
+    message: clip(found.message.trim(), maxMessageBytes),
+  }));
+  return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()];
+}
+
+/** An absolute path starts with the checkout's, which differs between runners, so its longest known end is taken. */
+function inTree(written: string, folder: string, hasPath: (path: string) => boolean): string | undefined {
+  const path = written.replace(/^file:\/\//, "");
+  if (/(?:^|\/)(?:node_modules|site-packages)\//.test(path)) return undefined;
+  const choices = path.startsWith("/") ? endsOf(path) : [posix.join(folder, path), posix.normalize(path)];
+  return choices.find((choice) => choice !== "" && hasPath(choice));
+}
+
+/** For `a/b/c`: `b/c`, `c` and the empty path. */
+function endsOf(path: string): string[] {
+  return path.split("/").map((_, index, parts) => parts.slice(index + 1).join("/"));
+}
+
+function failureOf(test: TestResult, locate: (path: string) => string | undefined): Annotation[] {
+  const { name, file, message = "" } = test;
+  // Go names a file without its folder, which is the end of the package's name.
+  const folders = endsOf(name.split(" > ")[0] ?? "");
+  const frames = [...message.matchAll(/(?<![\w./@-])([\w./@-]+\.\w+)(?::|", line )(\d+)/g)].flatMap(
+    ([, written = "", line]) => {
+      const path = folders.map((folder) => locate(posix.join(folder, written))).find(Boolean);
+      return path ? [{ path, line: Number(line) }] : [];
+    },
+  );
+  const own = file && locate(file);
+  const place = frames.find(({ path }) => path === own) ?? (own ? { path: own, line: test.line ?? 1 } : frames[0]);
+  return place ? [{ ...place, title: name, message: message || "This test failed." }] : [];
+}

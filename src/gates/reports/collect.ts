@@ -1,0 +1,136 @@
+import { randomUUID } from "node:crypto";
+import { lstat, readFile } from "node:fs/promises";
+import { join, posix } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { Folders } from "../../adapters/invocation.ts";
+import type { Report } from "../../orchestrator/core/model/gate.ts";
+import { messageOf } from "../../util/errors.ts";
+import { programPath } from "../../util/package.ts";
+import { clip } from "../../util/text.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
+import { type Format, formats, type LineReader } from "./formats.ts";
+import { maxMessageBytes, type TestResult } from "./test-list.ts";
+
+interface Collector {
+  env: Record<string, string>;
+  onLine?: (line: string) => void;
+  /** Turns the runner's output into text for people. */
+  readable?: (text: string) => string;
+  finish(): Promise<Collected>;
+}
+
+export interface Collected {
+  tests: TestResult[] | null;
+  problems: string[];
+}
+
+/** In `$DIVISI_REPORTS`, for a command that names it. */
+export const nodeReporter = "node-reporter.mjs";
+
+/** Workspaces would overwrite one shared report, so each writes this one in its own folder. */
+export const workspaceReport = ".divisi.report";
+
+const maxReportBytes = 256 * 1024 * 1024;
+
+/** Call it just before the gate starts: only what is written from then on is believed. */
+export async function collectReport(report: Report, worktree: Worktree, inside: Folders): Promise<Collector> {
+  const format = await formats[report.format]();
+  const folder = `reports-${randomUUID()}`;
+  const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
+  const tidy = ({ tests, problems }: Collected): Collected => ({
+    tests: tests?.map((test) => relativeTo(inside.worktree, test)) ?? null,
+    problems,
+  });
+
+  const isPrinted = !report.files && (format.lines !== undefined || !report.command);
+  if (isPrinted) {
+    const reader = format.lines?.() ?? documentReader(format);
+    const finish = async (): Promise<Collected> => {
+      const tests = reader.end();
+      return tidy({ tests: tests.length > 0 ? tests : null, problems: [] });
+    };
+    const onLine = (line: string): void => reader.read(stripVTControlCharacters(line));
+    return { env, onLine, readable: format.readable, finish };
+  }
+
+  const reporter = report.command?.includes(nodeReporter) ? await readFile(programPath("node-reporter")) : "";
+  await worktree.write("tmp", `${folder}/${nodeReporter}`, reporter);
+  const [where, glob] = report.files ? (["worktree", report.files] as const) : (["tmp", `${folder}/*.report`] as const);
+  const before = await versions(worktree, where, glob);
+  const finish = async (): Promise<Collected> => {
+    const fresh = [...(await versions(worktree, where, glob))].filter(([path, now]) => before.get(path) !== now);
+    const paths = fresh.map(([path]) => path).sort();
+    if (paths.length === 0 && !report.command) {
+      return { tests: null, problems: [`The gate wrote no report that matches ${glob}.`] };
+    }
+    return tidy(await parseFiles(worktree, where, paths, format));
+  };
+  return { env, finish };
+}
+
+/** For an XML report that is printed, perhaps between other lines. */
+function documentReader(format: Format): LineReader {
+  let text = "";
+  return {
+    read(line: string): void {
+      if (text.length < maxReportBytes && (text || /<(?:\?xml|testsuite)/.test(line))) text += `${line}\n`;
+    },
+    end(): TestResult[] {
+      try {
+        return format.parse(text);
+      } catch {
+        return [];
+      }
+    },
+  };
+}
+
+/** No process can set a file's ctime back, so it tells a new report from a committed or leftover one. */
+async function versions(worktree: Worktree, folder: "worktree" | "tmp", glob: string): Promise<Map<string, string>> {
+  const found = new Map<string, string>();
+  for (const path of await worktree.find(folder, glob)) {
+    const stats = await lstat(join(worktree.place[folder], path), { bigint: true }).catch(() => null);
+    if (stats) found.set(path, `${stats.ino} ${stats.ctimeNs} ${stats.size}`);
+  }
+  return found;
+}
+
+async function parseFiles(
+  worktree: Worktree,
+  folder: "worktree" | "tmp",
+  paths: string[],
+  format: Format,
+): Promise<Collected> {
+  const lists: TestResult[][] = [];
+  const problems: string[] = [];
+  for (const path of paths) {
+    try {
+      const content = await worktree.read(folder, path, maxReportBytes);
+      if (!content) throw new Error("It is larger than 256 MiB, or is not a plain file.");
+      const tests = format.parse(content.toString());
+      lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => beside(path, test)) : tests);
+    } catch (error) {
+      const name = folder === "tmp" ? posix.basename(path) : path;
+      problems.push(`The report ${name} could not be read. ${clip(messageOf(error), 300)}`);
+    }
+  }
+  return { tests: lists.length > 0 ? lists.flat() : null, problems };
+}
+
+/** A runner in a workspace names files from there. */
+function beside(report: string, test: TestResult): TestResult {
+  return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(report, "..", test.file) } : test;
+}
+
+/** Without a sandbox each checkout has a path of its own, which must not become part of a test's name. */
+function relativeTo(root: string, test: TestResult): TestResult {
+  const relative = (text: string): string => text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "");
+  const { name, title, file, message } = test;
+  return {
+    ...test,
+    name: relative(name),
+    title: title && title !== name ? relative(title) : undefined,
+    file: file ? posix.normalize(relative(file)) : undefined,
+    message: message ? clip(relative(stripVTControlCharacters(message)).trim(), maxMessageBytes) : undefined,
+  };
+}

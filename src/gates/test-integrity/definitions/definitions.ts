@@ -1,0 +1,48 @@
+import { posix } from "node:path";
+import type { Gate } from "../../../orchestrator/core/model/gate.ts";
+import type { Comparison } from "../../changed-files.ts";
+import { scriptCallOf } from "../../package-scripts.ts";
+import { commandsIn, programOf, type Shell } from "../../shell.ts";
+import { followMake } from "./follow-make.ts";
+import { followPackageScripts } from "./follow-package-scripts.ts";
+import { followScriptFile } from "./follow-script-file.ts";
+import type { Definition, Definitions, Walk } from "./walk.ts";
+
+/** Follows each gate's command through package scripts, make targets and script files, as the parent has them. */
+export async function changedDefinitions(comparison: Comparison, gates: Gate[]): Promise<Definitions> {
+  const found: Definitions = { altered: [], testScripts: [], commands: "", idleTargets: [] };
+  const seen = new Set<string>();
+  for (const gate of gates) {
+    const walk: Walk = {
+      comparison,
+      found,
+      note(definition: Omit<Definition, "gate">): boolean {
+        if (seen.has(definition.label)) return false;
+        seen.add(definition.label);
+        if (definition.before !== definition.after) found.altered.push({ ...definition, gate: gate.name });
+        return true;
+      },
+      follow: (script, folder) => followCommands(walk, script, folder),
+    };
+    await walk.follow(gate.run, ".");
+  }
+  return found;
+}
+
+async function followCommands(walk: Walk, script: string, start: string): Promise<void> {
+  // A `cd` ends with the shell that ran it.
+  const folders = new Map<Shell, string>();
+  const folderOf = (shell: Shell | undefined): string =>
+    shell ? (folders.get(shell) ?? folderOf(shell.outer)) : start;
+  for (const command of commandsIn(script)) {
+    const folder = folderOf(command.shell);
+    walk.found.commands += `${command.words.join(" ")}\n`;
+    const [program = "", ...args] = programOf(command.words);
+    const call = scriptCallOf(command.words);
+    if (call) await followPackageScripts(walk, call, posix.join(folder, call.folder));
+    if (program === "cd") folders.set(command.shell, posix.join(folder, args[0] ?? ""));
+    else if (/^(?:g?make|\$[({]MAKE[)}])$/.test(program)) await followMake(walk, args, folder);
+    else if (/^(?:ba)?sh$/.test(program) && /^-[a-z]*c$/.test(args[0] ?? "")) await walk.follow(args[1] ?? "", folder);
+    else await followScriptFile(walk, command, folder);
+  }
+}

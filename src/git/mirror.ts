@@ -1,0 +1,107 @@
+import type { Revision } from "../orchestrator/core/model/values.ts";
+
+/** One bare repository for each repository served. They are caches: any can be deleted at any time. */
+export interface Mirrors {
+  /** Makes it if it is missing. */
+  open(repository: string): Promise<Mirror>;
+  /** After a failed job: discards the mirror if it is damaged, so that the next `open` starts afresh. */
+  repair(repository: string): Promise<void>;
+}
+
+/** A URL, or the path of a local repository. The token is never written to disk or to a command line. */
+export interface Remote {
+  url: string;
+  token?: string;
+  /** The only address that the URL's host may resolve to. */
+  address?: string;
+}
+
+export interface Mirror {
+  readonly path: string;
+  /** Does nothing for commits that it has. `remote` is called only if one is missing. */
+  fetch(remote: () => Promise<Remote>, commits: string[]): Promise<void>;
+  /** The remote's tip of this branch, or null when there is none. */
+  remoteTip(remote: Remote, branch: string): Promise<string | null>;
+  has(commit: string): Promise<boolean>;
+  revision(commit: string): Promise<Revision>;
+  readCommit(commit: string): Promise<Pick<NewCommit, "tree" | "parents" | "message">>;
+  isAncestor(ancestor: string, commit: string): Promise<boolean>;
+  tree(treeish: string): Tree;
+  changes(from: string, to: string): Promise<FileChange[]>;
+  /** A patch that `git apply` takes, cut and marked past `maxBytes`. */
+  patch(from: string, to: string, options?: { paths?: string[]; maxBytes?: number }): Promise<string>;
+  /**
+   * Does to `tip` what going from `start` to `result` did. Without `start`, `tip` and `result` must be commits, and
+   * their own history gives it. With conflicts, the tree holds markers.
+   */
+  merge(trees: { start?: string; tip: string; result: string }): Promise<Merge>;
+  /** `tree` with these files written, or taken from another tree; a path that it lacks is removed. */
+  edit(tree: string, edits: TreeEdit[]): Promise<string>;
+  /** The same arguments give the same commit. It is signed when `sshKey` is given. */
+  commit(commit: NewCommit): Promise<string>;
+  /** What `commit` needs beyond `without`. */
+  bundle(commit: string, without: string[]): Promise<Buffer>;
+  unbundle(bundle: Uint8Array): Promise<void>;
+  /** Never forces. A push of what is already there succeeds. A passing fault throws. */
+  push(remote: Remote, commit: string, branch: string): Promise<PushResult>;
+  /** The mirror of one of its submodules, which no other repository shares. */
+  submodule(name: string): Promise<Mirror>;
+}
+
+export interface Tree {
+  /** Every file, link and submodule. */
+  paths(): Promise<string[]>;
+  /** Null when there is no such file. A link gives its own text, and is not followed. */
+  read(path: string): Promise<Buffer | null>;
+  /** Whether a file or a folder is there. */
+  has(path: string): Promise<boolean>;
+  entry(path: string): Promise<Entry | null>;
+}
+
+export interface Entry {
+  mode: string;
+  object: string;
+}
+
+/** A rename is a deletion and an addition. */
+export interface FileChange {
+  path: string;
+  status: "added" | "modified" | "deleted";
+  /** The mode and object afterwards; null when deleted. */
+  entry: Entry | null;
+}
+
+export interface Merge {
+  tree: string;
+  conflicts: string[];
+  /** What git said of the conflicts. */
+  messages: string;
+}
+
+export type TreeEdit =
+  | { path: string; content: string | Uint8Array; mode?: string }
+  | { path: string; from: string }
+  | { path: string; entry: Entry | null };
+
+export interface NewCommit {
+  tree: string;
+  parents: string[];
+  message: string;
+  at: string;
+  author: Author;
+}
+
+export interface Author {
+  name: string;
+  email: string;
+  sshKey?: string;
+}
+
+export const defaultAuthor: Author = { name: "Divisi", email: "divisi@localhost" };
+
+export type PushResult =
+  | { result: "pushed" }
+  /** The branch has commits that ours lacks. */
+  | { result: "moved" }
+  /** A hook, rule or permission said no, in these words. */
+  | { result: "refused"; message: string };

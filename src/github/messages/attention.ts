@@ -1,0 +1,94 @@
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import { protectedBy } from "../../orchestrator/core/ownership.ts";
+import { agentCalls, decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { present, unique } from "../../util/lists.ts";
+import { paragraphs } from "../../util/text.ts";
+import { changedFiles, lastWorked, missingTasks, type PullTask } from "../lineage.ts";
+import { flakyGates } from "./gates.ts";
+import { type Head, objections } from "./head.ts";
+import { bullets, code, prose } from "./safe.ts";
+import { names, retryOrDrop, sandboxesOf } from "./words.ts";
+
+const noticeLabels: Record<Notice["kind"], string> = {
+  "changed-assertion": "Changed assertion",
+  "changed-tests": "Changed tests",
+  "possible-secret": "Possible secret",
+  "new-dependency": "New dependency",
+  "install-script": "Install script",
+  "missing-content": "Missing content",
+  "submodule-edit": "Submodule edit",
+};
+
+const maxOfAKind = 15;
+
+/** What a reviewer should look at before anything else, gravest first. Empty when there is nothing. */
+export function attention(head: Head): string {
+  const landed = head.lineage.tasks.filter(({ status }) => status === "landed");
+  const notices = (kind: Notice["kind"]): string[] =>
+    landed.flatMap((task) =>
+      noticesOf(task)
+        .filter((notice) => notice.kind === kind)
+        .map(({ path, detail }) => `**${noticeLabels[kind]}** in ${code(path)}: ${prose(detail, 400)}`),
+    );
+  const kinds = [
+    ...objections(head).map(({ details }) => details),
+    head.lineage.tasks.filter(({ isReverted }) => isReverted).map(wasReverted),
+    notices("changed-assertion"),
+    landed.filter(({ planned }) => planned.task.outline.changesTests).map(mayChangeTests),
+    notices("changed-tests"),
+    notices("possible-secret"),
+    notices("submodule-edit"),
+    flaky(head, landed),
+    present(landed.map(protectedFiles)),
+    notices("new-dependency"),
+    notices("install-script"),
+    present(landed.map(widenedFiles)),
+    notices("missing-content"),
+    unsandboxed(head),
+  ]
+    .map(unique)
+    .filter((items) => items.length > 0);
+  if (kinds.length === 0) return "";
+
+  const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
+  return paragraphs(
+    "### Needs attention",
+    kinds.map((items) => bullets(items, maxOfAKind)).join("\n"),
+    canRetry && retryOrDrop,
+  );
+}
+
+function noticesOf({ task, planned }: PullTask): Notice[] {
+  const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
+  return present([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
+}
+
+function wasReverted({ id }: PullTask): string {
+  return `**Reverted:** ${code(id)} landed, but the branch no longer has its change, so it counts as dropped.`;
+}
+
+function mayChangeTests({ id }: PullTask): string {
+  return `**\`changesTests\`:** ${code(id)} was allowed to remove or skip tests, and to change what a gate runs.`;
+}
+
+function flaky({ round }: Head, landed: PullTask[]): string[] {
+  const rounds = [round, ...landed.flatMap(({ task, planned }) => [task, planned.task].map((it) => it.landing?.round))];
+  return present(rounds)
+    .flatMap(flakyGates)
+    .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
+}
+
+function protectedFiles(task: PullTask): string | false {
+  const files = changedFiles(task).filter(protectedBy(task.planned.run.terms.policy.protect));
+  return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${names(files)}.`;
+}
+
+function widenedFiles(task: PullTask): string | false {
+  const files = decisiveAttempt(lastWorked(task))?.widened ?? [];
+  return files.length > 0 && `**Beyond the plan:** ${code(task.id)} also changed ${names(files)}.`;
+}
+
+function unsandboxed({ lineage }: Head): string[] {
+  const used = lineage.runs.flatMap(({ state }) => sandboxesOf(state, agentCalls(state)));
+  return used.includes("none") ? ["**No sandbox:** agents and gates ran with the server's own access."] : [];
+}

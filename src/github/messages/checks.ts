@@ -1,0 +1,101 @@
+import type { TaskOutcome } from "../../orchestrator/core/model/decisions.ts";
+import { attemptsUsed, auditLogPath } from "../../orchestrator/core/views.ts";
+import { present } from "../../util/lists.ts";
+import { paragraphs, plural } from "../../util/text.ts";
+import type { CheckContent } from "../api/check-runs.ts";
+import type { PullTask } from "../lineage.ts";
+import { lastWorked } from "../lineage.ts";
+import { taskTable } from "./description.ts";
+import { failedSetup, lastFailure } from "./failure.ts";
+import { blockedHostsNote, blockedHostsOf, flakyGates, gateOutputs, gateTable, roundOf, setupOutput } from "./gates.ts";
+import { type Head, objections } from "./head.ts";
+import { bullets, code, output, prose } from "./safe.ts";
+import { agentLabel, proofLabel, type ReadBlob } from "./words.ts";
+
+const wording: Record<TaskOutcome, Pick<CheckContent, "conclusion" | "title">> = {
+  landed: { conclusion: "success", title: "Landed" },
+  "no-change": { conclusion: "success", title: "No change" },
+  failed: { conclusion: "failure", title: "Failed" },
+  skipped: { conclusion: "skipped", title: "Skipped" },
+  dropped: { conclusion: "skipped", title: "Dropped" },
+  cancelled: { conclusion: "skipped", title: "Cancelled" },
+};
+
+/** `offer` is what the task leaves for a person to apply. */
+export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlob): Promise<CheckContent> {
+  const { run, task, planned, status, landed } = pullTask;
+  const round = status === "dropped" ? null : roundOf(task);
+  const worked = lastWorked(pullTask);
+  const used = attemptsUsed(worked);
+  const proof = landed && proofLabel(planned.task.landing?.proof);
+  const evidence = lastFailure(task)?.evidence;
+  const isShown = round?.setup?.output === evidence || round?.verdicts.some((verdict) => verdict.output === evidence);
+  const earlier = worked.attempts.slice(0, -1);
+  const facts = present([
+    landed && `Commit: ${landed.commit}`,
+    agentLabel(worked) && `Agent: ${agentLabel(worked)}, ${plural(used, "attempt")}`,
+    proof && `New tests: ${proof}`,
+    ...earlier.map(
+      ({ failure, route }, index) => failure && `Try ${index + 1}, ${prose(route.agent)}: ${prose(failure.reason)}`,
+    ),
+  ]);
+  return {
+    conclusion: wording[status].conclusion,
+    title: present([
+      wording[status].title,
+      task.end?.held && "its patch is held",
+      landed && round?.verdicts.length === 0 && "unverified",
+      landed && round?.verdicts.some(({ result }) => result !== "passed") && "with a gate that was already red",
+      flakyGates(round).length > 0 && "with a flaky gate",
+    ]).join(", "),
+    summary: paragraphs(
+      `**${prose(planned.task.outline.title, 300) || code(pullTask.id)}**`,
+      prose(task.end?.reason ?? "", 3000),
+      bullets(facts),
+      round && !landed && "These gates ran on its last try, which is not on the branch.",
+      round && gateTable(run, round),
+      blockedHostsNote([...blockedHostsOf(planned.task), ...blockedHostsOf(task)]),
+      offer,
+    ),
+    text: paragraphs(
+      evidence && !isShown && output(await read(evidence), 6000),
+      round && (await gateOutputs(round, read)),
+    ),
+  };
+}
+
+export async function headCheck(head: Head, read: ReadBlob): Promise<CheckContent> {
+  const { run, round, lineage, receipt } = head;
+  const against = objections(head);
+  const title = against.map((objection) => objection.title).join(", ") || "every gate passed, and no task is missing";
+  const setup = round ? null : failedSetup(run);
+  const baseEvidence = head.unmergedBase && lastFailure(head.unmergedBase)?.evidence;
+  const record = receipt && [
+    `Audit log: ${code(auditLogPath(receipt.run))}, ${receipt.entries} entries`,
+    `Last HMAC: ${code(receipt.lastHmac)}`,
+    `Key id: ${code(receipt.keyId)}`,
+  ];
+  return {
+    conclusion: against.length === 0 ? "success" : "failure",
+    title: title.charAt(0).toUpperCase() + title.slice(1),
+    summary: paragraphs(
+      bullets(against.flatMap(({ details }) => details)),
+      round && gateTable(run, round),
+      bullets([
+        ...(round ? [`Gated tree: ${code(round.tree)}, in sandbox ${code(round.sandbox)}`] : []),
+        ...(record ?? []),
+      ]),
+      blockedHostsNote(
+        present([run.base.prepared, round, ...run.plannerCalls.map(({ report }) => report)]).flatMap(
+          (it) => it.blockedHosts,
+        ),
+      ),
+      taskTable(lineage.tasks),
+    ),
+    text: paragraphs(
+      setup && (await setupOutput(setup, read)),
+      baseEvidence && paragraphs("#### Merging the base", output(await read(baseEvidence), 6000)),
+      round && (await gateOutputs(round, read)),
+    ),
+  };
+}

@@ -1,0 +1,84 @@
+import type { BlockedHost, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { present, unique } from "../../util/lists.ts";
+import { formatDuration, paragraphs } from "../../util/text.ts";
+import { bullets, code, output, table } from "./safe.ts";
+import { names, type ReadBlob } from "./words.ts";
+
+/** The gates on the commit that landed, or else on the task's last try. */
+export function roundOf(task: Task): Round | null {
+  return task.landing?.round ?? decisiveAttempt(task)?.round ?? null;
+}
+
+export function gateTable(run: RunState, { setup, verdicts }: Round): string {
+  const rows = verdicts.map((verdict) => [
+    code(verdict.gate),
+    resultOf(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
+    formatDuration(verdict.durationMs),
+    testsOf(verdict),
+  ]);
+  if (setup) rows.unshift(["set-up", setup.ok ? "passed" : "failed", formatDuration(setup.durationMs), ""]);
+  return rows.length === 0 ? "" : table(["Gate", "Result", "Time", "Tests"], rows);
+}
+
+/** A round in a few words, for a table's cell. */
+export function gateSummary(round: Round | null): string {
+  const verdicts = round?.verdicts ?? [];
+  return unique(verdicts.map(resultOf))
+    .map((result) => `${names(verdicts.filter((it) => resultOf(it) === result).map(({ gate }) => gate))} ${result}`)
+    .join("; ");
+}
+
+export function flakyGates(round: Round | null): string[] {
+  return (round?.verdicts ?? []).filter(({ flaky }) => flaky).map(({ gate }) => gate);
+}
+
+/** The end of what set-up and each gate printed, failures first and at more length. */
+export async function gateOutputs({ setup, verdicts }: Round, read: ReadBlob): Promise<string> {
+  if (setup && !setup.ok) return setupOutput(setup, read);
+  const red = verdicts.filter(({ result }) => result !== "passed");
+  const green = verdicts.filter(({ result }) => result === "passed");
+  const show = async (verdict: Verdict, maxBytes: number): Promise<string> =>
+    paragraphs(`#### ${code(verdict.gate)} ${resultOf(verdict)}`, output(await read(verdict.output), maxBytes));
+  const shown = await Promise.all([
+    ...red.map((verdict) => show(verdict, Math.min(12_000, Math.floor(36_000 / red.length)))),
+    ...green.map((verdict) => show(verdict, Math.min(2000, Math.floor(16_000 / green.length)))),
+  ]);
+  return paragraphs(...shown);
+}
+
+export async function setupOutput(failed: SetupResult, read: ReadBlob): Promise<string> {
+  return paragraphs("#### Set-up failed", output(await read(failed.output), 20_000));
+}
+
+export function blockedHostsOf({ attempts, landing }: Task): BlockedHost[] {
+  return present([...attempts.flatMap(({ report, round }) => [report, round]), landing?.round]).flatMap(
+    ({ blockedHosts }) => blockedHosts,
+  );
+}
+
+export function blockedHostsNote(blocked: BlockedHost[]): string {
+  const lines = unique(blocked.map(({ phase }) => phase)).map((phase) => {
+    const hosts = unique(blocked.filter((it) => it.phase === phase).map(({ host }) => host));
+    return `${names(hosts, 20)}: add to \`network.${phase}\``;
+  });
+  const lead = "The sandbox blocked these hosts. To allow them, the operator edits `server.yml`:";
+  return lines.length === 0 ? "" : paragraphs(lead, bullets(lines));
+}
+
+function resultOf({ result, flaky }: Verdict): string {
+  if (result === "not-run") return "could not run";
+  return flaky ? `${result} (flaky)` : result;
+}
+
+function isRedOnBase({ base, terms }: RunState, { gate, result }: Verdict): boolean {
+  const before = terms.start.commit === terms.base.commit && base.round?.verdicts.find((it) => it.gate === gate);
+  return result !== "passed" && Boolean(before && before.result !== "passed");
+}
+
+function testsOf({ tests }: Verdict): string {
+  return (["passed", "failed", "skipped"] as const)
+    .flatMap((result) => (tests?.[result] ? [`${tests[result]} ${result}`] : []))
+    .join(", ");
+}

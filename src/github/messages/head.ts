@@ -1,0 +1,67 @@
+import type { Round } from "../../orchestrator/core/model/gate.ts";
+import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import { present } from "../../util/lists.ts";
+import { plural } from "../../util/text.ts";
+import { type Lineage, missingTasks } from "../lineage.ts";
+import { failedSetup } from "./failure.ts";
+import { code, prose } from "./safe.ts";
+import { names, orchestrate } from "./words.ts";
+
+/** What is true of the commit that a run leaves at the tip of a pull request. */
+export interface Head {
+  commit: string;
+  /** The run that is being published, and the pull request's runs up to it. */
+  run: RunState;
+  lineage: Lineage;
+  /** The gates on this commit's tree, less the audit files. Null when they never ran. */
+  round: Round | null;
+  /** A merge of the moved base that failed, and that nobody has made since. */
+  unmergedBase: Task | null;
+  /** Of the newest log that is on the branch. */
+  receipt: { run: string; lastHmac: string; entries: number; keyId: string } | null;
+}
+
+export interface Shortfall {
+  /** A few words of plain text. */
+  title: string;
+  /** Markdown, one line each. */
+  details: string[];
+}
+
+/** Why the pull request is not complete. */
+export function shortfalls({ run, lineage, round, unmergedBase }: Head): Shortfall[] {
+  const missing = missingTasks(lineage);
+  const red = (round?.verdicts ?? []).filter(({ result }) => result !== "passed").map(({ gate }) => gate);
+  const isSetupBroken = round ? round.setup?.ok === false : failedSetup(run) !== null;
+  return present<Shortfall>([
+    missing.length > 0 && {
+      title: `${plural(missing.length, "task")} missing`,
+      details: missing.map(({ id, status, task: { end } }) => {
+        const next = end?.held ? `Then ${orchestrate(`drop ${id}`)}.` : "";
+        return `**Missing:** ${code(id)} ${status === "failed" ? "failed" : "was skipped"}. ${prose(end?.reason ?? "", 500)} ${next}`.trim();
+      }),
+    },
+    isSetupBroken && { title: "set-up fails", details: ["**Set-up fails** on the head, so no gate could run."] },
+    !isSetupBroken && !round && { title: "not gated", details: ["**Not gated:** the gates did not run on the head."] },
+    !isSetupBroken &&
+      red.length > 0 && {
+        title: `${plural(red.length, "gate")} red`,
+        details: [`**Red on the head:** ${names(red)}.`],
+      },
+    unmergedBase && {
+      title: "the base could not be merged",
+      details: [
+        `**The base branch moved, and could not be merged.** ${prose(unmergedBase.end?.reason ?? "", 500)} Merge it yourself, or try ${orchestrate("fix")}.`,
+      ],
+    },
+  ]);
+}
+
+/** All that keeps the head from green: with no gate, even a complete pull request proves nothing. */
+export function objections(head: Head): Shortfall[] {
+  const unverified = {
+    title: "unverified: no gate",
+    details: ["**Unverified:** no gate was found, so nothing tested this work. Name `gates` in `.github/divisi.yml`."],
+  };
+  return [...shortfalls(head), ...(head.run.terms.policy.gates.length === 0 ? [unverified] : [])];
+}

@@ -1,0 +1,98 @@
+// Whatever a user, an agent or a gate wrote reaches GitHub's Markdown only through these functions.
+
+import { stripVTControlCharacters } from "node:util";
+import { invisibleBreak, neutralizeMentions, oneLine, withoutClosing } from "../../util/mentions.ts";
+import { clip, fenced, inlineCode, splitAtCode, tail } from "../../util/text.ts";
+
+/** A sentence that keeps its `inline code` and is otherwise shown as it was written, on one line. */
+export function prose(text: string, maxBytes: number = 1000): string {
+  return splitAtCode(clip(oneLine(text), maxBytes))
+    .map((part) => (part.isCode ? code(part.text, maxBytes) : escaped(part.text)))
+    .join("")
+    .replace(/^[#+=|:-]/, "\\$&")
+    .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
+}
+
+/** An agent's words as a quotation, line by line. */
+export function quotation(text: string, maxBytes: number): string {
+  return clip(text, maxBytes)
+    .split("\n")
+    .map((line) => prose(line.replace(/^\s*[-*] /, "• ").replace(/^#+ |\*\*(?=\w)|(?<=[\w:.])\*\*/g, ""), maxBytes))
+    .filter(Boolean)
+    .map((line) => `> ${line}`)
+    .join("\n");
+}
+
+function escaped(text: string): string {
+  return text
+    .replace(/\S(?:.*\S)?/, neutralizeMentions)
+    .replace(/\/(?=\/)|www(?=\.)/gi, `$&${invisibleBreak}`)
+    .replace(/(?<=\S)@(?=\S)/g, `${invisibleBreak}@${invisibleBreak}`)
+    .replace(/[\\`*[\]~]|\$(?![\d.]+(?![^\s,.;)]))|&(?=#|\w+;)|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;");
+}
+
+/** Inline code. A squash merge may copy it into a commit message, where code does not stop a closing keyword. */
+export function code(text: string, maxBytes: number = 300): string {
+  return inlineCode(withoutClosing(unmarked(clip(oneLine(text), maxBytes))));
+}
+
+/** A code block whose content can be copied back out. */
+export function block(text: string, language: string = ""): string {
+  return fenced(unmarked(text), language);
+}
+
+/** The end of what a process printed, as a code block. */
+export function output(text: string, maxBytes: number): string {
+  const printable = stripVTControlCharacters(tail(text, maxBytes * 4))
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
+  return block(tail(printable.trimEnd(), maxBytes) || "(no output)", "text");
+}
+
+/** The cells are Markdown of one line each. */
+export function table(header: string[], rows: string[][]): string {
+  return [header, header.map(() => "---"), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
+    .join("\n");
+}
+
+/** `summary` is plain text. */
+export function folded(summary: string, markdown: string): string {
+  const label = neutralizeMentions(summary).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  return `<details><summary>${label}</summary>\n\n${markdown}\n\n</details>`;
+}
+
+export function bullets(items: string[], most: number = 30): string {
+  const shown = items.length > most ? [...items.slice(0, most), `… and ${items.length - most} more`] : items;
+  return shown.map((item) => `- ${item}`).join("\n");
+}
+
+/** The hidden line by which Divisi knows its own text again. */
+export function marker(name: string): string {
+  return `<!-- divisi:${name.replace(/[^\w:./-]/g, "_")} -->`;
+}
+
+function unmarked(text: string): string {
+  return text.replace(/<!--(?=\s*divisi:)/g, `$&${invisibleBreak}`);
+}
+
+const cut = "\n\n… [cut to fit GitHub's limit]";
+
+/** Markdown within `maxBytes`. It is cut between lines, since half of a code span is no longer code. */
+export function within(markdown: string, maxBytes: number): string {
+  if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
+  const kept: string[] = [];
+  let bytes = Buffer.byteLength(cut);
+  let fence = "";
+  for (const line of markdown.split("\n")) {
+    const ticks = /^`{3,}(?=[^`]*$)/.exec(line)?.[0] ?? "";
+    const open = fence === "" ? ticks : line === fence ? "" : fence;
+    bytes += Buffer.byteLength(line) + 1;
+    if (bytes + open.length > maxBytes) break;
+    kept.push(line);
+    fence = open;
+  }
+  return (fence ? [...kept, fence] : kept).join("\n") + cut;
+}

@@ -1,0 +1,71 @@
+// A description is shared with people and with the repository's template. Divisi writes only between its markers.
+import MarkdownIt from "markdown-it";
+import { withoutClosing } from "../../util/mentions.ts";
+import { clip, paragraphs } from "../../util/text.ts";
+import { marker, within } from "./safe.ts";
+
+export type Sections = Record<"attention" | "changes" | "testing" | "issue", string>;
+type Name = keyof Sections;
+
+const order: Name[] = ["attention", "changes", "testing", "issue"];
+const maxCharacters = 65_000;
+const maxTemplateBytes = 20_000;
+
+/** The headings of a template under which each section belongs, in the order that they are given out. */
+const headings: [Name, RegExp][] = [
+  ["testing", /\btest|verif|validat/i],
+  ["issue", /\bissues?\b|ticket|related/i],
+  ["changes", /^(?!.*\b(?:type|kind|breaking)\b).*(?:summary|description|overview|changes|\bwhat\b)/i],
+];
+
+/** The template with an empty place for each section that it has a heading for. Its boxes are for people to tick. */
+export function layOut(template: string): string {
+  const text = withoutClosing(clip(template, maxTemplateBytes)).replace(/\r\n?/g, "\n");
+  const lines = text.split("\n");
+  const tokens = new MarkdownIt({ html: true }).parse(text, {});
+  const free = tokens.flatMap(({ type, map, level }, index) =>
+    type === "heading_open" && map && level === 0
+      ? [{ line: map[1] - 1, title: tokens[index + 1]?.content ?? "" }]
+      : [],
+  );
+  for (const [name, pattern] of headings) {
+    const index = free.findIndex(({ title }) => pattern.test(title));
+    for (const { line } of index < 0 ? [] : free.splice(index, 1)) lines[line] += `\n\n${wrapped(name, "")}\n`;
+  }
+  return lines.join("\n").trim();
+}
+
+/**
+ * The description with these sections, and everything else as it was. A line that a person put between the markers is
+ * moved below them; `isOurs` tells such a line from Divisi's own.
+ */
+export function fillIn(body: string, sections: Sections, isOurs: (line: string) => boolean): string {
+  let frame = body;
+  for (const name of order) {
+    frame = frame.replace(placeOf(name), (_, inside: string) => {
+      const theirs = inside.split(/\r?\n/).filter((line) => line.trim() !== "" && !isOurs(line));
+      return paragraphs(wrapped(name, ""), theirs.join("\n"));
+    });
+  }
+  const lacking = (wanted: Name[]): string[] =>
+    wanted.filter((name) => !placeOf(name).test(frame)).map((name) => wrapped(name, ""));
+  frame = paragraphs(...lacking(["attention", "changes"]), frame, ...lacking(["testing", "issue"]));
+
+  // The short sections go first, and no section takes more than its share of the room that people have left.
+  let room = maxCharacters - [...frame].length;
+  for (const [index, name] of (["issue", "testing", "attention", "changes"] as const).entries()) {
+    const text = room < 100 ? "" : within(sections[name], Math.max(100, Math.floor(room / (order.length - index))));
+    room -= text.length;
+    frame = frame.replace(placeOf(name), () => wrapped(name, text));
+  }
+  return frame;
+}
+
+function wrapped(name: Name, text: string): string {
+  return [marker(name), text && `\n${text}\n`, marker(`/${name}`)].filter(Boolean).join("\n");
+}
+
+/** A start marker whose end was deleted must not take people's text with it, so a place holds no other marker. */
+function placeOf(name: Name): RegExp {
+  return new RegExp(`${marker(name)}((?:(?!<!-- divisi:)[^])*)${marker(`/${name}`)}`);
+}

@@ -1,0 +1,28 @@
+import type { OperatorSettings } from "../../config/settings.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { isWebAddress } from "../../util/text.ts";
+import type { Worker } from "../../util/workers.ts";
+import { webhookPath } from "../setup/manifest.ts";
+
+/** Relays webhooks from `WEBHOOK_PROXY_URL`, for a machine with no public address. They are verified like any other. */
+export async function startProxy(env: OperatorSettings["env"], serverUrl: string, log: Log): Promise<Worker> {
+  const source = env.WEBHOOK_PROXY_URL;
+  if (!source) return { stop: async () => {} };
+  if (!isWebAddress(source)) {
+    throw new UserError({
+      cause: "WEBHOOK_PROXY_URL is not an http or https address.",
+      remedy: "Give the address of the proxy's channel, or unset it.",
+    });
+  }
+  const { default: SmeeClient } = await import("smee-client");
+  const warn = (error: unknown): void => log.warn({}, `The webhook proxy failed. ${messageOf(error)}`);
+  const proxy = new SmeeClient({
+    source,
+    target: serverUrl + webhookPath,
+    logger: { info: () => {}, error: (...words: unknown[]) => warn(words.map(messageOf).join(" ")) },
+  });
+  // It keeps trying by itself, so a proxy that is down does not stop the server.
+  proxy.start().catch(warn);
+  return { stop: () => proxy.stop() };
+}

@@ -1,0 +1,106 @@
+import { createParser } from "eventsource-parser";
+import * as z from "zod";
+import type { ModelFormat } from "../adapters/providers.ts";
+import { tokensIncludingCache } from "../adapters/report.ts";
+import type { Tokens } from "../orchestrator/core/model/values.ts";
+import { parseJson } from "../util/documents.ts";
+
+interface Reading {
+  model?: string;
+  tokens?: Tokens;
+  /** The HTTP status that an error event within the stream stands for. */
+  errorStatus?: number;
+}
+
+const maxMessageLength = 32 * 2 ** 20;
+
+/** Reads a reply, streamed or plain, for what it says of itself. */
+export function createMeter(format: ModelFormat): { feed(text: string): void; end(): Reading } {
+  const reading: Reading = {};
+  const counts: Counts = {};
+  const read = (json: unknown): void => {
+    const event = Event.safeParse(json).data;
+    const message = event?.message ?? event?.response ?? event;
+    if (!message) return;
+    reading.model = message.model ?? message.modelVersion ?? reading.model;
+    if (message.error) reading.errorStatus = errorStatuses.get(message.error.code ?? message.error.type ?? "");
+    // Each event's counts are totals so far, and Anthropic's later events leave out what has not changed.
+    const stated = Object.entries(message.usage ?? message.usageMetadata ?? {}).filter(([, value]) => value != null);
+    if (stated.length > 0) reading.tokens = tokensOf[format](Object.assign(counts, Object.fromEntries(stated)));
+  };
+  const events = createParser({ onEvent: ({ data }) => read(parseJson(data)), maxBufferSize: maxMessageLength });
+  let isPlain: boolean | undefined;
+  let plain = "";
+
+  return {
+    feed(text: string): void {
+      if (text.trim() !== "") isPlain ??= /^\s*[{[]/.test(text);
+      if (!isPlain) events.feed(text);
+      else if (plain.length < maxMessageLength) plain += text;
+    },
+    end(): Reading {
+      // Without `alt=sse`, Gemini streams one JSON array.
+      if (isPlain) [parseJson(plain)].flat().forEach(read);
+      return reading;
+    },
+  };
+}
+
+const lenient = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
+  schema.optional().catch(undefined);
+const Count = lenient(z.number().nonnegative());
+const Details = lenient(z.object({ cached_tokens: Count }));
+const Counts = z.object({
+  input_tokens: Count,
+  output_tokens: Count,
+  cache_read_input_tokens: Count,
+  cache_creation_input_tokens: Count,
+  input_tokens_details: Details,
+  prompt_tokens: Count,
+  completion_tokens: Count,
+  prompt_tokens_details: Details,
+  promptTokenCount: Count,
+  cachedContentTokenCount: Count,
+  candidatesTokenCount: Count,
+  thoughtsTokenCount: Count,
+});
+type Counts = Partial<z.infer<typeof Counts>>;
+
+const Text = lenient(z.string());
+const Message = z.object({
+  model: Text,
+  modelVersion: Text,
+  usage: lenient(Counts),
+  usageMetadata: lenient(Counts),
+  error: lenient(z.object({ type: Text, code: Text })),
+});
+const Event = Message.extend({ message: lenient(Message), response: lenient(Message) });
+
+const errorStatuses = new Map([
+  ["api_error", 500],
+  ["server_error", 500],
+  ["overloaded_error", 529],
+  ["rate_limit_error", 429],
+  ["rate_limit_exceeded", 429],
+  ["insufficient_quota", 429],
+]);
+
+const tokensOf: Record<ModelFormat, (counts: Counts) => Tokens> = {
+  anthropic: (counts) => ({
+    input: (counts.input_tokens ?? 0) + (counts.cache_creation_input_tokens ?? 0),
+    cachedInput: counts.cache_read_input_tokens ?? 0,
+    output: counts.output_tokens ?? 0,
+  }),
+  openai: (counts) =>
+    tokensIncludingCache(
+      counts.input_tokens ?? counts.prompt_tokens ?? 0,
+      (counts.input_tokens_details ?? counts.prompt_tokens_details)?.cached_tokens,
+      counts.output_tokens ?? counts.completion_tokens ?? 0,
+    ),
+  gemini: (counts) =>
+    tokensIncludingCache(
+      counts.promptTokenCount ?? 0,
+      counts.cachedContentTokenCount,
+      (counts.candidatesTokenCount ?? 0) + (counts.thoughtsTokenCount ?? 0),
+    ),
+};

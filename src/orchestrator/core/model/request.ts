@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { PlanOutline } from "./plan.ts";
+import { Policy } from "./policy.ts";
+import { Digest, Revision } from "./values.ts";
+
+/** The text that a maintainer triggered on, as they could see it. Stored as a JSON blob. */
+export const Request = z.object({
+  title: z.string(),
+  body: z.string(),
+  /** What followed the command. */
+  instructions: z.string(),
+  /** Comments, review threads and CI logs. */
+  context: z.array(z.object({ label: z.string(), text: z.string() })),
+  images: z.array(z.object({ name: z.string(), digest: Digest })),
+  /** One sentence for each thing that was left out. */
+  omissions: z.array(z.string()),
+});
+export type Request = z.infer<typeof Request>;
+
+/** Everything that a run starts from. */
+export const RunSpec = z.object({
+  /** The version of the rules that decide this run. */
+  rules: z.number(),
+  forge: z.enum(["github", "local"]),
+  /** `owner/name` on GitHub; for a local repository, its folder's name and a hash of its path. */
+  repository: z.string(),
+  /** The issue that the work is for, and the pull request that a child run continues. */
+  issue: z.number().nullable(),
+  pull: z.number().nullable(),
+  /** The blob of the `Request`. */
+  request: Digest,
+  command: z.enum(["run", "plan", "retry", "drop", "fix", "auto-fix", "regate", "carry", "apply"]),
+  by: z.string(),
+  authorCanWrite: z.boolean(),
+  /** Who approved the parent run's plan, when this run takes up tasks of that plan. */
+  approvedBy: z.string().nullable(),
+  parent: z.string().nullable(),
+  /** Where policy comes from. */
+  base: Revision.extend({ branch: z.string().nullable() }),
+  start: Revision,
+  branch: z.string(),
+  /** Git bundles of the parent run that carried tasks need. */
+  bundles: z.array(Digest),
+  /** Ids that the pull request's earlier tasks have, which the planner may not use. */
+  takenIds: z.array(z.string()),
+  /** A plan that was given, so that no planner runs. */
+  plan: PlanOutline.nullable(),
+  policy: Policy,
+});
+export type RunSpec = z.infer<typeof RunSpec>;

@@ -1,0 +1,84 @@
+import { formatDuration, formatUsd, listed, plural } from "../../util/text.ts";
+import type { RunEvent } from "./model/events.ts";
+import type { Round } from "./model/gate.ts";
+import type { Route } from "./model/policy.ts";
+import type { RunState } from "./model/state.ts";
+
+/** A line for someone who follows a run, given the state before the event. Null for bookkeeping. */
+export function narrate(before: RunState | null, { type, data }: RunEvent): string | null {
+  const taskOf = (candidate: number): string => before?.queue.find(({ id }) => id === candidate)?.task ?? "?";
+  switch (type) {
+    case "run.requested": {
+      const { setup, gates } = data.policy;
+      const steps = [...(setup ? [{ ...setup, name: "set-up" }] : []), ...gates];
+      const shown = steps.map(({ name, run, detected }) => `${name} \`${run}\`${detected ? " (detected)" : ""}`);
+      const checks =
+        gates.length > 0 ? `Checked by ${shown.join(", ")}.` : "There are no gates, so the work is unverified.";
+      return `Requested by ${data.by}, from ${data.start.commit.slice(0, 8)}. ${checks}`;
+    }
+    case "base.prepared":
+      return `Set-up ${data.setup.ok ? "passed" : "failed"} on the base in ${formatDuration(data.setup.durationMs)}.`;
+    case "base.gated":
+      return data.verdicts.length > 0 ? `Base: ${verdicts(data)}.` : null;
+    case "plan.started":
+      return `Planning with ${routed(data.route)}.`;
+    case "plan.answered":
+      return (
+        data.failure?.reason ?? `Planned ${plural(data.plan?.tasks.length ?? 0, "task")}${cost(data.usage.costUsd)}.`
+      );
+    case "approval.requested":
+      return `Waiting for approval. ${data.reasons.join(" ")}`;
+    case "plan.approved":
+      return `Approved by ${data.by}.`;
+    case "attempt.started":
+      return `${data.task}: started with ${routed(data.route)}.`;
+    case "attempt.finished": {
+      const changed = data.change ? `changed ${listed(data.change.files, 5)}` : "changed nothing";
+      return `${data.work.slice(0, data.work.lastIndexOf("."))}: the agent ${changed}${cost(data.usage.costUsd)}.`;
+    }
+    case "attempt.accepted":
+      return data.widened.length > 0
+        ? `${data.task}: also changed ${listed(data.widened)}, which it did not own.`
+        : null;
+    case "attempt.failed":
+      return `${data.task}: the attempt failed (${data.failure.kind}). ${data.failure.reason}`;
+    case "candidate.gated":
+      return data.verdicts.length > 0 ? `${taskOf(data.candidate)}: ${verdicts(data)}.` : null;
+    case "candidate.blamed":
+      return `${taskOf(data.candidate)}: the change was refused. ${data.failure.reason}`;
+    case "task.landed":
+      return `${data.task}: landed as ${data.commit.slice(0, 8)}.`;
+    case "task.ended":
+      return `${data.task}: ${data.status}. ${data.reason ?? ""}`.trim();
+    case "proof.finished":
+      return data.proof === "unknown"
+        ? null
+        : `${data.task}: its tests: ${data.proof === "failed-before" ? "fails before, passes after" : "passed before too"}.`;
+    case "wait.started":
+      return `${data.task ?? "The run"} waits until ${data.until}. ${data.reason}`;
+    case "work.delayed":
+      return `${data.work} is held up by the machine (infrastructure), and will be tried again. ${data.reason}`;
+    case "run.halted":
+      return data.reason;
+    case "run.ended":
+      return `Run ${data.status}${cost(data.costUsd)}.`;
+    default:
+      return null;
+  }
+}
+
+function verdicts(round: Round): string {
+  const results = round.verdicts.map(
+    ({ gate, result, flaky, durationMs }) =>
+      `${gate} ${result}${flaky ? " (flaky)" : ""} in ${formatDuration(durationMs)}`,
+  );
+  return results.join(", ");
+}
+
+function routed({ agent, model }: Route): string {
+  return model ? `${agent} (${model})` : agent;
+}
+
+function cost(usd: number | null): string {
+  return usd === null ? "" : `, for ${formatUsd(usd)}`;
+}

@@ -1,0 +1,133 @@
+// Questions that people ask of a run. The rules, the comments, the terminal and the dashboard share the answers.
+import type { RunOutcome, TaskOutcome } from "./model/decisions.ts";
+import type { Verdict } from "./model/gate.ts";
+import type { TaskOutline } from "./model/plan.ts";
+import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
+
+export type RunStatus = RunOutcome | "planning" | "awaiting-approval" | "running";
+export type TaskStatus = TaskOutcome | "waiting" | "running" | "gating";
+
+export function runStatus(run: RunState): RunStatus {
+  if (run.outcome) return run.outcome.status;
+  if (!run.plan) return "planning";
+  return run.approval.status === "waiting" ? "awaiting-approval" : "running";
+}
+
+export function taskStatus(run: RunState, task: Task): TaskStatus {
+  if (task.end) return task.end.status;
+  if (run.queue.some((candidate) => candidate.task === task.outline.id)) return "gating";
+  return task.attempts.some(isLive) ? "running" : "waiting";
+}
+
+/** The tasks that people asked for, without the merge of a moved base. */
+export function requestedTasks(run: RunState): Task[] {
+  return run.tasks.filter((task) => task.outline.origin?.kind !== "base");
+}
+
+export function baseMerge(run: RunState): Task | undefined {
+  return run.tasks.find((task) => task.outline.origin?.kind === "base");
+}
+
+/** The tasks that made a commit, oldest first. */
+export function landedTasks(run: RunState): (Task & { landing: NonNullable<Task["landing"]> })[] {
+  return run.tasks
+    .flatMap((task) => (task.landing ? [{ ...task, landing: task.landing }] : []))
+    .sort((a, b) => a.landing.order - b.landing.order);
+}
+
+/** Whether the run leaves commits for its branch. */
+export function hasCommitsToPublish(run: RunState): boolean {
+  return run.outcome?.status !== "cancelled" && run.tasks.some((task) => task.landing);
+}
+
+export function isLive(call: AgentCall): boolean {
+  return !call.report && !call.stopped;
+}
+
+/** The attempt that landed, or else the newest. */
+export function decisiveAttempt(task: Task): Attempt | undefined {
+  return task.attempts.find(({ work }) => work === task.landing?.attempt) ?? task.attempts.at(-1);
+}
+
+export function taskAgent(task: Task): string | null {
+  const { origin } = task.outline;
+  return decisiveAttempt(task)?.route.agent ?? (origin?.kind === "carry" ? origin.agent : null);
+}
+
+/** The model that the telling attempt really used, with aliases and the operator's default resolved. */
+export function taskModel(run: RunState, task: Task): string | null {
+  const { origin } = task.outline;
+  const attempt = decisiveAttempt(task);
+  if (!attempt) return (origin?.kind === "carry" && origin.model) || null;
+  return run.cards[attempt.launch?.card ?? ""]?.model ?? attempt.route.model;
+}
+
+/** Attempts that used the allowance, or that ended the task well. */
+export function attemptsUsed(task: Task): number {
+  const failed = task.attempts.filter(({ failure }) => failure?.kind === "work").length;
+  return failed + (task.landing?.attempt || task.end?.status === "no-change" || task.end?.held ? 1 : 0);
+}
+
+export interface TaskSummary {
+  id: string;
+  status: TaskStatus;
+  attempts: number;
+  agent: string | null;
+  reason: string | null;
+}
+
+/** The form that scripts read. */
+export function taskSummaries(run: RunState): TaskSummary[] {
+  return run.tasks.map((task) => ({
+    id: task.outline.id,
+    status: taskStatus(run, task),
+    attempts: attemptsUsed(task),
+    agent: taskAgent(task),
+    reason: task.end?.reason ?? null,
+  }));
+}
+
+export function agentCalls(run: RunState): AgentCall[] {
+  return [...run.plannerCalls, ...run.tasks.flatMap((task) => task.attempts)];
+}
+
+/** The sum of the costs that are known, or null when none is. */
+export function costUsd(calls: AgentCall[]): number | null {
+  const known = calls
+    .flatMap(({ report, launch }) => [report?.usage.costUsd ?? null, launch?.lostUsd || null])
+    .filter((cost) => cost !== null);
+  return known.length === 0 ? null : Math.round(known.reduce((sum, cost) => sum + cost, 0) * 1e9) / 1e9;
+}
+
+/** Agents that ran without a known cost, so that no budget could hold them. */
+export function unpricedAgents(run: RunState): string[] {
+  const unpriced = agentCalls(run).filter(
+    ({ launch, report, failure }) => launch && report?.usage.costUsd === null && (!failure || failure.kind === "work"),
+  );
+  return [...new Set(unpriced.map(({ route }) => route.agent))];
+}
+
+export function redGates(run: RunState): Verdict[] {
+  return run.tipRound?.verdicts.filter(({ result }) => result !== "passed") ?? [];
+}
+
+export function auditLogPath(runId: string): string {
+  return `.divisi/audit/${runId}.jsonl`;
+}
+
+/** `divisi plan` asks for the plan alone. On GitHub, `plan` goes on once it is approved. */
+export function isPlanOnly({ terms }: RunState): boolean {
+  return terms.forge === "local" && terms.command === "plan";
+}
+
+export function findTask(run: RunState, id: string): Task {
+  const task = run.tasks.find(({ outline }) => outline.id === id);
+  if (!task) throw new Error(`Run ${run.id} has no task ${id}.`);
+  return task;
+}
+
+/** The commit of the base that a task brings in as its second parent. */
+export function mergedCommit({ origin }: TaskOutline): string | undefined {
+  if (origin?.kind === "carry") return origin.merges;
+  return origin?.kind === "base" || origin?.kind === "resolve" ? origin.commit : undefined;
+}

@@ -1,0 +1,58 @@
+import type { Agents } from "../../adapters/registry.ts";
+import type { PlanContext } from "../../config/plan.ts";
+import { roleNames } from "../../config/roles.ts";
+import { UserError } from "../../util/errors.ts";
+import { listed } from "../../util/text.ts";
+import type { Choice, Policy, Route } from "../core/model/policy.ts";
+
+/** The agents that a run can be routed to. */
+export interface AvailableAgents {
+  agents: Agents;
+  /** Whether other machines may run them. If so, what is missing here is no obstacle: the job waits for a runner. */
+  hasOtherRunners: boolean;
+}
+
+export function resolveAgentName({ agents }: AvailableAgents, name: string, where: string): string {
+  const agent = agents.find(name);
+  if (agent) return agent.name;
+  throw new UserError({
+    cause: `${where} names the agent \`${name}\`, which is not known.`,
+    remedy: `${usableAgents(agents)} \`divisi agents\` lists them all, and the operator can add more in server.yml.`,
+  });
+}
+
+export function planContext(agents: Agents, policy: Policy, takenIds: string[]): PlanContext {
+  return {
+    gates: policy.gates.map(({ name }) => name),
+    roles: roleNames(policy.routing),
+    takenIds,
+    agents: agents.usable().map(({ name }) => name),
+    findAgent: (name) => agents.find(name)?.name ?? null,
+  };
+}
+
+/** Why these routes cannot be taken. An agent that cannot be used never silently becomes another. */
+export function routeProblems(
+  { agents, hasOtherRunners }: AvailableAgents,
+  routes: (Route | Choice)[],
+  promptBytes: number = 0,
+): string[] {
+  const problems = routes.flatMap(({ agent: name, model }) => {
+    const agent = name === undefined ? null : agents.find(name);
+    if (!agent) return [];
+    const obstacle = hasOtherRunners ? null : agent.obstacle();
+    if (obstacle) return `The agent \`${name}\` cannot be used. ${obstacle} ${usableAgents(agents)}`;
+    if (model && !agent.choosesModel)
+      return `The agent \`${name}\` cannot choose a model. Take \`${model}\` out, or use another agent.`;
+    if (promptBytes > (agent.maxPromptBytes ?? Number.POSITIVE_INFINITY)) {
+      return `The request is too long for \`${name}\`, which takes a prompt of at most ${agent.maxPromptBytes} bytes. Shorten it, or use another agent.`;
+    }
+    return [];
+  });
+  return [...new Set(problems)];
+}
+
+export function usableAgents(agents: Agents): string {
+  const names = agents.usable().map(({ name }) => name);
+  return names.length > 0 ? `Usable here: ${listed(names, 60)}.` : "No agent is usable here.";
+}

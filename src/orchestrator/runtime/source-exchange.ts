@@ -1,0 +1,58 @@
+// A runner shares only the database with the server, so that is how it asks where to fetch from. The answer holds a
+// token, and is sealed to a key that the runner made for this one question.
+import { createCipheriv, createDecipheriv, createECDH, type ECDH, hkdfSync } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
+import type { Remote } from "../../git/mirror.ts";
+import type { Store } from "../../store/store.ts";
+import { messageOf, Outage, Refusal } from "../../util/errors.ts";
+import { rowOf } from "./rows.ts";
+
+export const SourceQuestion = z.object({ run: z.string(), sourceFor: z.string() });
+
+const Sealed = z.object({ from: z.string(), content: z.string(), tag: z.string() });
+const Answer = z.union([
+  z.object({ url: z.string(), token: z.string().optional() }),
+  z.object({ error: z.string(), isOutage: z.boolean() }),
+  z.object({ refusal: z.object({ cause: z.string(), remedy: z.string() }) }),
+]);
+
+/** The question is a job, so a server that is down answers when it is back. No run fails for that wait. */
+export async function askForSource(store: Store, run: string, signal: AbortSignal): Promise<Remote> {
+  const own = createECDH("prime256v1");
+  const sourceFor = own.generateKeys("hex");
+  const { repository } = await rowOf(store, run);
+  await store.jobs.send({ lane: "control", repository, payload: { run, sourceFor }, urgent: true });
+
+  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 1000)) {
+    await sleep(pauseMs, undefined, { signal });
+    const record = await store.records.get("source", sourceFor);
+    if (!record) continue;
+    await store.records.delete("source", sourceFor);
+    const { from, content, tag } = Sealed.parse(record);
+    const decipher = createDecipheriv("aes-256-gcm", ...sharedKey(own, from)).setAuthTag(Buffer.from(tag, "hex"));
+    const answer = Answer.parse(JSON.parse(decipher.update(content, "hex", "utf8") + decipher.final("utf8")));
+    if ("refusal" in answer) throw new Refusal(answer.refusal);
+    if ("error" in answer) throw answer.isOutage ? new Outage(answer.error) : new Error(answer.error);
+    return answer;
+  }
+}
+
+export async function answerWithSource(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
+  const answer = await source.catch((error) =>
+    error instanceof Refusal
+      ? { refusal: error.problem }
+      : { error: messageOf(error), isOutage: error instanceof Outage },
+  );
+  const own = createECDH("prime256v1");
+  const from = own.generateKeys("hex");
+  const cipher = createCipheriv("aes-256-gcm", ...sharedKey(own, sourceFor));
+  const content = cipher.update(JSON.stringify(answer), "utf8", "hex") + cipher.final("hex");
+  await store.records.put("source", sourceFor, { from, content, tag: cipher.getAuthTag().toString("hex") });
+}
+
+/** Both key pairs serve one message, so its nonce can be derived too. */
+function sharedKey(own: ECDH, theirs: string): [key: Buffer, nonce: Buffer] {
+  const bytes = Buffer.from(hkdfSync("sha256", own.computeSecret(theirs, "hex"), "", "divisi source", 44));
+  return [bytes.subarray(0, 32), bytes.subarray(32)];
+}

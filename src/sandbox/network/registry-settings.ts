@@ -1,0 +1,169 @@
+import { dirname, join } from "node:path";
+import type { OperatorSettings } from "../../config/settings.ts";
+import { keysAt, parseToml, valueAt } from "../../util/documents.ts";
+import { readTextOrEmpty } from "../../util/host-files.ts";
+import { isWebAddress } from "../../util/text.ts";
+import type { RegistryKind } from "./default-registries.ts";
+
+/** The registries that the operator has configured, and the settings that make a launch use them. No credentials. */
+export interface RegistrySettings {
+  urls: URL[];
+  /** The defaults that a mirror stands in for. */
+  replaced: RegistryKind[];
+  env: Record<string, string>;
+  /** By path within the private home. */
+  homeFiles: Record<string, string>;
+}
+
+type Env = OperatorSettings["env"];
+
+/** Reads the variables and files that the tools read. Every launch needs this, and starting each tool would delay it. */
+export async function readRegistrySettings(env: Env, home: string): Promise<RegistrySettings> {
+  const config = env.XDG_CONFIG_HOME ?? join(home, ".config");
+  const all = await Promise.all([npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config })));
+  const mirrors = all.flatMap(({ mirrors = {} }) => Object.entries(mirrors));
+  return {
+    urls: all.flatMap(({ addresses }) => addresses.filter(isWebAddress).map((address) => new URL(address))),
+    replaced: mirrors.flatMap(([kind, mirror]) => (mirror ? [kind as RegistryKind] : [])),
+    env: Object.assign({}, ...all.map((found) => cleaned(found.env))),
+    homeFiles: Object.assign({}, ...all.map((found) => cleaned(found.homeFiles))),
+  };
+}
+
+interface Runner {
+  env: Env;
+  home: string;
+  config: string;
+}
+
+interface Found {
+  addresses: (string | undefined)[];
+  mirrors?: Partial<Record<RegistryKind, string>>;
+  env?: Env;
+  homeFiles?: Env;
+}
+
+function npm({ env, home, config }: Runner): Found {
+  const variables = Object.fromEntries(
+    Object.entries(env)
+      .filter(([name]) => /^npm_config_/i.test(name))
+      .map(([name, value]) => [name.slice("npm_config_".length).toLowerCase(), value]),
+  );
+  const files = [
+    variables.globalconfig ?? join(dirname(dirname(process.execPath)), "etc/npmrc"),
+    join(config, "pnpm/rc"),
+    variables.userconfig ?? join(home, ".npmrc"),
+  ];
+  const settings = Object.entries({ ...keyValues(files), ...variables })
+    .filter(([key]) => /^(?:(?:@[\w.-]+:)?registry|nodedir)$/.test(key))
+    .map(([key, value = ""]) => [key, value.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? "")] as const);
+  const byKey = Object.fromEntries(settings);
+  return {
+    addresses: [env.COREPACK_NPM_REGISTRY, ...Object.values(byKey)],
+    mirrors: { npm: byKey.registry },
+    env: { COREPACK_NPM_REGISTRY: env.COREPACK_NPM_REGISTRY },
+    homeFiles: { ".npmrc": settings.map(([key, value]) => `${key}=${value}\n`).join("") },
+  };
+}
+
+function yarn({ env, home }: Runner): Found {
+  const classic = env.YARN_REGISTRY ?? /^registry\s+"?([^"\s]+)/m.exec(readTextOrEmpty(join(home, ".yarnrc")))?.[1];
+  const modern =
+    env.YARN_NPM_REGISTRY_SERVER ??
+    /^npmRegistryServer:\s*["']?([^"'\s]+)/m.exec(readTextOrEmpty(join(home, ".yarnrc.yml")))?.[1];
+  return {
+    addresses: [classic, modern],
+    mirrors: { yarn: modern },
+    homeFiles: {
+      ".yarnrc": classic && `registry "${classic}"\n`,
+      ".yarnrc.yml": modern && `npmRegistryServer: "${modern}"\n`,
+    },
+  };
+}
+
+function pip({ env, home, config }: Runner): Found {
+  const files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", join(home, ".pip/pip.conf"), join(config, "pip/pip.conf")];
+  const settings = keyValues([...files, env.PIP_CONFIG_FILE ?? ""]);
+  const index = env.PIP_INDEX_URL ?? settings["index-url"] ?? settings.index_url;
+  const extra = env.PIP_EXTRA_INDEX_URL ?? settings["extra-index-url"] ?? settings.extra_index_url;
+  return {
+    addresses: [index, ...words(extra)],
+    mirrors: { python: index },
+    env: {
+      PIP_INDEX_URL: index,
+      PIP_EXTRA_INDEX_URL: extra,
+      PIP_TRUSTED_HOST: env.PIP_TRUSTED_HOST ?? settings["trusted-host"],
+    },
+  };
+}
+
+async function uv({ env, config }: Runner): Promise<Found> {
+  const file = (await tomlOf(join(config, "uv/uv.toml"))) ?? (await tomlOf("/etc/uv/uv.toml"));
+  const indexes = [valueAt(file, "index")].flat();
+  const urlsOf = (isDefault: boolean): string[] =>
+    indexes
+      .filter((entry) => (valueAt(entry, "default") === true) === isDefault)
+      .flatMap((entry) => words(valueAt(entry, "url")));
+  const index = env.UV_DEFAULT_INDEX ?? env.UV_INDEX_URL ?? urlsOf(true)[0] ?? words(valueAt(file, "index-url"))[0];
+  const extra = env.UV_INDEX ?? env.UV_EXTRA_INDEX_URL ?? urlsOf(false).join(" ");
+  return {
+    addresses: [index, ...words(extra).map((entry) => entry.replace(/^[\w-]+=/, ""))],
+    env: { UV_DEFAULT_INDEX: index, UV_INDEX: extra },
+  };
+}
+
+function go({ env, config }: Runner): Found {
+  const { GOPROXY, GOSUMDB, GONOSUMDB, GOPRIVATE } = { ...keyValues([join(config, "go/env")]), ...env };
+  // `off`, or `NAME[+KEY] [URL]`, where the name is also the default address.
+  const [name = "", url] = words(GOSUMDB);
+  const sums = url ?? (name.includes(".") ? `https://${name.split("+")[0]}` : undefined);
+  return {
+    addresses: [...(GOPROXY?.split(/[,|]/) ?? []), sums],
+    mirrors: { goModules: GOPROXY, goSums: GOSUMDB },
+    env: { GOPROXY, GOSUMDB, GONOSUMDB, GOPRIVATE },
+  };
+}
+
+async function cargo({ env, home }: Runner): Promise<Found> {
+  const folder = env.CARGO_HOME ?? join(home, ".cargo");
+  const file = (await tomlOf(join(folder, "config.toml"))) ?? (await tomlOf(join(folder, "config")));
+  const replacement = words(valueAt(file, "source", "crates-io", "replace-with"))[0] ?? "";
+  const [mirror] = words(
+    valueAt(file, "source", replacement, "registry") ?? valueAt(file, "registries", replacement, "index"),
+  );
+  const named = keysAt(file, "registries").flatMap((name) =>
+    words(valueAt(file, "registries", name, "index")).map((index) => ({ name, index })),
+  );
+  const tables = named.map(({ name, index }) => `[registries."${name}"]\nindex = "${index}"\n`);
+  if (mirror) tables.push(`[source.crates-io]\nreplace-with = "runner"\n[source.runner]\nregistry = "${mirror}"\n`);
+  return {
+    addresses: [mirror, ...named.map(({ index }) => index)].map((index) => index?.replace(/^sparse\+/, "")),
+    mirrors: { cargo: mirror },
+    homeFiles: { ".cargo/config.toml": tables.join("") },
+  };
+}
+
+/** Less the empty values, and the user name and password of every address. */
+function cleaned(values: Env = {}): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([name, value]) => (value ? [[name, value.replace(/\/\/[^/\s]*@/g, "//")]] : [])),
+  );
+}
+
+/** `key = value` lines of any section, with indented continuations. A later file wins. */
+function keyValues(files: string[]): Record<string, string> {
+  const lines = files.flatMap((file) => [
+    ...readTextOrEmpty(file)
+      .replace(/\r?\n[ \t]+(?=https?:)/g, " ")
+      .matchAll(/^[ \t]*([^\s=#;]+)[ \t]*=[ \t]*["']?(.*?)["']?[ \t]*$/gm),
+  ]);
+  return Object.fromEntries(lines.map(([, key, value]) => [key, value]));
+}
+
+function tomlOf(file: string): Promise<unknown> {
+  return parseToml(readTextOrEmpty(file));
+}
+
+function words(value: unknown): string[] {
+  return typeof value === "string" ? (value.match(/\S+/g) ?? []) : [];
+}

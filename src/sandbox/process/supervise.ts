@@ -1,0 +1,60 @@
+import { finished } from "node:stream/promises";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Running } from "../sandbox.ts";
+import type { Exit, Launch } from "./launch.ts";
+import type { Output } from "./output.ts";
+
+const longestTimerMs = 2 ** 31 - 1;
+/** How long to read on after the end, should a process that could not be found still hold the pipes. */
+const drainMs = 1000;
+
+/** Reads a process, and stops it when it is due. It returns once all that the process started is gone. */
+export async function supervise(
+  running: Running,
+  launch: Launch,
+  output: Output,
+  graceMs: number,
+): Promise<Pick<Exit, "ending" | "code">> {
+  let stoppedAs: "timed-out" | "stopped" | undefined;
+  let grace: NodeJS.Timeout | undefined;
+  const stop = (reason: "timed-out" | "stopped"): void => {
+    if (stoppedAs) return;
+    stoppedAs = reason;
+    running.terminate();
+    grace = setTimeout(running.kill, graceMs);
+  };
+  const abort = (): void => stop("stopped");
+  const watchdog = setTimeout(stop, Math.min(launch.timeoutMs, longestTimerMs), "timed-out");
+  launch.signal.addEventListener("abort", abort);
+  if (launch.signal.aborted) abort();
+
+  const { stdout, stderr } = running.child;
+  const listenerErrors: unknown[] = [];
+  const drained = (["stdout", "stderr"] as const).map((name) => {
+    const stream = running.child[name]?.setEncoding("utf8").on("data", (chunk: string) => {
+      try {
+        if (listenerErrors.length === 0) output.write(name, chunk);
+      } catch (error) {
+        listenerErrors.push(error);
+        abort();
+      }
+    });
+    return stream && finished(stream).catch(() => {});
+  });
+
+  try {
+    const { started, code } = await running.ended.finally(() => {
+      clearTimeout(watchdog);
+      clearTimeout(grace);
+      launch.signal.removeEventListener("abort", abort);
+    });
+    const ending = stoppedAs ?? (started ? "exited" : "not-started");
+    // A listener may still fail while the rest is read, and there is nothing left to stop.
+    stoppedAs ??= "stopped";
+    await Promise.race([Promise.all(drained), delay(drainMs, undefined, { ref: false })]);
+    if (listenerErrors.length > 0) throw listenerErrors[0];
+    return { ending, code: ending === "exited" ? code : null };
+  } finally {
+    for (const stream of [stdout, stderr]) stream?.destroy();
+  }
+}

@@ -1,0 +1,65 @@
+import { loadOperatorSettings } from "../config/operator.ts";
+import { createActionsGitHub, readActionsJob } from "../github/action.ts";
+import { readDelivery } from "../github/delivery.ts";
+import { createDriver, startDriving } from "../orchestrator/runtime/driver.ts";
+import { runsOf } from "../orchestrator/runtime/runs.ts";
+import { announceRunner, startRunner } from "../runner/start-runner.ts";
+import type { Store } from "../store/store.ts";
+import { plainLog } from "../util/log.ts";
+import { stopRequested } from "../util/signals.ts";
+import { forTerminal } from "../util/text.ts";
+import type { Worker } from "../util/workers.ts";
+import { auditKeysOf, openServices, serviceLauncher } from "./services.ts";
+
+/** `divisi action`: a server and a runner for as long as one event takes. Gives the exit status. */
+export async function handleEvent(): Promise<number> {
+  // No `.env` is read: the working directory may be a checkout.
+  const settings = loadOperatorSettings({ env: process.env });
+  const job = await readActionsJob(settings.env);
+  const stopping = new AbortController();
+  stopRequested().then(() => stopping.abort());
+  let errors = 0;
+  const log = plainLog("info", (line, isError) => {
+    if (isError) errors += 1;
+    report(line);
+  });
+
+  await using machine = await openServices(settings, log, false);
+  const { store, owner } = machine;
+  const driver = createDriver(machine, auditKeysOf(machine), () => github.forge);
+  const launcher = await serviceLauncher(machine);
+  const github = await createActionsGitHub({ ...machine, runs: runsOf(driver) }, job);
+  const touched = new Set<string>();
+  using _watching = store.onRunChanged((run) => touched.add(run));
+  const workers: Worker[] = [
+    await announceRunner(machine, owner, launcher),
+    await startDriving(driver, store.queue()),
+    await github.start(),
+    await startRunner(driver, owner, launcher, store.queue()),
+  ];
+  try {
+    await github.finished(stopping.signal);
+  } finally {
+    // Actions kills a cancelled job within seconds. The next job goes on from the store.
+    for (const worker of workers.toReversed()) await worker.stop(0);
+  }
+  const wentWell = await summarise(store, [...touched]);
+  return wentWell && errors === 0 && !stopping.signal.aborted ? 0 : 1;
+}
+
+async function summarise(store: Store, runs: string[]): Promise<boolean> {
+  if (runs.length === 0) console.log("No run was started or changed.");
+  let wentWell = true;
+  for (const id of runs) {
+    const status = (await store.runs.get(id))?.status;
+    const pull = (await readDelivery(store, id))?.pull;
+    console.log(`Run ${id}: ${status}${pull ? `, in pull request ${pull}` : ""}.`);
+    if (status === "failed" || status === "partial") wentWell = false;
+  }
+  return wentWell;
+}
+
+/** On one line, and with neither form of a workflow command, since Actions obeys those in a job's output. */
+function report(line: string): void {
+  console.error(`divisi: ${forTerminal(line).replaceAll("\n", " ").replaceAll("##[", "## [")}`);
+}

@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+import { formats } from "../../src/gates/reports/formats.ts";
+import type { Report } from "../../src/orchestrator/core/model/gate.ts";
+import { gate, gatedRepository } from "../support/gates.ts";
+
+const parse = async (format: Report["format"], text: string) => (await formats[format]()).parse(text);
+const summary = (tests: { name: string; status: string }[] | null) =>
+  tests?.map(({ name, status }) => `${status} ${name}`);
+
+test("JUnit keeps nested suites, duplicates and escapes apart", async () => {
+  const xml = `<?xml version="1.0"?><testsuites><testsuite name="math"><testsuite name="empty"/>
+    <testcase classname="test" name="1 &lt; 2"/><testcase classname="test" name="1 &lt; 2"><failure/></testcase>
+    <testcase classname="pkg.A" name="007"><skipped/><system-out><![CDATA[<testcase name="no"/>]]></system-out></testcase>
+    <testcase classname="pkg.A" name="b"><error message="boom"/></testcase></testsuite></testsuites>`;
+  expect(summary(await parse("junit", xml))).toEqual([
+    "passed math > 1 < 2",
+    "failed math > 1 < 2",
+    "skipped pkg.A > 007",
+    "failed pkg.A > b",
+  ]);
+});
+
+test("a JUnit report of 20,000 tests is read whole", async () => {
+  const tests = await parse("junit", `<testsuite>${'<testcase name="a &amp; b"/>'.repeat(20_000)}</testsuite>`);
+  expect([tests.length, tests.at(-1)?.name]).toEqual([20_000, "a & b"]);
+});
+
+test("TAP gives subtests, skips and every stream of a script", async () => {
+  const first =
+    "> npm test\nTAP version 13\n# Subtest: math\n    ok 1 - adds\n    ok 2 - later # SKIP\n    1..2\nok 1 - math\n1..1\n";
+  expect(summary(await parse("tap", `${first}TAP version 13\nnot ok 1 - greets\n1..1\n`))).toEqual([
+    "passed math > adds",
+    "skipped math > later",
+    "failed greets",
+  ]);
+});
+
+test("a Go test that never ends has failed", async () => {
+  const events = [{ Action: "run", Test: "TestA" }, { Action: "fail" }].map((event) =>
+    JSON.stringify({ Package: "p", ...event }),
+  );
+  expect(summary(await parse("go-json", events.join("\n")))).toEqual(["failed p", "failed p > TestA"]);
+});
+
+test("Node's runner reports every run in a script, by file, and still prints for people", async () => {
+  const header = 'import { describe, test } from "node:test";\n';
+  const repository = await gatedRepository(
+    {
+      "package.json": '{"scripts": {"test": "node --test a.test.mjs && node --test b.test.mjs c.test.mjs"}}',
+      "a.test.mjs": `${header}describe("math", () => { test("adds", () => {}); test.skip("later", () => {}); });`,
+      "b.test.mjs": `${header}test("adds", () => {});`,
+      "c.test.mjs": "",
+    },
+    { setup: null },
+  );
+  const { list, printed } = (await repository.round()).verdict("test");
+  expect(list?.map(({ file, name, status }) => `${status} ${file} ${name}`).sort()).toEqual([
+    "passed a.test.mjs math > adds",
+    "passed b.test.mjs adds",
+    "passed c.test.mjs c.test.mjs",
+    "skipped a.test.mjs math > later",
+  ]);
+  expect(printed).toContain("✔ adds");
+});
+
+test("a gate that is red on the base is compared test by test, through its JUnit report", async () => {
+  const tests = `const { test } = require("node:test"), assert = require("node:assert"), calc = require("./calc.js");
+test('adds "two"', () => assert.equal(calc.add(2, 3), 5));
+test("halves", () => assert.equal(calc.half(8), 4));
+`;
+  const run = "node --test --test-reporter=junit --test-reporter-destination=junit.xml";
+  const repository = await gatedRepository(
+    { "calc.js": "exports.add = (a, b) => a + b;", "calc.test.js": tests },
+    { gates: [gate("test", run, { report: { format: "junit", files: "junit.xml" } })] },
+  );
+  const renamed = await repository.change({ "calc.test.js": tests.replace("adds", "sums") });
+  expect(renamed).toMatchObject({ broken: [], weakened: [], addsTests: false });
+  const unloadable = await repository.change({ "calc.js": "(" });
+  expect(unloadable).toMatchObject({ broken: [{ gate: "test", test: expect.stringContaining("adds") }], weakened: [] });
+  const dropped = await repository.change({ "calc.test.js": tests.replace(/test\("halves.*/, "") });
+  expect(dropped.weakened).toEqual([expect.stringContaining("`halves` was removed")]);
+});

@@ -1,0 +1,97 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { mayConnect } from "../../src/sandbox/network/judge.ts";
+import { createRegistries } from "../../src/sandbox/network/registries.ts";
+import { readRegistrySettings } from "../../src/sandbox/network/registry-settings.ts";
+import { scratch } from "../support/scratch.ts";
+import { exampleDefaults, standInManagers } from "../support/stand-in-tools.ts";
+
+const hostsOf = ({ urls }: { urls: URL[] }) => urls.map(({ host }) => host);
+const at = (name: string) => ({ host: `${name}.example`, port: 443 });
+
+// Only judged: nothing here is looked up or connected to.
+function runnerWith(env: Record<string, string> = {}, scripts: Record<string, string> = exampleDefaults) {
+  const [home, { PATH }] = [scratch(), standInManagers(scripts)];
+  const variables = { npm_config_globalconfig: join(home, "none"), ...env };
+  const registries = createRegistries(variables, home, { env: { PATH }, homeFiles: {} });
+  const allowed = async (...names: string[]) =>
+    (await Promise.all(names.map((name) => registries.defaultsAt(at(name))))).flat().map(({ host }) => host);
+  return { registries, allowed };
+}
+
+test("the registries that the runner's package managers are set to are handed on without credentials", async () => {
+  const home = scratch({
+    ".npmrc": `registry=https://\${NPM_HOST}/\n@acme:registry="https://scoped.example/"\n//npm.example/:_authToken=dummy`,
+    ".yarnrc.yml": "npmRegistryServer: 'https://yarn.example'\nnpmAuthToken: dummy",
+    ".config/pip/pip.conf":
+      "[global]\nindex-url = https://user:dummy@pip.example/simple\nextra-index-url =\n  https://one.example\n  https://two.example",
+    ".config/uv/uv.toml": '[[index]]\nurl = "https://uv.example/simple"\ndefault = true',
+    ".config/go/env": "GOPROXY=https://user:dummy@go.example,direct\nGOSUMDB=off",
+    ".cargo/config.toml":
+      '[source.crates-io]\nreplace-with = "own"\n[registries.own]\nindex = "sparse+https://cargo.example/"\ntoken = "dummy"',
+  });
+  const found = await readRegistrySettings(
+    { NPM_HOST: "npm.example", npm_config_globalconfig: join(home, "none") },
+    home,
+  );
+  const names = ["npm", "scoped", "yarn", "pip", "one", "two", "uv", "go", "cargo"];
+  expect(new Set(hostsOf(found))).toEqual(new Set(names.map((name) => `${name}.example`)));
+  expect(found.env).toMatchObject({
+    PIP_INDEX_URL: "https://pip.example/simple",
+    GOPROXY: "https://go.example,direct",
+  });
+  expect(found.homeFiles[".npmrc"]).toBe("registry=https://npm.example/\n@acme:registry=https://scoped.example/\n");
+  expect(found.homeFiles[".cargo/config.toml"]).toContain('registry = "sparse+https://cargo.example/"');
+  expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
+});
+
+test("a variable wins over a file, and a broken file does no harm", async () => {
+  const home = scratch({ ".npmrc": "registry=https://file.example", ".cargo/config.toml": "[[[" });
+  const hosts = hostsOf(await readRegistrySettings({ NPM_CONFIG_REGISTRY: "http://variable.example:4873" }, home));
+  expect(hosts).toContain("variable.example:4873");
+  expect(hosts).not.toContain("file.example");
+});
+
+test.each([
+  ["sums.example+0123+key", ["sums.example"]],
+  ["sums.example+0123+key https://go.example/sumdb", ["go.example"]],
+  ["off", []],
+])("GOSUMDB=%s means %j", async (GOSUMDB, hosts) => {
+  const found = await readRegistrySettings({ GOSUMDB }, scratch());
+  expect(hostsOf(found).filter((host) => host.endsWith(".example"))).toEqual(hosts);
+});
+
+test("each tool's default is allowed, on its own port, unless a mirror stands in for it", async () => {
+  const names = ["npm", "yarn", "python", "wheels", "go", "sums", "cargo"];
+  // A machine's own pip.conf would count as a mirror.
+  const plain = runnerWith({ PIP_INDEX_URL: "" });
+  expect(await plain.allowed(...names, "forge", "other")).toEqual(names.map((name) => `${name}.example`));
+  expect(await plain.registries.defaultsAt({ host: "npm.example", port: 22 })).toEqual([]);
+
+  const mirror = "https://mirror.example";
+  const mirrored = runnerWith({ npm_config_registry: mirror, PIP_INDEX_URL: mirror, GOPROXY: mirror });
+  expect(await mirrored.allowed(...names)).toEqual(["yarn.example", "sums.example", "cargo.example"]);
+});
+
+test("a default index that the operator spells out still brings the host of its files", async () => {
+  const { allowed } = runnerWith({ PIP_INDEX_URL: "https://python.example/simple" });
+  expect(await allowed("wheels")).toEqual(["wheels.example"]);
+});
+
+test("Cargo's index names its download host, once a sandbox has reached it, and opens no private address", async () => {
+  const fetched = vi
+    .spyOn(globalThis, "fetch")
+    .mockResolvedValueOnce(new Response("", { status: 503 }))
+    .mockResolvedValueOnce(Response.json({ dl: "https://crates.example/{crate}", api: "https://api.example" }));
+  onTestFinished(() => fetched.mockRestore());
+  const { registries, allowed } = runnerWith();
+  expect([await allowed("crates"), fetched.mock.calls]).toEqual([[], []]);
+
+  registries.noteReached(at("cargo"));
+  expect(await allowed("crates")).toEqual([]);
+  expect(await allowed("crates", "api")).toEqual(["crates.example"]);
+  const rules = { anyPublic: false, hosts: await registries.defaultsAt(at("crates")) };
+  const addresses = ["93.184.215.14", "10.0.0.1", "127.0.0.1"];
+  expect(addresses.map((address) => mayConnect(rules, at("crates"), address))).toEqual([true, false, false]);
+  expect(fetched.mock.calls.map(([url]) => String(url))).toEqual(Array(2).fill("https://cargo.example/config.json"));
+});

@@ -1,0 +1,99 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { print } from "../../src/cli/terminal.ts";
+import type { OperatorSettings } from "../../src/config/settings.ts";
+import { attemptsUsed, auditLogPath } from "../../src/orchestrator/core/views.ts";
+import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
+import type { Store } from "../../src/store/store.ts";
+import { messageOf } from "../../src/util/errors.ts";
+import { packageRoot } from "../../src/util/package.ts";
+import type { HostedRepository } from "../github/hosted-repository.ts";
+import type { Issue, Pull } from "../github/model/conversations.ts";
+import { story } from "./story.ts";
+
+const execute = promisify(execFile);
+
+interface Scene {
+  repository: HostedRepository;
+  issue: Issue;
+  settings: OperatorSettings;
+  store: Store;
+  folder: string;
+}
+
+/** Prints what the stand-in now shows, and gives each way in which it differs from the story. */
+export async function reportResult(scene: Scene): Promise<string[]> {
+  const { repository, issue, store } = scene;
+  const [pull] = repository.pulls();
+  const [run] = await store.runs.list();
+  if (!pull || !run)
+    return [`No pull request was opened. The issue says:\n\n${issue.comments.at(-1)?.body ?? "nothing"}`];
+
+  const commits = await repository.commits(pull);
+  const checks = repository.checks(pull);
+  section(`Pull request #${pull.number}: ${pull.title}`, asShown(pull.body));
+  section(
+    `Commits on ${pull.head.branch}`,
+    ...commits.map(({ sha, message }) => `${sha.slice(0, 7)}  ${message.split("\n")[0]}`),
+  );
+  section(
+    "Checks",
+    ...checks.map(
+      ({ name, status, conclusion, title }) => `${(conclusion ?? status).padEnd(9)}${name.padEnd(23)}${title}`,
+    ),
+  );
+  const { tasks } = await new RunReader(store).state(run.id);
+  const used = new Map(tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
+  section("Attempts", [...used].map(([id, attempts]) => `${id}: ${attempts}`).join(", "));
+  const verified = await verifyLog(scene, pull, run.id);
+
+  const conclusions = repository.conclusions(pull);
+  const expectations: [boolean, string][] = [
+    [
+      !pull.draft && pull.body.includes(`Closes #${issue.number}`),
+      "The pull request should be ready and close the issue.",
+    ],
+    [conclusions.divisi === "success", "The check `divisi` should have passed."],
+    [verified, "The audit log should verify and replay."],
+    ...Object.entries(story.attempts).map(([id, attempts]): [boolean, string] => [
+      conclusions[`divisi / ${id}`] === "success" && used.get(id) === attempts,
+      `The task \`${id}\` should have landed at attempt ${attempts}.`,
+    ]),
+  ];
+  return expectations.filter(([met]) => !met).map(([, fault]) => fault);
+}
+
+/** Checks the log as a reviewer would: with the real command, in a fresh clone of the branch. */
+async function verifyLog({ repository, settings, folder }: Scene, pull: Pull, run: string): Promise<boolean> {
+  const cwd = join(folder, "clone");
+  const { env } = settings;
+  await execute("git", ["clone", "--branch", pull.head.branch, repository.record.git.folder, cwd], { env });
+  const divisi = async (...args: string[]): Promise<{ text: string; failed: boolean }> => {
+    const command = [join(packageRoot, "dist", "divisi.js"), ...args];
+    const { text, failed } = await execute(process.execPath, command, { cwd, env }).then(
+      ({ stdout }) => ({ text: stdout, failed: false }),
+      (error: unknown) => ({ text: messageOf(error), failed: true }),
+    );
+    return { text: `$ divisi ${args.join(" ")}\n${text.trimEnd()}`, failed };
+  };
+  const log = auditLogPath(run);
+  const results = await Promise.all([
+    divisi("audit", "verify", log, "--commit", "HEAD"),
+    divisi("audit", "replay", log),
+  ]);
+  section("Audit log", results.map(({ text }) => text).join("\n\n"));
+  return !results.some(({ failed }) => failed);
+}
+
+function asShown(markdown: string): string {
+  return markdown
+    .replace(/<!--.*?-->|<\/?(details|summary)>/g, "")
+    .replace(/\n{3,}/g, "\n\n")
+    .replace(/\b([0-9a-f]{7})[0-9a-f]{33}\b/g, "$1")
+    .trim();
+}
+
+function section(heading: string, ...lines: string[]): void {
+  print(`\n${heading}\n`, lines.join("\n").replace(/^(?=.)/gm, "  "));
+}

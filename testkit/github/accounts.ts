@@ -1,0 +1,54 @@
+import { generateKeyPair, randomBytes } from "node:crypto";
+import { promisify } from "node:util";
+import type { AppManifest } from "../../src/github/setup/manifest.ts";
+import type { Repository, Role } from "./model/repository.ts";
+import type { Account, App, AppProfile, Installation, Site } from "./model/site.ts";
+
+type Directory = Pick<Site, "accounts" | "nextId">;
+
+/** The account with this login, made on first use. */
+export function accountOf(site: Directory, login: string, type: Account["type"] = "User"): Account {
+  const account = site.accounts.get(login) ?? {
+    id: site.nextId(),
+    login,
+    type: login.endsWith("[bot]") ? "Bot" : type,
+  };
+  site.accounts.set(login, account);
+  return account;
+}
+
+export function newApp(site: Directory, manifest: AppManifest, owner: Account, privateKey: string): App {
+  return {
+    ...appProfile(site, manifest.name, owner),
+    permissions: manifest.default_permissions,
+    events: manifest.default_events,
+    public: manifest.public,
+    privateKey,
+    webhookSecret: randomBytes(20).toString("hex"),
+    webhookUrl: undefined,
+  };
+}
+
+export function appProfile(site: Directory, name: string, owner: Account): AppProfile {
+  const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, "-");
+  const id = accountOf(site, `${slug}[bot]`).id + 500_000;
+  return { id, slug, name, owner, bot: accountOf(site, `${slug}[bot]`), permissions: {}, events: [] };
+}
+
+export async function newPrivateKey(): Promise<string> {
+  const { privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  return privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+}
+
+export function installationOf(repository: Repository): Installation | undefined {
+  return repository.site.installations.find(({ repositories }) => repositories.has(repository));
+}
+
+export function roleOf(repository: Repository, login: string): Role {
+  const role = repository.roles.get(login) ?? "none";
+  return role === "none" && !repository.private ? "read" : role;
+}
+
+export function emailOf({ id, login }: Account): string {
+  return `${id}+${login}@users.noreply.github.com`;
+}

@@ -1,0 +1,156 @@
+import { spawn } from "node:child_process";
+import { join } from "node:path";
+import pLimit, { type LimitFunction } from "p-limit";
+import { exitOf, type GitExit } from "../../../src/git/git.ts";
+
+/** A real bare repository, and the questions that the stand-in asks of it. */
+export class BareRepository {
+  /** Whatever moves a branch runs in here, one at a time. */
+  readonly exclusive: LimitFunction = pLimit(1);
+  private readonly commits = new Map<string, Commit>();
+
+  constructor(
+    readonly folder: string,
+    readonly env: Record<string, string>,
+  ) {}
+
+  /** The same repository, also seeing the objects of a push that is not yet accepted. */
+  withIncoming(objectsFolder: string): BareRepository {
+    return new BareRepository(this.folder, {
+      ...this.env,
+      GIT_OBJECT_DIRECTORY: objectsFolder,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: join(this.folder, "objects"),
+    });
+  }
+
+  async run(args: string[], options: RunOptions = {}): Promise<string> {
+    const { stdout, stderr, code } = await this.spawn(args, options);
+    if (code !== 0) throw new Error(`git ${args.join(" ")} failed: ${stderr}`);
+    return stdout.toString().trimEnd();
+  }
+
+  /** The output, or undefined when git fails. */
+  async attempt(args: string[], options: RunOptions = {}): Promise<Buffer | undefined> {
+    const { stdout, code } = await this.spawn(args, options);
+    return code === 0 ? stdout : undefined;
+  }
+
+  async commit(revision: string): Promise<Commit | undefined> {
+    const known = this.commits.get(revision);
+    if (known) return known;
+    const output = await this.attempt([
+      "log",
+      "-1",
+      "-z",
+      commitFormat,
+      "--end-of-options",
+      `${revision}^{commit}`,
+      "--",
+    ]);
+    const [commit] = parseCommits(output?.toString() ?? "");
+    if (commit) this.commits.set(commit.sha, commit);
+    return commit;
+  }
+
+  /** Oldest first. */
+  async log(...revisions: string[]): Promise<Commit[]> {
+    return parseCommits(await this.run(["log", "--reverse", "--topo-order", "-z", commitFormat, ...revisions, "--"]));
+  }
+
+  file(revision: string, path: string): Promise<Buffer | undefined> {
+    return this.attempt(["cat-file", "blob", `${revision}:${path}`]);
+  }
+
+  async entries(tree: string, recursive: boolean): Promise<TreeEntry[] | undefined> {
+    const output = await this.attempt(["ls-tree", "-z", "--long", ...(recursive ? ["-r", "-t"] : []), tree]);
+    if (!output) return undefined;
+    return [...output.toString().matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)\0/g)].map(
+      ([, mode = "", type = "", sha = "", size, path = ""]) => ({ mode, type, sha, size: Number(size) || 0, path }),
+    );
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    const output = await this.run(["diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", from, to]);
+    const counts = [...output.matchAll(/(?<=\0)([\d-]+)\t([\d-]+)\t[^\0]+\0/g)];
+    return [...output.matchAll(/:\d+ \d+ (\w+) (\w+) (\w)\0([^\0]+)\0/g)].map(
+      ([, before = "", after = "", letter, path = ""], index) => ({
+        path,
+        status: letter === "A" ? "added" : letter === "D" ? "removed" : "modified",
+        sha: letter === "D" ? before : after,
+        additions: Number(counts[index]?.[1]) || 0,
+        deletions: Number(counts[index]?.[2]) || 0,
+      }),
+    );
+  }
+
+  async mergeBase(one: string, other: string): Promise<string | undefined> {
+    return (await this.attempt(["merge-base", one, other]))?.toString().trim();
+  }
+
+  /** Undefined when the two conflict. */
+  async mergedTree(one: string, other: string): Promise<string | undefined> {
+    return (await this.attempt(["merge-tree", "--write-tree", one, other]))?.toString().trim();
+  }
+
+  private spawn(args: string[], { input, env }: RunOptions): Promise<GitExit> {
+    return exitOf(spawn("git", args, { env: { ...this.env, GIT_DIR: this.folder, ...env } }), { input });
+  }
+}
+
+export const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+interface RunOptions {
+  input?: string | Buffer;
+  env?: Record<string, string>;
+}
+
+export interface Identity {
+  name: string;
+  email: string;
+  date: string;
+}
+
+export interface Commit {
+  sha: string;
+  tree: string;
+  parents: string[];
+  author: Identity;
+  committer: Identity;
+  message: string;
+}
+
+export interface TreeEntry {
+  mode: string;
+  type: string;
+  sha: string;
+  size: number;
+  path: string;
+}
+
+export interface Change {
+  path: string;
+  status: "added" | "removed" | "modified";
+  sha: string;
+  additions: number;
+  deletions: number;
+}
+
+const commitFormat = "--format=%H%n%T%n%P%n%an%n%ae%n%aI%n%cn%n%ce%n%cI%n%B";
+
+function parseCommits(output: string): Commit[] {
+  const identity = ([name = "", email = "", date = ""]: string[]): Identity => ({ name, email, date });
+  return output
+    .split("\0")
+    .filter(Boolean)
+    .map((record) => {
+      const [sha = "", tree = "", parents = "", ...rest] = record.split("\n");
+      return {
+        sha,
+        tree,
+        parents: parents.split(" ").filter(Boolean),
+        author: identity(rest),
+        committer: identity(rest.slice(3)),
+        message: rest.slice(6).join("\n").trimEnd(),
+      };
+    });
+}

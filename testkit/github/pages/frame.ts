@@ -1,0 +1,13 @@
+import { type Content, html } from "../../../src/web/html.ts";
+import { plainPage, plainPageHeaders } from "../../../src/web/plain-page.ts";
+import type { Call, Reply, Route } from "../http/route.ts";
+
+export function pageRoute(pattern: string, handle: (call: Call) => Reply | Promise<Reply>): Route {
+  return { name: "page", pattern, handle };
+}
+
+/** Every page says that it is not GitHub. */
+export function standInPage(title: string, body: Content): Reply {
+  const banner = html`<strong>GitHub stand-in.</strong> This is not GitHub: it is a small imitation on your machine.`;
+  return { headers: plainPageHeaders, content: plainPage({ title: `${title} · GitHub stand-in`, banner, body }) };
+}

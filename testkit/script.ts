@@ -1,0 +1,98 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { programPath } from "../src/util/package.ts";
+
+/** What the scripted agent does in one call, in this order. */
+export interface Step {
+  /** Null deletes the file. */
+  files?: Record<string, string | null>;
+  shell?: string;
+  say?: string;
+  /** It stays until it is stopped. */
+  hang?: boolean;
+  exit?: number;
+}
+
+/** Steps by `<task>` or `<task>@<agent>`, with `(plan)` for the planner. The last step repeats. */
+export type Steps = Record<string, Step[]>;
+
+export interface ScriptedCall {
+  run: string;
+  task: string;
+  agent: string;
+  attempt: number;
+  prompt: string;
+  args: string[];
+}
+
+export const plannerKey = "(plan)";
+
+/** Stands in for a model in the demo and the tests: a `generic` agent that does as it is told here. */
+export class Script {
+  private readonly steps: Steps = {};
+
+  /** The folder must be among the sandbox's `mounts`. */
+  constructor(readonly folder: string) {
+    mkdirSync(folder, { recursive: true });
+    this.save();
+  }
+
+  /** An entry for `agents` in server.yml. */
+  settings(name: string): { adapter: string; command: string; args: string[]; modelFlag: string } {
+    return {
+      adapter: "generic",
+      command: process.execPath,
+      args: [programPath("scripted-agent"), this.folder, name],
+      modelFlag: "--model",
+    };
+  }
+
+  /** Starts a task's script afresh. Each chained call is its next attempt. */
+  on(task: string, agent?: string): Attempts {
+    const steps: Step[] = [];
+    this.steps[agent ? `${task}@${agent}` : task] = steps;
+    const does = (step: Step): Attempts => {
+      steps.push(step);
+      this.save();
+      return attempts;
+    };
+    const attempts: Attempts = {
+      does,
+      writes: (files) => does({ files }),
+      runs: (shell) => does({ shell }),
+      says: (say) => does({ say }),
+    };
+    return attempts;
+  }
+
+  /** The planner's answer. A task given by its id alone owns `<id>.txt`, which is what an unscripted task writes. */
+  proposes(tasks: (string | object)[]): void {
+    const planned = tasks.map((task) =>
+      typeof task === "string" ? { id: task, title: `Do ${task}`, files: [`${task}.txt`] } : task,
+    );
+    this.on(plannerKey).says(`Here is the plan.\n\n\`\`\`json\n${JSON.stringify({ tasks: planned })}\n\`\`\``);
+  }
+
+  /** The calls so far. Inside a sandbox they cannot be recorded. */
+  calls(task?: string): ScriptedCall[] {
+    return readCalls(this.folder).filter((call) => task === undefined || call.task === task);
+  }
+
+  private save(): void {
+    writeFileSync(join(this.folder, "draft.json"), JSON.stringify(this.steps));
+    renameSync(join(this.folder, "draft.json"), join(this.folder, "steps.json"));
+  }
+}
+
+export interface Attempts {
+  does(step: Step): Attempts;
+  writes(files: Record<string, string | null>): Attempts;
+  runs(shell: string): Attempts;
+  says(text: string): Attempts;
+}
+
+export function readCalls(folder: string): ScriptedCall[] {
+  const path = join(folder, "calls.jsonl");
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  return lines.map((line) => JSON.parse(line));
+}
