@@ -13,6 +13,7 @@ export interface GitOptions {
   input?: string | Uint8Array;
   /** Git is stopped once it has printed more than this. */
   maxBytes?: number;
+  signal?: AbortSignal;
 }
 
 export interface GitExit {
@@ -38,7 +39,7 @@ export async function quietGit(args: string[], options: GitOptions): Promise<voi
 }
 
 export function tryGit(args: string[], options: GitOptions): Promise<GitExit> {
-  return exitOf(startGit(args, options), options);
+  return exitOf(startGit(args, options), options).finally(() => options.signal?.throwIfAborted());
 }
 
 export function gitFailure(command: string | undefined, { code, stderr }: Omit<GitExit, "stdout">): Error {
@@ -56,7 +57,7 @@ export const inertConfig = {
 const inherited = /^(PATH|TMPDIR|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|(https?|all|no)_proxy)$/i;
 
 export function startGit(args: string[], options: GitOptions): ChildProcessWithoutNullStreams {
-  return spawn("git", argumentsFor(args, options), { env: environmentFor(options) });
+  return spawn("git", argumentsFor(args, options), { env: environmentFor(options), signal: options.signal });
 }
 
 function argumentsFor(args: string[], { checkout }: GitOptions): string[] {

@@ -18,6 +18,8 @@ export interface Remote {
 
 export interface Mirror {
   readonly path: string;
+  /** A view of this mirror whose git processes end when the signal aborts. Its calls then throw the signal's reason. */
+  withSignal(signal: AbortSignal): Mirror;
   /** Does nothing for commits that it has. `remote` is called only if one is missing. */
   fetch(remote: () => Promise<Remote>, commits: string[]): Promise<void>;
   /** The remote's tip of this branch, or null when there is none. */

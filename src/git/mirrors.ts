@@ -45,10 +45,14 @@ function folderName(name: string): string {
   return `${name.replace(/\W+/g, "-").slice(-40).replace(/^-/, "")}-${sha256(name).slice(0, 16)}.git`;
 }
 
-function mirrorAt(folder: string, drafts: string, openAt: (folder: string) => Promise<Mirror>): Mirror {
-  const objects = new Objects(folder);
-  const oneFetchAtATime = pLimit(1);
-
+function mirrorAt(
+  folder: string,
+  drafts: string,
+  openAt: (folder: string) => Promise<Mirror>,
+  signal?: AbortSignal,
+  objects = new Objects(folder),
+  oneFetchAtATime = pLimit(1),
+): Mirror {
   async function lacking(commits: string[]): Promise<string[]> {
     const whole = await Promise.all(commits.map((commit) => isWhole(objects, commit)));
     return commits.filter((_, index) => !whole[index]);
@@ -59,7 +63,9 @@ function mirrorAt(folder: string, drafts: string, openAt: (folder: string) => Pr
     if (missing[0] === undefined) return;
     await ensureFormat(folder, drafts, formatOf(missing[0]));
     const source = await remote();
-    await (isLocal(source) ? copyCommits(folder, source.url, missing) : fetchCommits(folder, source, missing));
+    await (isLocal(source)
+      ? copyCommits(folder, source.url, missing)
+      : fetchCommits({ folder, signal }, source, missing));
     // A pack from a local repository is whole by construction; a server may have cut the history short.
     if (isLocal(source)) for (const commit of missing) markWhole(folder, commit);
     const [absent] = await lacking(missing);
@@ -69,11 +75,12 @@ function mirrorAt(folder: string, drafts: string, openAt: (folder: string) => Pr
 
   return {
     path: folder,
+    withSignal: (next) => mirrorAt(folder, drafts, openAt, next, objects, oneFetchAtATime),
     async fetch(remote: () => Promise<Remote>, commits: string[]): Promise<void> {
       await ensureMirror(folder, drafts);
       if ((await lacking(commits)).length > 0) await oneFetchAtATime(download, remote, [...new Set(commits)]);
     },
-    remoteTip: (remote, branch) => remoteTip(folder, remote, branch),
+    remoteTip: (remote, branch) => remoteTip({ folder, signal }, remote, branch),
     has: (commit) => isWhole(objects, commit),
     revision: async (commit) => ({ commit, tree: (await objects.treeOf(commit)).id }),
     readCommit: (commit) => readCommit(objects, commit),
@@ -92,7 +99,7 @@ function mirrorAt(folder: string, drafts: string, openAt: (folder: string) => Pr
     commit: (commit) => writeCommit(objects, commit),
     bundle: (commit, without) => writeBundle(objects, commit, without),
     unbundle: (bundle) => readBundle(objects, bundle),
-    push: (remote, commit, branch) => pushCommit(folder, remote, commit, branch),
+    push: (remote, commit, branch) => pushCommit({ folder, signal }, remote, commit, branch),
     submodule: (name) => openAt(join(folder, "modules", folderName(name))),
   };
 }

@@ -1,30 +1,35 @@
 import { isAbsolute } from "node:path";
 import { Outage } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
-import { type GitExit, gitFailure, inertConfig, tryGit } from "./git.ts";
+import { type GitExit, type GitOptions, gitFailure, inertConfig, tryGit } from "./git.ts";
 import { checkedId } from "./git-folder.ts";
 import type { PushResult, Remote } from "./mirror.ts";
 
-export async function fetchCommits(folder: string, remote: Remote, commits: string[]): Promise<void> {
+export async function fetchCommits(repo: GitOptions, remote: Remote, commits: string[]): Promise<void> {
   // No ref is written, so no lock is taken.
   const options = ["--quiet", "--keep", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-  const exit = await talkTo(folder, remote, ["fetch", ...options, "--no-auto-gc"], commits.map(checkedId));
+  const exit = await talkTo(repo, remote, ["fetch", ...options, "--no-auto-gc"], commits.map(checkedId));
   if (exit.code !== 0) throw readFailure("fetch", exit);
 }
 
-export async function remoteTip(folder: string, remote: Remote, branch: string): Promise<string | null> {
+export async function remoteTip(repo: GitOptions, remote: Remote, branch: string): Promise<string | null> {
   const local = isLocal(remote) ? [`--upload-pack=${localProgram("upload-pack")}`] : [];
-  const exit = await talkTo(folder, remote, ["ls-remote", "--heads", ...local], [`refs/heads/${branch}`]);
+  const exit = await talkTo(repo, remote, ["ls-remote", "--heads", ...local], [`refs/heads/${branch}`]);
   if (exit.code !== 0) throw readFailure("ls-remote", exit);
   // The pattern also matches longer names that end with it.
   const tips = exit.stdout.toString().split("\n");
   return tips.map((line) => line.split("\t")).find(([, ref]) => ref === `refs/heads/${branch}`)?.[0] ?? null;
 }
 
-export async function pushCommit(folder: string, remote: Remote, commit: string, branch: string): Promise<PushResult> {
+export async function pushCommit(
+  repo: GitOptions,
+  remote: Remote,
+  commit: string,
+  branch: string,
+): Promise<PushResult> {
   const local = isLocal(remote) ? [`--receive-pack=${localProgram("receive-pack")}`] : [];
   const refspec = `${checkedId(commit)}:refs/heads/${branch}`;
-  const exit = await talkTo(folder, remote, ["push", "--porcelain", ...local], [refspec]);
+  const exit = await talkTo(repo, remote, ["push", "--porcelain", ...local], [refspec]);
   if (exit.code === 0) return { result: "pushed" };
 
   const verdict = /^!\t.*\t(.*)$/m.exec(exit.stdout.toString())?.[1] ?? "";
@@ -74,9 +79,9 @@ function localProgram(name: string): string {
   return ["git", ...Object.entries(config).map(([key, value]) => `-c '${key}=${value}'`), name].join(" ");
 }
 
-async function talkTo(folder: string, remote: Remote, command: string[], refs: string[]): Promise<GitExit> {
+async function talkTo(repo: GitOptions, remote: Remote, command: string[], refs: string[]): Promise<GitExit> {
   const exit = await tryGit([...command, "--", remote.url, ...refs], {
-    folder,
+    ...repo,
     env: { GIT_ALLOW_PROTOCOL: isLocal(remote) ? "file" : "http:https" },
     config: isLocal(remote) ? {} : httpConfig(remote),
   });
