@@ -1,19 +1,24 @@
-// Reads what others wrote. A text that is missing or broken reads as nothing: its own tool will say what is wrong.
+// Lenient parsing of other tools' files. A missing or broken one gives undefined: its own tool will say what is wrong.
+import { parse as toml } from "smol-toml";
+import { parse as yaml } from "yaml";
+import type { ZodType } from "zod";
 
 export function parseJson(text: string): unknown {
-  return orNothing(() => JSON.parse(text.replace(/^\uFEFF/, "")));
+  return orUndefined(() => JSON.parse(text.replace(/^\uFEFF/, "")));
 }
 
-export async function parseToml(text: string): Promise<unknown> {
-  if (text === "") return undefined;
-  const { parse } = await import("smol-toml");
-  return orNothing(() => parse(text));
+/** Null for what is missing, is not JSON, or has another shape. */
+export function parseJsonAs<Value>(schema: ZodType<Value>, text: string | Buffer | undefined): Value | null {
+  const parsed = parseJson(String(text));
+  return parsed === undefined ? null : (schema.safeParse(parsed).data ?? null);
 }
 
-export async function parseYaml(text: string): Promise<unknown> {
-  if (text === "") return undefined;
-  const { parse } = await import("yaml");
-  return orNothing(() => parse(text, { logLevel: "error" }));
+export function parseToml(text: string): unknown {
+  return text === "" ? undefined : orUndefined(() => toml(text));
+}
+
+export function parseYaml(text: string): unknown {
+  return text === "" ? undefined : orUndefined(() => yaml(text, { logLevel: "error" }));
 }
 
 export function valueAt(value: unknown, ...keys: string[]): unknown {
@@ -34,7 +39,7 @@ function isTable(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
-function orNothing(parse: () => unknown): unknown {
+function orUndefined(parse: () => unknown): unknown {
   try {
     return parse();
   } catch {

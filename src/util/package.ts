@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 
-/** Found through the package's own name, which works from `src` and from `dist` alike. */
-export const packageRoot: string = dirname(createRequire(import.meta.url).resolve("divisi/package.json"));
+/** This file lies two folders below the root, and so does its built form in `dist/chunks`. */
+export const packageRoot: string = resolve(fileURLToPath(import.meta.url), "../../..");
 
 export const programsFolder: string = join(packageRoot, "dist", "programs");
 

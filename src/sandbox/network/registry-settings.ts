@@ -160,7 +160,7 @@ function keyValues(files: string[]): Record<string, string> {
   return Object.fromEntries(lines.map(([, key, value]) => [key, value]));
 }
 
-function tomlOf(file: string): Promise<unknown> {
+function tomlOf(file: string): unknown {
   return parseToml(readTextOrEmpty(file));
 }
 
