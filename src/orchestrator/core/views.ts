@@ -1,11 +1,11 @@
 // Questions that people ask of a run. The rules, the comments, the terminal and the dashboard share the answers.
-import type { RunOutcome, TaskOutcome } from "./model/decisions.ts";
+
 import type { Verdict } from "./model/gate.ts";
+import type { RunStatus, TaskStatus } from "./model/outcomes.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
 
-export type RunStatus = RunOutcome | "planning" | "awaiting-approval" | "running";
-export type TaskStatus = TaskOutcome | "waiting" | "running" | "gating";
+export type { RunStatus, TaskStatus } from "./model/outcomes.ts"; // SHIM
 
 export function runStatus(run: RunState): RunStatus {
   if (run.outcome) return run.outcome.status;

@@ -1,13 +1,10 @@
 import * as z from "zod";
+import { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import { TaskOutline } from "./plan.ts";
 import { Route } from "./policy.ts";
 import { Digest, Failure, Revision, Sha, Time } from "./values.ts";
 
-export const TaskOutcome = z.enum(["landed", "failed", "skipped", "no-change", "dropped", "cancelled"]);
-export type TaskOutcome = z.infer<typeof TaskOutcome>;
-
-export const RunOutcome = z.enum(["succeeded", "partial", "failed", "no-change", "cancelled"]);
-export type RunOutcome = z.infer<typeof RunOutcome>;
+export { RunOutcome, TaskOutcome } from "./outcomes.ts"; // SHIM
 
 /** What the rules make of the facts. Replaying the facts gives the same decisions. */
 export const decisions = {

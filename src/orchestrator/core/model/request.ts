@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PlanOutline } from "./plan.ts";
 import { Policy } from "./policy.ts";
+import { RunKind } from "./run-kinds.ts";
 import { Digest, Revision } from "./values.ts";
 
 /** The text that a maintainer triggered on, as they could see it. Stored as a JSON blob. */
@@ -29,7 +30,7 @@ export const RunSpec = z.object({
   pull: z.number().nullable(),
   /** The blob of the `Request`. */
   request: Digest,
-  command: z.enum(["run", "plan", "retry", "drop", "fix", "auto-fix", "regate", "carry", "apply"]),
+  command: RunKind,
   by: z.string(),
   authorCanWrite: z.boolean(),
   /** Who approved the parent run's plan, when this run takes up tasks of that plan. */

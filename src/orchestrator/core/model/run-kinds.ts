@@ -1,0 +1,49 @@
+import * as z from "zod";
+
+/** What started a run. It is recorded as `command` in `run.requested`. */
+export const RunKind = z.enum(["run", "plan", "retry", "drop", "fix", "auto-fix", "regate", "carry", "apply"]);
+export type RunKind = z.infer<typeof RunKind>;
+
+/** What the rules need to know about a kind of run. */
+export const KindRules = z.object({
+  /** `never` is for a run that has no plan of its own to approve. */
+  needsApproval: z.enum(["never", "always", "by-policy"]),
+  /** The plan that it is given may be one that a planner wrote and nobody approved. */
+  reusesPlan: z.boolean(),
+  /** It may start from a commit whose set-up fails, because it repairs or undoes work. */
+  allowsBrokenSetup: z.boolean(),
+  /** Its tasks land in the plan's order, because each change was made on top of those before it. */
+  landsInOrder: z.boolean(),
+});
+export type KindRules = z.infer<typeof KindRules>;
+
+export interface RunKindTraits extends KindRules {
+  /** It may push commits to its branch. */
+  pushes: boolean;
+  /** It repairs an open pull request. */
+  repairs: boolean;
+  /** It has no tasks. Its result is the gates' verdicts on the commit that it starts from. */
+  gatesOnly: boolean;
+}
+
+const ordinary: RunKindTraits = {
+  needsApproval: "by-policy",
+  reusesPlan: false,
+  allowsBrokenSetup: false,
+  landsInOrder: false,
+  pushes: true,
+  repairs: false,
+  gatesOnly: false,
+};
+
+export const runKinds: Record<RunKind, RunKindTraits> = {
+  run: ordinary,
+  plan: { ...ordinary, needsApproval: "always" },
+  retry: { ...ordinary, reusesPlan: true },
+  drop: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true },
+  fix: { ...ordinary, allowsBrokenSetup: true, repairs: true },
+  "auto-fix": { ...ordinary, allowsBrokenSetup: true, repairs: true },
+  regate: { ...ordinary, needsApproval: "never", pushes: false, gatesOnly: true },
+  carry: { ...ordinary, needsApproval: "never", landsInOrder: true },
+  apply: { ...ordinary, needsApproval: "never", pushes: false },
+};
