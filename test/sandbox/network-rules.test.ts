@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { mayConnect, mayResolve } from "../../src/sandbox/network/judge.ts";
 import { rulesOf } from "../../src/sandbox/network/rules.ts";
 
@@ -49,4 +49,38 @@ test.each([
 
 test("a name that nothing could allow is not looked up", () => {
   expect(mayResolve(rules("registries", "*.docs.example"), at("data.elsewhere.example"))).toBe(false);
+});
+
+describe.each([
+  ...["198.18.0.1", "198.19.255.254", "192.0.2.1", "198.51.100.1", "203.0.113.1", "240.0.0.1"],
+  ...["::ffff:198.18.0.1", "2001:db8::1", "3fff::1", "2001:2::1"],
+])("where DNS answers with the reserved address %s", (address) => {
+  test("a registry and a host that is named in full are reached", () => {
+    expect(mayConnect(rules("registries"), at("mirror.example"), address)).toBe(true);
+    expect(mayConnect(rules("docs.example"), at("docs.example"), address)).toBe(true);
+    expect(mayConnect(rules("docs.example:443"), at("docs.example"), address)).toBe(true);
+  });
+
+  test("no other host or port is", () => {
+    const broad = rules("public", "registries", "*.example");
+    for (const target of [at("any.example"), at("*.example"), at(address), at("mirror.example", 22)]) {
+      expect(mayConnect(broad, target, address)).toBe(false);
+    }
+    expect(mayConnect(rules("public"), at("mirror.example"), address)).toBe(false);
+  });
+});
+
+test("a reserved address of the runner's own needs its port to be named", () => {
+  expect(mayConnect(rules("docs.example"), at("docs.example"), "198.18.0.1", ["198.18.0.1"])).toBe(false);
+});
+
+test.each(
+  [
+    ["169.254.169.254", "::ffff:169.254.169.254", "fe80::1", "168.63.129.16", "100.100.100.200", "fd00:ec2::254"],
+    ["192.0.0.192", "64:ff9b::a9fe:a9fe", "2002:a9fe:a9fe::", "2001::1", "0.0.0.0", "224.0.0.1", "255.255.255.255"],
+  ].flat(),
+)("neither a registry nor a host that is named in full may resolve to %s", (address) => {
+  expect(mayConnect(rules("registries", "mirror.example", "mirror.example:443"), at("mirror.example"), address)).toBe(
+    false,
+  );
 });

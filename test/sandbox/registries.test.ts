@@ -45,6 +45,39 @@ test("the registries that the runner's package managers are set to are handed on
   expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
 });
 
+test("the certificates that the package managers trust are handed on", async () => {
+  const home = scratch({
+    ".npmrc": "cafile=~/npm.pem",
+    ".yarnrc": 'cafile "/ca/yarn1.pem"',
+    ".yarnrc.yml": "httpsCaFilePath: /ca/yarn4.pem",
+    ".config/pip/pip.conf": "[global]\ncert = /ca/pip.pem",
+    ".config/uv/uv.toml": "native-tls = true",
+    ".cargo/config.toml": '[http]\ncainfo = "/ca/cargo.pem"',
+  });
+  const env = { NODE_EXTRA_CA_CERTS: "/ca/node.pem", npm_config_globalconfig: join(home, "none") };
+  const found = await readRegistrySettings(env, home);
+  const others = ["yarn1", "yarn4", "pip", "cargo"].map((name) => `/ca/${name}.pem`);
+  expect(found.certificates).toEqual(["/ca/node.pem", join(home, "npm.pem"), ...others]);
+  expect(found.homeFiles).toEqual({
+    ".npmrc": `cafile=${home}/npm.pem\n`,
+    ".yarnrc": 'cafile "/ca/yarn1.pem"\n',
+    ".yarnrc.yml": 'httpsCaFilePath: "/ca/yarn4.pem"\n',
+  });
+  expect(found.env).toMatchObject({
+    NODE_EXTRA_CA_CERTS: "/ca/node.pem",
+    PIP_CERT: "/ca/pip.pem",
+    UV_NATIVE_TLS: "true",
+    CARGO_HTTP_CAINFO: "/ca/cargo.pem",
+  });
+});
+
+test("a default registry may resolve to a reserved address, and a host that no tool names may not", async () => {
+  const { registries } = runnerWith();
+  const reaches = async (name: string) =>
+    mayConnect({ anyPublic: true, hosts: await registries.defaultsAt(at(name)) }, at(name), "198.18.0.1");
+  expect([await reaches("npm"), await reaches("other")]).toEqual([true, false]);
+});
+
 test("a variable wins over a file, and a broken file does no harm", async () => {
   const home = scratch({ ".npmrc": "registry=https://file.example", ".cargo/config.toml": "[[[" });
   const hosts = hostsOf(await readRegistrySettings({ NPM_CONFIG_REGISTRY: "http://variable.example:4873" }, home));
@@ -91,7 +124,7 @@ test("Cargo's index names its download host, once a sandbox has reached it, and 
   expect(await allowed("crates")).toEqual([]);
   expect(await allowed("crates", "api")).toEqual(["crates.example"]);
   const rules = { anyPublic: false, hosts: await registries.defaultsAt(at("crates")) };
-  const addresses = ["93.184.215.14", "10.0.0.1", "127.0.0.1"];
-  expect(addresses.map((address) => mayConnect(rules, at("crates"), address))).toEqual([true, false, false]);
+  const addresses = ["93.184.215.14", "198.18.0.1", "10.0.0.1", "127.0.0.1"];
+  expect(addresses.map((address) => mayConnect(rules, at("crates"), address))).toEqual([true, true, false, false]);
   expect(fetched.mock.calls.map(([url]) => String(url))).toEqual(Array(2).fill("https://cargo.example/config.json"));
 });

@@ -15,8 +15,10 @@ export function mayConnect(
 ): boolean {
   const kind = kindOf(address, ownAddresses);
   if (kind === "public") return mayResolve(rules, target);
-  // Strangers may control names under a wildcard, so only a host that is named in full may be private.
-  const exact = matching(rules, target).filter(({ host, publicOnly }) => host === target.host && !publicOnly);
+  // Strangers may control names under a wildcard, so only a host that is named in full gets further.
+  const named = matching(rules, target).filter(({ host }) => !host.startsWith("*."));
+  if (kind === "reserved" && named.length > 0) return true;
+  const exact = named.filter(({ externalOnly }) => !externalOnly);
   if (kind === "private") return exact.length > 0;
   if (kind === "runner") return exact.some(({ port }) => port !== null);
   return exact.length > 0 && bare(target.host) === address;
@@ -33,13 +35,26 @@ function matching({ hosts }: NetworkRules, target: Target): HostRule[] {
 // Clouds' metadata services that lie outside the link-local range.
 const metadataAddresses = ["168.63.129.16", "100.100.100.200", "fd00:ec2::254"];
 
-function kindOf(address: string, ownAddresses: readonly string[]): "public" | "private" | "runner" | "special" {
+/**
+ * Intercepting proxies and VPNs answer DNS queries from these ranges, which are reserved for documentation, benchmarks
+ * and future use. 192.0.0.0/24 is left out because it holds a metadata service, and so are the IPv6 ranges that embed
+ * an IPv4 address.
+ */
+const reservedRanges = [
+  ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/15", "240.0.0.0/4"],
+  ["2001:db8::/32", "3fff::/20", "2001:2::/48"],
+].flatMap((ranges) => ranges.map((range) => ipaddr.parseCIDR(range)));
+
+type AddressKind = "public" | "reserved" | "private" | "runner" | "special";
+
+function kindOf(address: string, ownAddresses: readonly string[]): AddressKind {
   if (!ipaddr.isValid(address)) return "special";
   const ip = ipaddr.process(address);
   const range = ip.range();
   if (metadataAddresses.includes(ip.toString())) return "special";
   if (range === "loopback" || ownAddresses.includes(ip.toString())) return "runner";
   if (["private", "uniqueLocal", "carrierGradeNat"].includes(range)) return "private";
+  if (range !== "broadcast" && ipaddr.subnetMatch(ip, { reserved: reservedRanges }) === "reserved") return "reserved";
   const isGlobal = ip.kind() === "ipv4" || ip.match(ipaddr.parseCIDR("2000::/3"));
   return range === "unicast" && isGlobal ? "public" : "special";
 }

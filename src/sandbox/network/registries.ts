@@ -49,7 +49,7 @@ export function createRegistries(
     if (urls.some(isTarget)) return [target];
     // A registry elsewhere must not be able to open the runner's own network.
     const isDownload = (await downloadsOf(kind)).some(isTarget);
-    return isDownload ? [{ ...target, publicOnly: !isLoopback(index.hostname) }] : [];
+    return isDownload ? [{ ...target, externalOnly: !isLoopback(index.hostname) }] : [];
   }
 
   return {

@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { keysAt, parseToml, valueAt } from "../../util/documents.ts";
 import { readTextOrEmpty } from "../../util/host-files.ts";
@@ -13,6 +13,8 @@ export interface RegistrySettings {
   env: Record<string, string>;
   /** By path within the private home. */
   homeFiles: Record<string, string>;
+  /** The certificate files and directories that `env` and `homeFiles` name. A sandbox must show them. */
+  certificates: string[];
 }
 
 type Env = OperatorSettings["env"];
@@ -20,13 +22,16 @@ type Env = OperatorSettings["env"];
 /** Reads the variables and files that the tools read. Every launch needs this, and starting each tool would delay it. */
 export async function readRegistrySettings(env: Env, home: string): Promise<RegistrySettings> {
   const config = env.XDG_CONFIG_HOME ?? join(home, ".config");
-  const all = await Promise.all([npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config })));
+  const all = await Promise.all(
+    [certificateVariables, npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config })),
+  );
   const mirrors = all.flatMap(({ mirrors = {} }) => Object.entries(mirrors));
   return {
     urls: all.flatMap(({ addresses }) => addresses.filter(isWebAddress).map((address) => new URL(address))),
     replaced: mirrors.flatMap(([kind, mirror]) => (mirror ? [kind as RegistryKind] : [])),
     env: Object.assign({}, ...all.map((found) => cleaned(found.env))),
     homeFiles: Object.assign({}, ...all.map((found) => cleaned(found.homeFiles))),
+    certificates: all.flatMap(({ certificates = [] }) => certificates.flatMap((path) => absolutePath(path) ?? [])),
   };
 }
 
@@ -41,6 +46,16 @@ interface Found {
   mirrors?: Partial<Record<RegistryKind, string>>;
   env?: Env;
   homeFiles?: Env;
+  certificates?: (string | undefined)[];
+}
+
+function certificateVariables({ env }: Runner): Found {
+  const names = [
+    ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"],
+    ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"],
+  ].flat();
+  const variables = Object.fromEntries(names.map((name) => [name, env[name]]));
+  return { addresses: [], env: variables, certificates: Object.values(variables) };
 }
 
 function npm({ env, home, config }: Runner): Found {
@@ -55,29 +70,43 @@ function npm({ env, home, config }: Runner): Found {
     variables.userconfig ?? join(home, ".npmrc"),
   ];
   const settings = Object.entries({ ...keyValues(files), ...variables })
-    .filter(([key]) => /^(?:(?:@[\w.-]+:)?registry|nodedir)$/.test(key))
-    .map(([key, value = ""]) => [key, value.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? "")] as const);
+    .filter(([key]) => /^(?:(?:@[\w.-]+:)?registry|nodedir|cafile)$/.test(key))
+    .map(([key, value = ""]) => [key, value.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? "")] as const)
+    .map(([key, value]) => [key, key === "cafile" ? value.replace(/^~(?=\/)/, home) : value] as const);
   const byKey = Object.fromEntries(settings);
   return {
     addresses: [env.COREPACK_NPM_REGISTRY, ...Object.values(byKey)],
     mirrors: { npm: byKey.registry },
     env: { COREPACK_NPM_REGISTRY: env.COREPACK_NPM_REGISTRY },
     homeFiles: { ".npmrc": settings.map(([key, value]) => `${key}=${value}\n`).join("") },
+    certificates: [byKey.cafile],
   };
 }
 
 function yarn({ env, home }: Runner): Found {
-  const classic = env.YARN_REGISTRY ?? /^registry\s+"?([^"\s]+)/m.exec(readTextOrEmpty(join(home, ".yarnrc")))?.[1];
-  const modern =
-    env.YARN_NPM_REGISTRY_SERVER ??
-    /^npmRegistryServer:\s*["']?([^"'\s]+)/m.exec(readTextOrEmpty(join(home, ".yarnrc.yml")))?.[1];
+  const [classicFile, modernFile] = [
+    readTextOrEmpty(join(home, ".yarnrc")),
+    readTextOrEmpty(join(home, ".yarnrc.yml")),
+  ];
+  const setting = (text: string, key: string): string | undefined =>
+    new RegExp(`^${key}[:\\s]\\s*["']?([^"'\\s]+)`, "m").exec(text)?.[1];
+  const classic = {
+    registry: env.YARN_REGISTRY ?? setting(classicFile, "registry"),
+    cafile: absolutePath(env.YARN_CAFILE ?? setting(classicFile, "cafile")),
+  };
+  const modern = {
+    npmRegistryServer: env.YARN_NPM_REGISTRY_SERVER ?? setting(modernFile, "npmRegistryServer"),
+    httpsCaFilePath: absolutePath(env.YARN_HTTPS_CA_FILE_PATH ?? setting(modernFile, "httpsCaFilePath")),
+  };
+  const format = (settings: Env, separator: string): string =>
+    Object.entries(settings)
+      .map(([key, value]) => (value ? `${key}${separator}"${value}"\n` : ""))
+      .join("");
   return {
-    addresses: [classic, modern],
-    mirrors: { yarn: modern },
-    homeFiles: {
-      ".yarnrc": classic && `registry "${classic}"\n`,
-      ".yarnrc.yml": modern && `npmRegistryServer: "${modern}"\n`,
-    },
+    addresses: [classic.registry, modern.npmRegistryServer],
+    mirrors: { yarn: modern.npmRegistryServer },
+    homeFiles: { ".yarnrc": format(classic, " "), ".yarnrc.yml": format(modern, ": ") },
+    certificates: [classic.cafile, modern.httpsCaFilePath],
   };
 }
 
@@ -86,6 +115,7 @@ function pip({ env, home, config }: Runner): Found {
   const settings = keyValues([...files, env.PIP_CONFIG_FILE ?? ""]);
   const index = env.PIP_INDEX_URL ?? settings["index-url"] ?? settings.index_url;
   const extra = env.PIP_EXTRA_INDEX_URL ?? settings["extra-index-url"] ?? settings.extra_index_url;
+  const certificate = env.PIP_CERT ?? absolutePath(settings.cert);
   return {
     addresses: [index, ...words(extra)],
     mirrors: { python: index },
@@ -93,7 +123,9 @@ function pip({ env, home, config }: Runner): Found {
       PIP_INDEX_URL: index,
       PIP_EXTRA_INDEX_URL: extra,
       PIP_TRUSTED_HOST: env.PIP_TRUSTED_HOST ?? settings["trusted-host"],
+      PIP_CERT: certificate,
     },
+    certificates: [certificate],
   };
 }
 
@@ -106,9 +138,11 @@ async function uv({ env, config }: Runner): Promise<Found> {
       .flatMap((entry) => words(valueAt(entry, "url")));
   const index = env.UV_DEFAULT_INDEX ?? env.UV_INDEX_URL ?? urlsOf(true)[0] ?? words(valueAt(file, "index-url"))[0];
   const extra = env.UV_INDEX ?? env.UV_EXTRA_INDEX_URL ?? urlsOf(false).join(" ");
+  // Without it, uv trusts only the certificates that it was built with.
+  const nativeTls = env.UV_NATIVE_TLS ?? (valueAt(file, "native-tls") === true ? "true" : undefined);
   return {
     addresses: [index, ...words(extra).map((entry) => entry.replace(/^[\w-]+=/, ""))],
-    env: { UV_DEFAULT_INDEX: index, UV_INDEX: extra },
+    env: { UV_DEFAULT_INDEX: index, UV_INDEX: extra, UV_NATIVE_TLS: nativeTls },
   };
 }
 
@@ -136,11 +170,18 @@ async function cargo({ env, home }: Runner): Promise<Found> {
   );
   const tables = named.map(({ name, index }) => `[registries."${name}"]\nindex = "${index}"\n`);
   if (mirror) tables.push(`[source.crates-io]\nreplace-with = "runner"\n[source.runner]\nregistry = "${mirror}"\n`);
+  const certificate = env.CARGO_HTTP_CAINFO ?? absolutePath(valueAt(file, "http", "cainfo"));
   return {
     addresses: [mirror, ...named.map(({ index }) => index)].map((index) => index?.replace(/^sparse\+/, "")),
     mirrors: { cargo: mirror },
     homeFiles: { ".cargo/config.toml": tables.join("") },
+    env: { CARGO_HTTP_CAINFO: certificate },
+    certificates: [certificate],
   };
+}
+
+function absolutePath(value: unknown): string | undefined {
+  return typeof value === "string" && isAbsolute(value) ? value : undefined;
 }
 
 /** Less the empty values, and the user name and password of every address. */

@@ -8,7 +8,8 @@ export interface Target {
 export interface HostRule {
   host: string;
   port: number | null;
-  publicOnly?: boolean;
+  /** Refuses private addresses and the runner itself. */
+  externalOnly?: boolean;
 }
 
 /** What a process may reach. */

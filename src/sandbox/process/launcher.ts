@@ -1,5 +1,4 @@
 import { homedir } from "node:os";
-import { isAbsolute } from "node:path";
 import type { Folders } from "../../adapters/invocation.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { isWithin, realPathOrNull } from "../../util/host-files.ts";
@@ -30,16 +29,6 @@ export interface LauncherOptions {
   graceMs?: number;
 }
 
-const certificateVariables = [
-  "SSL_CERT_FILE",
-  "SSL_CERT_DIR",
-  "NODE_EXTRA_CA_CERTS",
-  "REQUESTS_CA_BUNDLE",
-  "CURL_CA_BUNDLE",
-  "PIP_CERT",
-  "GIT_SSL_CAINFO",
-  "CARGO_HTTP_CAINFO",
-];
 const mostBlockedHosts = 20;
 
 export async function createLauncher(options: LauncherOptions): Promise<Launcher> {
@@ -50,7 +39,6 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     ...hidden,
     ...hidden.flatMap((path) => realPathOrNull(path) ?? []),
   ]);
-  const certificates = pick(settings.env, certificateVariables);
   const sandbox = await chooseSandbox(settings, { locate: toolchains.locate, hidden, warn: options.warn });
   const registries = createRegistries(settings.env, operatorHome, toolchains);
 
@@ -60,7 +48,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     const startedAt = performance.now();
     const grants = settings.grants(launch.repository);
     const granted = pick(settings.env, grants.env[phase]);
-    const { urls, env: registryVariables, homeFiles } = await registries.settings();
+    const { urls, env: registryVariables, homeFiles, certificates } = await registries.settings();
     furnishHome(place.home, { ".gitconfig": gitConfig, ...toolchains.homeFiles, ...homeFiles });
 
     const inside = sandbox.inside(place);
@@ -87,7 +75,6 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         TMPDIR: inside.tmp,
         // Node's own fetch ignores the proxy without it.
         ...(reach.some(({ hostname }) => !isLoopback(hostname)) && { NODE_USE_ENV_PROXY: "1" }),
-        ...certificates,
         ...toolchains.env,
         ...registryVariables,
         ...granted,
@@ -96,7 +83,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
       },
       shown: [
         ...toolchains.shown,
-        ...Object.values(certificates).filter(isAbsolute),
+        ...certificates,
         ...grants.mounts,
         ...[program, ...helpers].flatMap((found) => found?.shown ?? []),
         programsFolder,
