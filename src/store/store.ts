@@ -127,6 +127,11 @@ export interface RecordTable {
   /** Null when there is none. */
   get(kind: string, key: string): Promise<unknown>;
   put(kind: string, key: string, value: unknown): Promise<void>;
+  /**
+   * Stores what `change` makes of the value (null when there is none), and returns that. Other updates of the record
+   * wait until the transaction ends. `change` may be called again, like any transaction's work.
+   */
+  update<Value>(kind: string, key: string, change: (value: unknown) => Value): Promise<Value>;
   delete(kind: string, key: string): Promise<void>;
   /** In the order of their keys. */
   list(kind: string, keyPrefix?: string): Promise<{ key: string; value: unknown }[]>;

@@ -22,6 +22,15 @@ export function recordTable({ db, write }: Session): RecordTable {
       );
     },
 
+    update: (kind, key, change) =>
+      write(async (transaction) => {
+        await transaction.lock(`record:${kind}:${key}`);
+        const records = recordTable(transaction);
+        const value = change(await records.get(kind, key));
+        await records.put(kind, key, value);
+        return value;
+      }),
+
     async delete(kind: string, key: string): Promise<void> {
       await write((transaction) =>
         transaction.db.deleteFrom("records").where("kind", "=", kind).where("key", "=", key).execute(),
