@@ -1,8 +1,7 @@
 import type { Driver } from "../orchestrator/runtime/driver.ts";
 import { type Route, requestPath } from "../util/http.ts";
-import { isAdmin } from "./access.ts";
-import { missingPage, type Page, pageHeaders, render } from "./frame.ts";
-import { logIn, loginPage } from "./login.ts";
+import { isAdmin, logIn, loginPage } from "./auth.ts";
+import { notFoundPage, type Page, pageHeaders, renderPage } from "./layout.ts";
 import { auditPage } from "./pages/audit.ts";
 import { runPage } from "./pages/run.ts";
 import { runnersPage } from "./pages/runners.ts";
@@ -10,12 +9,12 @@ import { runsPage } from "./pages/runs.ts";
 import { spendPage } from "./pages/spend.ts";
 import { workPage } from "./pages/work.ts";
 
-type Maker = (driver: Driver, parts: string[], query: URLSearchParams) => Promise<Page | null>;
+type PageHandler = (driver: Driver, params: string[], query: URLSearchParams) => Promise<Page | null>;
 
-const pages: [path: RegExp, make: Maker][] = [
-  [/^\/$/, (driver, _, query) => runsPage(driver, query)],
-  [/^\/runners$/, runnersPage],
-  [/^\/spend$/, spendPage],
+const pages: [path: RegExp, handler: PageHandler][] = [
+  [/^\/$/, ({ store }, _, query) => runsPage(store, query)],
+  [/^\/runners$/, ({ store }) => runnersPage(store)],
+  [/^\/spend$/, ({ store }) => spendPage(store)],
   [/^\/runs\/([\w-]+)$/, (driver, [run = ""]) => runPage(driver, run)],
   [/^\/runs\/([\w-]+)\/audit$/, (driver, [run = ""]) => auditPage(driver, run)],
   [/^\/runs\/([\w-]+)\/work\/([\w.:-]+)$/, (driver, [run = "", work = ""]) => workPage(driver, run, work)],
@@ -26,8 +25,8 @@ export function dashboardRoute(driver: Driver): Route {
   const token = driver.settings.env.DIVISI_ADMIN_TOKEN;
   return async (request, response) => {
     const path = requestPath(request);
-    const [pattern, make] = pages.find(([candidate]) => candidate.test(path)) ?? [];
-    if (!token || !pattern || !make) return false;
+    const [pattern, handler] = pages.find(([candidate]) => candidate.test(path)) ?? [];
+    if (!token || !pattern || !handler) return false;
 
     if (request.method === "POST") await logIn(driver, token, request, response);
     else if (request.method !== "GET" && request.method !== "HEAD")
@@ -35,8 +34,8 @@ export function dashboardRoute(driver: Driver): Route {
     else if (!isAdmin(request, token)) response.writeHead(401, pageHeaders).end(loginPage(false));
     else {
       const query = new URLSearchParams(request.url?.slice(path.length));
-      const page = await make(driver, pattern.exec(path)?.slice(1) ?? [], query);
-      response.writeHead(page ? 200 : 404, pageHeaders).end(render(page ?? missingPage));
+      const page = await handler(driver, pattern.exec(path)?.slice(1) ?? [], query);
+      response.writeHead(page ? 200 : 404, pageHeaders).end(renderPage(page ?? notFoundPage));
     }
     return true;
   };

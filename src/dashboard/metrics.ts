@@ -1,15 +1,15 @@
-import type { Registry } from "prom-client";
+import { Counter, Gauge, Registry } from "prom-client";
 import type { InstallationFigures } from "../github/api/client.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { Driver } from "../orchestrator/runtime/driver.ts";
 import type { Store } from "../store/store.ts";
 import { type Route, requestPath } from "../util/http.ts";
-import { isAdmin } from "./access.ts";
+import { isAdmin } from "./auth.ts";
 
 type Labels = Record<string, string | number>;
-type Sample = [name: keyof typeof helps, labels: Labels, value: number];
+type Sample = [name: keyof typeof helpTexts, labels: Labels, value: number];
 
-const helps = {
+const helpTexts = {
   divisi_jobs: "Jobs in the queue",
   divisi_runners: "Runners that are alive",
   divisi_runs: "Runs in the store",
@@ -22,22 +22,26 @@ const helps = {
   divisi_gate_seconds_total: "Time spent in gates since the server started",
 };
 
-/** Prometheus figures. Repositories are named only to someone who gives the admin token. */
+/** Prometheus metrics. Repositories are named only to someone who gives the admin token. */
 export function metricsRoute({ store, settings }: Driver, limits: () => InstallationFigures[]): Route {
-  const counted = eventCounter(store);
+  const eventTotals = eventCounter(store);
   return async (request, response) => {
     if (requestPath(request) !== "/metrics") return false;
-    const named = isAdmin(request, settings.env.DIVISI_ADMIN_TOKEN);
-    const samples = [...(await storeSamples(store, named)), ...limits().flatMap(limitSamples), ...(await counted())];
-    const registry = await registryOf(samples);
+    const withRepositories = isAdmin(request, settings.env.DIVISI_ADMIN_TOKEN);
+    const samples = [
+      ...(await storeSamples(store, withRepositories)),
+      ...limits().flatMap(limitSamples),
+      ...(await eventTotals()),
+    ];
+    const registry = buildRegistry(samples);
     response.writeHead(200, { "content-type": registry.contentType }).end(await registry.metrics());
     return true;
   };
 }
 
-async function storeSamples(store: Store, named: boolean): Promise<Sample[]> {
+async function storeSamples(store: Store, withRepositories: boolean): Promise<Sample[]> {
   const spend = await store.spend.summary(new Date().toISOString().slice(0, 10));
-  const where = (repository: string): Labels => (named ? { repository } : {});
+  const repositoryLabel = (repository: string): Labels => (withRepositories ? { repository } : {});
   return [
     ...(await store.jobs.counts()).flatMap(({ lane, active, due, waiting }) =>
       Object.entries({ active, due, later: waiting - due }).map(
@@ -46,10 +50,14 @@ async function storeSamples(store: Store, named: boolean): Promise<Sample[]> {
     ),
     ["divisi_runners", {}, (await store.runners.live()).length],
     ...(await store.runs.countByStatus()).map(
-      ({ repository, status, count }): Sample => ["divisi_runs", { status, ...where(repository) }, count],
+      ({ repository, status, count }): Sample => ["divisi_runs", { status, ...repositoryLabel(repository) }, count],
     ),
     ...spend.map(
-      ({ repository, agent, usd }): Sample => ["divisi_spend_today_usd", { agent, ...where(repository) }, usd],
+      ({ repository, agent, usd }): Sample => [
+        "divisi_spend_today_usd",
+        { agent, ...repositoryLabel(repository) },
+        usd,
+      ],
     ),
   ];
 }
@@ -63,7 +71,7 @@ function limitSamples({ installation, writesLastHour, remaining, pausedForMs }: 
   ];
 }
 
-/** Counts at each scrape what the runs that changed have added, so that counting costs a run nothing. */
+/** Counts the new events of changed runs at each scrape, so that counting never slows a run. */
 function eventCounter(store: Store): () => Promise<Sample[]> {
   const startedAt = new Date().toISOString();
   const [changed, read, totals] = [new Set<string>(), new Map<string, number>(), new Map<string, Sample>()];
@@ -98,10 +106,9 @@ function eventSamples({ type, data }: RunEvent): Sample[] {
   ]);
 }
 
-async function registryOf(samples: Sample[]): Promise<Registry> {
-  const { Counter, Gauge, Registry } = await import("prom-client");
+function buildRegistry(samples: Sample[]): Registry {
   const registry = new Registry();
-  for (const [name, help] of Object.entries(helps)) {
+  for (const [name, help] of Object.entries(helpTexts)) {
     const own = samples.filter(([sampled]) => sampled === name);
     const options = { name, help, labelNames: Object.keys(own[0]?.[1] ?? {}), registers: [registry] };
     const metric = name.endsWith("_total") ? new Counter(options) : new Gauge(options);

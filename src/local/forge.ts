@@ -20,12 +20,12 @@ export function localForge({ signing }: OperatorSettings): Forge {
   };
 }
 
-/** Tells repositories apart in a public log without giving their paths away. */
+/** Tells repositories apart in a public log without revealing their paths. */
 export function localRepositoryName(root: string): string {
   return `local/${basename(root).replace(/[^\w.-]/g, "_")}-${sha256(root).slice(0, 12)}`;
 }
 
-/** Leaves a sealed run's branch in its repository, and gives the head. Null when there is nothing to leave. */
+/** Pushes a sealed run's branch to its repository, and returns the head. Null when there is nothing to push. */
 export async function publishLocally(store: Store, runs: Runs, run: RunRow): Promise<string | null> {
   const head = hasCommitsToPublish(await runs.state(run.id)) ? await runs.sealedCommit(run.id) : null;
   if (head) {

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { Command } from "commander";
+import type { Command } from "commander";
 import { expect, test } from "vitest";
-import { commands } from "../../src/cli/commands/index.ts";
-import { screen } from "../../src/cli/watch/screen.ts";
+import { renderScreen } from "../../src/cli/commands/live.ts";
+import { createProgram } from "../../src/cli/main.ts";
 import { localProject } from "../support/local.ts";
 import { waitFor } from "../support/waiting.ts";
 
@@ -48,11 +48,10 @@ test("a watcher ends quietly when its reader has gone, as behind `| head`", asyn
   }
 });
 
-test("every command's help has an example", () => {
-  const program = new Command();
-  for (const define of commands) define(program, () => {});
+test("every command's help has an example", async () => {
+  const program = await createProgram(undefined, () => {});
   const all = program.commands.flatMap((command) => [command, ...command.commands]);
-  const helpOf = (command: Command) => {
+  const helpText = (command: Command) => {
     let help = "";
     command
       .configureOutput({
@@ -65,12 +64,12 @@ test("every command's help has an example", () => {
   };
   expect(all.length).toBeGreaterThan(15);
   expect(
-    all.filter((command) => !/Example:\n.*divisi /.test(helpOf(command))).map((command) => command.name()),
+    all.filter((command) => !/Example:\n.*divisi /.test(helpText(command))).map((command) => command.name()),
   ).toEqual([]);
 });
 
 test("`live` keeps its summary and the newest lines within a small terminal, and wraps none", () => {
-  const drawn = screen(["summary"], ["old", "two\nlines", "a line that is too long"], { rows: 5, columns: 11 });
+  const drawn = renderScreen(["summary"], ["old", "two\nlines", "a line that is too long"], { rows: 5, columns: 11 });
 
   expect(stripVTControlCharacters(drawn)).toBe("summary\n\ntwo lines\na line tha\n");
   expect(drawn).toContain("\x1b[?7lsummary");

@@ -2,8 +2,8 @@ import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openInBrowser } from "../../src/cli/browser.ts";
-import { followProgress } from "../../src/cli/local/progress.ts";
 import { say } from "../../src/cli/terminal.ts";
+import { followProgress } from "../../src/local/run-feed.ts";
 import { startServer } from "../../src/server/server.ts";
 import type { Store } from "../../src/store/store.ts";
 import { messageOf } from "../../src/util/errors.ts";
@@ -75,7 +75,7 @@ export async function runDemo(keepOpen: boolean): Promise<number> {
 function followFirstRun(store: Store): Disposable {
   let progress: Disposable | undefined;
   const watch = store.onRunChanged((run) => {
-    progress ??= followProgress(store, run);
+    progress ??= followProgress(store, run, say);
   });
   return {
     [Symbol.dispose](): void {

@@ -1,10 +1,99 @@
+import pLimit from "p-limit";
+import type { Agent } from "../../adapters/agent.ts";
+import { generationOf } from "../../adapters/definition.ts";
+import { whatIsIgnored } from "../../adapters/ignored.ts";
+import { toolPath } from "../../adapters/installation.ts";
+import { loadAgents } from "../../adapters/registry.ts";
+import { type AgentStatus, statusOf } from "../../adapters/status.ts";
+import { loadOperatorSettings } from "../../config/operator.ts";
+import type { OperatorSettings } from "../../config/settings.ts";
+import { type Identity, toolIdentities } from "../../runner/agent/identity.ts";
+import { createLauncher } from "../../sandbox/process/launcher.ts";
+import { becomeOwner } from "../../store/owner.ts";
+import { UserError } from "../../util/errors.ts";
+import { createSecrets } from "../../util/secrets.ts";
 import { type CommandDefinition, example } from "../command.ts";
+import { dotenvFolder } from "../dotenv.ts";
+import { columns, printJson } from "../terminal.ts";
 
-export const agents: CommandDefinition = (program) => {
+export const define: CommandDefinition = (program) => {
   program
     .command("agents")
     .description("List every agent: whether it can run here, and what its adapter has been proven on")
     .option("--json", "print one JSON array")
     .addHelpText("after", example("divisi agents"))
-    .action(async (options: { json?: boolean }) => (await import("../list-agents.ts")).listAgents(options));
+    .action(listAgents);
 };
+
+async function listAgents({ json }: { json?: boolean }): Promise<void> {
+  const settings = loadOperatorSettings({ env: process.env, dotenvFolder: await dotenvFolder() });
+  const agents = await loadAgents(settings);
+  const all = agents.names().flatMap((name) => agents.find(name) ?? []);
+  const identities = await identifyInstalled(all, settings);
+  const asInstalled = (agent: Agent): Agent => ({
+    ...agent,
+    adapter: generationOf(agent.adapter, identities.get(agent)?.versionText ?? ""),
+  });
+  const rows = all.map((agent) => ({
+    ...statusOf(asInstalled(agent)),
+    version: identities.get(agent)?.version ?? null,
+  }));
+  if (json) return printJson(rows);
+
+  const chosen = agents.auto();
+  console.log(agentTable(rows));
+  for (const { name, installed, obstacle } of rows) {
+    const isWanted = installed || Object.hasOwn(settings.agents, name);
+    if (isWanted && obstacle !== null) console.log(`${name}: ${obstacle}`);
+  }
+  for (const agent of agents.usable().filter(({ automatic }) => automatic)) {
+    for (const sentence of whatIsIgnored(asInstalled(agent), { mcpServers: Object.keys(settings.mcpServers) }))
+      console.log(sentence);
+  }
+  console.log("\nCredentials: with `gateway` the agent never sees its key; with `key` it is given its own key only.");
+  console.log(
+    chosen ? `\`auto\` chooses ${chosen.name}.` : "`auto` has no agent to choose. Install one and set its key.",
+  );
+}
+
+/** Each tool runs with no key and an empty home, so none can start a login. */
+async function identifyInstalled(agents: Agent[], settings: OperatorSettings): Promise<Map<Agent, Identity>> {
+  const installed = agents.flatMap((agent) => {
+    const path = agent.adapter.versionArgs === null ? null : toolPath(agent.adapter, agent.configured);
+    return path === null ? [] : [{ agent, path }];
+  });
+  if (installed.length === 0) return new Map();
+  try {
+    using owner = becomeOwner(settings.home);
+    const launcher = await createLauncher({ settings, secrets: createSecrets(), owner: owner.id, warn: console.error });
+    const identify = toolIdentities({ launcher, settings });
+    return new Map(
+      await pLimit(4).map(
+        installed,
+        async ({ agent, path }) => [agent, await identify({ adapter: agent.adapter, command: path })] as const,
+      ),
+    );
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    console.error(`No tool was asked for its version. ${error.message}`);
+    return new Map();
+  }
+}
+
+/** `version` is that of the installed tool. */
+type AgentRow = AgentStatus & { version: string | null };
+
+function agentTable(rows: AgentRow[]): string {
+  const lines = [
+    ["AGENT", "STATE", "VERSION", "EVIDENCE", "CREDENTIALS", ""],
+    ...rows.map((row) => [
+      row.name === row.adapter ? [row.name, ...row.aliases].join(", ") : `${row.name} (${row.adapter})`,
+      row.usable ? "usable" : row.installed ? "not set up" : "not installed",
+      row.version ?? "-",
+      [row.evidence, row.evidenceVersion].filter(Boolean).join(" "),
+      row.credentials,
+      row.dormant ? "dormant" : "",
+    ]),
+  ];
+  return `${columns(lines).join("\n")}\n`;
+}

@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { packageRoot } from "../../util/package.ts";
 import { type CommandDefinition, example } from "../command.ts";
 
-export const demo: CommandDefinition = (program, exit) => {
+export const define: CommandDefinition = (program, exit) => {
   program
     .command("demo")
     .description("Take an issue to a pull request offline, with a stand-in for GitHub and a scripted agent")

@@ -1,12 +1,122 @@
+import { mkdirSync } from "node:fs";
+import { type Agents, loadAgents } from "../../adapters/registry.ts";
+import { statusOf } from "../../adapters/status.ts";
+import { loadOperatorSettings } from "../../config/operator.ts";
+import { parseRepositorySettings, readSettingsFileFrom } from "../../config/repository.ts";
+import type { OperatorSettings } from "../../config/settings.ts";
+import { usersGit } from "../../git/local-repository.ts";
+import { checkApp } from "../../github/setup/health.ts";
+import { createLauncher } from "../../sandbox/process/launcher.ts";
+import { openStore } from "../../store/open.ts";
+import { asWarning, type Finding, finding } from "../../util/finding.ts";
+import { createSecrets } from "../../util/secrets.ts";
+import { requireFreeSpace } from "../../worktrees/leftovers.ts";
+import { checkoutRoot } from "../checkout.ts";
 import { type CommandDefinition, example } from "../command.ts";
+import { dotenvFolder } from "../dotenv.ts";
+import { columns, print, printJson } from "../terminal.ts";
 
-export const doctor: CommandDefinition = (program, exit) => {
+export const define: CommandDefinition = (program, exit) => {
   program
     .command("doctor")
     .description("Check this machine, the settings, the App and the agents. It spends nothing")
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("divisi doctor"))
-    .action(async ({ json = false }: { json?: boolean }) =>
-      exit(await (await import("../doctor/doctor.ts")).doctor(json)),
-    );
+    .action(async ({ json = false }: { json?: boolean }) => exit(await doctor(json)));
 };
+
+async function doctor(json: boolean): Promise<number> {
+  const checks = await runChecks();
+  const ok = checks.every(({ status }) => status !== "failed");
+  const rows = checks.flatMap(({ name, status, detail, remedy }) => [
+    [status, name, detail],
+    ...(remedy ? [["", "", `→ ${remedy}`]] : []),
+  ]);
+  if (json) printJson({ ok, checks });
+  else print(...columns(rows));
+  return ok ? 0 : 1;
+}
+
+/** The checks that need the operator's settings are skipped when those cannot be read. */
+async function runChecks(): Promise<Finding[]> {
+  let settings: OperatorSettings | undefined;
+  let agents: Agents | undefined;
+  const basics: Finding[] = [
+    // An older Node is refused before any command starts.
+    { name: "Node", status: "ok", detail: process.version, remedy: null },
+    await finding("git", "Install git 2.39 or later.", gitVersion),
+    await finding("settings", "Correct server.yml or the environment.", async () => {
+      settings = loadOperatorSettings({ env: process.env, dotenvFolder: await dotenvFolder() });
+      agents = await loadAgents(settings);
+      const file = readSettingsFileFrom(await checkoutRoot().catch(() => "."));
+      if (file) parseRepositorySettings(file.file, file.content);
+      return `The operator's settings${file ? ` and ${file.file}` : ""} are valid.`;
+    }),
+  ];
+  if (!settings) return basics;
+  return [
+    ...basics,
+    ...(await checkMachine(settings)),
+    ...(await checkGitHub(settings)),
+    ...(agents ? checkAgents(agents, settings) : []),
+  ];
+}
+
+async function gitVersion(): Promise<string> {
+  const [version = "", major, minor] =
+    /(\d+)\.(\d+)\S*/.exec((await usersGit(".", ["--version"])).stdout.toString()) ?? [];
+  if (Number(major) > 2 || Number(minor) >= 39) return version;
+  throw new Error(`Git ${version} is too old.`);
+}
+
+async function checkMachine(settings: OperatorSettings): Promise<Finding[]> {
+  const { home, databaseUrl } = settings;
+  const disk = await finding("disk", "Set DIVISI_HOME to a folder that this user can write.", async () => {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    requireFreeSpace(home);
+    return `${home} has room.`;
+  });
+  const sandbox = await finding(
+    "sandbox",
+    "Install bubblewrap, and take `sandbox: none` out of server.yml.",
+    async () => {
+      if (settings.sandbox === "none")
+        throw new Error("It is turned off, so agents can read and reach all that this user can.");
+      return `${(await createLauncher({ settings, secrets: createSecrets(), owner: "doctor" })).sandbox} works.`;
+    },
+  );
+  const store = await finding("store", "Check DIVISI_DATABASE_URL or DIVISI_HOME.", async () => {
+    const opened = await openStore({ home, databaseUrl, waitMs: 3000 });
+    const runs = await opened.runs.countByStatus().finally(() => opened.close());
+    return `${databaseUrl ? "PostgreSQL" : "SQLite"} opens. Runs: ${runs.reduce((sum, { count }) => sum + count, 0)}.`;
+  });
+  return [settings.sandbox === "none" ? asWarning(sandbox) : sandbox, disk, store];
+}
+
+/** Local runs and runners need no App. */
+async function checkGitHub(settings: OperatorSettings): Promise<Finding[]> {
+  const isConfigured = ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH"].some((name) => settings.env[name]);
+  return (await checkApp(settings)).map((found) => (isConfigured ? found : asWarning(found)));
+}
+
+/** An agent that the operator defined must work. One that is merely installed need not. */
+function checkAgents(agents: Agents, settings: OperatorSettings): Finding[] {
+  const defined = new Set(Object.keys(settings.agents).map((name) => agents.find(name)));
+  const all = agents.names().flatMap((name) => agents.find(name) ?? []);
+  const found = all.flatMap((agent): Finding[] => {
+    const name = `agent ${agent.name}`;
+    const { installed, obstacle } = statusOf(agent);
+    const isPresent = obstacle === null ? agent.automatic : installed && agent.adapter.command !== undefined;
+    if (!defined.has(agent) && !isPresent) return [];
+    if (obstacle === null) return [{ name, status: "ok", detail: "It has its tool and credentials.", remedy: null }];
+    return [
+      { name, status: defined.has(agent) ? "failed" : "warning", detail: "It cannot be used.", remedy: obstacle },
+    ];
+  });
+  if (found.some(({ status }) => status === "ok")) return found;
+  const remedy = "Install one and set its key, here or on a runner. `divisi agents` lists them.";
+  return [
+    ...found,
+    { name: "agents", status: settings.databaseUrl ? "warning" : "failed", detail: "None is usable here.", remedy },
+  ];
+}

@@ -1,18 +1,43 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { planToYaml } from "../../config/plan.ts";
 import { parseBudget, parseModel } from "../../config/run-options.ts";
-import { UserError } from "../../util/errors.ts";
+import { localRepository } from "../../git/local-repository.ts";
+import { publishLocally } from "../../local/forge.ts";
+import { type LocalRequest, newLocalRun } from "../../local/new-run.ts";
+import { outputExcerpts, reviewNotes } from "../../local/result.ts";
+import { runStatuses } from "../../orchestrator/core/model/outcomes.ts";
+import { Plan } from "../../orchestrator/core/model/plan.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import {
+  agentCalls,
+  auditLogPath,
+  costUsd,
+  isPlanOnly,
+  runStatus,
+  taskSummaries,
+} from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { rowOf } from "../../orchestrator/runtime/rows.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
+import { formatUsd } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
+import { carryOn, claimRun, type Local, launcherFor, openLocal } from "../local/local.ts";
+import { print, printJson, say } from "../terminal.ts";
+import { taskRows } from "../watch.ts";
 
-interface RunOptions {
-  plan?: string;
+export interface AgentOptions {
   agent?: string;
   model?: string;
   budget?: number;
-  resume?: string;
   json?: boolean;
 }
 
-export const run: CommandDefinition = (program, exit) => {
+interface RunOptions extends AgentOptions {
+  plan?: string;
+  resume?: string;
+}
+
+export const define: CommandDefinition = (program, exit) => {
   withAgentOptions(program.command("run"))
     .description("Carry out a goal on this repository's HEAD, and leave the work on a new branch")
     .argument("[goal]", "what to do")
@@ -27,7 +52,6 @@ export const run: CommandDefinition = (program, exit) => {
       }
       if (resume === undefined && options.plan === undefined)
         requireGoal(goal, "Give a goal, or a plan with --plan FILE.");
-      const { resumeLocalRun, startLocalRun } = await import("../local/run.ts");
       exit(
         await (resume === undefined
           ? startLocalRun({ command: "run", goal, ...options }, json)
@@ -36,22 +60,10 @@ export const run: CommandDefinition = (program, exit) => {
     });
 };
 
-export const plan: CommandDefinition = (program, exit) => {
-  withAgentOptions(program.command("plan"))
-    .description("Print the plan for a goal, as YAML that `divisi run --plan` reads")
-    .argument("<goal>", "what to do")
-    .addHelpText("after", example('divisi plan "Add a --verbose flag" > plan.yml'))
-    .action(async (goal: string, { json = false, ...options }: RunOptions) => {
-      requireGoal(goal, "Give a goal.");
-      const { startLocalRun } = await import("../local/run.ts");
-      exit(await startLocalRun({ command: "plan", goal, ...options }, json));
-    });
-};
-
-function withAgentOptions(command: Command): Command {
-  const agent = checkedBy((text) => text.trim() || null, "Give a name, or leave the option out.");
-  const model = checkedBy(parseModel, "Give a model's name, with no `-` in front.");
-  const budget = checkedBy(parseBudget, "Give an amount of US dollars above 0, such as 5 or 2.50.");
+export function withAgentOptions(command: Command): Command {
+  const agent = optionParser((text) => text.trim() || null, "Give a name, or leave the option out.");
+  const model = optionParser(parseModel, "Give a model's name, with no `-` in front.");
+  const budget = optionParser(parseBudget, "Give an amount of US dollars above 0, such as 5 or 2.50.");
   return command
     .option("--agent <name>", "use this agent for everything", agent)
     .option("--model <name>", "use this model", model)
@@ -59,15 +71,99 @@ function withAgentOptions(command: Command): Command {
     .option("--json", "print the result as JSON");
 }
 
-function requireGoal(goal: string | undefined, remedy: string): void {
+export function requireGoal(goal: string | undefined, remedy: string): void {
   if (!goal?.trim()) throw new UserError({ cause: "There is nothing to do.", remedy });
 }
 
-/** Has commander refuse a value that `parse` makes nothing of. */
-function checkedBy<Value>(parse: (text: string) => Value | null, remedy: string): (text: string) => Value {
+/** Makes commander reject a value for which `parse` returns null. */
+function optionParser<Value>(parse: (text: string) => Value | null, remedy: string): (text: string) => Value {
   return (text) => {
     const value = parse(text);
     if (value === null) throw new InvalidArgumentError(remedy);
     return value;
   };
+}
+
+/** Works on a new run until it ends, and returns the exit code. */
+export async function startLocalRun(request: LocalRequest, json: boolean): Promise<number> {
+  const checkout = await localRepository(process.cwd());
+  await using local = await openLocal();
+  const run = await newLocalRun(local.driver.mirrors, local.runs, checkout, request);
+  if (checkout.dirty) say("Warning: there are uncommitted changes. The run starts from HEAD, and will not see them.");
+  const launcher = await launcherFor(local, run.target);
+  using _claim = claimRun(local, run.id);
+  await local.runs.start(run);
+  say(`Run ${run.id}`);
+  return await publishAndPrint(local, run.id, await carryOn(local, run.id, launcher), json);
+}
+
+async function resumeLocalRun(id: string, json: boolean): Promise<number> {
+  await using local = await openLocal();
+  const run = await local.driver.store.runs.get(id);
+  if (run?.forge !== "local") {
+    const cause = run
+      ? `Run ${id} belongs to the server, which goes on with it by itself.`
+      : `There is no run ${id} in this DIVISI_HOME.`;
+    throw new UserError({ cause, remedy: "`divisi status` lists the runs." });
+  }
+  using _claim = claimRun(local, id);
+  say(`Run ${id}`);
+  return await publishAndPrint(local, id, await carryOn(local, id, await launcherFor(local, run.target)), json);
+}
+
+/** `run` is null after an interruption. */
+async function publishAndPrint(local: Local, id: string, run: RunState | null, json: boolean): Promise<number> {
+  const { store } = local.driver;
+  const stopEarly = (error: string): number => {
+    say(error);
+    if (json) printJson({ error, run: id });
+    return 1;
+  };
+  if (!run) return stopEarly(`Interrupted. Finished work is kept: go on with \`divisi run --resume ${id}\`.`);
+
+  for (const { title, text } of await outputExcerpts(store.blobs, run)) say(`\n${title}:\n${text}\n`);
+  for (const note of new Set(reviewNotes(run))) say(`Note: ${note}`);
+  let head: string | null;
+  try {
+    head = await publishLocally(store, local.runs, await rowOf(store, id));
+  } catch (error) {
+    return stopEarly(messageOf(error));
+  }
+  if (!isPlanOnly(run)) return printResult(run, head, json);
+
+  const outline = run.plannerCalls.at(-1)?.report?.plan;
+  if (!outline) return stopEarly(run.outcome?.reason ?? "No plan was made.");
+  const plan = await readJsonBlob(store.blobs, outline.digest, Plan);
+  if (json) printJson(plan);
+  else process.stdout.write(planToYaml(plan));
+  return 0;
+}
+
+/** Prints how a run ended, and returns the exit code. */
+function printResult(run: RunState, head: string | null, json: boolean): number {
+  const result = {
+    run: run.id,
+    status: runStatus(run),
+    reason: run.outcome?.reason ?? null,
+    branch: head && run.terms.branch,
+    head,
+    auditLog: head && auditLogPath(run.id),
+    costUsd: costUsd(agentCalls(run)),
+    tasks: taskSummaries(run),
+  };
+
+  if (json) printJson(result);
+  else {
+    const where = head
+      ? `The work is on the branch ${result.branch}, with its log in ${result.auditLog}.`
+      : "No branch was made.";
+    const lines = [
+      `Run ${run.id}: ${result.status}. ${result.reason ?? ""}`,
+      ...taskRows(run),
+      `Cost: ${formatUsd(result.costUsd)}`,
+      where,
+    ];
+    print(...lines.map((line) => line.trimEnd()));
+  }
+  return runStatuses[result.status].succeeded ? 0 : 1;
 }

@@ -3,20 +3,20 @@ import { existingKeys } from "../../audit/keys.ts";
 import { type LogSource, storedLog } from "../../audit/log-source.ts";
 import { verifyLog } from "../../audit/verify/log.ts";
 import type { Driver } from "../../orchestrator/runtime/driver.ts";
-import { type Html, html } from "../../web/html.ts";
-import type { Page } from "../frame.ts";
-import { sentence, statusTag, table } from "../parts.ts";
+import { sentence, statusTag, table } from "../components.ts";
+import { type Html, html } from "../html.ts";
+import type { Page } from "../layout.ts";
 
 export async function auditPage(driver: Driver, id: string): Promise<Page | null> {
   const log = await storedLog(driver.store, id);
   if (!log) return null;
   const { state, events, timeline } = await readHistory(log);
-  const told = new Map(timeline.map(({ line, text }) => [line, text]));
-  const status = state.seal && (await receiptStatus(driver, log));
+  const sentences = new Map(timeline.map(({ line, text }) => [line, text]));
+  const status = state.seal && (await verificationStatus(driver, log));
   const rows = events.map(({ type, at, data }, index) => [
     index + 1,
     at.slice(11, 19),
-    html`<details><summary><code>${type}</code> ${sentence(told.get(index + 1))}</summary>
+    html`<details><summary><code>${type}</code> ${sentence(sentences.get(index + 1))}</summary>
       <pre class="log">${JSON.stringify(data, null, 2)}</pre></details>`,
   ]);
   const heading = html`<p><a href="/runs/${id}">← Run ${id}</a></p><h1>Audit log</h1>
@@ -29,7 +29,7 @@ export async function auditPage(driver: Driver, id: string): Promise<Page | null
   };
 }
 
-export async function receiptStatus(
+export async function verificationStatus(
   { keys, settings }: Driver,
   log: LogSource,
 ): Promise<{ tag: Html; lines: string[] }> {
@@ -39,6 +39,6 @@ export async function receiptStatus(
     signature: "expected" as const,
   };
   const { ok, checks, notes, fault } = await verifyLog(log, trust);
-  const faults = fault ? [`${fault.line === null ? "" : `Line ${fault.line}: `}${fault.cause}`] : [];
-  return { tag: statusTag(ok ? "verified" : "failed"), lines: [...checks, ...notes, ...faults] };
+  const errors = fault ? [`${fault.line === null ? "" : `Line ${fault.line}: `}${fault.cause}`] : [];
+  return { tag: statusTag(ok ? "verified" : "failed"), lines: [...checks, ...notes, ...errors] };
 }

@@ -11,24 +11,25 @@ import {
 } from "../../orchestrator/core/views.ts";
 import { openWork } from "../../orchestrator/core/work.ts";
 import type { Driver } from "../../orchestrator/runtime/driver.ts";
-import { formatDuration, formatUsd } from "../../util/text.ts";
-import { type Content, type Html, html } from "../../web/html.ts";
-import type { Page } from "../frame.ts";
-import { taskGraph } from "../graph.ts";
-import { bar, placeOf, sentence, statusTag, table, time, toneOf } from "../parts.ts";
-import { type Span, spansOf } from "../spans.ts";
-import { receiptStatus } from "./audit.ts";
+import { clip, formatDuration, formatUsd } from "../../util/text.ts";
+import { bar, runLocation, sentence, statusTag, statusTone, table, time } from "../components.ts";
+import { type Content, type Html, html } from "../html.ts";
+import type { Page } from "../layout.ts";
+import { type Span, timelineSpans } from "../timeline.ts";
+import { verificationStatus } from "./audit.ts";
 
 export async function runPage(driver: Driver, id: string): Promise<Page | null> {
   const [row, log] = [await driver.store.runs.get(id), await storedLog(driver.store, id)];
   if (!row || !log) return null;
   const { state: run, events } = await readHistory(log);
-  const held = openWork(run).flatMap((work) => (work.kind === "wait" ? work.wait.reason : (run.delays[work.id] ?? [])));
+  const waitReasons = openWork(run).flatMap((work) =>
+    work.kind === "wait" ? work.wait.reason : (run.delays[work.id] ?? []),
+  );
   const heading = html`<h1>${row.title || id}</h1>
-    <p>${statusTag(runStatus(run))} <span class="quiet">${placeOf(run.terms)} · by ${run.terms.by} ·
+    <p>${statusTag(runStatus(run))} <span class="quiet">${runLocation(run.terms)} · by ${run.terms.by} ·
       ${time(run.startedAt)} · cost ${formatUsd(costUsd(agentCalls(run)))} ·
-      <a href="/runs/${id}/audit">audit log</a> ${run.seal && (await receiptStatus(driver, log)).tag}</span></p>
-    ${[run.outcome?.reason, ...held].map((reason) => reason && html`<p>${sentence(reason)}</p>`)}`;
+      <a href="/runs/${id}/audit">audit log</a> ${run.seal && (await verificationStatus(driver, log)).tag}</span></p>
+    ${[run.outcome?.reason, ...waitReasons].map((reason) => reason && html`<p>${sentence(reason)}</p>`)}`;
   const tasks = table(
     ["Task", "Status", "Agent?", "Gates?", "Cost"],
     run.tasks.map((task) => taskRow(run, task)),
@@ -37,7 +38,7 @@ export async function runPage(driver: Driver, id: string): Promise<Page | null> 
   const sections = [
     heading,
     html`<h2>Tasks</h2>${run.tasks.length > 1 && taskGraph(run)}${tasks}`,
-    timeline(id, spansOf(events, Date.now())),
+    timeline(id, timelineSpans(events, Date.now())),
   ];
   return { title: row.title || id, tab: "Runs", live: !run.seal, sections };
 }
@@ -53,7 +54,8 @@ function taskRow(run: RunState, task: Task): Content[] {
     statusTag(taskStatus(run, task)),
     taskAgent(task),
     verdicts.map(
-      ({ gate, result, flaky }) => html`<div class="${toneOf(result)}">${gate} ${result}${flaky && " (flaky)"}</div>`,
+      ({ gate, result, flaky }) =>
+        html`<div class="${statusTone(result)}">${gate} ${result}${flaky && " (flaky)"}</div>`,
     ),
     formatUsd(costUsd(task.attempts)),
   ];
@@ -63,7 +65,7 @@ function timeline(run: string, spans: Span[]): Html {
   const startMs = Math.min(...spans.map((span) => span.startMs));
   const totalMs = Math.max(1, ...spans.map(({ endMs }) => endMs - startMs));
   const rows = spans.map(({ work, label, status, ...span }) => {
-    const [tone, tookMs] = [toneOf(status), span.endMs - span.startMs];
+    const [tone, tookMs] = [statusTone(status), span.endMs - span.startMs];
     return bar(
       html`<span><a href="/runs/${run}/work/${work}">${label}</a> ${status !== "passed" && html`<span class="${tone}">${status}</span>`}</span>`,
       { from: (span.startMs - startMs) / totalMs, width: tookMs / totalMs, tone },
@@ -71,4 +73,38 @@ function timeline(run: string, spans: Span[]): Html {
     );
   });
   return html`<h2>Timeline</h2>${rows}`;
+}
+
+const [width, height, gapX, gapY] = [164, 48, 44, 12];
+
+/** Each task is drawn to the right of its dependencies. */
+function taskGraph(run: RunState): Html {
+  const positions = new Map<Task, { x: number; y: number }>();
+  const dependencies = (task: Task): Task[] =>
+    run.tasks.filter(({ outline }) => task.outline.needs.includes(outline.id));
+  const position = (task: Task): { x: number; y: number } => {
+    const known = positions.get(task);
+    if (known) return known;
+    const x = Math.max(1, ...dependencies(task).map((need) => position(need).x + width + gapX));
+    const next = { x, y: 1 + [...positions.values()].filter((other) => other.x === x).length * (height + gapY) };
+    positions.set(task, next);
+    return next;
+  };
+
+  const boxes = run.tasks.map((task) => {
+    const { x, y } = position(task);
+    const status = taskStatus(run, task);
+    return html`<g class="${statusTone(status)}" transform="translate(${x} ${y})"><rect width="${width}" height="${height}" rx="7"/>
+      <text x="12" y="20">${clip(task.outline.id, 19, "…")}</text><text x="12" y="37">${status}</text></g>`;
+  });
+  const lines = run.tasks.flatMap((task) =>
+    dependencies(task).map((need) => {
+      const [from, to] = [position(need), position(task)];
+      const [startY, endY, bend] = [from.y + height / 2, to.y + height / 2, to.x - gapX / 2];
+      return html`<path d="M${from.x + width} ${startY} C${bend} ${startY} ${bend} ${endY} ${to.x} ${endY} m-7 -4 l7 4 l-7 4"/>`;
+    }),
+  );
+  const extent = (axis: "x" | "y"): number => Math.max(0, ...[...positions.values()].map((point) => point[axis])) + 2;
+  return html`<div class="scroll"><svg class="graph" role="img" aria-label="The tasks and their needs, as in the table below"
+    width="${extent("x") + width}" height="${extent("y") + height}">${lines}${boxes}</svg></div>`;
 }

@@ -1,8 +1,8 @@
-import type { Driver } from "../../orchestrator/runtime/driver.ts";
 import type { Lane } from "../../store/queue.ts";
-import { html } from "../../web/html.ts";
-import type { Page } from "../frame.ts";
-import { table } from "../parts.ts";
+import type { Store } from "../../store/store.ts";
+import { table } from "../components.ts";
+import { html } from "../html.ts";
+import type { Page } from "../layout.ts";
 
 const laneNames: Record<Lane, string> = {
   inbox: "Webhooks",
@@ -12,7 +12,7 @@ const laneNames: Record<Lane, string> = {
   forge: "Writes to GitHub",
 };
 
-export async function runnersPage({ store }: Driver): Promise<Page> {
+export async function runnersPage(store: Store): Promise<Page> {
   const runners = (await store.runners.live()).map(({ name, agents, sandbox, maxAgents, maxGates }) => [
     name,
     agents.join(", "),

@@ -1,16 +1,16 @@
-import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import type { Store } from "../../store/store.ts";
 import { formatUsd } from "../../util/text.ts";
-import { html } from "../../web/html.ts";
-import type { Page } from "../frame.ts";
-import { placeOf, statusTag, table, time } from "../parts.ts";
+import { runLocation, statusTag, table, time } from "../components.ts";
+import { html } from "../html.ts";
+import type { Page } from "../layout.ts";
 
 const pageSize = 50;
 
-export async function runsPage({ store }: Driver, query: URLSearchParams): Promise<Page> {
+export async function runsPage(store: Store, query: URLSearchParams): Promise<Page> {
   const before = /^[\w-]+$/.exec(query.get("before") ?? "")?.[0];
   const runs = await store.runs.list({ before, limit: pageSize });
-  const rows = runs.map(({ id, title, status, costUsd, createdAt, ...place }) => [
-    html`<a href="/runs/${id}">${title || id}</a><br><span class="quiet">${placeOf(place)}</span>`,
+  const rows = runs.map(({ id, title, status, costUsd, createdAt, ...location }) => [
+    html`<a href="/runs/${id}">${title || id}</a><br><span class="quiet">${runLocation(location)}</span>`,
     statusTag(status),
     formatUsd(costUsd),
     time(createdAt),

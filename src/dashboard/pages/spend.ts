@@ -1,23 +1,23 @@
-import type { Driver } from "../../orchestrator/runtime/driver.ts";
+import type { Store } from "../../store/store.ts";
 import { formatUsd } from "../../util/text.ts";
-import { type Html, html } from "../../web/html.ts";
-import type { Page } from "../frame.ts";
-import { bar } from "../parts.ts";
+import { bar } from "../components.ts";
+import { type Html, html } from "../html.ts";
+import type { Page } from "../layout.ts";
 
 const days = 30;
 
-export async function spendPage({ store }: Driver): Promise<Page> {
+export async function spendPage(store: Store): Promise<Page> {
   const rows = await store.spend.summary(new Date(Date.now() - (days - 1) * 86_400_000).toISOString().slice(0, 10));
-  const by = (key: "day" | "repository" | "agent"): Html => {
+  const chart = (key: "day" | "repository" | "agent"): Html => {
     const totals = new Map<string, number>();
     for (const row of rows) totals.set(row[key], (totals.get(row[key]) ?? 0) + row.usd);
-    const most = Math.max(...totals.values()) || 1;
+    const maxUsd = Math.max(...totals.values()) || 1;
     const bars = [...totals]
       .sort(([nameA, a], [nameB, b]) => (key === "day" ? nameB.localeCompare(nameA) : b - a))
       .map(([name, usd]) =>
         bar(
           html`<span title="${name}">${name}</span>`,
-          { width: usd / most, tone: "busy" },
+          { width: usd / maxUsd, tone: "busy" },
           html`<span>${formatUsd(usd)}</span>`,
         ),
       );
@@ -33,6 +33,6 @@ export async function spendPage({ store }: Driver): Promise<Page> {
     title: "Spend",
     tab: "Spend",
     live: false,
-    sections: [heading, rows.length > 0 && [by("day"), by("repository"), by("agent")]],
+    sections: [heading, rows.length > 0 && [chart("day"), chart("repository"), chart("agent")]],
   };
 }

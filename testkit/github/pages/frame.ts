@@ -1,5 +1,5 @@
-import { type Content, html } from "../../../src/web/html.ts";
-import { plainPage, plainPageHeaders } from "../../../src/web/plain-page.ts";
+import { type Content, html } from "../../../src/dashboard/html.ts";
+import { plainPage, plainPageHeaders } from "../../../src/dashboard/plain-page.ts";
 import type { Call, Reply, Route } from "../http/route.ts";
 
 export function pageRoute(pattern: string, handle: (call: Call) => Reply | Promise<Reply>): Route {

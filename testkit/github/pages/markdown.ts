@@ -1,6 +1,6 @@
 import MarkdownIt from "markdown-it";
 import { type DefaultTreeAdapterTypes, parseFragment } from "parse5";
-import { type Content, Html, html } from "../../../src/web/html.ts";
+import { type Content, Html, html } from "../../../src/dashboard/html.ts";
 
 export const markdown = new MarkdownIt({ html: true, linkify: true });
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
+import { html } from "../../../src/dashboard/html.ts";
 import { appManifest } from "../../../src/github/setup/manifest.ts";
-import { html } from "../../../src/web/html.ts";
 import { accountOf, installationOf, newApp, newPrivateKey } from "../accounts.ts";
 import { install } from "../actions/installations.ts";
 import type { Call, Reply, Route } from "../http/route.ts";

@@ -1,5 +1,5 @@
-import { patchLines, tag } from "../../../src/web/components.ts";
-import { type Content, type Html, html } from "../../../src/web/html.ts";
+import { patchLines, tag } from "../../../src/dashboard/components.ts";
+import { type Content, type Html, html } from "../../../src/dashboard/html.ts";
 import { findRepository } from "../http/access.ts";
 import type { Call, Reply, Route } from "../http/route.ts";
 import { latestChecks } from "../json/checks.ts";

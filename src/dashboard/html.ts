@@ -1,4 +1,4 @@
-/** Markup in which every interpolated value is text, unless it is itself markup. */
+/** A template that escapes every interpolated value, unless it is itself `Html`. */
 export function html(strings: TemplateStringsArray, ...values: Content[]): Html {
   return new Html(strings.reduce((markup, string, index) => markup + render(values[index - 1]) + string));
 }

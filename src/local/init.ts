@@ -1,16 +1,15 @@
 import { lstat, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { defaults } from "../../config/defaults.ts";
-import { settingsFiles } from "../../config/repository.ts";
-import { type Detection, detectGates } from "../../gates/detect/detect.ts";
-import { workingFiles } from "../../git/local-repository.ts";
-import { messageOf, UserError } from "../../util/errors.ts";
-import { listed } from "../../util/text.ts";
+import { defaults } from "../config/defaults.ts";
+import { settingsFiles } from "../config/repository.ts";
+import { type Detection, detectGates } from "../gates/detect/detect.ts";
+import { workingFiles } from "../git/local-repository.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 
-/** `divisi init`. It looks at the working tree, so it also serves a repository that has no commit yet. */
-export async function writeSettings(folder: string): Promise<void> {
-  const { root, paths } = await workingFiles(folder);
+/** Writes a starter settings file. It reads the working tree, so it also works before the first commit. */
+export async function initRepository(directory: string): Promise<{ file: string; detected: Detection }> {
+  const { root, paths } = await workingFiles(directory);
   for (const name of settingsFiles) {
     if (await lstat(join(root, name)).catch(() => null)) {
       throw new UserError({ cause: `${name} already exists.`, remedy: "Edit it, or delete it and run this again." });
@@ -24,7 +23,7 @@ export async function writeSettings(folder: string): Promise<void> {
   const [name] = settingsFiles;
   try {
     await mkdir(dirname(join(root, name)), { recursive: true });
-    await writeFile(join(root, name), settingsText(detected), { flag: "wx" });
+    await writeFile(join(root, name), settingsTemplate(detected), { flag: "wx" });
   } catch (cause) {
     const problem = {
       cause: `${name} could not be written: ${messageOf(cause)}.`,
@@ -32,18 +31,14 @@ export async function writeSettings(folder: string): Promise<void> {
     };
     throw new UserError(problem, { cause });
   }
-  const commands = detected.gates.map(({ run }) => run);
-  console.log(`Wrote ${name}.`);
-  console.log(
-    commands.length > 0 ? `Detected gates: ${listed(commands)}.` : "No gates were detected: name yours in that file.",
-  );
+  return { file: name, detected };
 }
 
-/** What is detected stays a comment, because a command that is written down is run exactly as it is written. */
-function settingsText({ setup, gates }: Detection): string {
+/** Detected commands are commented out: a configured one runs as written, without per-test reports or cached installs. */
+function settingsTemplate({ setup, gates }: Detection): string {
   const commands = Object.fromEntries(gates.map(({ name, run }) => [name, run]));
   const commented = (settings: object): string => stringify(settings, { lineWidth: 0 }).replace(/^(?=.)/gm, "# ");
-  const gatesPart =
+  const gatesSection =
     gates.length > 0
       ? `# Divisi detects these on every run, asks the test runners for per-test results, and reuses installs where it can.
 # Uncomment both to choose your own. They then run as written, so give a test gate a \`report\` of JUnit files.
@@ -55,7 +50,7 @@ ${commented({ setup: setup?.run ?? "./install-dependencies", gates: { test: "./r
 # The label that starts a run on an issue.
 # label: ${defaults.label}
 
-${gatesPart}
+${gatesSection}
 # Who does the work, and the most that one run may spend.
 # agent: claude
 # budgetUsd: 10

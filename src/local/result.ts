@@ -1,26 +1,33 @@
-import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { decisiveAttempt, landedTasks, unpricedAgents } from "../../orchestrator/core/views.ts";
-import type { Store } from "../../store/store.ts";
-import { listed, tail } from "../../util/text.ts";
-import { say } from "../terminal.ts";
+// What a local run reports at its end, in place of a pull request.
+import type { RunState } from "../orchestrator/core/model/state.ts";
+import { decisiveAttempt, landedTasks, unpricedAgents } from "../orchestrator/core/views.ts";
+import type { Store } from "../store/store.ts";
+import { listed, tail } from "../util/text.ts";
 
-/** Says what a pull request would: the output behind each failure, and what a reviewer should look at. */
-export async function explain(store: Store, run: RunState): Promise<void> {
-  const show = async (title: string, digest: string | null | undefined): Promise<void> => {
-    const output = digest && (await store.blobs.get(digest))?.toString().trim();
-    if (output) say(`\n${title}:\n${tail(output, 3000)}\n`);
-  };
-  const setup = run.base.prepared?.setup;
-  if (setup?.ok === false) await show("Set-up printed", setup.output);
-  for (const task of run.tasks) {
-    const attempt = decisiveAttempt(task);
-    if (task.end?.status === "failed") await show(`Why ${task.outline.id} failed`, attempt?.failure?.evidence);
-    if (attempt?.report?.outcome) await show(`What ${task.outline.id} found`, attempt.report.answer);
-  }
-  for (const note of new Set(notes(run))) say(`Note: ${note}`);
+interface OutputExcerpt {
+  title: string;
+  text: string;
 }
 
-function notes(run: RunState): string[] {
+/** The output behind each failure, and the answer of each agent that reported a finding. */
+export async function outputExcerpts(blobs: Store["blobs"], run: RunState): Promise<OutputExcerpt[]> {
+  const excerpts: OutputExcerpt[] = [];
+  const add = async (title: string, digest: string | null | undefined): Promise<void> => {
+    const output = digest && (await blobs.get(digest))?.toString().trim();
+    if (output) excerpts.push({ title, text: tail(output, 3000) });
+  };
+  const setup = run.base.prepared?.setup;
+  if (setup?.ok === false) await add("Set-up printed", setup.output);
+  for (const task of run.tasks) {
+    const attempt = decisiveAttempt(task);
+    if (task.end?.status === "failed") await add(`Why ${task.outline.id} failed`, attempt?.failure?.evidence);
+    if (attempt?.report?.outcome) await add(`What ${task.outline.id} found`, attempt.report.answer);
+  }
+  return excerpts;
+}
+
+/** What a reviewer should look at. A note may repeat. */
+export function reviewNotes(run: RunState): string[] {
   const { budgetUsd, dailyBudgetUsd } = run.terms.policy;
   const unpriced = budgetUsd === null && dailyBudgetUsd === null ? [] : unpricedAgents(run);
   const attempts = run.tasks.flatMap((task) => task.attempts);

@@ -11,9 +11,9 @@ export interface Span {
   endMs: number;
 }
 
-export function spansOf(events: RunEvent[], nowMs: number): Span[] {
+export function timelineSpans(events: RunEvent[], nowMs: number): Span[] {
   const spans = new Map<string, Span>();
-  const taskOf = new Map<number, string>();
+  const taskByCandidate = new Map<number, string>();
   for (const { type, data, at } of events) {
     const atMs = Date.parse(at);
     const start = (work: string, label: string): unknown =>
@@ -25,16 +25,17 @@ export function spansOf(events: RunEvent[], nowMs: number): Span[] {
     };
 
     if (type === "run.requested") start(workId.base, "base: gates");
-    else if (type === "base.gated") end(workId.base, resultOf(data));
+    else if (type === "base.gated") end(workId.base, roundStatus(data));
     else if (type === "plan.started") start(data.work, `plan: ${data.route.agent}`);
     else if (type === "attempt.started") start(data.work, `${data.task}: ${data.route.agent}`);
     else if (type === "plan.answered" || type === "attempt.finished")
       end(data.work, data.failure ? "failed" : "passed");
     else if (type === "attempt.failed") end(data.work, "failed");
     else if (type === "agent.stopped") end(data.work, "stopped");
-    else if (type === "candidate.queued") taskOf.set(data.candidate, data.task);
-    else if (type === "gates.started") start(workId.gates(data.candidate), `${taskOf.get(data.candidate)}: gates`);
-    else if (type === "candidate.gated") end(workId.gates(data.candidate), resultOf(data));
+    else if (type === "candidate.queued") taskByCandidate.set(data.candidate, data.task);
+    else if (type === "gates.started")
+      start(workId.gates(data.candidate), `${taskByCandidate.get(data.candidate)}: gates`);
+    else if (type === "candidate.gated") end(workId.gates(data.candidate), roundStatus(data));
     else if (type === "candidate.withdrawn") end(workId.gates(data.candidate), "stopped");
     else if (type === "proof.started") start(workId.proof(data.task), `${data.task}: new tests on old code`);
     else if (type === "proof.finished") end(workId.proof(data.task), "passed");
@@ -43,6 +44,6 @@ export function spansOf(events: RunEvent[], nowMs: number): Span[] {
   return [...spans.values()];
 }
 
-function resultOf({ verdicts }: Round): Span["status"] {
+function roundStatus({ verdicts }: Round): Span["status"] {
   return verdicts.every(({ result }) => result === "passed") ? "passed" : "failed";
 }

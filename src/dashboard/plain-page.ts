@@ -1,15 +1,15 @@
 import { type Content, Html, html } from "./html.ts";
 
-export interface PageParts {
+interface PlainPage {
   title: string;
   banner: Content;
   body: Content;
-  /** Further style or script. */
+  /** Extra style or script. */
   head?: Content;
 }
 
 /** A whole page, which loads nothing and follows the reader's light or dark theme. */
-export function plainPage({ title, banner, body, head }: PageParts): string {
+export function plainPage({ title, banner, body, head }: PlainPage): string {
   return html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -1,13 +1,12 @@
 import { readFile } from "node:fs/promises";
-import { readSettingsFileFrom } from "../../config/repository.ts";
-import type { LocalRepository } from "../../git/local-repository.ts";
-import { type LocalTarget, localRepositoryName } from "../../local/forge.ts";
-import type { NewRun } from "../../orchestrator/runtime/ports.ts";
-import { newRunId } from "../../orchestrator/runtime/run-id.ts";
-import { messageOf, UserError } from "../../util/errors.ts";
-import { clip } from "../../util/text.ts";
-import { say } from "../terminal.ts";
-import type { Local } from "./local.ts";
+import { readSettingsFileFrom } from "../config/repository.ts";
+import type { LocalRepository } from "../git/local-repository.ts";
+import type { Mirrors } from "../git/mirror.ts";
+import type { NewRun, Runs } from "../orchestrator/runtime/ports.ts";
+import { newRunId } from "../orchestrator/runtime/run-id.ts";
+import { messageOf, UserError } from "../util/errors.ts";
+import { clip } from "../util/text.ts";
+import { type LocalTarget, localRepositoryName } from "./forge.ts";
 
 export interface LocalRequest {
   command: "run" | "plan";
@@ -20,16 +19,17 @@ export interface LocalRequest {
 
 /** A run on the repository's HEAD, under the settings in its working tree. */
 export async function newLocalRun(
-  { driver, runs }: Local,
+  mirrors: Mirrors,
+  runs: Runs,
   checkout: LocalRepository,
-  asked: LocalRequest,
+  request: LocalRequest,
 ): Promise<NewRun> {
   const { root, head, author } = checkout;
   const repository = localRepositoryName(root);
-  const mirror = await driver.mirrors.open(repository);
+  const mirror = await mirrors.open(repository);
   await mirror.fetch(async () => ({ url: root }), [head.commit]);
 
-  const command = { agent: asked.agent, model: asked.model, budgetUsd: asked.budget };
+  const command = { agent: request.agent, model: request.model, budgetUsd: request.budget };
   const policy = await runs.policy({
     repository,
     mirror,
@@ -37,13 +37,12 @@ export async function newLocalRun(
     settingsFile: readSettingsFileFrom(root),
     command,
   });
-  const file = asked.plan;
+  const file = request.plan;
   const plan =
     file === undefined ? null : runs.readPlan({ file, content: await readPlanFile(file), policy, takenIds: [] });
-  if (checkout.dirty) say("Warning: there are uncommitted changes. The run starts from HEAD, and will not see them.");
 
   const id = newRunId(new Date());
-  const body = asked.goal?.trim() || "Carry out the plan.";
+  const body = request.goal?.trim() || "Carry out the plan.";
   return {
     id,
     forge: "local",
@@ -58,7 +57,7 @@ export async function newLocalRun(
       images: [],
       omissions: [],
     },
-    command: asked.command,
+    command: request.command,
     by: author.name,
     authorCanWrite: true,
     approvedBy: null,
