@@ -118,3 +118,9 @@ export function startFailure(error: NodeJS.ErrnoException): Error {
   if (error.code !== "ENOENT") return error;
   return new UserError({ cause: "Git is not on PATH.", remedy: "Install git 2.39 or later." }, { cause: error });
 }
+
+export const timeoutsMs = { local: 10 * 60_000, transfer: 2 * 60 * 60_000 };
+
+export function gitMissingError(cause: Error): UserError {
+  return new UserError({ cause: "Git is not on PATH.", remedy: "Install git 2.39 or later." }, { cause });
+}

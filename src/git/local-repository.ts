@@ -1,9 +1,12 @@
-import { spawn } from "node:child_process";
+// Git on the user's own checkout. Nothing here writes to it, not even to its index.
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { GitError, type SimpleGit, simpleGit } from "simple-git";
 import type { Revision } from "../orchestrator/core/model/values.ts";
 import { UserError } from "../util/errors.ts";
-import { exitOf, type GitExit, gitFailure } from "./git.ts";
-import type { Author } from "./mirror.ts";
-import { defaultAuthor } from "./mirror.ts";
+import { type ExecResult, exec } from "../util/exec.ts";
+import { gitMissingError, timeoutsMs } from "./git.ts";
+import { type Author, defaultAuthor } from "./mirror.ts";
 
 export interface LocalRepository {
   root: string;
@@ -15,62 +18,157 @@ export interface LocalRepository {
   author: Author;
 }
 
-/** The repository that holds this folder. Nothing in it is written, not even its index. */
-export async function localRepository(folder: string): Promise<LocalRepository> {
-  const [where, status, identity] = await Promise.all([
-    usersGit(folder, ["rev-parse", "HEAD^{commit}", "HEAD^{tree}", "--show-toplevel"]),
-    usersGit(folder, ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"]),
-    usersGit(folder, ["config", "-z", "--get-regexp", "^user\\.(name|email)$"]),
-  ]);
-  const records = status.stdout.toString().split("\0").slice(0, -1);
-  if (records.includes("# branch.oid (initial)")) {
-    throw new UserError({ cause: "This repository has no commit to start from.", remedy: "Make a first commit." });
-  }
-  if (where.code !== 0) throw unusable(folder, where.stderr);
-  if (status.code !== 0) throw gitFailure("status", status);
-
-  const [commit = "", tree = "", ...root] = where.stdout.toString().slice(0, -1).split("\n");
-  const branch = records.find((record) => record.startsWith("# branch.head "))?.slice("# branch.head ".length);
-  const settings = identity.stdout.toString().split("\0");
-  const user: Record<string, string> = Object.fromEntries(settings.map((setting) => setting.split("\n")));
-  return {
-    root: root.join("\n"),
-    head: { commit, tree },
-    branch: branch === undefined || branch === "(detached)" ? null : branch,
-    dirty: records.some((record) => !record.startsWith("# ")),
-    author: {
-      name: process.env.GIT_AUTHOR_NAME || user["user.name"] || defaultAuthor.name,
-      email: process.env.GIT_AUTHOR_EMAIL || user["user.email"] || defaultAuthor.email,
-    },
-  };
-}
-
-/** The files of the working tree that git does not ignore, whether or not they are committed. */
-export async function workingFiles(folder: string): Promise<{ root: string; paths: string[] }> {
-  const where = await usersGit(folder, ["rev-parse", "--show-toplevel"]);
-  if (where.code !== 0) throw unusable(folder, where.stderr);
-  const root = where.stdout.toString().slice(0, -1);
-  const files = await usersGit(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-  if (files.code !== 0) throw gitFailure("ls-files", files);
-  return { root, paths: files.stdout.toString().split("\0").slice(0, -1) };
-}
-
-function unusable(folder: string, stderr: string): UserError {
-  if (/not a git repository|must be run in a work tree|cannot change to/.test(stderr)) {
-    return new UserError({
-      cause: `${folder} is not in the checkout of a git repository.`,
-      remedy: "Run Divisi in one, or make one with `git init` and a first commit.",
-    });
-  }
-  return new UserError({
-    cause: `Git cannot use the repository at ${folder}: ${stderr.trim()}`,
-    remedy: "Put that right, so that `git status` works there.",
+/** Describes the repository that holds this directory. */
+export function localRepository(directory: string): Promise<LocalRepository> {
+  return inCheckout(directory, async (git) => {
+    const [root, config] = await Promise.all([topLevel(git), git.listConfig()]);
+    const setting = (key: string): string | undefined => [config.all[key]].flat().at(-1);
+    // simple-git would list every untracked file, whatever the user has chosen.
+    const untracked = `--untracked-files=${setting("status.showuntrackedfiles") ?? "normal"}`;
+    const [status, head] = await Promise.all([
+      git.status([untracked, "--no-ahead-behind", "--no-renames"]),
+      nullOnFailure(git.revparse(["HEAD^{commit}", "HEAD^{tree}"])),
+    ]);
+    if (head === null) {
+      throw new UserError({ cause: "This repository has no commit to start from.", remedy: "Make a first commit." });
+    }
+    const [commit = "", tree = ""] = head.split("\n");
+    return {
+      root,
+      head: { commit, tree },
+      branch: status.detached ? null : status.current,
+      dirty: !status.isClean(),
+      author: {
+        name: process.env.GIT_AUTHOR_NAME || setting("user.name") || defaultAuthor.name,
+        email: process.env.GIT_AUTHOR_EMAIL || setting("user.email") || defaultAuthor.email,
+      },
+    };
   });
 }
 
-/** The user's own settings decide who they are, which repositories they trust and what counts as a change. */
-export function usersGit(folder: string, args: string[]): Promise<GitExit> {
+/** The files of the working tree that git does not ignore, whether or not they are committed. */
+export function workingFiles(directory: string): Promise<{ root: string; paths: string[] }> {
+  return inCheckout(directory, async (git) => {
+    const root = await topLevel(git);
+    const files = await openGit(root).raw("ls-files", "-z", "--cached", "--others", "--exclude-standard");
+    return { root, paths: files.split("\0").slice(0, -1) };
+  });
+}
+
+/** The top directory of the checkout that holds this directory, or null outside one. */
+export function repositoryRoot(directory: string): Promise<string | null> {
+  return ask(directory, topLevel);
+}
+
+/** False outside a repository. */
+export async function isTracked(directory: string, path: string): Promise<boolean> {
+  return (await ask(directory, (git) => git.raw("ls-files", "--error-unmatch", "--", path))) !== null;
+}
+
+/** Whether `git add` would take this file: it is in a checkout, and is not ignored. The path is absolute. */
+export async function isExposedToGit(file: string): Promise<boolean> {
+  const ignored = await ask(dirname(file), async (git) => {
+    await topLevel(git);
+    // With nothing ignored, git exits with 1.
+    return (await nullOnFailure(git.checkIgnore(file))) ?? [];
+  });
+  return ignored?.length === 0;
+}
+
+/** The id of a revision's tree, or null if the repository has no such revision. */
+export function resolveTree(directory: string, revision: string): Promise<string | null> {
+  return ask(directory, (git) => git.revparse(["--verify", "--end-of-options", `${revision}^{tree}`]));
+}
+
+/** The files that differ between two trees, or null if the repository lacks either. */
+export function changedPaths(directory: string, from: string, to: string): Promise<string[] | null> {
+  return ask(directory, async (git) => {
+    const paths = await git.raw("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--end-of-options", from, to);
+    return paths.split("\0").slice(0, -1);
+  });
+}
+
+/** A tree object, byte for byte. */
+export function readTreeObject(directory: string, tree: string): Promise<Buffer> {
+  return openGit(directory).binaryCatFile(["tree", tree]);
+}
+
+/** Such as `2.39.5`. */
+export async function gitVersion(): Promise<string> {
+  return /\d+\.\d+\S*/.exec((await ask("/", (git) => git.raw("version"))) ?? "")?.[0] ?? "";
+}
+
+/** `revparse` would trim the name, which may end in a space. */
+async function topLevel(git: SimpleGit): Promise<string> {
+  return (await git.raw("rev-parse", "--show-toplevel")).slice(0, -1);
+}
+
+/** For a question that git may answer by failing, which gives null. */
+async function ask<Answer>(directory: string, question: (git: SimpleGit) => Promise<Answer>): Promise<Answer | null> {
+  return isDirectory(directory) ? nullOnFailure(question(openGit(directory))) : null;
+}
+
+/** For work that needs a usable checkout. A failure is explained to the user. */
+async function inCheckout<Result>(directory: string, work: (git: SimpleGit) => Promise<Result>): Promise<Result> {
+  const outside = new UserError({
+    cause: `${directory} is not in the checkout of a git repository.`,
+    remedy: "Run Divisi in one, or make one with `git init` and a first commit.",
+  });
+  if (!isDirectory(directory)) throw outside;
+  return work(openGit(directory)).catch((error: unknown) => {
+    const { message } = asGitFailure(error);
+    if (/not a git repository|must be run in a work tree/.test(message)) throw outside;
+    throw new UserError({
+      cause: `Git cannot use the repository at ${directory}: ${message.trim()}`,
+      remedy: "Put that right, so that `git status` works there.",
+    });
+  });
+}
+
+function nullOnFailure<Result>(result: Promise<Result>): Promise<Result | null> {
+  return result.catch((error: unknown) => {
+    asGitFailure(error);
+    return null;
+  });
+}
+
+/** Gives the error if git ran and failed. Any other, such as a timeout, is thrown. */
+function asGitFailure(error: unknown): GitError {
+  if (!(error instanceof GitError) || "plugin" in error) throw error;
+  if (error.message.includes("spawn git ENOENT")) throw gitMissingError(error);
+  return error;
+}
+
+function isDirectory(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
+/** The user's own settings apply: they decide who the user is, which repositories are trusted and what is a change. */
+function openGit(directory: string): SimpleGit {
+  const env = userEnvironment();
+  return simpleGit({
+    baseDir: directory,
+    config: ["core.fsmonitor=false"],
+    timeout: { block: timeoutsMs.local, stdOut: false, stdErr: false },
+    // By default, output that arrives over 50 ms after the exit is lost.
+    completion: { onClose: true, onExit: false },
+    // By default, a command that fails without a message succeeds.
+    errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : Buffer.from(`exit status ${exitCode}`)),
+    // simple-git guards against variables and settings from strangers. These are the user's.
+    allowEnvironment: Object.keys(env),
+    allowConfig: ["*"],
+    unsafe: { allowUnsafeConfigEnvCount: true },
+  }).env(env);
+}
+
+/** Variables such as GIT_DIR, which git sets for its hooks, would point at another repository. */
+function userEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|CEILING)/.test(name));
-  const env = { ...Object.fromEntries(kept), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
-  return exitOf(spawn("git", ["-C", folder, "-c", "core.fsmonitor=false", ...args], { env }));
+  return { ...Object.fromEntries(kept), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
+}
+
+// Temporary: goes, with the import of exec.ts, once its callers use the functions above.
+export function usersGit(directory: string, args: string[]): Promise<ExecResult> {
+  const options = { env: userEnvironment(), timeoutMs: timeoutsMs.local };
+  return exec("git", ["-C", directory, "-c", "core.fsmonitor=false", ...args], options);
 }

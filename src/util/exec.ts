@@ -1,5 +1,6 @@
 // Every process that Divisi starts comes from here.
 import { basename } from "node:path";
+import type { Readable } from "node:stream";
 import { execa, type Options, type ResultPromise } from "execa";
 import { formatDuration } from "./text.ts";
 
@@ -12,6 +13,8 @@ export interface ExecOptions {
   input?: string | Uint8Array;
   /** The process is stopped once it has printed more than this, and `truncated` is set. */
   maxBytes?: number;
+  /** Gives it a process group of its own and no terminal. Stopping it then stops its children too. */
+  detached?: boolean;
 }
 
 export interface ExecResult {
@@ -36,45 +39,80 @@ export class ExecError extends Error {
 }
 
 const maxStderrBytes = 10_000_000;
+/** A timer with a longer delay fires at once. */
+const maxTimeoutMs = 2 ** 31 - 1;
 
 /** Runs a command to its end. Any exit status is a result; cancelling throws the signal's reason. */
 export async function exec(command: string, args: readonly string[], options: ExecOptions): Promise<ExecResult> {
-  const { env, cwd, input, signal, timeoutMs, maxBytes = Number.POSITIVE_INFINITY } = options;
+  const { env, cwd, input, signal, timeoutMs, detached, maxBytes = Number.POSITIVE_INFINITY } = options;
   signal?.throwIfAborted();
   const child = spawn(command, args, {
     env,
     cwd,
+    detached,
     ...(input === undefined ? { stdin: "ignore" } : { input }),
-    encoding: "buffer",
-    buffer: true,
-    stripFinalNewline: false,
-    maxBuffer: { stdout: maxBytes, stderr: maxStderrBytes },
-    timeout: timeoutMs,
-    cancelSignal: signal,
   });
-  // A stopped command's own children may still hold its pipes, and execa would wait for them.
-  const closePipes = (): void => {
-    child.stdout?.destroy();
-    child.stderr?.destroy();
-  };
-  child.once("exit", () => child.killed && closePipes());
+
+  // execa's own limits are not enough: `maxBuffer` kills nothing, and `timeout` waits for whoever holds the pipes.
+  let stoppedBy: "signal" | "timeout" | "maxBytes" | undefined;
+  function stop(reason: typeof stoppedBy): void {
+    if (stoppedBy) return;
+    stoppedBy = reason;
+    child.kill();
+    if (detached && child.pid !== undefined) terminateGroup(child.pid);
+    for (const pipe of child.stdio) pipe?.destroy();
+  }
+  const readStdout = collect(child.stdout, maxBytes, () => stop("maxBytes"));
+  const readStderr = collect(child.stderr, maxStderrBytes);
+  const timer = setTimeout(stop, Math.min(timeoutMs, maxTimeoutMs), "timeout");
+  const cancel = (): void => stop("signal");
+  signal?.addEventListener("abort", cancel);
   const result = await child;
+  clearTimeout(timer);
+  signal?.removeEventListener("abort", cancel);
 
   const name = basename(command);
-  if (result.isCanceled) signal?.throwIfAborted();
-  if (result.timedOut) throw new ExecError(`${name} did not finish in ${formatDuration(timeoutMs)}.`, "ETIMEDOUT");
-  const stdout = Buffer.from((result.stdout as Uint8Array | undefined) ?? []);
-  const stderr = Buffer.from((result.stderr as Uint8Array | undefined) ?? []).toString();
-  if (result.isMaxBuffer && stdout.length >= maxBytes) return { code: 0, stdout, stderr, truncated: true };
-  if (result.exitCode !== undefined) return { code: result.exitCode, stdout, stderr, truncated: false };
+  if (stoppedBy === "signal") throw signal?.reason;
+  if (stoppedBy === "timeout") {
+    throw new ExecError(`${name} did not finish in ${formatDuration(timeoutMs)}.`, "ETIMEDOUT");
+  }
+  const output = { stdout: readStdout(), stderr: readStderr().toString() };
+  if (stoppedBy === "maxBytes") return { ...output, code: 0, truncated: true };
+  if (result.exitCode !== undefined) return { ...output, code: result.exitCode, truncated: false };
   if (result.signal) throw new ExecError(`${name} was ended by ${result.signal}.`, result.signal);
-  throw new ExecError(`${name} could not be started (${result.code}).`, String(result.code));
+  throw startError(command, String(result.code));
+}
+
+/** Keeps the first `maxBytes` of a stream, and drops the rest. */
+function collect(stream: Readable | null, maxBytes: number, onOverflow?: () => void): () => Buffer {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  stream?.on("data", (chunk: Buffer) => {
+    if (bytes < maxBytes) chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > maxBytes) onOverflow?.();
+  });
+  return () => Buffer.concat(chunks, Math.min(bytes, maxBytes));
+}
+
+function terminateGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGTERM");
+  } catch {
+    // The whole group has already exited.
+  }
+}
+
+function startError(command: string, code: string): ExecError {
+  return new ExecError(`${basename(command)} could not be started (${code}).`, code);
 }
 
 export type SpawnOptions = Options & { env: NodeJS.ProcessEnv };
 
 /** For a process that its caller streams or supervises. Its promise never rejects, and nothing is buffered. */
 export function spawn(command: string, args: readonly string[], options: SpawnOptions): ResultPromise {
+  // execa would throw an error that quotes the argument.
+  if (args.some((arg) => arg.includes("\0"))) throw startError(command, "EINVAL");
   // With `cleanup`, execa's signal handler would end this process in the middle of a graceful stop.
   return execa(command, args, { buffer: false, ...options, extendEnv: false, reject: false, cleanup: false });
 }
