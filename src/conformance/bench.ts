@@ -12,7 +12,7 @@ import { modes } from "../git/trees.ts";
 import type { AgentCard } from "../orchestrator/core/model/values.ts";
 import type { AgentResult, Assignment } from "../runner/agent/assignment.ts";
 import { agentRunner } from "../runner/agent/run-agent.ts";
-import { createLauncher } from "../sandbox/process/launcher.ts";
+import { createLauncher } from "../sandbox/launcher.ts";
 import { becomeOwner } from "../store/owner.ts";
 import { createSecrets } from "../util/secrets.ts";
 import { createWorktrees } from "../worktrees/worktrees.ts";

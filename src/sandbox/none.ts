@@ -5,62 +5,62 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Folders } from "../adapters/invocation.ts";
 import type { OperatorSettings } from "../config/settings.ts";
 import { isWithin, realPathOrNull } from "../util/host-files.ts";
-import type { SandboxDirs } from "./process/launch.ts";
-import { endAll, leaderOf, processesOf, signalAll } from "./process/process-table.ts";
-import { type Confinement, neverStarted, type Running, type Sandbox } from "./sandbox.ts";
-import { spawnAlone } from "./spawn.ts";
+import type { SandboxDirs } from "./launch.ts";
+import { findProcesses, killAll, readLeader, signalAll } from "./processes.ts";
+import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "./sandbox.ts";
 
 /** Confines nothing. A process still gets its own folders and environment, and nothing outlives it. */
 export function noSandbox(env: OperatorSettings["env"]): Sandbox {
   const proxies = Object.fromEntries(Object.entries(env).filter(([name]) => /^(?:https?|no)_proxy$/i.test(name)));
   return {
     name: "none",
-    canOverlay: () => false,
+    canOverlay: false,
     inside: ({ worktree, home, tmp }: SandboxDirs): Folders => ({ worktree, home, tmp }),
-    start: (confinement) => start(confinement, proxies),
+    start: (spec) => start(spec, proxies),
   };
 }
 
-async function start(confinement: Confinement, proxies: OperatorSettings["env"]): Promise<Running> {
-  const { mark, place, command, args, env, stdin } = confinement;
-  if (place.overlays.length > 0) throw new Error("Overlays need a sandbox. Check `canOverlay` first.");
-  linkMounts(confinement);
-  const child = await spawnAlone(command, args, {
-    cwd: place.worktree,
+async function start(spec: SandboxSpec, proxies: OperatorSettings["env"]): Promise<SandboxedProcess> {
+  const { launchId, dirs, command, args, env, stdin } = spec;
+  if (dirs.overlays.length > 0) throw new Error("Overlays need a sandbox. Check `canOverlay` first.");
+  linkMounts(spec);
+  const { child } = await spawnDetached(command, args, {
+    cwd: dirs.worktree,
     env: { ...proxies, ...env },
-    stdio: [stdin, "pipe", "pipe"],
+    stdin,
+    outputPipes: 2,
   });
   if (!child?.pid) return neverStarted;
-  const [leader, group] = [leaderOf(child.pid), -child.pid];
+  const [leader, group] = [readLeader(child.pid), -child.pid];
 
   // Without /proc, its process group is all that can be found.
-  const find = (): number[] => (leader ? processesOf(mark, leader) : [group]);
-  let inGrace = false;
+  const find = (): number[] => (leader ? findProcesses(launchId, leader) : [group]);
+  let inGracePeriod = false;
   return {
     child,
     terminate(): void {
-      inGrace = true;
+      inGracePeriod = true;
       signalAll(find(), "SIGTERM");
     },
     kill(): void {
-      inGrace = false;
+      inGracePeriod = false;
       signalAll(find(), "SIGKILL");
     },
     ended: once(child, "exit").then(async ([code]) => {
-      // A shell dies at once of SIGTERM, while what it started may still be tidying up.
-      while (inGrace && signalAll(find(), 0) > 0) await delay(20);
-      await endAll(find);
+      // A shell dies at once of SIGTERM, while what it started may still be cleaning up.
+      while (inGracePeriod && signalAll(find(), 0) > 0) await delay(20);
+      await killAll(find);
       return { started: true, code };
     }),
     async [Symbol.asyncDispose](): Promise<void> {},
   };
 }
 
-/** A link stands in for a mount within the place. Others cannot be had. */
-function linkMounts({ place, mounts }: Confinement): void {
+/** Symlinks replace the mounts inside the private home and tmp. Other mounts need a sandbox. */
+function linkMounts({ dirs, mounts }: SandboxSpec): void {
   for (const { source, target = source } of mounts) {
     const real = realPathOrNull(source);
-    if (!real || real === realPathOrNull(target) || ![place.home, place.tmp].some((own) => isWithin(target, own)))
+    if (!real || real === realPathOrNull(target) || ![dirs.home, dirs.tmp].some((own) => isWithin(target, own)))
       continue;
     mkdirSync(dirname(target), { recursive: true });
     rmSync(target, { recursive: true, force: true });

@@ -1,37 +1,37 @@
-import type { ChildProcess } from "node:child_process";
+import type { ResultPromise } from "execa";
 import type { Folders } from "../adapters/invocation.ts";
+import { type SpawnOptions, spawn } from "../util/exec.ts";
+import type { Launch, SandboxDirs } from "./launch.ts";
 import type { NetworkRules, Target } from "./network/rules.ts";
-import type { Launch, SandboxDirs } from "./process/launch.ts";
 
-/** A way to confine a process. The launcher decides what it may have, and watches it. */
+/** A way to confine a process. The launcher decides what the process may access, and supervises it. */
 export interface Sandbox {
   readonly name: string;
-  canOverlay(): boolean;
-  inside(place: SandboxDirs): Folders;
-  start(confinement: Confinement): Promise<Running>;
+  readonly canOverlay: boolean;
+  inside(dirs: SandboxDirs): Folders;
+  start(spec: SandboxSpec): Promise<SandboxedProcess>;
 }
 
-export interface Confinement {
-  /** Unique to the launch. */
-  mark: string;
-  place: SandboxDirs;
+export interface SandboxSpec {
+  launchId: string;
+  dirs: SandboxDirs;
   command: string;
   args: string[];
   /** The whole environment. */
   env: Record<string, string>;
-  /** An open file, or none. */
+  /** A file descriptor, or no input. */
   stdin: number | "ignore";
-  /** Host paths that appear read-only where they are, less what is hidden. Missing ones are left out. */
+  /** Host paths to mount read-only at the same path, except for hidden ones. Missing ones are skipped. */
   shown: string[];
-  /** These appear whole, wherever they come from. */
+  /** Mounted in full, even from inside a hidden folder. */
   mounts: NonNullable<Launch["mounts"]>;
   network: NetworkRules;
   onBlocked(target: Target): void;
 }
 
 /** Dispose of it once it has ended. */
-export interface Running extends AsyncDisposable {
-  child: Pick<ChildProcess, "stdout" | "stderr">;
+export interface SandboxedProcess extends AsyncDisposable {
+  child: Pick<ResultPromise, "stdout" | "stderr">;
   /** SIGTERM to all its processes. From then on `ended` waits for each of them. */
   terminate(): void;
   kill(): void;
@@ -39,11 +39,41 @@ export interface Running extends AsyncDisposable {
   ended: Promise<{ started: boolean; code: number | null }>;
 }
 
-/** For a command that the system refuses outright. */
-export const neverStarted: Running = {
+/** The result for a command that could not be executed. */
+export const neverStarted: SandboxedProcess = {
   child: { stdout: null, stderr: null },
   terminate(): void {},
   kill(): void {},
   ended: Promise.resolve({ started: false, code: null }),
   async [Symbol.asyncDispose](): Promise<void> {},
 };
+
+const badCommandCodes = ["ENOENT", "EACCES", "ENOTDIR", "ENOEXEC", "ELOOP", "E2BIG", "ERR_INVALID_ARG_VALUE"];
+
+interface DetachedOptions {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  stdin: SandboxSpec["stdin"];
+  /** How many descriptors after stdin are pipes. */
+  outputPipes: number;
+}
+
+/**
+ * Starts a process in its own session, away from the operator's terminal. There is no `child` if the command or its
+ * arguments are invalid. It is wrapped in an object because awaiting it would wait for the process to end.
+ */
+export async function spawnDetached(
+  command: string,
+  args: string[],
+  { cwd, env, stdin, outputPipes }: DetachedOptions,
+): Promise<{ child?: ResultPromise }> {
+  // execa throws for these instead of returning a result.
+  if (args.some((arg) => arg.includes("\0"))) return {};
+  // execa's types allow only descriptors up to 9, but it takes any.
+  const stdio = [stdin, ...Array(outputPipes).fill("pipe")] as unknown as SpawnOptions["stdio"];
+  const child = spawn(command, args, { cwd, env, stdio, detached: true });
+  if (child.pid !== undefined) return { child };
+  const code = String((await child).code);
+  if (badCommandCodes.includes(code)) return {};
+  throw Object.assign(new Error(`spawn ${command} ${code}`), { code });
+}

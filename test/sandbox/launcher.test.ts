@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { endProcessesOf } from "../../src/sandbox/process/leftovers.ts";
-import { maxLineBytes, maxOutputBytes } from "../../src/sandbox/process/output.ts";
+import { maxLineBytes, maxOutputBytes } from "../../src/sandbox/output.ts";
+import { endProcessesOf } from "../../src/sandbox/processes.ts";
 import { startLauncher, uniqueSleep } from "../support/launcher.ts";
 import { testInBoth } from "../support/sandbox.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -58,7 +58,7 @@ testInBoth("an agent can commit, and a repository's own identity wins", async (s
   expect(exit.output).toBe("Own\nDivisi\n");
 });
 
-testInBoth("a command that cannot start is told from one that fails or is killed", async (sandbox) => {
+testInBoth("a command that cannot start is distinguished from one that fails or is killed", async (sandbox) => {
   const { launch, sh, place } = await startLauncher(sandbox);
   writeFiles(place.worktree, { plain: "", orphan: "#!/no/such/interpreter\n" });
   chmodSync(join(place.worktree, "orphan"), 0o755);
@@ -71,7 +71,7 @@ testInBoth("a command that cannot start is told from one that fails or is killed
   expect(await sh("kill -9 $$")).toMatchObject({ ending: "exited", code: null });
 });
 
-testInBoth("SIGTERM reaches a shell's child, which gets the time to tidy up", async (sandbox) => {
+testInBoth("SIGTERM reaches a shell's child, which gets time to clean up", async (sandbox) => {
   const { sh, place } = await startLauncher(sandbox, { graceMs: 60_000 });
   const tidy = `process.on("SIGTERM", () => setTimeout(() => { console.log("tidied"); process.exit(); }, 50));`;
   writeFiles(place.worktree, { "tidy.js": `${tidy} setInterval(() => {}, 1000); console.log("ready");` });
@@ -131,7 +131,7 @@ test("past the limit, output keeps its start and its end, and an endless line is
   expect(live.slice(-100)).toContain("[cut");
 });
 
-test("the private home is furnished without following a link that a process left there", async () => {
+test("the private home is populated without following a link that a process left there", async () => {
   const root = scratch({ "operator/.config/mise/config.toml": '[env]\nKEY = "x"\n[tools]\nnode = "20"\n' });
   const outside = scratch();
   const { sh } = await startLauncher("none", { root });

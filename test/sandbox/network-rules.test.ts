@@ -1,10 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { mayConnect, mayResolve } from "../../src/sandbox/network/judge.ts";
-import { rulesOf } from "../../src/sandbox/network/rules.ts";
+import { mayConnect, mayResolve, networkRules } from "../../src/sandbox/network/rules.ts";
 
-// Only judged: nothing here is looked up or connected to.
+// Addresses are only data: nothing here is looked up or connected to.
 const publicAddress = "93.184.215.14";
-const rules = (...entries: string[]) => rulesOf(entries, { urls: [new URL("https://mirror.example/npm")] }, []);
+const rules = (...entries: string[]) => networkRules(entries, { urls: [new URL("https://mirror.example/npm")] }, []);
 const at = (host: string, port = 443) => ({ host, port });
 
 test.each([publicAddress, "2606:2800:21f::1", `::ffff:${publicAddress}`])("%s is public", (address) => {

@@ -1,25 +1,25 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { mayConnect } from "../../src/sandbox/network/judge.ts";
-import { createRegistries } from "../../src/sandbox/network/registries.ts";
-import { readRegistrySettings } from "../../src/sandbox/network/registry-settings.ts";
+import { mayConnect } from "../../src/sandbox/network/rules.ts";
+import { createRegistries } from "../../src/sandbox/registries/registries.ts";
+import { readRegistrySettings } from "../../src/sandbox/registries/settings.ts";
 import { scratch } from "../support/scratch.ts";
 import { exampleDefaults, standInManagers } from "../support/stand-in-tools.ts";
 
-const hostsOf = ({ urls }: { urls: URL[] }) => urls.map(({ host }) => host);
+const hostNames = ({ urls }: { urls: URL[] }) => urls.map(({ host }) => host);
 const at = (name: string) => ({ host: `${name}.example`, port: 443 });
 
-// Only judged: nothing here is looked up or connected to.
+// Addresses are only data: nothing here is looked up or connected to.
 function runnerWith(env: Record<string, string> = {}, scripts: Record<string, string> = exampleDefaults) {
   const [home, { PATH }] = [scratch(), standInManagers(scripts)];
   const variables = { npm_config_globalconfig: join(home, "none"), ...env };
   const registries = createRegistries(variables, home, { env: { PATH }, homeFiles: {} });
   const allowed = async (...names: string[]) =>
-    (await Promise.all(names.map((name) => registries.defaultsAt(at(name))))).flat().map(({ host }) => host);
+    (await Promise.all(names.map((name) => registries.defaultRulesFor(at(name))))).flat().map(({ host }) => host);
   return { registries, allowed };
 }
 
-test("the registries that the runner's package managers are set to are handed on without credentials", async () => {
+test("the registries that the runner's package managers are set to are handed on without credentials", () => {
   const home = scratch({
     ".npmrc": `registry=https://\${NPM_HOST}/\n@acme:registry="https://scoped.example/"\n//npm.example/:_authToken=dummy`,
     ".yarnrc.yml": "npmRegistryServer: 'https://yarn.example'\nnpmAuthToken: dummy",
@@ -30,12 +30,9 @@ test("the registries that the runner's package managers are set to are handed on
     ".cargo/config.toml":
       '[source.crates-io]\nreplace-with = "own"\n[registries.own]\nindex = "sparse+https://cargo.example/"\ntoken = "dummy"',
   });
-  const found = await readRegistrySettings(
-    { NPM_HOST: "npm.example", npm_config_globalconfig: join(home, "none") },
-    home,
-  );
+  const found = readRegistrySettings({ NPM_HOST: "npm.example", npm_config_globalconfig: join(home, "none") }, home);
   const names = ["npm", "scoped", "yarn", "pip", "one", "two", "uv", "go", "cargo"];
-  expect(new Set(hostsOf(found))).toEqual(new Set(names.map((name) => `${name}.example`)));
+  expect(new Set(hostNames(found))).toEqual(new Set(names.map((name) => `${name}.example`)));
   expect(found.env).toMatchObject({
     PIP_INDEX_URL: "https://pip.example/simple",
     GOPROXY: "https://go.example,direct",
@@ -45,7 +42,7 @@ test("the registries that the runner's package managers are set to are handed on
   expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
 });
 
-test("the certificates that the package managers trust are handed on", async () => {
+test("the certificates that the package managers trust are handed on", () => {
   const home = scratch({
     ".npmrc": "cafile=~/npm.pem",
     ".yarnrc": 'cafile "/ca/yarn1.pem"',
@@ -55,7 +52,7 @@ test("the certificates that the package managers trust are handed on", async () 
     ".cargo/config.toml": '[http]\ncainfo = "/ca/cargo.pem"',
   });
   const env = { NODE_EXTRA_CA_CERTS: "/ca/node.pem", npm_config_globalconfig: join(home, "none") };
-  const found = await readRegistrySettings(env, home);
+  const found = readRegistrySettings(env, home);
   const others = ["yarn1", "yarn4", "pip", "cargo"].map((name) => `/ca/${name}.pem`);
   expect(found.certificates).toEqual(["/ca/node.pem", join(home, "npm.pem"), ...others]);
   expect(found.homeFiles).toEqual({
@@ -74,13 +71,13 @@ test("the certificates that the package managers trust are handed on", async () 
 test("a default registry may resolve to a reserved address, and a host that no tool names may not", async () => {
   const { registries } = runnerWith();
   const reaches = async (name: string) =>
-    mayConnect({ anyPublic: true, hosts: await registries.defaultsAt(at(name)) }, at(name), "198.18.0.1");
+    mayConnect({ anyPublic: true, hosts: await registries.defaultRulesFor(at(name)) }, at(name), "198.18.0.1");
   expect([await reaches("npm"), await reaches("other")]).toEqual([true, false]);
 });
 
-test("a variable wins over a file, and a broken file does no harm", async () => {
+test("a variable wins over a file, and a broken file does no harm", () => {
   const home = scratch({ ".npmrc": "registry=https://file.example", ".cargo/config.toml": "[[[" });
-  const hosts = hostsOf(await readRegistrySettings({ NPM_CONFIG_REGISTRY: "http://variable.example:4873" }, home));
+  const hosts = hostNames(readRegistrySettings({ NPM_CONFIG_REGISTRY: "http://variable.example:4873" }, home));
   expect(hosts).toContain("variable.example:4873");
   expect(hosts).not.toContain("file.example");
 });
@@ -89,9 +86,9 @@ test.each([
   ["sums.example+0123+key", ["sums.example"]],
   ["sums.example+0123+key https://go.example/sumdb", ["go.example"]],
   ["off", []],
-])("GOSUMDB=%s means %j", async (GOSUMDB, hosts) => {
-  const found = await readRegistrySettings({ GOSUMDB }, scratch());
-  expect(hostsOf(found).filter((host) => host.endsWith(".example"))).toEqual(hosts);
+])("GOSUMDB=%s means %j", (GOSUMDB, hosts) => {
+  const found = readRegistrySettings({ GOSUMDB }, scratch());
+  expect(hostNames(found).filter((host) => host.endsWith(".example"))).toEqual(hosts);
 });
 
 test("each tool's default is allowed, on its own port, unless a mirror stands in for it", async () => {
@@ -99,7 +96,7 @@ test("each tool's default is allowed, on its own port, unless a mirror stands in
   // A machine's own pip.conf would count as a mirror.
   const plain = runnerWith({ PIP_INDEX_URL: "" });
   expect(await plain.allowed(...names, "forge", "other")).toEqual(names.map((name) => `${name}.example`));
-  expect(await plain.registries.defaultsAt({ host: "npm.example", port: 22 })).toEqual([]);
+  expect(await plain.registries.defaultRulesFor({ host: "npm.example", port: 22 })).toEqual([]);
 
   const mirror = "https://mirror.example";
   const mirrored = runnerWith({ npm_config_registry: mirror, PIP_INDEX_URL: mirror, GOPROXY: mirror });
@@ -120,10 +117,10 @@ test("Cargo's index names its download host, once a sandbox has reached it, and 
   const { registries, allowed } = runnerWith();
   expect([await allowed("crates"), fetched.mock.calls]).toEqual([[], []]);
 
-  registries.noteReached(at("cargo"));
+  registries.markReached(at("cargo"));
   expect(await allowed("crates")).toEqual([]);
   expect(await allowed("crates", "api")).toEqual(["crates.example"]);
-  const rules = { anyPublic: false, hosts: await registries.defaultsAt(at("crates")) };
+  const rules = { anyPublic: false, hosts: await registries.defaultRulesFor(at("crates")) };
   const addresses = ["93.184.215.14", "198.18.0.1", "10.0.0.1", "127.0.0.1"];
   expect(addresses.map((address) => mayConnect(rules, at("crates"), address))).toEqual([true, true, false, false]);
   expect(fetched.mock.calls.map(([url]) => String(url))).toEqual(Array(2).fill("https://cargo.example/config.json"));

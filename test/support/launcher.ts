@@ -2,21 +2,24 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
-import type { Launch, SandboxDirs } from "../../src/sandbox/process/launch.ts";
-import { createLauncher, type LauncherOptions } from "../../src/sandbox/process/launcher.ts";
+import type { Launch, SandboxDirs } from "../../src/sandbox/launch.ts";
+import { createLauncher, type LauncherOptions } from "../../src/sandbox/launcher.ts";
 import { createSecrets } from "../../src/util/secrets.ts";
 import { processIds, procFile } from "./processes.ts";
 import { scratch, writeFiles } from "./scratch.ts";
 
-interface Machine extends Partial<LauncherOptions> {
+interface TestLauncherOptions extends Partial<LauncherOptions> {
   /** Holds `operator`, the operator's home, and `state`, which is DIVISI_HOME. */
   root?: string;
   server?: object;
   env?: Record<string, string | undefined>;
 }
 
-/** A real launcher on a scratch machine, with one place to work in. */
-export async function startLauncher(sandbox: string, { root = scratch(), server, env, ...options }: Machine = {}) {
+/** A real launcher on a scratch machine, with one set of folders to work in. */
+export async function startLauncher(
+  sandbox: string,
+  { root = scratch(), server, env, ...options }: TestLauncherOptions = {},
+) {
   writeFiles(root, { "state/server.yml": JSON.stringify({ sandbox, ...server }), "operator/.profile": "" });
   const settings = loadOperatorSettings({
     env: { PATH: "/usr/bin:/bin", HOME: join(root, "operator"), DIVISI_HOME: join(root, "state"), ...env },

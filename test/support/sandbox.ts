@@ -3,7 +3,7 @@ import { test } from "vitest";
 
 const trial = ["--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc"];
 
-/** Asked of bubblewrap itself, so that a fault in the product cannot turn its own tests off. */
+/** Asked of bubblewrap itself, so that a bug in the product cannot turn its own tests off. */
 export const hasBubblewrap = spawnSync("bwrap", [...trial, "--dev", "/dev", "perl", "-e", "1"]).status === 0;
 
 /** A test that needs bubblewrap. Without it, the test is named and left out; the slow suite then fails. */

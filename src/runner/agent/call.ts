@@ -3,7 +3,7 @@ import { findCommand } from "../../adapters/installation.ts";
 import type { Call } from "../../adapters/invocation.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Effort } from "../../orchestrator/core/model/values.ts";
-import type { Launcher } from "../../sandbox/process/launch.ts";
+import type { Launcher } from "../../sandbox/launch.ts";
 import type { Assignment } from "./assignment.ts";
 
 const turnsByEffort: Record<Effort, number> = { low: 15, medium: 30, high: 50, max: 100 };

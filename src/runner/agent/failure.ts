@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { ModelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
 import type { Report } from "../../adapters/report.ts";
-import type { Exit } from "../../sandbox/process/launch.ts";
+import type { Exit } from "../../sandbox/launch.ts";
 import { clip, formatDuration, listed } from "../../util/text.ts";
 import type { AgentResult, Assignment } from "./assignment.ts";
 

@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import type { Adapter } from "../../adapters/definition.ts";
 import { parseJson } from "../../adapters/report.ts";
-import type { Launcher } from "../../sandbox/process/launch.ts";
+import type { Launcher } from "../../sandbox/launch.ts";
 import { sha256 } from "../../util/digest.ts";
 
 const Identity = z.object({

@@ -6,7 +6,7 @@ import { toolPath } from "../../adapters/installation.ts";
 import { Report } from "../../adapters/report.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { unknownUsage } from "../../orchestrator/core/model/values.ts";
-import type { Launcher } from "../../sandbox/process/launch.ts";
+import type { Launcher } from "../../sandbox/launch.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { AgentResult, Assignment, RunAgent } from "./assignment.ts";

@@ -3,7 +3,7 @@ import { isAbsolute, join } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
 import { loginPaths } from "../../adapters/installation.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
-import type { Launch } from "../../sandbox/process/launch.ts";
+import type { Launch } from "../../sandbox/launch.ts";
 import { programPath } from "../../util/package.ts";
 import type { Assignment } from "./assignment.ts";
 import { variables } from "./call.ts";

@@ -1,71 +1,152 @@
-import { execFile, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import type { Toolchains } from "../process/toolchains.ts";
-import type { Sandbox } from "../sandbox.ts";
-import { folders, systemArguments } from "./file-system.ts";
-import { isolation } from "./isolation.ts";
-import { start } from "./start.ts";
+import { dirname, join } from "node:path";
+import type { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
+import type { ResultPromise } from "execa";
+import { exec } from "../../util/exec.ts";
+import { programPath } from "../../util/package.ts";
+import { type Network, openNetwork } from "../network/network.ts";
+import { launchFolders, signalAll } from "../processes.ts";
+import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "../sandbox.ts";
+import type { Toolchains } from "../toolchains.ts";
+import { fileSystemArguments, folders, socketsFolder, systemArguments, user } from "./file-system.ts";
+import { initScript } from "./init.ts";
 
-export interface BubblewrapOptions {
-  locate: Toolchains["locate"];
+/** What the trial run found on this machine. */
+interface Installation {
+  bwrap: string;
+  perl: { path: string; shown: string[] };
   hidden: readonly string[];
+  tmpfsSize: string[];
 }
 
+/** Bubblewrap's arguments for everything but the file system. */
+const isolation = [
+  ["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
+  ["--uid", String(user.uid), "--gid", String(user.gid), "--hostname", "sandbox", "--cap-drop", "ALL"],
+  ["--die-with-parent", "--new-session", "--as-pid-1"],
+].flat();
 const tmpfsSize = ["--size", String(2 * 2 ** 30)];
+const trialTimeoutMs = 30_000;
 
-/** The sandbox if a trial of it works, or else what stands in its way. */
+/** The sandbox if a trial run works, or else the reason why it does not. */
 export async function tryBubblewrap(
   home: string,
-  { locate, hidden }: BubblewrapOptions,
-): Promise<{ sandbox?: Sandbox; obstacle?: string }> {
-  if (process.platform !== "linux") return { obstacle: "it needs Linux" };
+  locate: Toolchains["locate"],
+  hidden: readonly string[],
+): Promise<{ sandbox?: Sandbox; problem?: string }> {
+  if (process.platform !== "linux") return { problem: "it needs Linux" };
   const bwrap = locate("bwrap")?.path;
   const perl = locate("/usr/bin/perl") ?? locate("perl");
-  if (!bwrap) return { obstacle: "`bwrap` is not on PATH" };
-  if (!perl) return { obstacle: "its first process needs `perl`, which is not on PATH" };
+  if (!bwrap) return { problem: "`bwrap` is not on PATH" };
+  if (!perl) return { problem: "its first process needs `perl`, which is not on PATH" };
 
-  const trial = (args: string[]): string[] => [...isolation, ...systemArguments(), ...args, "--", "/bin/sh", "-c", ":"];
-  const complaintAbout = (args: string[]): Promise<string | null> =>
-    new Promise((resolve) => {
-      execFile(bwrap, trial(args), { env: {}, timeout: 30_000 }, (error, _, stderr) =>
-        resolve(error && (stderr.trim().replace(/\.$/, "") || "a trial of it failed")),
-      );
-    });
   // Older versions cannot limit the size of /tmp.
-  const canLimit = (await complaintAbout([...tmpfsSize, "--tmpfs", "/tmp"])) === null;
-  const obstacle = canLimit ? null : await complaintAbout([]);
-  if (obstacle) return { obstacle };
+  const canLimit = (await trialError(bwrap, [...tmpfsSize, "--tmpfs", "/tmp"])) === null;
+  const problem = canLimit ? null : await trialError(bwrap, []);
+  if (problem) return { problem };
 
-  let canOverlay: boolean | undefined;
-  const machine = { bwrap, perl, hidden, tmpfsSize: canLimit ? tmpfsSize : [] };
+  const installation = { bwrap, perl, hidden, tmpfsSize: canLimit ? tmpfsSize : [] };
   return {
     sandbox: {
       name: "bubblewrap",
-      canOverlay(): boolean {
-        canOverlay ??= tryOverlay(
-          home,
-          (args) => spawnSync(bwrap, trial(args), { env: {}, timeout: 30_000 }).status === 0,
-        );
-        return canOverlay;
-      },
+      // The store reports a home that cannot be written, with the remedy.
+      canOverlay: await tryOverlay(bwrap, home).catch(() => false),
       inside: () => folders,
-      start: (confinement) => start(confinement, machine),
+      start: (spec) => start(spec, installation),
     },
   };
 }
 
-/** Where the worktrees are, since not every file system can hold an overlay's changes. */
-function tryOverlay(home: string, works: (args: string[]) => boolean): boolean {
-  mkdirSync(home, { recursive: true, mode: 0o700 });
-  const root = mkdtempSync(join(home, "overlay-trial-"));
+/** Runs an empty command with these extra arguments. Null if that works. */
+async function trialError(bwrap: string, extra: string[]): Promise<string | null> {
+  const args = [...isolation, ...systemArguments(), ...extra, "--", "/bin/sh", "-c", ":"];
+  const result = await exec(bwrap, args, { env: {}, timeoutMs: trialTimeoutMs }).catch(() => null);
+  return result?.code === 0 ? null : result?.stderr.trim().replace(/\.$/, "") || "a trial of it failed";
+}
+
+/** Tried beside the worktrees, since not every file system can hold an overlay's changes. */
+async function tryOverlay(bwrap: string, home: string): Promise<boolean> {
+  let parent = home;
+  // Commands that only report, such as `doctor`, should not create the home.
+  while (!existsSync(parent)) parent = dirname(parent);
+  const root = mkdtempSync(join(parent, "divisi-overlay-trial-"));
   const [lower, upper, work] = [join(root, "lower"), join(root, "upper"), join(root, "work")];
   try {
     for (const folder of [lower, upper, work]) mkdirSync(folder);
-    return works(["--overlay-src", lower, "--overlay", upper, work, "/overlay"]);
+    return (await trialError(bwrap, ["--overlay-src", lower, "--overlay", upper, work, "/overlay"])) === null;
   } finally {
-    // The kernel leaves this one without any permission.
+    // The kernel creates this folder with no permissions.
     if (existsSync(join(work, "work"))) chmodSync(join(work, "work"), 0o700);
     rmSync(root, { recursive: true, force: true });
   }
+}
+
+async function start(spec: SandboxSpec, { bwrap, perl, hidden, tmpfsSize }: Installation): Promise<SandboxedProcess> {
+  const folder = join(launchFolders, spec.launchId);
+  let network: Network | undefined;
+  const release = async (): Promise<void> => {
+    network?.[Symbol.dispose]();
+    rmSync(folder, { recursive: true, force: true });
+  };
+  mkdirSync(folder, { mode: 0o700 });
+  try {
+    network = await openNetwork(folder, spec.network, spec.onBlocked);
+    const shown = [...spec.shown, ...perl.shown];
+    const args = [
+      [...isolation, "--info-fd", "4"],
+      fileSystemArguments({ ...spec, shown }, { folder, hidden, tmpfsSize }),
+      ["--chdir", folders.worktree, "--", perl.path, "-e", initScript, "--"],
+      [process.execPath, programPath("bridge"), socketsFolder, network.ports.join(",")],
+      [spec.command, ...spec.args],
+    ].flat();
+    // Variables go in the environment and never in the arguments, which every user of the machine can read.
+    const env = { ...network.env, ...spec.env, PERL_BADLANG: "0" };
+    const { child } = await spawnDetached(bwrap, args, { cwd: "/", env, stdin: spec.stdin, outputPipes: 4 });
+    return { ...(child ? watch(child) : neverStarted), [Symbol.asyncDispose]: release };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}
+
+/** Bubblewrap exits after process 1, and the kernel ends process 1 only after every other process in the sandbox. */
+function watch(child: ResultPromise): Omit<SandboxedProcess, typeof Symbol.asyncDispose> {
+  // Bubblewrap's errors, the status lines of process 1, and bubblewrap's `--info-fd`.
+  const output = { stderr: "", status: "", info: "" };
+  let pendingSignal: NodeJS.Signals | undefined;
+  const hasStarted = (): boolean => /^started$/m.test(output.status);
+  // Process 1 ignores SIGTERM until it is ready, and its pid is not known at once.
+  const deliver = (): void => {
+    const init = /"child-pid": (\d+)\D/.exec(output.info)?.[1];
+    if (!pendingSignal || !init || child.exitCode !== null || child.signalCode !== null) return;
+    if (pendingSignal === "SIGKILL" || hasStarted()) signalAll([Number(init)], pendingSignal);
+  };
+  const listen = (name: keyof typeof output, fd: 2 | 3 | 4): Promise<void> => {
+    const stream = (child.stdio[fd] as Readable).on("data", (chunk) => {
+      if (output[name].length > 4096) return;
+      output[name] += chunk;
+      if (name !== "stderr") deliver();
+    });
+    return finished(stream, { writable: false }).catch(() => {});
+  };
+  const closed = [listen("stderr", 2), listen("status", 3), listen("info", 4)];
+  const send = (signal: NodeJS.Signals): void => {
+    pendingSignal = signal;
+    deliver();
+  };
+
+  return {
+    child,
+    terminate: () => send("SIGTERM"),
+    kill: () => send("SIGKILL"),
+    ended: Promise.all([once(child, "exit"), ...closed]).then(([[code]]) => {
+      if (!hasStarted() && !pendingSignal) throw new Error(`The sandbox did not start: ${output.stderr.trim()}`);
+      return {
+        started: !output.status.includes("not-started"),
+        code: output.status.includes("signalled") ? null : code,
+      };
+    }),
+  };
 }

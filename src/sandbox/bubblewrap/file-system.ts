@@ -1,17 +1,18 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Folders } from "../../adapters/invocation.ts";
 import { isWithin } from "../../util/host-files.ts";
-import type { Confinement } from "../sandbox.ts";
-import { user } from "./isolation.ts";
-import { clearMountPoint } from "./mount-point.ts";
-import { systemFolders, viewsOf } from "./views.ts";
+import type { SandboxSpec } from "../sandbox.ts";
+import { planViews, systemFolders } from "./views.ts";
 
-// Not /tmp and /home: what appears at its own path would then be mounted within a folder that the process controls.
+// Many tools refuse to run as root, or try to do what only root can.
+export const user = { uid: process.getuid?.() || 1000, gid: process.getgid?.() || 1000 };
+
+// Not /tmp and /home: host paths under those would then be mounted inside a folder that the process controls.
 export const folders: Folders = { worktree: "/sandbox/work", home: "/sandbox/home", tmp: "/sandbox/tmp" };
 export const socketsFolder = "/sandbox/network";
 
-/** The rest of /etc is where a machine keeps its secrets. */
+/** The parts of /etc that are shown. The rest may hold secrets. */
 const systemSettings =
   /^(?:alternatives|ld\.so\.cache|ld-musl-.+|localtime|os-release|services|protocols|mime\.types|fonts|crypto-policies|java.*)$/;
 const nestedSettings = [
@@ -29,8 +30,8 @@ export function systemArguments(): string[] {
   return [...system, "--proc", "/proc", ...kernelSettings, "--dev", "/dev"];
 }
 
-interface Host {
-  /** The launch's own, which holds its sockets. */
+interface FileSystemOptions {
+  /** The launch's own folder, which holds its sockets. */
   folder: string;
   hidden: readonly string[];
   tmpfsSize: string[];
@@ -41,9 +42,9 @@ interface Layer {
   args: string[];
 }
 
-/** Bubblewrap's arguments for all that a process sees. Nothing is there unless it is named here. */
-export function fileSystemOf(confinement: Confinement, { folder, hidden, tmpfsSize }: Host): string[] {
-  const { place } = confinement;
+/** Bubblewrap's arguments for the file system. A process sees only what is listed here. */
+export function fileSystemArguments(spec: SandboxSpec, { folder, hidden, tmpfsSize }: FileSystemOptions): string[] {
+  const { dirs } = spec;
   const ownFile = (name: string, content: string): string => {
     writeFileSync(join(folder, name), content);
     return join(folder, name);
@@ -54,30 +55,30 @@ export function fileSystemOf(confinement: Confinement, { folder, hidden, tmpfsSi
   const empty = ownFile("empty", "");
 
   const settings = [...readdirSync("/etc").filter((name) => systemSettings.test(name)), ...nestedSettings];
-  const shown = [...settings.map((name) => join("/etc", name)), ...confinement.shown];
+  const shown = [...settings.map((name) => join("/etc", name)), ...spec.shown];
   const layers: Layer[] = [
-    ...viewsOf(shown, hidden).map(({ kind, source, target }) => {
+    ...planViews(shown, hidden).map(({ kind, source, target }) => {
       if (kind === "link") return { target, args: ["--symlink", source, target] };
       if (kind === "bind") return bind(source, target);
       return statSync(source).isDirectory() ? { target, args: ["--tmpfs", target] } : bind(empty, target);
     }),
     ...[bind(passwd, "/etc/passwd"), bind(group, "/etc/group"), bind(hosts, "/etc/hosts"), bind(folder, socketsFolder)],
-    ...ownFolders.map((name) => bind(place[name], folders[name], true)),
-    ...place.overlays.map(({ lower, upper, work, target }) => {
-      const inside = translate(target, place, folders) ?? target;
-      clearMountPoint(place, target, lower);
+    ...ownFolders.map((name) => bind(dirs[name], folders[name], true)),
+    ...dirs.overlays.map(({ lower, upper, work, target }) => {
+      const inside = translate(target, dirs, folders) ?? target;
+      prepareMountPoint(dirs, target, lower);
       return { target: inside, args: ["--overlay-src", lower, "--overlay", upper, work, inside] };
     }),
-    ...confinement.mounts.flatMap(({ source, target = source, writable }) => {
+    ...spec.mounts.flatMap(({ source, target = source, writable }) => {
       if (!existsSync(source)) return [];
-      const onHost = translate(target, folders, place);
-      if (onHost) clearMountPoint(place, onHost, source);
+      const onHost = translate(target, folders, dirs);
+      if (onHost) prepareMountPoint(dirs, onHost, source);
       return [bind(source, target, writable)];
     }),
   ];
   return [
     [...systemArguments(), ...tmpfsSize, "--tmpfs", "/tmp", ...tmpfsSize, "--tmpfs", "/dev/shm"],
-    // Outer ones first. The sort is stable, so at one path a mask covers a view, and a mount covers both.
+    // Outer mounts first. The sort is stable, so at one path a mask covers a view, and a mount covers both.
     layers.sort((a, b) => a.target.length - b.target.length).flatMap(({ args }) => args),
     ["--remount-ro", "/dev", "--remount-ro", "/"],
   ].flat();
@@ -85,7 +86,7 @@ export function fileSystemOf(confinement: Confinement, { folder, hidden, tmpfsSi
 
 const ownFolders = ["worktree", "home", "tmp"] as const;
 
-/** The same path within the other set of folders. Null for one that lies in none. */
+/** Converts a path between the host's folders and the sandbox's. Null if it is in none of them. */
 function translate(path: string, from: Folders, to: Folders): string | null {
   const name = ownFolders.find((name) => isWithin(resolve(path), from[name]));
   return name ? join(to[name], relative(from[name], path)) : null;
@@ -93,4 +94,24 @@ function translate(path: string, from: Folders, to: Folders): string | null {
 
 function bind(source: string, target: string, writable: boolean = false): Layer {
   return { target, args: [writable ? "--bind" : "--ro-bind", source, target] };
+}
+
+/**
+ * Makes every parent of `target`, a host path within the launch's folders, a real folder. Otherwise bubblewrap would
+ * follow a symlink that an earlier process left there, while it can still see the whole host.
+ */
+function prepareMountPoint({ worktree, home, tmp }: Folders, target: string, source: string): void {
+  const root = [worktree, home, tmp].find((folder) => isWithin(target, folder));
+  if (!root) throw new Error(`${target} is not within the folders of its launch.`);
+  const names = relative(root, target).split("/");
+  const endsInFile = !statSync(source).isDirectory();
+  let path = root;
+  for (const [index, name] of names.entries()) {
+    path = join(path, name);
+    const wantsFile = endsInFile && index === names.length - 1;
+    const found = lstatSync(path, { throwIfNoEntry: false });
+    if (wantsFile ? found?.isFile() : found?.isDirectory()) continue;
+    rmSync(path, { recursive: true, force: true });
+    if (!wantsFile) mkdirSync(path);
+  }
 }

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { isWithin, realPathOrNull } from "../../util/host-files.ts";
 
-/** What appears at `target`: the host's `source`, a link to it, or something empty in its place. */
+/** What appears at `target`: the host's `source`, a link to it, or something empty in its dirs. */
 interface View {
   kind: "bind" | "link" | "mask";
   source: string;
@@ -10,15 +10,15 @@ interface View {
 
 export const systemFolders: string[] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 
-/** What people keep within an installation. */
+/** Files in a tool's installation that may hold credentials. */
 const credentialFiles = [".env", ".npmrc", "etc/npmrc", "pip.conf", ".condarc", "credentials", "credentials.toml"];
 const systemPrefixes = ["/usr", "/usr/local", "/usr/local/cargo"];
 
 /**
- * The fewest views that show these paths besides the system, and cover each hidden path that lies within one.
- * A path within a hidden one is still shown, as a toolchain in the operator's home must be.
+ * The fewest views that show these paths besides the system's, and mask each hidden path inside one of them.
+ * A shown path inside a hidden one stays visible, as a toolchain in the operator's home must.
  */
-export function viewsOf(shown: readonly string[], hidden: readonly string[]): View[] {
+export function planViews(shown: readonly string[], hidden: readonly string[]): View[] {
   const existing = [...new Set(shown.map((path) => resolve(path)))].flatMap((given) => {
     const real = realPathOrNull(given);
     return real ? [{ given, real }] : [];

@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import type { Server as HttpServer } from "node:http";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
+import { createProxy } from "./proxy.ts";
 import { bare, isLoopback, type NetworkRules, type Target } from "./rules.ts";
 import { splice } from "./splice.ts";
 
-/** The outer end of one sandbox's network. */
+/** The host's side of one sandbox's network. */
 export interface Network extends Disposable {
   /** Each port on the sandbox's loopback that must be bridged to the Unix socket of that name. */
   ports: number[];
@@ -13,10 +13,10 @@ export interface Network extends Disposable {
   env: Record<string, string>;
 }
 
-const mostSockets = 1024;
+const maxSockets = 1024;
 /** A process without capabilities cannot listen below this. */
-const firstOpenPort = 1024;
-/** Above the ports that Linux hands out, so that it is seldom taken. */
+const firstUnprivilegedPort = 1024;
+/** Above Linux's ephemeral ports, so that it is seldom taken. */
 const preferredProxyPort = 61_080;
 
 /** Listens in `folder`: one socket for the proxy, and one for each allowed port of the runner's loopback. */
@@ -30,26 +30,19 @@ export async function openNetwork(
   const track = (socket: Socket): Socket => {
     sockets.add(socket.on("close", () => sockets.delete(socket)).on("error", () => {}));
     // Pipelined requests could otherwise use up the runner's descriptors through one connection.
-    return closed || sockets.size > mostSockets ? socket.destroy(new Error("No more connections.")) : socket;
+    return closed || sockets.size > maxSockets ? socket.destroy(new Error("No more connections.")) : socket;
   };
 
   const handlers = new Map<number, (socket: Socket) => void>();
   for (const { host, port } of rules.hosts) {
-    if (port === null || port < firstOpenPort || !isLoopback(host)) continue;
+    if (port === null || port < firstUnprivilegedPort || !isLoopback(host)) continue;
     const destination = { host: bare(host), port, allowHalfOpen: true, noDelay: true };
     handlers.set(port, (socket) => splice(socket, track(connect(destination))));
   }
   let proxyPort = preferredProxyPort;
   while (handlers.has(proxyPort)) proxyPort++;
-  // Most launches never use it.
-  let proxy: Promise<HttpServer> | undefined;
-  handlers.set(proxyPort, (socket) => {
-    proxy ??= import("./proxy.ts").then(({ createProxy }) => createProxy({ rules, onBlocked, onConnect: track }));
-    proxy.then(
-      (server) => server.emit("connection", socket),
-      () => socket.destroy(),
-    );
-  });
+  const proxy = createProxy({ rules, onBlocked, onConnect: track });
+  handlers.set(proxyPort, (socket) => proxy.emit("connection", socket));
 
   const servers: Server[] = [];
   const close = (): void => {

@@ -5,8 +5,7 @@ import { createServer, type IncomingHttpHeaders, request, type Server, STATUS_CO
 import { connect, type LookupFunction, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import { pipeline } from "node:stream";
-import { mayConnect, mayResolve } from "./judge.ts";
-import { bare, type NetworkRules, type Target, targetOf } from "./rules.ts";
+import { bare, mayConnect, mayResolve, type NetworkRules, type Target, targetOf } from "./rules.ts";
 import { splice } from "./splice.ts";
 
 interface ProxyOptions {
@@ -16,26 +15,26 @@ interface ProxyOptions {
   onConnect(socket: Socket): void;
 }
 
-class Blocked extends Error {}
+class BlockedError extends Error {}
 
 /** A forward proxy for CONNECT and plain HTTP. It does not listen: hand it connections. */
 export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Server {
   async function open(url: string): Promise<Socket> {
     const target = targetOf(new URL(url));
     let allowed = await allowedAddresses(rules, target);
-    if (allowed.length === 0 && rules.lookFurther) {
-      allowed = await allowedAddresses({ anyPublic: false, hosts: await rules.lookFurther(target) }, target);
+    if (allowed.length === 0 && rules.findMoreRules) {
+      allowed = await allowedAddresses({ anyPublic: false, hosts: await rules.findMoreRules(target) }, target);
     }
     if (allowed.length === 0) {
       onBlocked(target);
-      throw new Blocked();
+      throw new BlockedError();
     }
     rules.onAllowed?.(target);
-    // The name is never resolved again, since a second answer could differ from the one that was judged.
+    // The name is never resolved again, since a second answer could differ from the checked one (DNS rebinding).
     const socket = connect({
-      host: "judged.invalid",
+      host: "checked.invalid",
       port: target.port,
-      lookup: answering(allowed),
+      lookup: fixedLookup(allowed),
       autoSelectFamily: true,
       allowHalfOpen: true,
       noDelay: true,
@@ -51,13 +50,13 @@ export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Serv
       if (url.protocol !== "http:") throw new Error("Other protocols need CONNECT.");
       const socket = await open(url.href);
       response.on("close", () => socket.destroy());
-      const headers = { ...endToEnd(incoming.headers), host: url.host };
+      const headers = { ...withoutHopByHop(incoming.headers), host: url.host };
       const outgoing = request(url, { method: incoming.method, headers, createConnection: () => socket });
       incoming.pipe(outgoing.on("error", () => response.destroy()));
       const [reply] = await once(outgoing, "response");
-      pipeline(reply, response.writeHead(reply.statusCode, endToEnd(reply.headers)), () => {});
+      pipeline(reply, response.writeHead(reply.statusCode, withoutHopByHop(reply.headers)), () => {});
     } catch (error) {
-      const { status, text } = refusalOf(error);
+      const { status, text } = errorResponse(error);
       response.writeHead(status, { connection: "close" }).end(text);
     }
   });
@@ -68,7 +67,7 @@ export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Serv
       socket.write(head);
       splice(client, socket);
     } catch (error) {
-      const { status, text } = refusalOf(error);
+      const { status, text } = errorResponse(error);
       client.resume().end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n${text}`);
     }
   });
@@ -81,17 +80,17 @@ async function allowedAddresses(rules: NetworkRules, target: Target): Promise<Lo
   return resolved.filter(({ address }) => mayConnect(rules, target, address, own));
 }
 
-function answering(addresses: LookupAddress[]): LookupFunction {
+function fixedLookup(addresses: LookupAddress[]): LookupFunction {
   return (_name, _options, callback) => process.nextTick(callback, null, addresses);
 }
 
-function refusalOf(error: unknown): { status: number; text: string } {
-  return error instanceof Blocked
+function errorResponse(error: unknown): { status: number; text: string } {
+  return error instanceof BlockedError
     ? { status: 403, text: "Divisi's sandbox may not reach this host. The operator can allow it under `network`.\n" }
     : { status: 502, text: "Divisi's proxy could not reach this host.\n" };
 }
 
-function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+function withoutHopByHop(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   const isHopByHop = (name: string): boolean => /^(?:connection|keep-alive|upgrade|proxy-.+)$/.test(name);
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !isHopByHop(name)));
 }

@@ -1,3 +1,5 @@
+import ipaddr from "ipaddr.js";
+
 /** `host` is as a URL spells it: lower case, and IPv6 in brackets. */
 export interface Target {
   host: string;
@@ -16,24 +18,24 @@ export interface HostRule {
 export interface NetworkRules {
   anyPublic: boolean;
   hosts: HostRule[];
-  /** Rules that take time to find, for a target that the others refuse. */
-  lookFurther?(target: Target): Promise<HostRule[]>;
+  /** Rules that are slow to find. It is called only for a target that the other rules refuse. */
+  findMoreRules?(target: Target): Promise<HostRule[]>;
   onAllowed?(target: Target): void;
 }
 
 /** `entries` are one phase's `network` list. */
-export function rulesOf(
+export function networkRules(
   entries: readonly string[],
-  registries: { urls: readonly URL[] } & Pick<NetworkRules, "lookFurther" | "onAllowed">,
+  registries: { urls: readonly URL[] } & Pick<NetworkRules, "findMoreRules" | "onAllowed">,
   reach: readonly URL[],
 ): NetworkRules {
-  const { urls, lookFurther } = entries.includes("registries") ? registries : { urls: [] };
-  const named = entries.filter((entry) => entry !== "public" && entry !== "registries").flatMap(hostRuleOf);
+  const { urls, findMoreRules } = entries.includes("registries") ? registries : { urls: [] };
+  const named = entries.filter((entry) => entry !== "public" && entry !== "registries").flatMap(parseHostRule);
   const hosts = [...[...reach, ...urls].map(targetOf), ...named];
-  return { anyPublic: entries.includes("public"), hosts, lookFurther, onAllowed: registries.onAllowed };
+  return { anyPublic: entries.includes("public"), hosts, findMoreRules, onAllowed: registries.onAllowed };
 }
 
-function hostRuleOf(entry: string): HostRule[] {
+function parseHostRule(entry: string): HostRule[] {
   if (!URL.canParse(`http://${entry}`)) return [];
   const target = targetOf(new URL(`http://${entry}`));
   return [{ host: target.host, port: /:\d+$/.test(entry) ? target.port : null }];
@@ -50,4 +52,62 @@ export function bare(host: string): string {
 
 export function isLoopback(host: string): boolean {
   return host === "localhost" || host === "[::1]" || /^127(?:\.\d+){3}$/.test(host);
+}
+
+/** Whether some address could be allowed. Other names are not even looked up, since a DNS query carries data too. */
+export function mayResolve(rules: NetworkRules, target: Target): boolean {
+  return rules.anyPublic || matching(rules, target).length > 0;
+}
+
+/** Checks one address that the target resolved to. `ownAddresses` are those of the runner's interfaces. */
+export function mayConnect(
+  rules: NetworkRules,
+  target: Target,
+  address: string,
+  ownAddresses: readonly string[] = [],
+): boolean {
+  const kind = classifyAddress(address, ownAddresses);
+  if (kind === "public") return mayResolve(rules, target);
+  // Strangers may control names under a wildcard, so only a host that is named in full gets further.
+  const named = matching(rules, target).filter(({ host }) => !host.startsWith("*."));
+  if (kind === "reserved" && named.length > 0) return true;
+  const exact = named.filter(({ externalOnly }) => !externalOnly);
+  if (kind === "private") return exact.length > 0;
+  if (kind === "runner") return exact.some(({ port }) => port !== null);
+  return exact.length > 0 && bare(target.host) === address;
+}
+
+function matching({ hosts }: NetworkRules, target: Target): HostRule[] {
+  return hosts.filter(
+    ({ host, port }) =>
+      (port ?? target.port) === target.port &&
+      (host.startsWith("*.") ? target.host.endsWith(host.slice(1)) : host === target.host),
+  );
+}
+
+// Clouds' metadata services that lie outside the link-local range.
+const metadataAddresses = ["168.63.129.16", "100.100.100.200", "fd00:ec2::254"];
+
+/**
+ * Intercepting proxies and VPNs answer DNS queries from these ranges, which are reserved for documentation, benchmarks
+ * and future use. 192.0.0.0/24 is left out because it holds a metadata service, and so are the IPv6 ranges that embed
+ * an IPv4 address.
+ */
+const reservedRanges = [
+  ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/15", "240.0.0.0/4"],
+  ["2001:db8::/32", "3fff::/20", "2001:2::/48"],
+].flatMap((ranges) => ranges.map((range) => ipaddr.parseCIDR(range)));
+
+type AddressKind = "public" | "reserved" | "private" | "runner" | "special";
+
+function classifyAddress(address: string, ownAddresses: readonly string[]): AddressKind {
+  if (!ipaddr.isValid(address)) return "special";
+  const ip = ipaddr.process(address);
+  const range = ip.range();
+  if (metadataAddresses.includes(ip.toString())) return "special";
+  if (range === "loopback" || ownAddresses.includes(ip.toString())) return "runner";
+  if (["private", "uniqueLocal", "carrierGradeNat"].includes(range)) return "private";
+  if (range !== "broadcast" && ipaddr.subnetMatch(ip, { reserved: reservedRanges }) === "reserved") return "reserved";
+  const isGlobal = ip.kind() === "ipv4" || ip.match(ipaddr.parseCIDR("2000::/3"));
+  return range === "unicast" && isGlobal ? "public" : "special";
 }

@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 
-/** Joins two connections that allow half-open ends. Each side's end is passed on, and a failure closes both. */
+/** Joins two connections that allow half-open ends. Each side's EOF is passed on, and an error closes both. */
 export function splice(one: Duplex, other: Duplex): void {
   for (const [from, to] of [
     [one, other],

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import type { OperatorSettings } from "../../config/settings.ts";
-import { isExecutable, isWithin, readTextOrEmpty, realPathOrNull } from "../../util/host-files.ts";
+import type { OperatorSettings } from "../config/settings.ts";
+import { isExecutable, isWithin, readTextOrEmpty, realPathOrNull } from "../util/host-files.ts";
 
 /** The tools on the runner's PATH, and what they need in order to work from another home. */
 export interface Toolchains {
@@ -27,6 +27,7 @@ const managerRoots: Record<string, string> = {
 const managerVariables = ["PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "DOTNET_ROOT"];
 
 export function findToolchains(env: OperatorSettings["env"], home: string, hidden: readonly string[]): Toolchains {
+  // Showing one of these, or a folder above one, would expose far more than a tool.
   const broad = [
     home,
     realPathOrNull(home) ?? home,
@@ -37,57 +38,57 @@ export function findToolchains(env: OperatorSettings["env"], home: string, hidde
     "/run",
     "/var/lib",
   ];
-  const isBroad = (folder: string): boolean => broad.some((path) => isWithin(path, folder));
-  // A hidden folder as broad as the home, such as that of a `serve` started there, does not take its tools with it.
-  const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(path, folder) && !isBroad(folder));
-  const installationOf = (folder: string): string[] =>
-    [prefixOf(folder)].filter((prefix): prefix is string => prefix !== null && !isBroad(prefix));
-  const programOf = (path: string): string[] => {
+  const isTooBroad = (folder: string): boolean => broad.some((path) => isWithin(path, folder));
+  // Hiding a folder as broad as the home, as when `serve` is started there, does not hide the tools in it.
+  const isHidden = (path: string): boolean => hidden.some((folder) => isWithin(path, folder) && !isTooBroad(folder));
+  const installationFor = (folder: string): string[] =>
+    [installationPrefix(folder)].filter((prefix): prefix is string => prefix !== null && !isTooBroad(prefix));
+  const programPaths = (path: string): string[] => {
     const real = realPathOrNull(path);
     if (!real) return [];
-    const prefixes = [dirname(path), dirname(real)].flatMap(installationOf);
-    return [real, ...prefixes, ...prefixes.flatMap(basePythonOf).flatMap(installationOf)];
+    const prefixes = [dirname(path), dirname(real)].flatMap(installationFor);
+    return [real, ...prefixes, ...prefixes.flatMap(basePython).flatMap(installationFor)];
   };
 
   const searched = (env.PATH ?? process.env.PATH ?? "/usr/bin:/bin").split(":").filter(isAbsolute);
   const folders = [...new Set([...searched, dirname(process.execPath)].map((folder) => resolve(folder)))];
   const onPath = folders.filter((folder) => {
     const real = realPathOrNull(folder);
-    return real !== null && !isBroad(real) && (!isHidden(real) || real === dirname(process.execPath));
+    return real !== null && !isTooBroad(real) && (!isHidden(real) || real === dirname(process.execPath));
   });
   const shown = onPath.flatMap((folder) => {
     if (/^(?:\/usr)?\/s?bin$/.test(folder)) return [];
-    const prefixes = [folder, realPathOrNull(folder) ?? folder].flatMap(installationOf);
-    const linked = linksIn(folder).filter(isExecutable).flatMap(programOf);
-    return [folder, ...prefixes, ...prefixes.flatMap(basePythonOf).flatMap(installationOf), ...linked];
+    const prefixes = [folder, realPathOrNull(folder) ?? folder].flatMap(installationFor);
+    const linked = linksIn(folder).filter(isExecutable).flatMap(programPaths);
+    return [folder, ...prefixes, ...prefixes.flatMap(basePython).flatMap(installationFor), ...linked];
   });
 
   const variables: Record<string, string> = { PATH: onPath.join(":") };
   for (const name of managerVariables) if (env[name]) variables[name] = env[name];
   for (const folder of shown) {
-    const name = managerRoots[managerOf(folder)];
+    const name = managerRoots[managerName(folder)];
     if (name && (existsSync(join(folder, "shims")) || name === "VOLTA_HOME")) variables[name] = folder;
   }
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
   if (existsSync(rustup)) variables.RUSTUP_HOME = rustup;
   const roots = [variables.RUSTUP_HOME, env.JAVA_HOME, env.GOROOT, env.DOTNET_ROOT].filter(
-    (root): root is string => root !== undefined && isAbsolute(root) && !isBroad(root),
+    (root): root is string => root !== undefined && isAbsolute(root) && !isTooBroad(root),
   );
 
   return {
-    shown: [...new Set([...[...shown, ...roots].filter((path) => !isHidden(path)), ...programOf(process.execPath)])],
+    shown: [...new Set([...[...shown, ...roots].filter((path) => !isHidden(path)), ...programPaths(process.execPath)])],
     env: variables,
     homeFiles: defaultVersions(env, home),
     locate(command: string): ReturnType<Toolchains["locate"]> {
       const candidates = command.includes("/") ? [command] : folders.map((folder) => join(folder, command));
       const path = candidates.filter(isAbsolute).find(isExecutable);
-      return path ? { path, shown: [path, ...programOf(path)] } : null;
+      return path ? { path, shown: [path, ...programPaths(path)] } : null;
     },
   };
 }
 
 /** The installation that a folder of programs belongs to. Not `~/.cargo`, say, which holds credentials and no code. */
-function prefixOf(folder: string): string | null {
+function installationPrefix(folder: string): string | null {
   const modules = /^.*?\/node_modules(?=\/|$)/.exec(folder);
   if (modules) return modules[0];
   if (basename(dirname(folder)) === "versions") return folder;
@@ -95,7 +96,7 @@ function prefixOf(folder: string): string | null {
   const prefix = dirname(folder);
   const has = (name: string): boolean => existsSync(join(prefix, name));
   const isInstallation =
-    Object.hasOwn(managerRoots, managerOf(prefix)) ||
+    Object.hasOwn(managerRoots, managerName(prefix)) ||
     ["pyvenv.cfg", "conda-meta", "Cellar", "pkg/tool"].some(has) ||
     (has("shims") && has("versions")) ||
     // With `.git`, it is somebody's project.
@@ -103,12 +104,12 @@ function prefixOf(folder: string): string | null {
   return isInstallation ? prefix : null;
 }
 
-function managerOf(folder: string): string {
+function managerName(folder: string): string {
   return basename(folder).replace(/^\./, "");
 }
 
-/** The folder of the interpreter that a virtual environment borrows. */
-function basePythonOf(prefix: string): string[] {
+/** The folder of the interpreter that a virtual environment is based on. */
+function basePython(prefix: string): string[] {
   return /^home = (\/.+)$/m.exec(readTextOrEmpty(join(prefix, "pyvenv.cfg")))?.slice(1) ?? [];
 }
 

@@ -3,12 +3,12 @@ import type { OperatorSettings } from "../../config/settings.ts";
 import { keysAt, parseToml, valueAt } from "../../util/documents.ts";
 import { readTextOrEmpty } from "../../util/host-files.ts";
 import { isWebAddress } from "../../util/text.ts";
-import type { RegistryKind } from "./default-registries.ts";
+import type { RegistryKind } from "./defaults.ts";
 
 /** The registries that the operator has configured, and the settings that make a launch use them. No credentials. */
 export interface RegistrySettings {
   urls: URL[];
-  /** The defaults that a mirror stands in for. */
+  /** The default registries that a mirror replaces. */
   replaced: RegistryKind[];
   env: Record<string, string>;
   /** By path within the private home. */
@@ -20,28 +20,26 @@ export interface RegistrySettings {
 type Env = OperatorSettings["env"];
 
 /** Reads the variables and files that the tools read. Every launch needs this, and starting each tool would delay it. */
-export async function readRegistrySettings(env: Env, home: string): Promise<RegistrySettings> {
+export function readRegistrySettings(env: Env, home: string): RegistrySettings {
   const config = env.XDG_CONFIG_HOME ?? join(home, ".config");
-  const all = await Promise.all(
-    [certificateVariables, npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config })),
-  );
+  const all = [certificateVariables, npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config }));
   const mirrors = all.flatMap(({ mirrors = {} }) => Object.entries(mirrors));
   return {
     urls: all.flatMap(({ addresses }) => addresses.filter(isWebAddress).map((address) => new URL(address))),
     replaced: mirrors.flatMap(([kind, mirror]) => (mirror ? [kind as RegistryKind] : [])),
-    env: Object.assign({}, ...all.map((found) => cleaned(found.env))),
-    homeFiles: Object.assign({}, ...all.map((found) => cleaned(found.homeFiles))),
+    env: Object.assign({}, ...all.map((found) => withoutCredentials(found.env))),
+    homeFiles: Object.assign({}, ...all.map((found) => withoutCredentials(found.homeFiles))),
     certificates: all.flatMap(({ certificates = [] }) => certificates.flatMap((path) => absolutePath(path) ?? [])),
   };
 }
 
-interface Runner {
+interface RunnerEnv {
   env: Env;
   home: string;
   config: string;
 }
 
-interface Found {
+interface ToolSettings {
   addresses: (string | undefined)[];
   mirrors?: Partial<Record<RegistryKind, string>>;
   env?: Env;
@@ -49,7 +47,7 @@ interface Found {
   certificates?: (string | undefined)[];
 }
 
-function certificateVariables({ env }: Runner): Found {
+function certificateVariables({ env }: RunnerEnv): ToolSettings {
   const names = [
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"],
     ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"],
@@ -58,7 +56,7 @@ function certificateVariables({ env }: Runner): Found {
   return { addresses: [], env: variables, certificates: Object.values(variables) };
 }
 
-function npm({ env, home, config }: Runner): Found {
+function npm({ env, home, config }: RunnerEnv): ToolSettings {
   const variables = Object.fromEntries(
     Object.entries(env)
       .filter(([name]) => /^npm_config_/i.test(name))
@@ -83,7 +81,7 @@ function npm({ env, home, config }: Runner): Found {
   };
 }
 
-function yarn({ env, home }: Runner): Found {
+function yarn({ env, home }: RunnerEnv): ToolSettings {
   const [classicFile, modernFile] = [
     readTextOrEmpty(join(home, ".yarnrc")),
     readTextOrEmpty(join(home, ".yarnrc.yml")),
@@ -110,7 +108,7 @@ function yarn({ env, home }: Runner): Found {
   };
 }
 
-function pip({ env, home, config }: Runner): Found {
+function pip({ env, home, config }: RunnerEnv): ToolSettings {
   const files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", join(home, ".pip/pip.conf"), join(config, "pip/pip.conf")];
   const settings = keyValues([...files, env.PIP_CONFIG_FILE ?? ""]);
   const index = env.PIP_INDEX_URL ?? settings["index-url"] ?? settings.index_url;
@@ -129,15 +127,15 @@ function pip({ env, home, config }: Runner): Found {
   };
 }
 
-async function uv({ env, config }: Runner): Promise<Found> {
-  const file = (await tomlOf(join(config, "uv/uv.toml"))) ?? (await tomlOf("/etc/uv/uv.toml"));
+function uv({ env, config }: RunnerEnv): ToolSettings {
+  const file = readToml(join(config, "uv/uv.toml")) ?? readToml("/etc/uv/uv.toml");
   const indexes = [valueAt(file, "index")].flat();
-  const urlsOf = (isDefault: boolean): string[] =>
+  const indexUrls = (isDefault: boolean): string[] =>
     indexes
       .filter((entry) => (valueAt(entry, "default") === true) === isDefault)
       .flatMap((entry) => words(valueAt(entry, "url")));
-  const index = env.UV_DEFAULT_INDEX ?? env.UV_INDEX_URL ?? urlsOf(true)[0] ?? words(valueAt(file, "index-url"))[0];
-  const extra = env.UV_INDEX ?? env.UV_EXTRA_INDEX_URL ?? urlsOf(false).join(" ");
+  const index = env.UV_DEFAULT_INDEX ?? env.UV_INDEX_URL ?? indexUrls(true)[0] ?? words(valueAt(file, "index-url"))[0];
+  const extra = env.UV_INDEX ?? env.UV_EXTRA_INDEX_URL ?? indexUrls(false).join(" ");
   // Without it, uv trusts only the certificates that it was built with.
   const nativeTls = env.UV_NATIVE_TLS ?? (valueAt(file, "native-tls") === true ? "true" : undefined);
   return {
@@ -146,7 +144,7 @@ async function uv({ env, config }: Runner): Promise<Found> {
   };
 }
 
-function go({ env, config }: Runner): Found {
+function go({ env, config }: RunnerEnv): ToolSettings {
   const { GOPROXY, GOSUMDB, GONOSUMDB, GOPRIVATE } = { ...keyValues([join(config, "go/env")]), ...env };
   // `off`, or `NAME[+KEY] [URL]`, where the name is also the default address.
   const [name = "", url] = words(GOSUMDB);
@@ -158,9 +156,9 @@ function go({ env, config }: Runner): Found {
   };
 }
 
-async function cargo({ env, home }: Runner): Promise<Found> {
+function cargo({ env, home }: RunnerEnv): ToolSettings {
   const folder = env.CARGO_HOME ?? join(home, ".cargo");
-  const file = (await tomlOf(join(folder, "config.toml"))) ?? (await tomlOf(join(folder, "config")));
+  const file = readToml(join(folder, "config.toml")) ?? readToml(join(folder, "config"));
   const replacement = words(valueAt(file, "source", "crates-io", "replace-with"))[0] ?? "";
   const [mirror] = words(
     valueAt(file, "source", replacement, "registry") ?? valueAt(file, "registries", replacement, "index"),
@@ -184,8 +182,8 @@ function absolutePath(value: unknown): string | undefined {
   return typeof value === "string" && isAbsolute(value) ? value : undefined;
 }
 
-/** Less the empty values, and the user name and password of every address. */
-function cleaned(values: Env = {}): Record<string, string> {
+/** Drops empty values, and the user name and password of every URL. */
+function withoutCredentials(values: Env = {}): Record<string, string> {
   return Object.fromEntries(
     Object.entries(values).flatMap(([name, value]) => (value ? [[name, value.replace(/\/\/[^/\s]*@/g, "//")]] : [])),
   );
@@ -201,7 +199,7 @@ function keyValues(files: string[]): Record<string, string> {
   return Object.fromEntries(lines.map(([, key, value]) => [key, value]));
 }
 
-function tomlOf(file: string): unknown {
+function readToml(file: string): unknown {
   return parseToml(readTextOrEmpty(file));
 }
 

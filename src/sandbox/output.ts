@@ -1,5 +1,5 @@
-import type { Secrets } from "../../util/secrets.ts";
-import { clip, tail } from "../../util/text.ts";
+import type { Secrets } from "../util/secrets.ts";
+import { clip, tail } from "../util/text.ts";
 import type { Launch } from "./launch.ts";
 
 export const maxOutputBytes: number = 8 * 2 ** 20;
@@ -11,14 +11,14 @@ export interface Output {
   end(): string;
 }
 
-/** Masks a process's output and hands it on, in bounded memory however much there is. */
+/** Masks a process's output and passes it to the listeners, in bounded memory. */
 export function collectOutput(secrets: Secrets, { onLine, onOutput }: Pick<Launch, "onLine" | "onOutput">): Output {
   const maskers = { stdout: secrets.masker(), stderr: secrets.masker() };
   const lines = onLine && splitLines(onLine);
   const half = maxOutputBytes / 2;
   let totalBytes = 0;
   let start: string | null = null;
-  // Two stretches in turn, so that nothing is copied on the way.
+  // Keep the tail in two alternating buffers, to avoid copying it on each write.
   let [earlier, recent] = ["", ""];
 
   function add(stream: "stdout" | "stderr", text: string): void {

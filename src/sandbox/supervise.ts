@@ -1,16 +1,16 @@
 import { finished } from "node:stream/promises";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Running } from "../sandbox.ts";
 import type { Exit, Launch } from "./launch.ts";
 import type { Output } from "./output.ts";
+import type { SandboxedProcess } from "./sandbox.ts";
 
-const longestTimerMs = 2 ** 31 - 1;
-/** How long to read on after the end, should a process that could not be found still hold the pipes. */
+const maxTimerMs = 2 ** 31 - 1;
+/** How long to keep reading after the exit, in case a process that was not found still holds the pipes. */
 const drainMs = 1000;
 
-/** Reads a process, and stops it when it is due. It returns once all that the process started is gone. */
+/** Reads a process's output, and stops it on timeout or cancellation. Returns once its descendants are gone too. */
 export async function supervise(
-  running: Running,
+  running: SandboxedProcess,
   launch: Launch,
   output: Output,
   graceMs: number,
@@ -24,7 +24,7 @@ export async function supervise(
     grace = setTimeout(running.kill, graceMs);
   };
   const abort = (): void => stop("stopped");
-  const watchdog = setTimeout(stop, Math.min(launch.timeoutMs, longestTimerMs), "timed-out");
+  const watchdog = setTimeout(stop, Math.min(launch.timeoutMs, maxTimerMs), "timed-out");
   launch.signal.addEventListener("abort", abort);
   if (launch.signal.aborted) abort();
 

@@ -1,0 +1,197 @@
+import { randomUUID } from "node:crypto";
+import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Folders } from "../adapters/invocation.ts";
+import type { OperatorSettings } from "../config/settings.ts";
+import { UserError } from "../util/errors.ts";
+import { isWithin, realPathOrNull } from "../util/host-files.ts";
+import { programsFolder } from "../util/package.ts";
+import type { Secrets } from "../util/secrets.ts";
+import { tryBubblewrap } from "./bubblewrap/bubblewrap.ts";
+import type { Exit, Launch, Launcher } from "./launch.ts";
+import { isLoopback, networkRules, type Target } from "./network/rules.ts";
+import { noSandbox } from "./none.ts";
+import { collectOutput } from "./output.ts";
+import { gitConfig, populateHome } from "./private-home.ts";
+import { launchIdVariable, newLaunchId } from "./processes.ts";
+import { createRegistries } from "./registries/registries.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { supervise } from "./supervise.ts";
+import { findToolchains, type Toolchains } from "./toolchains.ts";
+
+export interface LauncherOptions {
+  settings: OperatorSettings;
+  secrets: Secrets;
+  /** This process's owner id, by which `endProcessesOf` finds the processes that it leaves if it crashes. */
+  owner: string;
+  /** With it, `sandbox: auto` warns and goes on when bubblewrap does not work. Without it, that is an error. */
+  warn?: (message: string) => void;
+  /** Host paths that no sandbox may see, besides DIVISI_HOME and the operator's home. */
+  hidden?: string[];
+  /** The time between SIGTERM and SIGKILL. */
+  graceMs?: number;
+}
+
+const maxBlockedHosts = 20;
+
+export async function createLauncher(options: LauncherOptions): Promise<Launcher> {
+  const { settings, secrets, owner, graceMs = 5000 } = options;
+  const operatorHome = settings.env.HOME ?? homedir();
+  const hidden = [settings.home, operatorHome, settings.signing?.sshKey ?? [], options.hidden ?? []].flat();
+  const toolchains = findToolchains(settings.env, operatorHome, [
+    ...hidden,
+    ...hidden.flatMap((path) => realPathOrNull(path) ?? []),
+  ]);
+  const sandbox = await chooseSandbox(settings, toolchains.locate, hidden, options.warn);
+  const registries = createRegistries(settings.env, operatorHome, toolchains);
+
+  async function launch(launch: Launch): Promise<Exit> {
+    const { phase, place: dirs, reach = [] } = launch;
+    if (launch.signal.aborted) return { ending: "stopped", code: null, durationMs: 0, output: "", blockedHosts: [] };
+    const startedAt = performance.now();
+    const grants = settings.grants(launch.repository);
+    const granted = pick(settings.env, grants.env[phase]);
+    const { urls, env: registryVariables, homeFiles, certificates } = registries.settings();
+    populateHome(dirs.home, { ".gitconfig": gitConfig, ...toolchains.homeFiles, ...homeFiles });
+
+    const inside = sandbox.inside(dirs);
+    // An earlier process may have left a symlink in these folders. Following it would mount whatever it points to.
+    const own = [dirs, inside].flatMap(folderPaths);
+    const [program, ...helpers] = [launch.command, ...(launch.helpers ?? [])].map((command) =>
+      own.some((folder) => isWithin(command, folder)) ? null : toolchains.locate(command),
+    );
+    const launchId = newLaunchId(owner);
+    const blocked = new Set<string>();
+    const output = collectOutput(secrets, launch);
+
+    using input = openInput(launch.stdin);
+    await using running = await sandbox.start({
+      launchId,
+      dirs,
+      command: launch.env?.PATH ? launch.command : (program?.path ?? launch.command),
+      args: launch.args,
+      stdin: input.stdio,
+      env: {
+        LANG: process.platform === "linux" ? "C.UTF-8" : "en_US.UTF-8",
+        CI: "true",
+        HOME: inside.home,
+        TMPDIR: inside.tmp,
+        // Node's own fetch ignores the proxy without it.
+        ...(reach.some(({ hostname }) => !isLoopback(hostname)) && { NODE_USE_ENV_PROXY: "1" }),
+        ...toolchains.env,
+        ...registryVariables,
+        ...granted,
+        ...launch.env,
+        [launchIdVariable]: launchId,
+      },
+      shown: [
+        ...toolchains.shown,
+        ...certificates,
+        ...grants.mounts,
+        ...[program, ...helpers].flatMap((found) => found?.shown ?? []),
+        programsFolder,
+      ],
+      mounts: [...dirs.readOnly.map((source) => ({ source })), ...(launch.mounts ?? [])],
+      network: networkRules(
+        grants.network[phase],
+        { urls, findMoreRules: registries.defaultRulesFor, onAllowed: registries.markReached },
+        reach,
+      ),
+      onBlocked: (target) => blocked.size < maxBlockedHosts && blocked.add(networkEntryFor(target, secrets)),
+    });
+    const { ending, code } = await supervise(running, launch, output, graceMs);
+    if (ending === "not-started") output.write("stderr", `${launch.command}: not found, or it cannot be executed\n`);
+    return {
+      ending,
+      code,
+      durationMs: Math.round(performance.now() - startedAt),
+      output: output.end(),
+      blockedHosts: [...blocked].map((host) => ({ host, phase })),
+    };
+  }
+
+  return {
+    sandbox: sandbox.name,
+    canOverlay: sandbox.canOverlay,
+    inside: sandbox.inside,
+    launch,
+    registries,
+  };
+}
+
+function pick(env: OperatorSettings["env"], names: readonly string[]): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));
+}
+
+function folderPaths({ worktree, home, tmp }: Folders): string[] {
+  return [worktree, home, tmp];
+}
+
+/** The entry of `network` that would allow the target. It is sanitised, since the process chose the name. */
+function networkEntryFor({ host, port }: Target, secrets: Secrets): string {
+  if (isLoopback(host)) return `localhost:${port}`;
+  return secrets
+    .mask(host)
+    .replace(/[^a-z0-9.:[\]-]/g, "-")
+    .slice(-100);
+}
+
+const installAdvice =
+  "Install it (`apt install bubblewrap`) and allow unprivileged user namespaces (see docs/security.md)";
+
+async function chooseSandbox(
+  settings: Pick<OperatorSettings, "sandbox" | "env" | "home">,
+  locate: Toolchains["locate"],
+  hidden: readonly string[],
+  warn: LauncherOptions["warn"],
+): Promise<Sandbox> {
+  if (settings.sandbox === "none") return noSandbox(settings.env);
+  const { sandbox, problem } = await tryBubblewrap(settings.home, locate, hidden);
+  if (sandbox) return sandbox;
+  if (settings.sandbox === "auto" && warn) {
+    warn(
+      `There is no sandbox, so agents can read your files and use the network. Bubblewrap does not work here: ${problem}. ${installAdvice}.`,
+    );
+    return noSandbox(settings.env);
+  }
+  throw new UserError({
+    cause: `Agents need a sandbox, and bubblewrap does not work here: ${problem}.`,
+    remedy: `${installAdvice}, or set \`sandbox: none\` in server.yml to let agents read and reach all that this user can.`,
+  });
+}
+
+/**
+ * A process's stdin, as an unlinked file. Node's "pipe" is a socket, which cannot be opened as /dev/stdin, and which
+ * some agents silently ignore.
+ */
+function openInput(text: string | undefined): { stdio: number | "ignore" } & Disposable {
+  if (text === undefined) return { stdio: "ignore", [Symbol.dispose](): void {} };
+  const path = join(tmpdir(), `divisi-stdin-${randomUUID()}`);
+  writeFileSync(path, text, { flag: "wx", mode: 0o600 });
+  try {
+    const stdio = openSync(path, "r");
+    return { stdio, [Symbol.dispose]: () => closeSync(stdio) };
+  } finally {
+    unlinkSync(path);
+  }
+}
+
+/** What a shell, or a program that handles SIGTERM, exits with. */
+const terminatedCode = 143;
+
+/**
+ * A service manager may signal the agents and gates along with their runner. Their exit then says nothing about their
+ * work, so it is thrown as an infrastructure error, which uses no attempt.
+ */
+export function failOnShutdown(launcher: Launcher, stopping: AbortSignal): Launcher {
+  return {
+    ...launcher,
+    async launch(launch: Launch): Promise<Exit> {
+      const exit = await launcher.launch(launch);
+      const wasSignalled = exit.ending === "exited" && (exit.code === null || exit.code === terminatedCode);
+      if (wasSignalled && stopping.aborted) throw new Error("It was stopped along with its runner.");
+      return exit;
+    },
+  };
+}

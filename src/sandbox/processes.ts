@@ -1,0 +1,119 @@
+import { randomBytes } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { sha256 } from "../util/digest.ts";
+import { readTextOrEmpty } from "../util/host-files.ts";
+
+/** Where a launch keeps its sockets, whose paths may be about 100 bytes long. */
+export const launchFolders: string = tmpdir().length <= 40 ? tmpdir() : "/tmp";
+
+/** Kills the processes of an owner that has died, sandboxed or not, and removes their launch folders. */
+export async function endProcessesOf(owner: string): Promise<void> {
+  const prefix = launchIdPrefix(owner);
+  await killAll(() => findProcesses(prefix));
+  const names = (await readdir(launchFolders)).filter((name) => name.startsWith(prefix));
+  await Promise.all(names.map((name) => rm(join(launchFolders, name), { recursive: true, force: true })));
+}
+
+export function newLaunchId(owner: string): string {
+  return launchIdPrefix(owner) + randomBytes(8).toString("hex");
+}
+
+function launchIdPrefix(owner: string): string {
+  return `divisi-${sha256(owner).slice(0, 16)}-`;
+}
+
+/** A launch's processes inherit its id in this variable. They are found by it, since a pid can be reused. */
+export const launchIdVariable = "DIVISI_LAUNCH";
+
+interface ProcessInfo {
+  pid: number;
+  parent: number;
+  session: number;
+  startedAtTick: number;
+  isZombie: boolean;
+}
+
+/** The first process of a launch in progress. */
+interface Leader extends ProcessInfo {
+  forksBefore: number;
+}
+
+let ownSession: number | undefined;
+
+/**
+ * The live processes whose launch id starts with `launchId`, and those that cleared it but share a session with one or
+ * descend from one. Each launch starts its own session, so no unrelated process is in it.
+ */
+export function findProcesses(launchId: string, leader?: Leader): number[] {
+  ownSession ??= readProcess(process.pid)?.session;
+  if (ownSession === undefined) return [];
+  const pids = readdirSync("/proc").map(Number);
+  const lowest = leader ? lowestPidSince(leader) : 1;
+  const candidates = pids
+    .flatMap((pid) => (pid >= lowest ? (readProcess(pid) ?? []) : []))
+    .filter(({ isZombie, session }) => !isZombie && session !== ownSession && session !== 0)
+    .filter(({ startedAtTick }) => startedAtTick >= (leader?.startedAtTick ?? 0));
+  const hasLaunchId = (pid: number): boolean =>
+    `\0${readTextOrEmpty(`/proc/${pid}/environ`)}`.includes(`\0${launchIdVariable}=${launchId}`);
+  // The kernel does not reuse a pid while a session has that id. So if it was reused, the launch's session has ended.
+  const isReused = candidates.some((each) => each.pid === leader?.pid && each.startedAtTick !== leader.startedAtTick);
+  const found = new Set(
+    candidates.filter(({ pid, session }) => (session === leader?.pid && !isReused) || hasLaunchId(pid)),
+  );
+  for (const { pid, session } of found) {
+    for (const other of candidates) if (other.session === session || other.parent === pid) found.add(other);
+  }
+  return [...found].map(({ pid }) => pid);
+}
+
+export function readLeader(pid: number): Leader | undefined {
+  const entry = readProcess(pid);
+  return entry && { ...entry, forksBefore: forksSinceBoot() };
+}
+
+/** Lets a short launch skip older processes: pids rise until they wrap around, and a few forks cannot wrap them unseen. */
+function lowestPidSince({ pid, forksBefore }: Leader): number {
+  const lastPid = Number(readTextOrEmpty("/proc/sys/kernel/ns_last_pid"));
+  return forksBefore > 0 && forksSinceBoot() - forksBefore < 1000 && lastPid >= pid ? pid : 1;
+}
+
+function forksSinceBoot(): number {
+  return Number(/^processes (\d+)/m.exec(readTextOrEmpty("/proc/stat"))?.[1]);
+}
+
+function readProcess(pid: number): ProcessInfo | undefined {
+  const stat = readTextOrEmpty(`/proc/${pid}/stat`);
+  if (stat === "") return undefined;
+  // The name before these may hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
+  return {
+    pid,
+    parent: Number(fields[1]),
+    session: Number(fields[3]),
+    startedAtTick: Number(fields[19]),
+    isZombie: fields[0] === "Z",
+  };
+}
+
+const killTimeoutMs = 5000;
+
+/** Kills until none is left, since one may fork meanwhile. It gives up on those that it may not signal. */
+export async function killAll(find: () => number[]): Promise<void> {
+  const deadline = performance.now() + killTimeoutMs;
+  while (signalAll(find(), "SIGKILL") > 0 && performance.now() < deadline) await delay(2);
+}
+
+/** Returns how many processes got the signal. */
+export function signalAll(pids: readonly number[], signal: NodeJS.Signals | 0): number {
+  return pids.filter((pid) => {
+    try {
+      return process.kill(pid, signal);
+    } catch {
+      return false;
+    }
+  }).length;
+}
