@@ -99,7 +99,7 @@ async function record() {
   await logged(cancelled, "run.sealed");
   await idle();
 
-  const firstPush = standIn.faults.hold(/^GET .*\/rules\/branches/);
+  const firstPush = standIn.faults.hold(/^git push/);
   const refused = await ask("Push refused", plan("refused"));
   await logged(refused, "run.sealed");
   github.record.rules = [{ type: "creation" }];
