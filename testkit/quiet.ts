@@ -3,7 +3,7 @@ import { allOpenWork, hasJobs } from "../src/github/idle.ts";
 import { RunReader } from "../src/orchestrator/runtime/run-reader.ts";
 import type { Lane } from "../src/store/queue.ts";
 import type { Store } from "../src/store/store.ts";
-import type { Site } from "./github/model/site.ts";
+import type { Site } from "./github/model.ts";
 
 export interface QuietOptions {
   /** Lanes that may stay busy, such as `agents` while one hangs. */
@@ -23,7 +23,7 @@ export async function untilQuiet(
     await github.webhooks.drain();
     const traffic = github.requests.length + github.webhooks.deliveries.length;
     const busy = (await hasJobs(store, ignoring)) || (ignoring.length === 0 && (await hasOpenWork(store, reader)));
-    // Work passes between the two, so both must be idle twice running with no traffic in between.
+    // Work passes between the two, so both must be idle twice in a row with no traffic in between.
     const quiet = !busy && github.webhooks.pending === 0;
     if (quiet && quietAt === traffic) return;
     quietAt = quiet ? traffic : undefined;

@@ -47,7 +47,7 @@ export class Script {
     };
   }
 
-  /** Starts a task's script afresh. Each chained call is its next attempt. */
+  /** Replaces a task's script. Each chained call is its next attempt. */
   on(task: string, agent?: string): Attempts {
     const steps: Step[] = [];
     this.steps[agent ? `${task}@${agent}` : task] = steps;
@@ -84,7 +84,7 @@ export class Script {
   }
 }
 
-export interface Attempts {
+interface Attempts {
   does(step: Step): Attempts;
   writes(files: Record<string, string | null>): Attempts;
   runs(shell: string): Attempts;

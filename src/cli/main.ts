@@ -56,6 +56,7 @@ export async function createProgram(name: string | undefined, exit: (code: numbe
     .version(manifest.version)
     .showHelpAfterError("Add --help to see the usage.")
     .exitOverride();
+  if (name === "--version" || name === "-V") return program;
   const named = Object.entries(commands).filter(([command]) => command === name);
   const wanted = named.length > 0 ? named : Object.entries(commands);
   for (const { define } of await Promise.all(wanted.map(([, load]) => load()))) define(program, exit);

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import type { IncomingMessage, Server } from "node:http";
 import { text } from "node:stream/consumers";
 import { finished as streamFinished } from "node:stream/promises";
-import SmeeClient from "smee-client";
 import type { Environment } from "../config/environment.ts";
 import { type Content, html } from "../dashboard/html.ts";
 import { plainPage, plainPageHeaders } from "../dashboard/plain-page.ts";
@@ -141,6 +140,7 @@ function publicWebhookAddress(typed: string, github: GitHubHost): WebhookAddress
 /** Opens a channel on a smee server, unless the settings name one. */
 async function proxyWebhookAddress(service: string, env: Environment): Promise<WebhookAddress> {
   try {
+    const { default: SmeeClient } = await import("smee-client");
     const channel =
       env.WEBHOOK_PROXY_URL || (await SmeeClient.createChannel({ newChannelUrl: new URL("/new", service).href }));
     const url = new URL(channel, service).href;

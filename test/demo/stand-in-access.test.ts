@@ -35,19 +35,19 @@ test("a token holds only within its repositories, its permissions and its life",
   await expect(clone()).rejects.toThrow("Authentication failed");
 });
 
-test("roles show as GitHub folds them", async () => {
+test("roles map to permissions as on GitHub", async () => {
   const { api, repository } = await standInWithClient();
   repository.person("keeper").becomes("maintain");
-  const permissionOf = async (username: string) =>
+  const getPermission = async (username: string) =>
     (await api.repos.getCollaboratorPermissionLevel({ ...name, username })).data.permission;
 
-  expect(await Promise.all(["keeper", "triager", "outsider"].map(permissionOf))).toEqual(["write", "read", "none"]);
+  expect(await Promise.all(["keeper", "triager", "outsider"].map(getPermission))).toEqual(["write", "read", "none"]);
   repository.record.private = false;
-  expect(await permissionOf("outsider")).toBe("read");
-  await expect(permissionOf("nobody")).rejects.toMatchObject({ status: 404 });
+  expect(await getPermission("outsider")).toBe("read");
+  await expect(getPermission("nobody")).rejects.toMatchObject({ status: 404 });
 });
 
-test("uninstalling ends the tokens, and installing is announced", async () => {
+test("uninstalling ends the tokens, and installing sends a webhook", async () => {
   const { github, api, maintainer, sent } = await standInWithClient();
   await maintainer.uninstallsApp();
   await expect(api.repos.get(name)).rejects.toMatchObject({ status: 401 });

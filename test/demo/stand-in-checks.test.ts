@@ -25,7 +25,7 @@ test("check runs are held to GitHub's limits", async () => {
   github.requests.length = 0;
 });
 
-test("the latest check of a name is listed, with its annotations, and its buttons are announced", async () => {
+test("the latest check of a name is listed, with its annotations, and its buttons send webhooks", async () => {
   const { repository, maintainer, api, sent } = await standInWithClient();
   const pull = await maintainer.opensPull("Topic", { files: { "a.js": "" } });
   const check = { ...name, name: "divisi", head_sha: pull.head.sha };

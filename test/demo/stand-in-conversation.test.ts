@@ -3,7 +3,7 @@ import { name, standInWithClient } from "./support.ts";
 
 const first = { ...name, issue_number: 1 };
 
-test("what people do to an issue is announced, and a deleted one is gone", async () => {
+test("what people do to an issue sends a webhook, and a deleted one is gone", async () => {
   const { maintainer, api, sent } = await standInWithClient();
   const issue = await maintainer.opensIssue("Greet", { labels: ["bug"] });
   await maintainer.edits(issue, { body: "Warmly" });
@@ -42,7 +42,7 @@ test("comments come in pages, name the App that wrote them, and are limited in b
   await expect(api.issues.createLabel({ ...name, name: "go" })).rejects.toThrow("already_exists");
 });
 
-test("an image can be had only through its signed address", async () => {
+test("an image can be fetched only through its signed address", async () => {
   const { github, maintainer, api } = await standInWithClient();
   const address = github.attach(Buffer.from("pixels"));
   await maintainer.opensIssue("Look", { body: `![screen](${address})` });
@@ -53,7 +53,7 @@ test("an image can be had only through its signed address", async () => {
   expect([(await fetch(address)).status, (await fetch(`${signed}x`)).status]).toEqual([404, 404]);
 });
 
-test("a pull request is refused when it is empty, a double, or a draft where there are none", async () => {
+test("a pull request is refused when it is empty, a duplicate, or a draft where there are none", async () => {
   const { repository, maintainer, api } = await standInWithClient({ allowsDrafts: false });
   const open = (head: string, draft = false) =>
     api.pulls.create({ ...name, title: "Topic", head, base: "main", draft });

@@ -78,7 +78,7 @@ test("runs that share a home do not disturb each other", async () => {
   expect(runs.filter((run) => run.events().at(-1).data.previous === null)).toHaveLength(1);
 });
 
-test("a fault that lasts while an attempt's files are collected is waited out, and the agent is not paid again", async () => {
+test("an error that persists while an attempt's files are collected is waited out, and the agent is not paid again", async () => {
   const project = localProject();
   const away = `${project.root}.away`;
   project.agent

@@ -53,9 +53,9 @@ test("a file that set-up made lands only when the agent wrote it and the task is
     { id: "adds", files: ["package.json", "*.js", "table.js"] },
   ]);
 
-  const filesOf = (commit: string) => project.git("show", "--format=", "--name-only", commit).split("\n");
-  expect(filesOf(`${run.branch}~2`)).toEqual(["plain.txt"]);
-  expect(filesOf(`${run.branch}~`)).toEqual(["package-lock.json", "package.json", "table.js"]);
+  const changedFiles = (commit: string) => project.git("show", "--format=", "--name-only", commit).split("\n");
+  expect(changedFiles(`${run.branch}~2`)).toEqual(["plain.txt"]);
+  expect(changedFiles(`${run.branch}~`)).toEqual(["package-lock.json", "package.json", "table.js"]);
 });
 
 test("a set-up that leaves a tracked file which cannot be stored costs no task", async () => {

@@ -110,7 +110,7 @@ test("a spent budget stops an agent between its model calls", async () => {
   expect(run).toMatchObject({ costUsd: 1, statuses: { a: "skipped" } });
 });
 
-test("an agent behind the gateway that tells its cost as it finishes keeps its work", async () => {
+test("an agent behind the gateway that reports its cost as it finishes keeps its work", async () => {
   const project = await gatewayProject('echo 1; node -e ""; echo done > "$0.txt"');
   const run = await project.runPlan(["a", "b"], "--budget", "0.5");
   expect(run).toMatchObject({ costUsd: 1, statuses: { a: "landed", b: "skipped" } });
@@ -146,7 +146,7 @@ test("a run ends when the budget ran out while its agent was interrupted", async
   expect(project.agent.calls()).toHaveLength(1);
 });
 
-test("a budget that cannot be enforced is said to be so", async () => {
+test("a budget that cannot be enforced gets a note", async () => {
   const run = await localProject({ settings: { budgetUsd: 5 } }).runPlan(["a"]);
   expect(run.stderr).toContain("The budget cannot be enforced, because the cost of `scripted` is unknown.");
 });

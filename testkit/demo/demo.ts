@@ -1,20 +1,26 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { openInBrowser } from "../../src/cli/browser.ts";
 import { say } from "../../src/cli/terminal.ts";
+import { loadOperatorSettings } from "../../src/config/operator.ts";
+import type { OperatorSettings } from "../../src/config/settings.ts";
 import { followProgress } from "../../src/local/run-feed.ts";
+import { createLauncher } from "../../src/sandbox/process/launcher.ts";
 import { startServer } from "../../src/server/server.ts";
 import type { Store } from "../../src/store/store.ts";
 import { messageOf } from "../../src/util/errors.ts";
 import { plainLog } from "../../src/util/log.ts";
+import { createSecrets } from "../../src/util/secrets.ts";
 import { stopRequested } from "../../src/util/signals.ts";
 import { issuePage } from "../github/json/issues.ts";
-import { startGitHubStandIn } from "../github/stand-in.ts";
+import { type GitHubStandIn, startGitHubStandIn } from "../github/stand-in.ts";
 import { untilQuiet } from "../quiet.ts";
+import { Script } from "../script.ts";
 import { reportResult } from "./report.ts";
-import { demoSettings } from "./settings.ts";
-import { story } from "./story.ts";
+import { scriptStory, story } from "./story.ts";
 
 const introduction = `Divisi demo: from an issue to a pull request, on this machine alone.
 
@@ -23,9 +29,9 @@ const introduction = `Divisi demo: from an issue to a pull request, on this mach
   Scripted  the plan, and every edit by the agent, its one mistake included. No model is called, and nothing is spent
 `;
 
-const patienceMs = 5 * 60_000;
+const timeoutMs = 5 * 60_000;
 
-/** Gives the exit status: 0 only when the pull request, its checks and its log are as they should be. */
+/** Returns the exit code: 0 only when the pull request, its checks and its log are as they should be. */
 export async function runDemo(keepOpen: boolean): Promise<number> {
   console.log(introduction);
   const stopped = stopRequested();
@@ -43,15 +49,15 @@ export async function runDemo(keepOpen: boolean): Promise<number> {
   console.log(`A maintainer labels ${story.repository}#${issue.number} \`orchestrate\`: ${story.title}\n`);
   await repository.maintainer.labels(issue);
 
-  const impatience = new AbortController();
-  void stopped.then(() => impatience.abort("The demo was stopped."));
-  setTimeout(() => impatience.abort("The demo did not finish in five minutes."), patienceMs).unref();
-  const faults = await untilQuiet(github, server.store, { signal: impatience.signal }).then(
+  const controller = new AbortController();
+  void stopped.then(() => controller.abort("The demo was stopped."));
+  setTimeout(() => controller.abort("The demo did not finish in five minutes."), timeoutMs).unref();
+  const errors = await untilQuiet(github, server.store, { signal: controller.signal }).then(
     () => reportResult({ repository, issue, settings, store: server.store, folder }),
-    (error: unknown) => [String(impatience.signal.reason ?? messageOf(error))],
+    (error: unknown) => [String(controller.signal.reason ?? messageOf(error))],
   );
-  for (const fault of faults) say(`\n${fault}`);
-  if (faults.length > 0) return 1;
+  for (const error of errors) say(`\n${error}`);
+  if (errors.length > 0) return 1;
 
   if (!keepOpen) {
     console.log("\nAdd --open to see it in a browser. `divisi setup` registers the App for your own repositories.");
@@ -83,4 +89,35 @@ function followFirstRun(store: Store): Disposable {
       progress?.[Symbol.dispose]();
     },
   };
+}
+
+/** The demo server's settings, all inside `folder`. Of the user's environment only PATH is used, so no key can be read. */
+async function demoSettings(folder: string, github: GitHubStandIn): Promise<OperatorSettings> {
+  const agent = new Script(join(folder, "script"));
+  scriptStory(agent);
+  const env = {
+    ...github.env(),
+    PATH: [process.env.PATH, dirname(process.execPath)].join(delimiter),
+    HOME: join(folder, "home"),
+    HOST: "127.0.0.1",
+    PORT: "0",
+    DIVISI_HOME: join(folder, "state"),
+    DIVISI_ADMIN_TOKEN: randomBytes(16).toString("hex"),
+  };
+  const file = {
+    mounts: [agent.folder],
+    network: { setup: [], agent: [], gates: [] },
+    github: { writeIntervalMs: 0, writesPerHour: 0 },
+    agents: { scripted: agent.settings("scripted") },
+    defaults: { agent: "scripted" },
+  };
+  for (const path of [env.HOME, env.DIVISI_HOME]) mkdirSync(path);
+  writeFileSync(join(env.DIVISI_HOME, "server.yml"), JSON.stringify(file));
+  const settings = loadOperatorSettings({ env });
+
+  // A real server refuses to start without a sandbox. Here, only the demo's own script runs.
+  const warn = (message: string): void =>
+    say(`Warning: ${message} The demo goes on, since it runs only its own script.\n`);
+  const { sandbox } = await createLauncher({ settings, secrets: createSecrets(), owner: "demo", warn });
+  return { ...settings, sandbox: sandbox === "none" ? "none" : "auto" };
 }

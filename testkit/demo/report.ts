@@ -1,20 +1,16 @@
-import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { print } from "../../src/cli/terminal.ts";
 import type { OperatorSettings } from "../../src/config/settings.ts";
 import { attemptsUsed, auditLogPath } from "../../src/orchestrator/core/views.ts";
 import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
 import type { Store } from "../../src/store/store.ts";
-import { messageOf } from "../../src/util/errors.ts";
+import { exec } from "../../src/util/exec.ts";
 import { packageRoot } from "../../src/util/package.ts";
 import type { HostedRepository } from "../github/hosted-repository.ts";
-import type { Issue, Pull } from "../github/model/conversations.ts";
+import type { Issue, Pull } from "../github/model.ts";
 import { story } from "./story.ts";
 
-const execute = promisify(execFile);
-
-interface Scene {
+interface DemoState {
   repository: HostedRepository;
   issue: Issue;
   settings: OperatorSettings;
@@ -22,9 +18,9 @@ interface Scene {
   folder: string;
 }
 
-/** Prints what the stand-in now shows, and gives each way in which it differs from the story. */
-export async function reportResult(scene: Scene): Promise<string[]> {
-  const { repository, issue, store } = scene;
+/** Prints what the stand-in now shows, and returns each difference from the story. */
+export async function reportResult(demo: DemoState): Promise<string[]> {
+  const { repository, issue, store } = demo;
   const [pull] = repository.pulls();
   const [run] = await store.runs.list();
   if (!pull || !run)
@@ -32,12 +28,12 @@ export async function reportResult(scene: Scene): Promise<string[]> {
 
   const commits = await repository.commits(pull);
   const checks = repository.checks(pull);
-  section(`Pull request #${pull.number}: ${pull.title}`, asShown(pull.body));
-  section(
+  printSection(`Pull request #${pull.number}: ${pull.title}`, plainMarkdown(pull.body));
+  printSection(
     `Commits on ${pull.head.branch}`,
     ...commits.map(({ sha, message }) => `${sha.slice(0, 7)}  ${message.split("\n")[0]}`),
   );
-  section(
+  printSection(
     "Checks",
     ...checks.map(
       ({ name, status, conclusion, title }) => `${(conclusion ?? status).padEnd(9)}${name.padEnd(23)}${title}`,
@@ -45,8 +41,8 @@ export async function reportResult(scene: Scene): Promise<string[]> {
   );
   const { tasks } = await new RunReader(store).state(run.id);
   const used = new Map(tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
-  section("Attempts", [...used].map(([id, attempts]) => `${id}: ${attempts}`).join(", "));
-  const verified = await verifyLog(scene, pull, run.id);
+  printSection("Attempts", [...used].map(([id, attempts]) => `${id}: ${attempts}`).join(", "));
+  const verified = await verifyLog(demo, pull, run.id);
 
   const conclusions = repository.conclusions(pull);
   const expectations: [boolean, string][] = [
@@ -61,32 +57,34 @@ export async function reportResult(scene: Scene): Promise<string[]> {
       `The task \`${id}\` should have landed at attempt ${attempts}.`,
     ]),
   ];
-  return expectations.filter(([met]) => !met).map(([, fault]) => fault);
+  return expectations.filter(([met]) => !met).map(([, message]) => message);
 }
 
 /** Checks the log as a reviewer would: with the real command, in a fresh clone of the branch. */
-async function verifyLog({ repository, settings, folder }: Scene, pull: Pull, run: string): Promise<boolean> {
+async function verifyLog({ repository, settings, folder }: DemoState, pull: Pull, run: string): Promise<boolean> {
   const cwd = join(folder, "clone");
   const { env } = settings;
-  await execute("git", ["clone", "--branch", pull.head.branch, repository.record.git.folder, cwd], { env });
+  const options = { env, timeoutMs: 60_000 };
+  const clone = await exec("git", ["clone", "--branch", pull.head.branch, repository.record.git.folder, cwd], options);
+  if (clone.code !== 0) throw new Error(`The pull request's branch could not be cloned: ${clone.stderr}`);
   const divisi = async (...args: string[]): Promise<{ text: string; failed: boolean }> => {
     const command = [join(packageRoot, "dist", "divisi.js"), ...args];
-    const { text, failed } = await execute(process.execPath, command, { cwd, env }).then(
-      ({ stdout }) => ({ text: stdout, failed: false }),
-      (error: unknown) => ({ text: messageOf(error), failed: true }),
-    );
-    return { text: `$ divisi ${args.join(" ")}\n${text.trimEnd()}`, failed };
+    const { code, stdout, stderr } = await exec(process.execPath, command, { ...options, cwd });
+    return {
+      text: `$ divisi ${args.join(" ")}\n${`${stdout}${code === 0 ? "" : stderr}`.trimEnd()}`,
+      failed: code !== 0,
+    };
   };
   const log = auditLogPath(run);
   const results = await Promise.all([
     divisi("audit", "verify", log, "--commit", "HEAD"),
     divisi("audit", "replay", log),
   ]);
-  section("Audit log", results.map(({ text }) => text).join("\n\n"));
+  printSection("Audit log", results.map(({ text }) => text).join("\n\n"));
   return !results.some(({ failed }) => failed);
 }
 
-function asShown(markdown: string): string {
+function plainMarkdown(markdown: string): string {
   return markdown
     .replace(/<!--.*?-->|<\/?(details|summary)>/g, "")
     .replace(/\n{3,}/g, "\n\n")
@@ -94,6 +92,6 @@ function asShown(markdown: string): string {
     .trim();
 }
 
-function section(heading: string, ...lines: string[]): void {
+function printSection(heading: string, ...lines: string[]): void {
   print(`\n${heading}\n`, lines.join("\n").replace(/^(?=.)/gm, "  "));
 }

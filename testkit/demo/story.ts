@@ -8,7 +8,7 @@ export const story = {
     "package.json": '{ "name": "blog", "type": "module", "private": true }\n',
     ".github/divisi.yml": "gates:\n  test: node --test\n",
     "src/words.js": "export const words = (text) => text.split(/\\s+/).filter(Boolean);\n",
-    "test/words.test.js": testOf("words", "words", 'words(" a  b ")', '["a", "b"]'),
+    "test/words.test.js": testFile("words", "words", 'words(" a  b ")', '["a", "b"]'),
   },
   title: "Give each article a slug and a reading time",
   body: [
@@ -30,7 +30,7 @@ export function scriptStory(agent: Script): void {
 
   const slugWith = (preparation: string): Record<string, string> => ({
     "src/slug.js": `export const slug = (title) =>\n  title${preparation}.toLowerCase().replace(/[^a-z0-9]+/g, "-");\n`,
-    "test/slug.test.js": testOf("slug", "slug", 'slug("Crème brûlée")', '"creme-brulee"'),
+    "test/slug.test.js": testFile("slug", "slug", 'slug("Crème brûlée")', '"creme-brulee"'),
   });
   agent
     .on("slug")
@@ -41,7 +41,7 @@ export function scriptStory(agent: Script): void {
     files: {
       "src/reading-time.js":
         'import { words } from "./words.js";\n\nexport const readingTime = (text) => Math.ceil(words(text).length / 200);\n',
-      "test/reading-time.test.js": testOf("readingTime", "reading-time", 'readingTime("word ".repeat(450))', "3"),
+      "test/reading-time.test.js": testFile("readingTime", "reading-time", 'readingTime("word ".repeat(450))', "3"),
     },
     say: "Added readingTime(), which rounds up.",
   });
@@ -53,7 +53,7 @@ export function scriptStory(agent: Script): void {
     .does({ files: { "README.md": `${story.files["README.md"]}\n${helpers}` }, say: "Described both helpers." });
 }
 
-function testOf(name: string, file: string, call: string, expected: string): string {
+function testFile(name: string, file: string, call: string, expected: string): string {
   return `import assert from "node:assert/strict";
 import test from "node:test";
 import { ${name} } from "../src/${file}.js";

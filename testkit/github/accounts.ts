@@ -1,13 +1,12 @@
 import { generateKeyPair, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import type { AppManifest } from "../../src/github/setup/manifest.ts";
-import type { Repository, Role } from "./model/repository.ts";
-import type { Account, App, AppProfile, Installation, Site } from "./model/site.ts";
+import type { Account, App, AppProfile, Installation, Repository, Role, Site } from "./model.ts";
 
-type Directory = Pick<Site, "accounts" | "nextId">;
+type AccountStore = Pick<Site, "accounts" | "nextId">;
 
 /** The account with this login, made on first use. */
-export function accountOf(site: Directory, login: string, type: Account["type"] = "User"): Account {
+export function accountOf(site: AccountStore, login: string, type: Account["type"] = "User"): Account {
   const account = site.accounts.get(login) ?? {
     id: site.nextId(),
     login,
@@ -17,7 +16,7 @@ export function accountOf(site: Directory, login: string, type: Account["type"] 
   return account;
 }
 
-export function newApp(site: Directory, manifest: AppManifest, owner: Account, privateKey: string): App {
+export function newApp(site: AccountStore, manifest: AppManifest, owner: Account, privateKey: string): App {
   return {
     ...appProfile(site, manifest.name, owner),
     permissions: manifest.default_permissions,
@@ -29,7 +28,7 @@ export function newApp(site: Directory, manifest: AppManifest, owner: Account, p
   };
 }
 
-export function appProfile(site: Directory, name: string, owner: Account): AppProfile {
+export function appProfile(site: AccountStore, name: string, owner: Account): AppProfile {
   const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, "-");
   const id = accountOf(site, `${slug}[bot]`).id + 500_000;
   return { id, slug, name, owner, bot: accountOf(site, `${slug}[bot]`), permissions: {}, events: [] };
@@ -40,15 +39,15 @@ export async function newPrivateKey(): Promise<string> {
   return privateKey.export({ type: "pkcs1", format: "pem" }).toString();
 }
 
-export function installationOf(repository: Repository): Installation | undefined {
+export function findInstallation(repository: Repository): Installation | undefined {
   return repository.site.installations.find(({ repositories }) => repositories.has(repository));
 }
 
-export function roleOf(repository: Repository, login: string): Role {
+export function effectiveRole(repository: Repository, login: string): Role {
   const role = repository.roles.get(login) ?? "none";
   return role === "none" && !repository.private ? "read" : role;
 }
 
-export function emailOf({ id, login }: Account): string {
+export function noreplyEmail({ id, login }: Account): string {
   return `${id}+${login}@users.noreply.github.com`;
 }

@@ -1,9 +1,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import type { Call, Route } from "./http/route.ts";
-import type { Written } from "./model/conversations.ts";
-import type { Site } from "./model/site.ts";
+import type { StandInRequest, StandInRoute } from "./http/route.ts";
+import { orNotFound } from "./http-error.ts";
+import type { Post, Site } from "./model.ts";
 import { markdown } from "./pages/markdown.ts";
-import { found } from "./refusal.ts";
 
 /** Uploads a file, and gives the address to write in Markdown. As on GitHub, that address answers 404 to the App. */
 export function attach(site: Site, content: Buffer, contentType: string): string {
@@ -13,7 +12,7 @@ export function attach(site: Site, content: Buffer, contentType: string): string
 }
 
 /** Adds `body_html`, where attachments have signed addresses, if the request's media type asks for it. */
-export function withBodyHtml({ site, headers }: Call, { body }: Written, json: object): object {
+export function withBodyHtml({ site, headers }: StandInRequest, { body }: Post, json: object): object {
   const mediaType = /\.(full|html)\b/.exec(headers.accept ?? "")?.[1];
   if (!mediaType) return json;
   const body_html = markdown.render(body).replace(/\/user-attachments\/assets\/([\w-]+)/g, (address, name: string) => {
@@ -23,12 +22,12 @@ export function withBodyHtml({ site, headers }: Call, { body }: Written, json: o
   return { ...json, body_html, ...(mediaType === "html" && { body: undefined }) };
 }
 
-export const attachmentRoute: Route = {
+export const attachmentRoute: StandInRoute = {
   name: "attachment",
   pattern: "GET /private-user-images/1-{name}.png",
   handle({ site, param, url }) {
     const attachment = site.attachments.get(param("name"));
-    const { content, contentType } = found(
+    const { content, contentType } = orNotFound(
       attachment?.signature === url.searchParams.get("jwt") ? attachment : undefined,
     );
     return { content, headers: { "content-type": contentType } };

@@ -1,14 +1,14 @@
 import { sha256 } from "../../src/util/digest.ts";
-import type { LoggedRequest } from "./model/site.ts";
+import type { LoggedRequest } from "./model.ts";
 
-/** What goes wrong, and when. Targeted faults come first, then the random ones. */
+/** Fault injection. Targeted faults come first, then the random ones. */
 export class Faults {
   private requestFaults: RequestFault[] = [];
   private webhookFaults: WebhookFault[] = [];
   private holds: { on: RequestMatcher; reach(): void; released: Promise<void> }[] = [];
-  private chance: (RandomFaults & { next(): number }) | undefined;
+  private randomFaults: (RandomFaults & { next(): number }) | undefined;
 
-  /** Spoils the next matching request, or the next `times` of them. */
+  /** Fails the next matching request, or the next `times` of them. */
   request(fault: RequestFault): void {
     this.requestFaults.push({ ...fault });
   }
@@ -17,15 +17,15 @@ export class Faults {
     this.webhookFaults.push({ ...fault });
   }
 
-  /** Spoils a share of all requests and webhooks. A seed gives the same series of draws. */
+  /** Fails a fraction of all requests and webhooks. A seed gives the same series of draws. */
   random(options: RandomFaults): void {
-    this.chance = { ...options, next: seeded(options.seed) };
+    this.randomFaults = { ...options, next: seeded(options.seed) };
   }
 
   /** Keeps the next matching request waiting, before it takes effect, so that something else can happen first. */
   hold(on: RequestMatcher): { reached: Promise<void>; release(): void } {
-    const [reached, reach] = signal();
-    const [released, release] = signal();
+    const [reached, reach] = deferred();
+    const [released, release] = deferred();
     this.holds.push({ on, reach, released });
     return { reached, release };
   }
@@ -34,7 +34,7 @@ export class Faults {
     this.requestFaults = [];
     this.webhookFaults = [];
     this.holds = [];
-    this.chance = undefined;
+    this.randomFaults = undefined;
   }
 
   async forRequest(request: LoggedRequest): Promise<Omit<RequestFault, "on"> | undefined> {
@@ -44,18 +44,18 @@ export class Faults {
       hold.reach();
       await hold.released;
     }
-    return spend(this.requestFaults, ({ on }) => matches(on, request)) ?? this.draw(requestFaultKinds);
+    return takeFault(this.requestFaults, ({ on }) => matches(on, request)) ?? this.draw(requestFaultKinds);
   }
 
   forWebhook(name: string): WebhookFaultKind | undefined {
-    const targeted = spend(this.webhookFaults, ({ on }) => on === undefined || `${name}.`.startsWith(`${on}.`));
+    const targeted = takeFault(this.webhookFaults, ({ on }) => on === undefined || `${name}.`.startsWith(`${on}.`));
     return (targeted ?? this.draw(webhookFaultKinds))?.kind;
   }
 
   private draw<Kind>(kinds: readonly Kind[]): { kind: Kind } | undefined {
-    const { chance } = this;
-    if (!chance || chance.next() >= chance.rate) return undefined;
-    const kind = kinds[Math.floor(chance.next() * kinds.length)];
+    const { randomFaults } = this;
+    if (!randomFaults || randomFaults.next() >= randomFaults.rate) return undefined;
+    const kind = kinds[Math.floor(randomFaults.next() * kinds.length)];
     return kind && { kind };
   }
 }
@@ -76,7 +76,7 @@ const webhookFaultKinds = ["lost", "repeated", "late"] as const;
 
 type WebhookFaultKind = (typeof webhookFaultKinds)[number];
 /** A route exactly as the request log names it, a pattern for one, or a test of the whole request. */
-export type RequestMatcher = string | RegExp | ((request: LoggedRequest) => boolean);
+type RequestMatcher = string | RegExp | ((request: LoggedRequest) => boolean);
 
 export interface RequestFault {
   on: RequestMatcher;
@@ -88,14 +88,14 @@ export interface RequestFault {
   seconds?: number;
 }
 
-export interface WebhookFault {
+interface WebhookFault {
   /** Such as `issues` or `issues.labeled`. The default is any. */
   on?: string;
   kind: WebhookFaultKind;
   times?: number;
 }
 
-export interface RandomFaults {
+interface RandomFaults {
   seed: number;
   /** From 0 to 1. */
   rate: number;
@@ -106,7 +106,7 @@ function matches(on: RequestMatcher, request: LoggedRequest): boolean {
   return typeof on === "string" ? on === request.route : on.test(request.route);
 }
 
-function spend<Fault extends { times?: number }>(
+function takeFault<Fault extends { times?: number }>(
   faults: Fault[],
   applies: (fault: Fault) => boolean,
 ): Fault | undefined {
@@ -120,7 +120,7 @@ export function seeded(seed: number): () => number {
   return () => Number.parseInt(sha256(`${seed}:${draws++}`).slice(0, 8), 16) / 2 ** 32;
 }
 
-function signal(): [Promise<void>, () => void] {
+function deferred(): [Promise<void>, () => void] {
   let fire = (): void => {};
   const fired = new Promise<void>((resolve) => {
     fire = resolve;

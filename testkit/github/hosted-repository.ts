@@ -1,18 +1,15 @@
-import { installationOf } from "./accounts.ts";
-import { type CiResult, reportCheck, reportStatus, type StatusResult } from "./actions/ci.ts";
+import { findInstallation } from "./accounts.ts";
+import { type CiResult, reportCheck, reportStatus, type StatusResult } from "./actions/checks.ts";
 import type { Commit } from "./git/bare-repository.ts";
-import { isVerified } from "./git/history.ts";
+import { isVerified } from "./git/rules.ts";
+import { orNotFound } from "./http-error.ts";
 import { latestChecks } from "./json/checks.ts";
-import { pageOf } from "./json/repositories.ts";
-import type { CheckRun } from "./model/checks.ts";
-import { isPull, type Pull } from "./model/conversations.ts";
-import type { Repository } from "./model/repository.ts";
-import type { Installation } from "./model/site.ts";
+import { repositoryUrl } from "./json/repositories.ts";
+import { type CheckRun, type Installation, isPull, type Pull, type Repository } from "./model.ts";
 import { Person } from "./person.ts";
-import { found } from "./refusal.ts";
 
 /** A branch, a commit id, or a pull request's head. */
-export type Revision = string | Pull;
+type Revision = string | Pull;
 
 /** A repository on the stand-in: its people, its CI, and what a visitor would see there. */
 export class HostedRepository {
@@ -31,12 +28,12 @@ export class HostedRepository {
   }
 
   get cloneUrl(): string {
-    return `${pageOf(this.record)}.git`;
+    return `${repositoryUrl(this.record)}.git`;
   }
 
   /** Change its `permissions` to take one from the App. */
   get installation(): Installation {
-    return found(installationOf(this.record), "The App is not installed.");
+    return orNotFound(findInstallation(this.record), "The App is not installed.");
   }
 
   person(login: string): Person {
@@ -61,7 +58,7 @@ export class HostedRepository {
   }
 
   check(revision: Revision, name: string): CheckRun {
-    return found(
+    return orNotFound(
       this.checks(revision).find((check) => check.name === name),
       `There is no check named ${name}.`,
     );
@@ -79,7 +76,7 @@ export class HostedRepository {
   }
 
   async files(revision: Revision): Promise<string[]> {
-    const entries = found(await this.record.git.entries(await this.existing(revision), true));
+    const entries = orNotFound(await this.record.git.entries(await this.existing(revision), true));
     return entries.filter(({ type }) => type !== "tree").map(({ path }) => path);
   }
 
@@ -106,6 +103,7 @@ export class HostedRepository {
   }
 
   private async existing(revision: Revision): Promise<string> {
-    return found(await this.record.git.commit(this.sha(revision)), `There is no commit ${this.sha(revision)}.`).sha;
+    return orNotFound(await this.record.git.commit(this.sha(revision)), `There is no commit ${this.sha(revision)}.`)
+      .sha;
   }
 }

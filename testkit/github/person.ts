@@ -4,26 +4,22 @@ import { pressButton, rerunCheck, rerunSuite } from "./actions/checks.ts";
 import { install, uninstall } from "./actions/installations.ts";
 import {
   addComment,
-  announceIssue,
   editComment,
   editIssue,
+  emitIssueEvent,
   type IssueText,
   openIssue,
   setLabel,
   setState,
 } from "./actions/issues.ts";
-import { mergePull, openPull } from "./actions/pulls.ts";
-import { forkOf } from "./actions/repositories.ts";
-import { type LineComment, type NewReview, replyInThread, submitReview } from "./actions/reviews.ts";
+import { type LineComment, mergePull, type NewReview, openPull, replyInThread, submitReview } from "./actions/pulls.ts";
+import { createFork } from "./actions/repositories.ts";
 import type { Files } from "./git/write.ts";
-import type { CheckRun } from "./model/checks.ts";
-import type { Comment, Issue, Pull, Review, ReviewComment } from "./model/conversations.ts";
-import type { Repository, Role } from "./model/repository.ts";
-import type { Account } from "./model/site.ts";
-import { found } from "./refusal.ts";
+import { orNotFound } from "./http-error.ts";
+import type { Account, CheckRun, Comment, Issue, Pull, Repository, Review, ReviewComment, Role } from "./model.ts";
 
 /**
- * Someone at work in a repository. Each action resolves once its webhooks have been answered. Nobody is stopped from
+ * A user of a repository. Each action resolves once its webhooks have been answered. Nobody is stopped from
  * acting, since a role can change between an action and its webhook, and the App must check for itself.
  */
 export class Person {
@@ -42,50 +38,52 @@ export class Person {
   }
 
   opensIssue(title: string, { body = "", labels = [] }: { body?: string; labels?: string[] } = {}): Promise<Issue> {
-    return this.told(openIssue(this.repository, { title, body }, labels, this.account));
+    return this.afterWebhooks(openIssue(this.repository, { title, body }, labels, this.account));
   }
 
   edits(issue: Issue, text: Partial<IssueText>): Promise<void> {
-    return this.told(editIssue(issue, text, this.account));
+    return this.afterWebhooks(editIssue(issue, text, this.account));
   }
 
   labels(issue: Issue, name: string = "orchestrate"): Promise<void> {
-    return this.told(setLabel(issue, name, true, this.account));
+    return this.afterWebhooks(setLabel(issue, name, true, this.account));
   }
 
   unlabels(issue: Issue, name: string = "orchestrate"): Promise<void> {
-    return this.told(setLabel(issue, name, false, this.account));
+    return this.afterWebhooks(setLabel(issue, name, false, this.account));
   }
 
   closes(issue: Issue): Promise<void> {
-    return this.told(setState(issue, "closed", this.account));
+    return this.afterWebhooks(setState(issue, "closed", this.account));
   }
 
   reopens(issue: Issue): Promise<void> {
-    return this.told(setState(issue, "open", this.account));
+    return this.afterWebhooks(setState(issue, "open", this.account));
   }
 
   deletes(issue: Issue): Promise<void> {
     issue.deleted = true;
-    return this.told(announceIssue(issue, "deleted", this.account));
+    return this.afterWebhooks(emitIssueEvent(issue, "deleted", this.account));
   }
 
   comments(issue: Issue, body: string): Promise<Comment> {
-    return this.told(addComment(issue, body, this.account));
+    return this.afterWebhooks(addComment(issue, body, this.account));
   }
 
   editsComment(issue: Issue, comment: Comment, body: string): Promise<void> {
-    return this.told(editComment(issue, comment, body, this.account));
+    return this.afterWebhooks(editComment(issue, comment, body, this.account));
   }
 
   pushes(target: string | Pull, files: Files, options: PushOptions = {}): Promise<string> {
     const { repository, branch } =
       typeof target === "string" ? { repository: this.repository, branch: target } : target.head;
-    return this.told(pushFiles(repository, branch, files, options, this.account));
+    return this.afterWebhooks(pushFiles(repository, branch, files, options, this.account));
   }
 
   deletesBranch(branch: string): Promise<void> {
-    return this.told(this.repository.git.exclusive(() => moveBranch(this.repository, branch, undefined, this.account)));
+    return this.afterWebhooks(
+      this.repository.git.exclusive(() => moveBranch(this.repository, branch, undefined, this.account)),
+    );
   }
 
   /** With `files`, first pushes them to the branch. */
@@ -97,27 +95,27 @@ export class Person {
       body = "",
       draft = false,
     } = options;
-    const from = options.fromFork ? forkOf(repository, account) : repository;
+    const from = options.fromFork ? createFork(repository, account) : repository;
     const onto = from.branches.get(branch) ?? from.branches.get(base);
     if (options.files) await pushFiles(from, branch, options.files, { message: title, onto }, account);
-    return this.told(openPull(repository, { title, body, from, head: branch, base, draft }, account));
+    return this.afterWebhooks(openPull(repository, { title, body, from, head: branch, base, draft }, account));
   }
 
   merges(pull: Pull): Promise<string> {
-    return this.told(mergePull(pull, this.account));
+    return this.afterWebhooks(mergePull(pull, this.account));
   }
 
   reviews(pull: Pull, review: NewReview): Promise<Review> {
-    return this.told(submitReview(pull, review, this.account));
+    return this.afterWebhooks(submitReview(pull, review, this.account));
   }
 
   async commentsOnLine(pull: Pull, comment: LineComment): Promise<ReviewComment> {
     const { id } = await this.reviews(pull, { comments: [comment] });
-    return found(pull.reviewComments.find(({ reviewId }) => reviewId === id));
+    return orNotFound(pull.reviewComments.find(({ reviewId }) => reviewId === id));
   }
 
   replies(pull: Pull, thread: ReviewComment, body: string): Promise<ReviewComment> {
-    return this.told(replyInThread(pull, thread, body, this.account));
+    return this.afterWebhooks(replyInThread(pull, thread, body, this.account));
   }
 
   resolves(thread: ReviewComment): void {
@@ -125,16 +123,16 @@ export class Person {
   }
 
   presses(check: CheckRun, label: string): Promise<void> {
-    return this.told(pressButton(check, label, this.account));
+    return this.afterWebhooks(pressButton(check, label, this.account));
   }
 
   reruns(check: CheckRun): Promise<void> {
-    return this.told(rerunCheck(check, this.account));
+    return this.afterWebhooks(rerunCheck(check, this.account));
   }
 
   /** "Re-run all checks" for the suite that this check is in. */
   rerunsSuite(check: CheckRun): Promise<void> {
-    return this.told(rerunSuite(check, this.account));
+    return this.afterWebhooks(rerunSuite(check, this.account));
   }
 
   installsApp(): Promise<void> {
@@ -147,8 +145,8 @@ export class Person {
     return this.repository.site.webhooks.answered(null);
   }
 
-  /** Waits until the App has been told of the action. */
-  private async told<T>(action: T | Promise<T>): Promise<T> {
+  /** Waits until the App has answered the action's webhooks. */
+  private async afterWebhooks<T>(action: T | Promise<T>): Promise<T> {
     const result = await action;
     await this.repository.site.webhooks.answered(this.repository.id);
     return result;

@@ -9,12 +9,12 @@ import { accountOf, newApp, newPrivateKey } from "./accounts.ts";
 import { createRepository, type RepositoryOptions } from "./actions/repositories.ts";
 import { attach, attachmentRoute } from "./attachments.ts";
 import { Faults } from "./faults.ts";
-import { prepareGit, signersFile } from "./git/environment.ts";
+import { prepareGit, signersFile } from "./git/bare-repository.ts";
 import { gitRoutes } from "./git/smart-http.ts";
 import { HostedRepository } from "./hosted-repository.ts";
 import { createListener } from "./http/listener.ts";
-import type { Route } from "./http/route.ts";
-import type { Account, Site } from "./model/site.ts";
+import type { StandInRoute } from "./http/route.ts";
+import type { Account, Site } from "./model.ts";
 import { registrationPages } from "./pages/registration.ts";
 import { repositoryPages } from "./pages/repository.ts";
 import { appRoutes } from "./routes/app.ts";
@@ -88,7 +88,7 @@ export interface GitHubStandIn extends Site, AsyncDisposable {
 // Making a key takes longer than all the rest of starting.
 let sharedKey: Promise<string> | undefined;
 
-const routes: Route[] = [
+const routes: StandInRoute[] = [
   ...appRoutes,
   ...deliveryRoutes,
   ...issueRoutes,

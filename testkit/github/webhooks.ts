@@ -1,14 +1,14 @@
 import { createHmac, randomUUID } from "node:crypto";
 import type { Faults } from "./faults.ts";
 import { timestamp } from "./json/fields.ts";
-import type { App } from "./model/site.ts";
+import type { App } from "./model.ts";
 
 /** Signs and sends webhooks, in order for each repository, and keeps the App's delivery log. It never retries. */
 export class Webhooks {
-  readonly deliveries: Delivery[] = [];
-  /** How many webhooks are on their way. */
+  readonly deliveries: WebhookDelivery[] = [];
+  /** How many webhooks are in flight. */
   pending: number = 0;
-  private readonly lines = new Map<number | null, Promise<void>>();
+  private readonly queues = new Map<number | null, Promise<void>>();
   private late: Webhook[] = [];
   // Real ids have outgrown a JavaScript number.
   private lastId: bigint = 2n ** 61n;
@@ -23,7 +23,7 @@ export class Webhooks {
     const fault = this.faults.forWebhook(`${webhook.event}.${webhook.action}`);
     if (fault === "late") {
       this.late.push(webhook);
-      setTimeout(() => this.sendLate(), longestDelayMs).unref();
+      setTimeout(() => this.sendLate(), maxDelayMs).unref();
       return;
     }
     this.enqueue(webhook, { lost: fault === "lost" });
@@ -37,13 +37,13 @@ export class Webhooks {
 
   /** Resolves when what has been sent about a repository, or about none, has been answered. */
   async answered(repositoryId: number | null): Promise<void> {
-    await this.lines.get(repositoryId);
+    await this.queues.get(repositoryId);
   }
 
-  /** Resolves when nothing is on its way, late webhooks included. */
+  /** Resolves when nothing is in flight, late webhooks included. */
   async drain(): Promise<void> {
     this.sendLate();
-    while (this.pending > 0) await Promise.all(this.lines.values());
+    while (this.pending > 0) await Promise.all(this.queues.values());
   }
 
   private sendLate(): void {
@@ -59,7 +59,7 @@ export class Webhooks {
       this.deliveries.push({ ...webhook, id: ++this.lastId, at: timestamp(), redelivery, status, durationMs });
       this.pending--;
     });
-    this.lines.set(webhook.repositoryId, sent);
+    this.queues.set(webhook.repositoryId, sent);
   }
 
   private async post({ event, guid, payload }: Webhook): Promise<number> {
@@ -90,7 +90,7 @@ export class Webhooks {
   }
 }
 
-const longestDelayMs = 3000;
+const maxDelayMs = 3000;
 
 export interface Webhook {
   guid: string;
@@ -101,7 +101,7 @@ export interface Webhook {
   payload: object;
 }
 
-export interface Delivery extends Webhook {
+export interface WebhookDelivery extends Webhook {
   id: bigint;
   at: string;
   redelivery: boolean;
@@ -110,6 +110,6 @@ export interface Delivery extends Webhook {
   durationMs: number;
 }
 
-export function succeeded({ status }: Delivery): boolean {
+export function succeeded({ status }: WebhookDelivery): boolean {
   return status >= 200 && status < 300;
 }

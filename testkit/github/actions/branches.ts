@@ -1,11 +1,9 @@
-import { type BranchUpdate, isForced } from "../git/history.ts";
+import { type BranchUpdate, isForced } from "../git/rules.ts";
 import { commitFiles, type Files } from "../git/write.ts";
 import { timestamp } from "../json/fields.ts";
 import { fullPullJson } from "../json/pulls.ts";
-import { isPull, type Pull } from "../model/conversations.ts";
-import type { Repository } from "../model/repository.ts";
-import type { Account } from "../model/site.ts";
-import { announce } from "./announce.ts";
+import { type Account, isPull, type Pull, type Repository } from "../model.ts";
+import { emit } from "./emit.ts";
 import { setState } from "./issues.ts";
 
 export interface PushOptions {
@@ -32,7 +30,7 @@ export function pushFiles(
   });
 }
 
-/** Moves, makes or deletes a branch. Call it inside `git.exclusive`. */
+/** Moves, makes or deletes a branch. StandInRequest it inside `git.exclusive`. */
 export async function moveBranch(
   repository: Repository,
   branch: string,
@@ -45,7 +43,7 @@ export async function moveBranch(
   await branchMoved(repository, { branch, before: repository.branches.get(branch), after }, by);
 }
 
-/** All that follows once git has moved a branch. */
+/** Records a branch that git has moved, and updates its pull requests. */
 export async function branchMoved(repository: Repository, update: BranchUpdate, by: Account): Promise<void> {
   const { site, branches, git, fullName } = repository;
   const { branch, after } = update;
@@ -66,7 +64,7 @@ async function followHead(pull: Pull, after: string, by: Account): Promise<void>
   pull.head.sha = after;
   pull.base.sha = repository.branches.get(pull.base.branch) ?? pull.base.sha;
   pull.updatedAt = timestamp();
-  announce(repository, "pull_request.synchronize", by, {
+  emit(repository, "pull_request.synchronize", by, {
     number,
     before,
     after,

@@ -1,8 +1,7 @@
-import { installationOf } from "../accounts.ts";
+import { findInstallation } from "../accounts.ts";
 import { installationJson, userJson } from "../json/accounts.ts";
 import { identifiers } from "../json/fields.ts";
-import type { Repository } from "../model/repository.ts";
-import type { Account, Installation, Site } from "../model/site.ts";
+import type { Account, Installation, Repository, Site } from "../model.ts";
 
 export function install(repository: Repository, sender: Account): void {
   const installation = addToInstallation(repository);
@@ -13,16 +12,16 @@ export function install(repository: Repository, sender: Account): void {
     installation.repositories.size === 1
       ? ["installation.created", { repositories: listed }]
       : ["installation_repositories.added", added];
-  announceInstallation(repository.site, installation, event, sender, { ...fields, requester: null });
+  emitInstallationEvent(repository.site, installation, event, sender, { ...fields, requester: null });
 }
 
 /** Takes the App off every repository of this one's owner. */
 export function uninstall(repository: Repository, sender: Account): void {
   const { site } = repository;
-  const installation = installationOf(repository);
+  const installation = findInstallation(repository);
   if (!installation) return;
   site.installations.splice(site.installations.indexOf(installation), 1);
-  announceInstallation(site, installation, "installation.deleted", sender, {});
+  emitInstallationEvent(site, installation, "installation.deleted", sender, {});
 }
 
 export function addToInstallation(repository: Repository): Installation {
@@ -41,7 +40,7 @@ export function addToInstallation(repository: Repository): Installation {
   return installation;
 }
 
-function announceInstallation(
+function emitInstallationEvent(
   site: Site,
   installation: Installation,
   name: string,

@@ -1,11 +1,18 @@
+import { validationError } from "../http-error.ts";
 import { timestamp } from "../json/fields.ts";
 import { commentJson, issueJson, labelJson } from "../json/issues.ts";
 import { fullPullJson } from "../json/pulls.ts";
-import { type Comment, type Issue, isPull, type Written } from "../model/conversations.ts";
-import type { Label, Repository } from "../model/repository.ts";
-import type { Account, Site } from "../model/site.ts";
-import { invalid } from "../refusal.ts";
-import { announce } from "./announce.ts";
+import {
+  type Account,
+  type Comment,
+  type Issue,
+  isPull,
+  type Label,
+  type Post,
+  type Repository,
+  type Site,
+} from "../model.ts";
+import { emit } from "./emit.ts";
 
 export interface IssueText {
   title: string;
@@ -21,8 +28,8 @@ export async function openIssue(
   const issue = newIssue(repository, text, by);
   issue.labels = labels.map((name) => labelNamed(repository, name));
   repository.issues.push(issue);
-  await announceIssue(issue, "opened", by);
-  for (const label of issue.labels) await announceIssue(issue, "labeled", by, { label: labelJson(repository, label) });
+  await emitIssueEvent(issue, "opened", by);
+  for (const label of issue.labels) await emitIssueEvent(issue, "labeled", by, { label: labelJson(repository, label) });
   return issue;
 }
 
@@ -30,7 +37,7 @@ export function newIssue(repository: Repository, { title, body }: IssueText, by:
   checkText({ title, body });
   const number = repository.issues.length + 1;
   return {
-    ...written(repository, body, by),
+    ...newPost(repository, body, by),
     repository,
     number,
     title,
@@ -54,13 +61,13 @@ export async function editIssue(
   if (Object.keys(changes).length === 0) return;
   if (changes.body) issue.editors = [...(issue.editors ?? []), by];
   Object.assign(issue, { title, body, updatedAt: timestamp() });
-  await announceIssue(issue, "edited", by, { changes });
+  await emitIssueEvent(issue, "edited", by, { changes });
 }
 
 export async function setState(issue: Issue, state: Issue["state"], by: Account): Promise<void> {
   if (issue.state === state) return;
   Object.assign(issue, { state, updatedAt: timestamp() });
-  await announceIssue(issue, state === "open" ? "reopened" : "closed", by);
+  await emitIssueEvent(issue, state === "open" ? "reopened" : "closed", by);
 }
 
 export async function setLabel(issue: Issue, name: string, present: boolean, by: Account): Promise<void> {
@@ -68,7 +75,7 @@ export async function setLabel(issue: Issue, name: string, present: boolean, by:
   if (issue.labels.includes(label) === present) return;
   issue.labels = present ? [...issue.labels, label] : issue.labels.filter((other) => other !== label);
   issue.updatedAt = timestamp();
-  await announceIssue(issue, present ? "labeled" : "unlabeled", by, { label: labelJson(issue.repository, label) });
+  await emitIssueEvent(issue, present ? "labeled" : "unlabeled", by, { label: labelJson(issue.repository, label) });
 }
 
 export function findLabel({ labels }: Repository, name: string): Label | undefined {
@@ -89,9 +96,9 @@ export function labelNamed(repository: Repository, name: string): Label {
 
 export function addComment(issue: Issue, body: string, by: Account): Comment {
   checkComment(body);
-  const comment = { ...written(issue.repository, body, by), earlierBodies: [] };
+  const comment = { ...newPost(issue.repository, body, by), earlierBodies: [] };
   issue.comments.push(comment);
-  announceComment(issue, comment, "created", by);
+  emitCommentEvent(issue, comment, "created", by);
   return comment;
 }
 
@@ -100,18 +107,18 @@ export function editComment(issue: Issue, comment: Comment, body: string, by: Ac
   const from = comment.body;
   comment.earlierBodies.push(from);
   Object.assign(comment, { body, updatedAt: timestamp() });
-  announceComment(issue, comment, "edited", by, { changes: { body: { from } } });
+  emitCommentEvent(issue, comment, "edited", by, { changes: { body: { from } } });
 }
 
 export function deleteComment(issue: Issue, comment: Comment, by: Account): void {
   issue.comments = issue.comments.filter((other) => other !== comment);
-  announceComment(issue, comment, "deleted", by);
+  emitCommentEvent(issue, comment, "deleted", by);
 }
 
 /** Reacting twice changes nothing. */
 export function addReaction(
   site: Site,
-  { reactions }: Written,
+  { reactions }: Post,
   content: string,
   author: Account,
 ): { id: number; isNew: boolean } {
@@ -121,30 +128,30 @@ export function addReaction(
   return { id, isNew: !earlier };
 }
 
-export function written({ site }: Repository, body: string, author: Account): Written {
+export function newPost({ site }: Repository, body: string, author: Account): Post {
   return { id: site.nextId(), author, body, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
 }
 
-export async function announceIssue(issue: Issue, action: string, by: Account, fields: object = {}): Promise<void> {
+export async function emitIssueEvent(issue: Issue, action: string, by: Account, fields: object = {}): Promise<void> {
   const { repository, number } = issue;
-  if (!isPull(issue)) return announce(repository, `issues.${action}`, by, { ...fields, issue: issueJson(issue) });
-  announce(repository, `pull_request.${action}`, by, { ...fields, number, pull_request: await fullPullJson(issue) });
+  if (!isPull(issue)) return emit(repository, `issues.${action}`, by, { ...fields, issue: issueJson(issue) });
+  emit(repository, `pull_request.${action}`, by, { ...fields, number, pull_request: await fullPullJson(issue) });
 }
 
 /** The message speaks of characters, but the limit is in bytes. */
 export function checkComment(body: string): void {
-  if (body.trim() === "") throw invalid("IssueComment", "Body cannot be blank");
+  if (body.trim() === "") throw validationError("IssueComment", "Body cannot be blank");
   if (Buffer.byteLength(body) > 262_144)
-    throw invalid("IssueComment", "Body is too long (maximum is 65536 characters)");
+    throw validationError("IssueComment", "Body is too long (maximum is 65536 characters)");
 }
 
 function checkText({ title, body }: IssueText): void {
-  if (title.trim() === "") throw invalid("Issue", "title cannot be blank");
-  if ([...title].length > 256) throw invalid("Issue", "title is too long (maximum is 256 characters)");
-  if ([...body].length > 65_536) throw invalid("Issue", "body is too long (maximum is 65536 characters)");
+  if (title.trim() === "") throw validationError("Issue", "title cannot be blank");
+  if ([...title].length > 256) throw validationError("Issue", "title is too long (maximum is 256 characters)");
+  if ([...body].length > 65_536) throw validationError("Issue", "body is too long (maximum is 65536 characters)");
 }
 
-function announceComment(issue: Issue, comment: Comment, action: string, by: Account, fields: object = {}): void {
+function emitCommentEvent(issue: Issue, comment: Comment, action: string, by: Account, fields: object = {}): void {
   const subject = { issue: issueJson(issue), comment: commentJson(issue, comment) };
-  announce(issue.repository, `issue_comment.${action}`, by, { ...fields, ...subject });
+  emit(issue.repository, `issue_comment.${action}`, by, { ...fields, ...subject });
 }

@@ -1,12 +1,12 @@
-import { commitTree, signerOf, webFlow } from "../git/write.ts";
-import { isPull, type Pull } from "../model/conversations.ts";
-import type { Repository } from "../model/repository.ts";
-import type { Account } from "../model/site.ts";
-import { invalid, Refusal } from "../refusal.ts";
+import { accountSigner, commitTree, webFlow } from "../git/write.ts";
+import { HttpError, validationError } from "../http-error.ts";
+import { pullJson, reviewCommentJson, reviewJson } from "../json/pulls.ts";
+import { type Account, isPull, type Pull, type Repository, type Review, type ReviewComment } from "../model.ts";
 import { moveBranch } from "./branches.ts";
-import { announceIssue, type IssueText, newIssue, setState } from "./issues.ts";
+import { emit } from "./emit.ts";
+import { checkComment, emitIssueEvent, type IssueText, newIssue, newPost, setState } from "./issues.ts";
 
-export interface NewPull extends IssueText {
+interface NewPull extends IssueText {
   from: Repository;
   head: string;
   base: string;
@@ -16,21 +16,21 @@ export interface NewPull extends IssueText {
 export function openPull(repository: Repository, options: NewPull, by: Account): Promise<Pull> {
   const { from, head, base, draft } = options;
   return repository.git.exclusive(async () => {
-    const headSha = tipOf(from, head, "head");
-    const baseSha = tipOf(repository, base, "base");
-    const isTwin = (other: Pull): boolean =>
+    const headSha = branchTip(from, head, "head");
+    const baseSha = branchTip(repository, base, "base");
+    const isDuplicate = (other: Pull): boolean =>
       other.state === "open" &&
       other.head.repository === from &&
       other.head.branch === head &&
       other.base.branch === base;
-    if (repository.issues.filter(isPull).some(isTwin)) {
-      throw invalid("PullRequest", `A pull request already exists for ${from.owner.login}:${head}.`);
+    if (repository.issues.filter(isPull).some(isDuplicate)) {
+      throw validationError("PullRequest", `A pull request already exists for ${from.owner.login}:${head}.`);
     }
     if ((await repository.git.mergeBase(baseSha, headSha)) === headSha) {
-      throw invalid("PullRequest", `No commits between ${base} and ${head}`);
+      throw validationError("PullRequest", `No commits between ${base} and ${head}`);
     }
     if (draft && !repository.allowsDrafts) {
-      throw invalid("PullRequest", "Draft pull requests are not supported in this repository.");
+      throw validationError("PullRequest", "Draft pull requests are not supported in this repository.");
     }
     const pull: Pull = {
       ...newIssue(repository, options, by),
@@ -43,7 +43,7 @@ export function openPull(repository: Repository, options: NewPull, by: Account):
     };
     repository.issues.push(pull);
     await repository.git.run(["update-ref", `refs/pull/${pull.number}/head`, headSha]);
-    await announceIssue(pull, "opened", by);
+    await emitIssueEvent(pull, "opened", by);
     return pull;
   });
 }
@@ -51,24 +51,24 @@ export function openPull(repository: Repository, options: NewPull, by: Account):
 export async function setDraft(pull: Pull, draft: boolean, by: Account): Promise<void> {
   if (pull.draft === draft) return;
   if (draft && !pull.repository.allowsDrafts)
-    throw new Refusal(422, "Draft pull requests are not supported in this repository.");
+    throw new HttpError(422, "Draft pull requests are not supported in this repository.");
   pull.draft = draft;
-  await announceIssue(pull, draft ? "converted_to_draft" : "ready_for_review", by);
+  await emitIssueEvent(pull, draft ? "converted_to_draft" : "ready_for_review", by);
 }
 
 export function mergePull(pull: Pull, by: Account): Promise<string> {
   const { repository, number, head, base } = pull;
   const { git } = repository;
   return git.exclusive(async () => {
-    const tip = tipOf(repository, base.branch, "base");
+    const tip = branchTip(repository, base.branch, "base");
     const tree = await git.mergedTree(tip, head.sha);
-    if (!tree || pull.draft || pull.state !== "open") throw new Refusal(405, "Pull Request is not mergeable");
+    if (!tree || pull.draft || pull.state !== "open") throw new HttpError(405, "Pull Request is not mergeable");
     const message = `Merge pull request #${number} from ${head.branch}\n\n${pull.title}`;
     const sha = await commitTree(git, {
       tree,
       parents: [tip, head.sha],
       message,
-      author: signerOf(by),
+      author: accountSigner(by),
       committer: webFlow,
     });
     repository.signedByGitHub.add(sha);
@@ -79,8 +79,76 @@ export function mergePull(pull: Pull, by: Account): Promise<string> {
   });
 }
 
-function tipOf({ branches }: Repository, branch: string, field: string): string {
+function branchTip({ branches }: Repository, branch: string, field: string): string {
   const sha = branches.get(branch);
   if (sha) return sha;
-  throw new Refusal(422, "Validation Failed", { errors: [{ resource: "PullRequest", field, code: "invalid" }] });
+  throw new HttpError(422, "Validation Failed", { errors: [{ resource: "PullRequest", field, code: "invalid" }] });
+}
+
+export interface NewReview {
+  state?: Review["state"];
+  body?: string;
+  comments?: LineComment[];
+}
+
+export interface LineComment {
+  path: string;
+  line: number;
+  startLine?: number;
+  body: string;
+}
+
+export async function submitReview(
+  pull: Pull,
+  { state = "COMMENTED", body = "", comments = [] }: NewReview,
+  by: Account,
+): Promise<Review> {
+  const review = { ...newPost(pull.repository, body, by), state, commit: pull.head.sha };
+  const threads = await Promise.all(comments.map((comment) => newThread(pull, review, comment)));
+  publish(pull, review, threads);
+  return review;
+}
+
+/** A reply comes in a review of its own, as on GitHub. */
+export function replyInThread(pull: Pull, first: ReviewComment, body: string, by: Account): ReviewComment {
+  checkComment(body);
+  if (first.inReplyTo) throw validationError("PullRequestReviewComment", "Replies to replies are not supported");
+  const review: Review = { ...newPost(pull.repository, "", by), state: "COMMENTED", commit: pull.head.sha };
+  const reply = { ...first, ...newPost(pull.repository, body, by), reviewId: review.id, inReplyTo: first.id };
+  publish(pull, review, [reply]);
+  return reply;
+}
+
+async function newThread(
+  pull: Pull,
+  review: Review,
+  { path, line, startLine, body }: LineComment,
+): Promise<ReviewComment> {
+  const lines = (await pull.repository.git.file(review.commit, path))?.toString().split("\n") ?? [];
+  if (line > lines.length) throw validationError("PullRequestReviewComment", `${path} has no line ${line}`);
+  return {
+    ...newPost(pull.repository, body, review.author),
+    reviewId: review.id,
+    path,
+    line,
+    startLine: startLine ?? null,
+    commit: review.commit,
+    diffHunk: [`@@ -0,0 +1,${line} @@`, ...lines.slice(0, line)].join("\n+"),
+    inReplyTo: undefined,
+    resolved: false,
+  };
+}
+
+function publish(pull: Pull, review: Review, comments: ReviewComment[]): void {
+  const { repository } = pull;
+  pull.reviews.push(review);
+  pull.reviewComments.push(...comments);
+  const pull_request = pullJson(pull);
+  // Webhooks spell the state in lower case, and the API in upper case.
+  const submitted = { ...reviewJson(pull, review), state: review.state.toLowerCase(), body: review.body || null };
+  emit(repository, "pull_request_review.submitted", review.author, { pull_request, review: submitted });
+  for (const comment of comments) {
+    const fields = { pull_request, comment: reviewCommentJson(pull, comment) };
+    emit(repository, "pull_request_review_comment.created", review.author, fields);
+  }
 }

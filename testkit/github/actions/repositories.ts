@@ -1,10 +1,8 @@
 import { join } from "node:path";
 import { accountOf } from "../accounts.ts";
-import { BareRepository } from "../git/bare-repository.ts";
-import { gitEnvironment } from "../git/environment.ts";
+import { BareRepository, gitEnvironment } from "../git/bare-repository.ts";
 import { commitFiles, type Files } from "../git/write.ts";
-import type { Repository, Rule } from "../model/repository.ts";
-import type { Account, Site } from "../model/site.ts";
+import type { Account, Repository, Rule, Site } from "../model.ts";
 import { addToInstallation } from "./installations.ts";
 
 export interface RepositoryOptions {
@@ -63,7 +61,7 @@ export async function createRepository(site: Site, options: RepositoryOptions): 
   return repository;
 }
 
-export function forkOf(repository: Repository, owner: Account): Repository {
+export function createFork(repository: Repository, owner: Account): Repository {
   const { site, name, branches } = repository;
   const own = { id: site.nextId(), owner, fullName: `${owner.login}/${name}`, branches: new Map(branches) };
   return { ...repository, ...own, fork: true };

@@ -1,9 +1,11 @@
-import { spawn } from "node:child_process";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import { exitOf, type GitExit } from "../../../src/git/git.ts";
+import { type ExecResult, exec } from "../../../src/util/exec.ts";
 
-/** A real bare repository, and the questions that the stand-in asks of it. */
+const gitTimeoutMs = 10 * 60_000;
+
+/** A real bare repository, and the queries that the stand-in runs on it. */
 export class BareRepository {
   /** Whatever moves a branch runs in here, one at a time. */
   readonly exclusive: LimitFunction = pLimit(1);
@@ -24,21 +26,21 @@ export class BareRepository {
   }
 
   async run(args: string[], options: RunOptions = {}): Promise<string> {
-    const { stdout, stderr, code } = await this.spawn(args, options);
+    const { stdout, stderr, code } = await this.exec(args, options);
     if (code !== 0) throw new Error(`git ${args.join(" ")} failed: ${stderr}`);
     return stdout.toString().trimEnd();
   }
 
   /** The output, or undefined when git fails. */
-  async attempt(args: string[], options: RunOptions = {}): Promise<Buffer | undefined> {
-    const { stdout, code } = await this.spawn(args, options);
+  async tryRun(args: string[], options: RunOptions = {}): Promise<Buffer | undefined> {
+    const { stdout, code } = await this.exec(args, options);
     return code === 0 ? stdout : undefined;
   }
 
   async commit(revision: string): Promise<Commit | undefined> {
     const known = this.commits.get(revision);
     if (known) return known;
-    const output = await this.attempt([
+    const output = await this.tryRun([
       "log",
       "-1",
       "-z",
@@ -58,11 +60,11 @@ export class BareRepository {
   }
 
   file(revision: string, path: string): Promise<Buffer | undefined> {
-    return this.attempt(["cat-file", "blob", `${revision}:${path}`]);
+    return this.tryRun(["cat-file", "blob", `${revision}:${path}`]);
   }
 
   async entries(tree: string, recursive: boolean): Promise<TreeEntry[] | undefined> {
-    const output = await this.attempt(["ls-tree", "-z", "--long", ...(recursive ? ["-r", "-t"] : []), tree]);
+    const output = await this.tryRun(["ls-tree", "-z", "--long", ...(recursive ? ["-r", "-t"] : []), tree]);
     if (!output) return undefined;
     return [...output.toString().matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)\0/g)].map(
       ([, mode = "", type = "", sha = "", size, path = ""]) => ({ mode, type, sha, size: Number(size) || 0, path }),
@@ -84,16 +86,16 @@ export class BareRepository {
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
-    return (await this.attempt(["merge-base", one, other]))?.toString().trim();
+    return (await this.tryRun(["merge-base", one, other]))?.toString().trim();
   }
 
   /** Undefined when the two conflict. */
   async mergedTree(one: string, other: string): Promise<string | undefined> {
-    return (await this.attempt(["merge-tree", "--write-tree", one, other]))?.toString().trim();
+    return (await this.tryRun(["merge-tree", "--write-tree", one, other]))?.toString().trim();
   }
 
-  private spawn(args: string[], { input, env }: RunOptions): Promise<GitExit> {
-    return exitOf(spawn("git", args, { env: { ...this.env, GIT_DIR: this.folder, ...env } }), { input });
+  private exec(args: string[], { input, env }: RunOptions): Promise<ExecResult> {
+    return exec("git", args, { env: { ...this.env, GIT_DIR: this.folder, ...env }, input, timeoutMs: gitTimeoutMs });
   }
 }
 
@@ -119,7 +121,7 @@ export interface Commit {
   message: string;
 }
 
-export interface TreeEntry {
+interface TreeEntry {
   mode: string;
   type: string;
   sha: string;
@@ -154,3 +156,43 @@ function parseCommits(output: string): Commit[] {
       };
     });
 }
+
+/** The whole environment of the stand-in's git, which reads none of the user's settings. */
+export function gitEnvironment(folder: string): Record<string, string> {
+  return { PATH: process.env.PATH ?? "", GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: join(folder, "gitconfig") };
+}
+
+export async function prepareGit(folder: string): Promise<void> {
+  await mkdir(join(folder, "hooks"));
+  await writeFile(join(folder, "hooks", "pre-receive"), preReceiveHook, { mode: 0o755 });
+  await writeFile(signersFile(folder), "");
+  await writeFile(
+    join(folder, "gitconfig"),
+    `[core]
+      hooksPath = ${JSON.stringify(join(folder, "hooks"))}
+      fsync = none
+    [receive]
+      autogc = false
+      fsckObjects = true
+      hideRefs = refs/pull
+    [uploadpack]
+      allowAnySHA1InWant = true
+      allowFilter = true
+    [gpg "ssh"]
+      allowedSignersFile = ${JSON.stringify(signersFile(folder))}
+    `,
+  );
+}
+
+export function signersFile(folder: string): string {
+  return join(folder, "allowed-signers");
+}
+
+// The hook asks the stand-in over descriptor 3, and an empty line lets the push in.
+const preReceiveHook = `#!/bin/sh
+{ echo "$GIT_QUARANTINE_PATH"; cat; echo end; } >&3
+read -r refusal <&3
+[ -z "$refusal" ] && exit 0
+printf '%b\\n' "$refusal" >&2
+exit 1
+`;

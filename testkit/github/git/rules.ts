@@ -1,11 +1,9 @@
 import picomatch from "picomatch";
-import type { Repository, Rule } from "../model/repository.ts";
-import type { Permissions } from "../model/site.ts";
+import type { Permissions, Repository, Rule } from "../model.ts";
 import { type BareRepository, type Commit, emptyTree } from "./bare-repository.ts";
-import { type BranchUpdate, isVerified } from "./history.ts";
 
 /** Why GitHub would refuse the App this update, if it would. */
-export async function refusalOf(
+export async function pushRejection(
   repository: Repository,
   update: BranchUpdate,
   permissions: Permissions,
@@ -41,17 +39,18 @@ async function changedWorkflow(
   return (await git.run([...command, "--", ".github/workflows"])).split("\n").find(Boolean);
 }
 
-interface Incoming extends BranchUpdate {
+interface IncomingPush extends BranchUpdate {
   repository: Repository;
   git: BareRepository;
   commits: Commit[];
 }
 
-async function violation({ type, parameters = {} }: Rule, incoming: Incoming): Promise<string | false> {
+async function violation({ type, parameters = {} }: Rule, incoming: IncomingPush): Promise<string | false> {
   const { repository, git, branch, before, after, commits } = incoming;
   const updates = before !== undefined && after !== undefined;
   const mismatch = (subject: string, texts: string[]): string | false =>
-    !texts.every((text) => fits(text, parameters)) && `${subject} must match a given pattern: ${parameters.pattern}`;
+    !texts.every((text) => matchesPattern(text, parameters)) &&
+    `${subject} must match a given pattern: ${parameters.pattern}`;
 
   switch (type) {
     case "creation":
@@ -93,7 +92,7 @@ async function violation({ type, parameters = {} }: Rule, incoming: Incoming): P
   }
 }
 
-function fits(text: string, { operator, pattern, negate = false }: Record<string, unknown>): boolean {
+function matchesPattern(text: string, { operator, pattern, negate = false }: Record<string, unknown>): boolean {
   const wanted = String(pattern);
   const tests: Record<string, () => boolean> = {
     starts_with: () => text.startsWith(wanted),
@@ -102,4 +101,22 @@ function fits(text: string, { operator, pattern, negate = false }: Record<string
     regex: () => new RegExp(wanted).test(text),
   };
   return tests[String(operator)]?.() !== negate;
+}
+
+export interface BranchUpdate {
+  branch: string;
+  before: string | undefined;
+  after: string | undefined;
+}
+
+export async function isForced(git: BareRepository, { before, after }: BranchUpdate): Promise<boolean> {
+  return before !== undefined && after !== undefined && (await git.mergeBase(before, after)) !== before;
+}
+
+export async function isVerified(
+  repository: Repository,
+  sha: string,
+  git: BareRepository = repository.git,
+): Promise<boolean> {
+  return repository.signedByGitHub.has(sha) || (await git.tryRun(["verify-commit", sha])) !== undefined;
 }

@@ -1,44 +1,42 @@
-import { spawn } from "node:child_process";
 import { basename, dirname } from "node:path";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../../src/util/errors.ts";
+import { spawn } from "../../../src/util/exec.ts";
 import { branchMoved } from "../actions/branches.ts";
 import { authoriseGit } from "../http/access.ts";
-import type { Call, Reply, Route } from "../http/route.ts";
-import type { Repository } from "../model/repository.ts";
-import type { Permissions } from "../model/site.ts";
-import type { BranchUpdate } from "./history.ts";
-import { refusalOf } from "./rules.ts";
+import type { StandInRequest, StandInResponse, StandInRoute } from "../http/route.ts";
+import type { Permissions, Repository } from "../model.ts";
+import { type BranchUpdate, pushRejection } from "./rules.ts";
 
 /** Fetching and pushing, through `git http-backend`. */
-export const gitRoutes: Route[] = [
+export const gitRoutes: StandInRoute[] = [
   { name: "git refs", pattern: "GET /{owner}/{repo}.git/info/refs", handle: serveGit },
   { name: "git fetch", pattern: "POST /{owner}/{repo}.git/git-upload-pack", handle: serveGit },
   { name: "git push", pattern: "POST /{owner}/{repo}.git/git-receive-pack", handle: serveGit },
 ];
 
-async function serveGit(call: Call): Promise<Reply> {
-  const writes = call.url.href.endsWith("git-receive-pack");
-  const { repository, permissions } = authoriseGit(call, writes ? "write" : "read");
-  if (!writes || call.method === "GET") return (await runBackend(call, repository, permissions)).reply;
+async function serveGit(request: StandInRequest): Promise<StandInResponse> {
+  const writes = request.url.href.endsWith("git-receive-pack");
+  const { repository, permissions } = authoriseGit(request, writes ? "write" : "read");
+  if (!writes || request.method === "GET") return (await runBackend(request, repository, permissions)).response;
 
   return repository.git.exclusive(async () => {
-    const { reply, updates } = await runBackend(call, repository, permissions);
+    const { response, updates } = await runBackend(request, repository, permissions);
     for (const update of updates) {
       const now = await repository.git.commit(`refs/heads/${update.branch}`);
-      if (now?.sha === update.after) await branchMoved(repository, update, call.site.app.bot);
+      if (now?.sha === update.after) await branchMoved(repository, update, request.site.app.bot);
     }
-    return reply;
+    return response;
   });
 }
 
 async function runBackend(
-  { method, url, headers, raw }: Call,
+  { method, url, headers, raw }: StandInRequest,
   repository: Repository,
   permissions: Permissions,
-): Promise<{ reply: Reply; updates: BranchUpdate[] }> {
+): Promise<{ response: StandInResponse; updates: BranchUpdate[] }> {
   const { folder, env } = repository.git;
   const backend = spawn("git", ["http-backend"], {
     stdio: ["pipe", "pipe", "ignore", "pipe"],
@@ -56,7 +54,6 @@ async function runBackend(
     },
   });
   const [stdin, stdout, , hook] = backend.stdio as unknown as [Duplex, Duplex, null, Duplex];
-  backend.on("error", (error) => stdout.destroy(error));
   // Git may answer, and close its end, before it has read everything.
   for (const stream of [stdin, hook]) stream.on("error", () => {});
   stdin.end(raw);
@@ -64,14 +61,14 @@ async function runBackend(
 
   const split = output.indexOf("\r\n\r\n");
   const lines = output.toString("utf8", 0, split).split("\r\n");
-  const { Status = "200", ...replyHeaders } = Object.fromEntries(lines.map((line) => line.split(": ")));
+  const { Status = "200", ...responseHeaders } = Object.fromEntries(lines.map((line) => line.split(": ")));
   return {
-    reply: { status: Number.parseInt(Status, 10), headers: replyHeaders, content: output.subarray(split + 4) },
+    response: { status: Number.parseInt(Status, 10), headers: responseHeaders, content: output.subarray(split + 4) },
     updates,
   };
 }
 
-/** Judges a push for the pre-receive hook, and gives the updates that it let in. */
+/** Checks a push for the pre-receive hook, and returns the updates that it accepted. */
 async function answerHook(hook: Duplex, repository: Repository, permissions: Permissions): Promise<BranchUpdate[]> {
   const lines: string[] = [];
   for await (const line of createInterface({ input: hook })) {
@@ -89,7 +86,7 @@ async function answerHook(hook: Duplex, repository: Repository, permissions: Per
     return branch ? [{ branch, before: present(before), after: present(after) }] : [];
   });
   const refusals = await Promise.all(
-    updates.map((update) => refusalOf(repository, update, permissions, git).catch(messageOf)),
+    updates.map((update) => pushRejection(repository, update, permissions, git).catch(messageOf)),
   );
   const refusal = refusals.find(Boolean);
   hook.write(`${refusal ? `error: ${refusal.replaceAll("\\", "\\\\").replaceAll("\n", "\\n")}` : ""}\n`);

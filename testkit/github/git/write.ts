@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { emailOf } from "../accounts.ts";
-import type { Account } from "../model/site.ts";
+import { noreplyEmail } from "../accounts.ts";
+import type { Account } from "../model.ts";
 import type { BareRepository, Identity } from "./bare-repository.ts";
 
 /** By path. Null deletes a file. */
@@ -13,7 +13,7 @@ export async function commitFiles(
 ): Promise<string> {
   const ref = `refs/scratch/${randomUUID()}`;
   const stream = [
-    `commit ${ref}\nmark :1\ncommitter ${author.login} <${emailOf(author)}> now\n`,
+    `commit ${ref}\nmark :1\ncommitter ${author.login} <${noreplyEmail(author)}> now\n`,
     ...data(`${message}\n`),
     parent ? `from ${parent}\n` : "",
     ...Object.entries(files).flatMap(([path, file]) => {
@@ -45,8 +45,8 @@ export function commitTree(
 
 export const webFlow: Signer = { name: "GitHub", email: "noreply@github.com" };
 
-export function signerOf(account: Account): Signer {
-  return { name: account.login, email: emailOf(account) };
+export function accountSigner(account: Account): Signer {
+  return { name: account.login, email: noreplyEmail(account) };
 }
 
 function data(content: string | Buffer): (string | Buffer)[] {

@@ -1,45 +1,52 @@
 import type { IncomingMessage, RequestListener } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { parseJson } from "../../../src/util/documents.ts";
 import { messageOf } from "../../../src/util/errors.ts";
-import type { LoggedRequest, Site } from "../model/site.ts";
-import { Refusal } from "../refusal.ts";
-import { tokenOf } from "./access.ts";
-import { Limits } from "./limits.ts";
-import type { Call, Reply, Route } from "./route.ts";
+import type { RequestFault } from "../faults.ts";
+import { HttpError } from "../http-error.ts";
+import type { Installation, LoggedRequest, Site } from "../model.ts";
+import { requestToken } from "./access.ts";
+import type { StandInRequest, StandInResponse, StandInRoute } from "./route.ts";
 
-/** Answers each request by the first route that fits. Calls to the API and to git are logged, and meet the faults. */
-export function createListener(site: Site, routes: Route[]): RequestListener {
-  const table = routes.map((route) => ({ route, expression: expressionOf(route.pattern) }));
-  const limits = new Limits();
+/** Dispatches to the first route that matches. Requests to the API and to git are logged, and may have faults injected. */
+export function createListener(site: Site, routes: StandInRoute[]): RequestListener {
+  const table = routes.map((route) => ({ route, expression: patternToRegExp(route.pattern) }));
+  const limits = new RateLimits();
 
-  async function answer(request: IncomingMessage): Promise<Reply | "reset"> {
-    const { method = "GET", headers } = request;
-    const url = new URL(`${site.url}${request.url}`);
+  async function answer(incoming: IncomingMessage): Promise<StandInResponse | "reset"> {
+    const { method = "GET", headers } = incoming;
+    const url = new URL(`${site.url}${incoming.url}`);
     const line = `${method} ${url.pathname}`;
     const { route = missingRoute(line), expression } = table.find((entry) => entry.expression.test(line)) ?? {};
     const param = (name: string): string => decodeURIComponent(expression?.exec(line)?.groups?.[name] ?? "");
-    const call: Call = { site, method, url, headers, param, raw: await buffer(request), body: undefined };
+    const request: StandInRequest = { site, method, url, headers, param, raw: await buffer(incoming), body: undefined };
     const isApi = url.pathname.startsWith("/api/");
-    if (!isApi && !route.name.startsWith("git ")) return handled(route, call);
+    if (!isApi && !route.name.startsWith("git ")) return handleRequest(route, request);
 
-    if (isApi) call.body = jsonOf(call.raw);
+    if (isApi) request.body = parseJson(request.raw.toString());
     const logged: LoggedRequest = {
       at: Date.now(),
       method,
-      path: request.url ?? "",
+      path: incoming.url ?? "",
       route: route.name,
-      body: call.body,
+      body: request.body,
     };
     site.requests.push(logged);
-    const reply = await withFaults(route, call, logged);
-    if (reply === "reset") return reply;
-    Object.assign(logged, { status: reply.status ?? 200, reply: reply.json });
-    return isApi ? { ...reply, headers: { ...limits.count(tokenOf(call)?.installation), ...reply.headers } } : reply;
+    const response = await withFaults(route, request, logged);
+    if (response === "reset") return response;
+    Object.assign(logged, { status: response.status ?? 200, reply: response.json });
+    return isApi
+      ? { ...response, headers: { ...limits.count(requestToken(request)?.installation), ...response.headers } }
+      : response;
   }
 
-  async function withFaults(route: Route, call: Call, logged: LoggedRequest): Promise<Reply | "reset"> {
+  async function withFaults(
+    route: StandInRoute,
+    request: StandInRequest,
+    logged: LoggedRequest,
+  ): Promise<StandInResponse | "reset"> {
     const isGit = route.name.startsWith("git ");
-    const token = tokenOf(call);
+    const token = requestToken(request);
     const drawn = await site.faults.forRequest(logged);
     // Git has no rate limit and a JWT is no token, and the log names only faults that happened.
     const applies = drawn?.kind === "expired-token" ? token !== undefined : !(isGit && drawn?.kind.endsWith("-limit"));
@@ -48,37 +55,38 @@ export function createListener(site: Site, routes: Route[]): RequestListener {
     if (fault?.kind === "expired-token" && token) token.expiresAt = 0;
     if (fault?.kind.endsWith("-limit")) limits.begin(token?.installation, fault);
 
-    const limited = isGit ? undefined : limits.refusal(token?.installation);
+    const limited = isGit ? undefined : limits.error(token?.installation);
     if (limited) {
       logged.fault ??= "during-limit";
-      return refusalReply(limited, call);
+      return errorResponse(limited, request);
     }
-    if (!fault || !/^(error|reset)-/.test(fault.kind)) return handled(route, call);
-    if (fault.kind.endsWith("-after")) await handled(route, call);
+    if (!fault || !/^(error|reset)-/.test(fault.kind)) return handleRequest(route, request);
+    if (fault.kind.endsWith("-after")) await handleRequest(route, request);
     return fault.kind.startsWith("reset-")
       ? "reset"
-      : refusalReply(new Refusal(fault.status ?? 502, "Server Error"), call);
+      : errorResponse(new HttpError(fault.status ?? 502, "Server Error"), request);
   }
 
-  return async (request, response) => {
-    const reply = await answer(request).catch(() => "reset" as const);
-    if (reply === "reset") return void request.socket.destroy();
-    const type = reply.json === undefined ? {} : { "content-type": "application/json; charset=utf-8" };
-    response.writeHead(reply.status ?? 200, { ...type, ...reply.headers });
-    response.end(reply.content ?? JSON.stringify(reply.json));
+  return async (incoming, outgoing) => {
+    const response = await answer(incoming).catch(() => "reset" as const);
+    if (response === "reset") return void incoming.socket.destroy();
+    const type = response.json === undefined ? {} : { "content-type": "application/json; charset=utf-8" };
+    outgoing.writeHead(response.status ?? 200, { ...type, ...response.headers });
+    outgoing.end(response.content ?? JSON.stringify(response.json));
   };
 }
 
-async function handled(route: Route, call: Call): Promise<Reply> {
+async function handleRequest(route: StandInRoute, request: StandInRequest): Promise<StandInResponse> {
   try {
-    return await route.handle(call);
+    return await route.handle(request);
   } catch (error) {
-    const refusal = error instanceof Refusal ? error : new Refusal(500, `The stand-in failed: ${messageOf(error)}`);
-    return refusalReply(refusal, call);
+    const httpError =
+      error instanceof HttpError ? error : new HttpError(500, `The stand-in failed: ${messageOf(error)}`);
+    return errorResponse(httpError, request);
   }
 }
 
-function refusalReply({ status, message, details }: Refusal, { url }: Call): Reply {
+function errorResponse({ status, message, details }: HttpError, { url }: StandInRequest): StandInResponse {
   if (!url.pathname.startsWith("/api/")) {
     const headers = {
       "content-type": "text/plain",
@@ -95,14 +103,14 @@ function refusalReply({ status, message, details }: Refusal, { url }: Call): Rep
   return { status, headers: details.headers, json };
 }
 
-function missingRoute(line: string): Route {
+function missingRoute(line: string): StandInRoute {
   const handle = (): never => {
-    throw new Refusal(404, `Not Found: the stand-in has no route for ${line}`);
+    throw new HttpError(404, `Not Found: the stand-in has no route for ${line}`);
   };
   return { name: "unknown", pattern: line, handle };
 }
 
-function expressionOf(pattern: string): RegExp {
+function patternToRegExp(pattern: string): RegExp {
   const source = pattern.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, (_, name: string) => {
     if (/(^|_)(id|number)$/.test(name)) return `(?<${name}>\\d+)`;
     return ["path", "ref", "branch"].includes(name) ? `(?<${name}>.*)` : `(?<${name}>[^/]+)`;
@@ -110,10 +118,45 @@ function expressionOf(pattern: string): RegExp {
   return new RegExp(`^${source}$`);
 }
 
-function jsonOf(raw: Buffer): unknown {
-  try {
-    return JSON.parse(raw.toString());
-  } catch {
-    return undefined;
+/** Rate limits, for each installation. A limit begins only as a fault, and then refuses every request until it ends. */
+class RateLimits {
+  private readonly used = new Map<Installation | undefined, number>();
+  private readonly active = new Map<Installation | undefined, { primary: boolean; status: number; endsAt: number }>();
+
+  begin(installation: Installation | undefined, { kind, status = 403, seconds = 1 }: Omit<RequestFault, "on">): void {
+    const primary = kind === "primary-limit";
+    const endsAt = Date.now() + seconds * 1000;
+    this.active.set(installation, { primary, status, endsAt: primary ? Math.ceil(endsAt / 1000) * 1000 : endsAt });
   }
+
+  error(installation: Installation | undefined): HttpError | undefined {
+    const limit = this.active.get(installation);
+    if (!limit || limit.endsAt <= Date.now()) return undefined;
+    if (limit.primary) {
+      const message = `API rate limit exceeded for installation ID ${installation?.id}.`;
+      return new HttpError(limit.status, message, { headers: headersFor(requestsPerHour, limit.endsAt) });
+    }
+    const message = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again.";
+    const headers = { "retry-after": String(Math.ceil((limit.endsAt - Date.now()) / 1000)) };
+    return new HttpError(limit.status, message, { headers });
+  }
+
+  /** Counts a request, and returns the headers that report the count. */
+  count(installation: Installation | undefined): Record<string, string> {
+    const used = ((this.used.get(installation) ?? 0) + 1) % requestsPerHour;
+    this.used.set(installation, used);
+    return headersFor(used, Date.now() + 3_600_000);
+  }
+}
+
+const requestsPerHour = 5000;
+
+function headersFor(used: number, resetAt: number): Record<string, string> {
+  return {
+    "x-ratelimit-limit": String(requestsPerHour),
+    "x-ratelimit-remaining": String(requestsPerHour - used),
+    "x-ratelimit-used": String(used),
+    "x-ratelimit-reset": String(Math.ceil(resetAt / 1000)),
+    "x-ratelimit-resource": "core",
+  };
 }

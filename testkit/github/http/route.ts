@@ -1,17 +1,16 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Repository } from "../model/repository.ts";
-import type { Site, Token } from "../model/site.ts";
-import { authoriseApp, authoriseRepository, type Need } from "./access.ts";
+import type { Repository, Site, Token } from "../model.ts";
+import { authoriseApp, authoriseRepository, type RequiredPermission } from "./access.ts";
 
-export interface Route {
-  /** What the request log and faults call it. */
+export interface StandInRoute {
+  /** What the request log and faults request it. */
   name: string;
   /** A method and a path, with `{parameters}`. */
   pattern: string;
-  handle(call: Call): Reply | Promise<Reply>;
+  handle(request: StandInRequest): StandInResponse | Promise<StandInResponse>;
 }
 
-export interface Call {
+export interface StandInRequest {
   site: Site;
   method: string;
   url: URL;
@@ -21,12 +20,12 @@ export interface Call {
   param(name: string): string;
 }
 
-export interface RepositoryCall extends Call {
+export interface RepositoryRequest extends StandInRequest {
   repository: Repository;
   token: Token;
 }
 
-export interface Reply {
+export interface StandInResponse {
   status?: number;
   headers?: Record<string, string>;
   json?: unknown;
@@ -34,45 +33,54 @@ export interface Reply {
   content?: string | Buffer;
 }
 
-type Handler<C> = (call: C) => Reply | Promise<Reply>;
+type Handler<C> = (request: C) => StandInResponse | Promise<StandInResponse>;
 
-/** The API lies under `/api/v3`, as on GitHub Enterprise Server, so a client that ignores its base address fails. */
-export function apiRoute(name: string, handle: Handler<Call>): Route {
+/** The API is under `/api/v3`, as on GitHub Enterprise Server, so a client that ignores its base URL fails. */
+export function apiRoute(name: string, handle: Handler<StandInRequest>): StandInRoute {
   return { name, pattern: name.replace(" ", " /api/v3"), handle };
 }
 
 /** A route for the App's JWT. */
-export function appRoute(name: string, handle: Handler<Call>): Route {
-  return apiRoute(name, (call) => {
-    authoriseApp(call);
-    return handle(call);
+export function appRoute(name: string, handle: Handler<StandInRequest>): StandInRoute {
+  return apiRoute(name, (request) => {
+    authoriseApp(request);
+    return handle(request);
   });
 }
 
 /** A route below `/repos/{owner}/{repo}`, for a token with any one of the permissions. */
-export function repositoryRoute(name: string, needs: Need | Need[], handle: Handler<RepositoryCall>): Route {
+export function repositoryRoute(
+  name: string,
+  needs: RequiredPermission | RequiredPermission[],
+  handle: Handler<RepositoryRequest>,
+): StandInRoute {
   const full = name.replace(" ", " /repos/{owner}/{repo}").replace(/\/$/, "");
-  return apiRoute(full, (call) => handle({ ...call, ...authoriseRepository(call, [needs].flat()) }));
+  return apiRoute(full, (request) => handle({ ...request, ...authoriseRepository(request, [needs].flat()) }));
 }
 
-export function pageSize({ url }: Call): number {
+export function pageSize({ url }: StandInRequest): number {
   return Math.min(100, Number(url.searchParams.get("per_page")) || 30);
 }
 
 /** One page of the items, with its `Link` header. Some lists are wrapped in an object, under `key`. */
-export async function paged<T>(call: Call, items: T[], toJson: (item: T) => unknown, key?: string): Promise<Reply> {
-  const size = pageSize(call);
-  const page = Number(call.url.searchParams.get("page")) || 1;
+export async function paginate<T>(
+  request: StandInRequest,
+  items: T[],
+  toJson: (item: T) => unknown,
+  key?: string,
+): Promise<StandInResponse> {
+  const size = pageSize(request);
+  const page = Number(request.url.searchParams.get("page")) || 1;
   const last = Math.ceil(items.length / size);
   const shown = await Promise.all(items.slice((page - 1) * size, page * size).map(toJson));
-  const links = [link(call, "next", "page", page + 1), link(call, "last", "page", last)];
+  const links = [link(request, "next", "page", page + 1), link(request, "last", "page", last)];
   return {
     json: key ? { total_count: items.length, [key]: shown } : shown,
     headers: page < last ? { link: links.join(", ") } : {},
   };
 }
 
-export function link({ url }: Call, relation: string, parameter: string, value: string | number): string {
+export function link({ url }: StandInRequest, relation: string, parameter: string, value: string | number): string {
   const target = new URL(url);
   target.searchParams.set(parameter, String(value));
   return `<${target}>; rel="${relation}"`;

@@ -1,11 +1,11 @@
-import type { Account, AppProfile, Installation, Site } from "../model/site.ts";
-import { each, identifiers, linksBelow, longAgo } from "./fields.ts";
+import type { Account, AppProfile, Installation, Site } from "../model.ts";
+import { each, fixedTimestamps, identifiers, urlFields } from "./fields.ts";
 
 export function userJson(site: Site, { id, login, type }: Account): object {
   const url = `${site.apiUrl}/users/${encodeURIComponent(login)}`;
   return {
     ...identifiers("U", id),
-    ...linksBelow(url, "events followers following gists organizations received_events repos starred subscriptions"),
+    ...urlFields(url, "events followers following gists organizations received_events repos starred subscriptions"),
     login,
     type,
     url,
@@ -21,7 +21,7 @@ export function profileJson(site: Site, account: Account): object {
     ...userJson(site, account),
     ...each("bio blog company email hireable location name", null),
     ...each("followers following public_gists public_repos", 0),
-    ...longAgo,
+    ...fixedTimestamps,
   };
 }
 
@@ -29,7 +29,7 @@ export function appJson(site: Site, { id, slug, name, owner, permissions, events
   const page = `${site.url}/apps/${slug}`;
   return {
     ...identifiers("A", id),
-    ...longAgo,
+    ...fixedTimestamps,
     slug,
     name,
     permissions,
@@ -43,11 +43,11 @@ export function appJson(site: Site, { id, slug, name, owner, permissions, events
 
 export function installationJson(site: Site, { id, account, permissions }: Installation): object {
   return {
-    ...longAgo,
+    ...fixedTimestamps,
     ...each("single_file_name suspended_by suspended_at", null),
     id,
     permissions,
-    account: { ...userJson(site, account), name: account.login, slug: account.login, ...longAgo },
+    account: { ...userJson(site, account), name: account.login, slug: account.login, ...fixedTimestamps },
     app_id: site.app.id,
     app_slug: site.app.slug,
     events: site.app.events,

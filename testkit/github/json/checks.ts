@@ -1,11 +1,9 @@
-import type { CheckRun, CommitStatus } from "../model/checks.ts";
-import { isPull, type Pull } from "../model/conversations.ts";
-import type { Repository } from "../model/repository.ts";
-import { found } from "../refusal.ts";
+import { orNotFound } from "../http-error.ts";
+import { type CheckRun, type CommitStatus, isPull, type Pull, type Repository } from "../model.ts";
 import { appJson, userJson } from "./accounts.ts";
-import { each, identifiers, linksBelow } from "./fields.ts";
+import { each, identifiers, urlFields } from "./fields.ts";
 import { minimalPullJson } from "./pulls.ts";
-import { apiUrlOf, pageOf, repositoryJson, simpleCommitJson } from "./repositories.ts";
+import { repositoryApiUrl, repositoryJson, repositoryUrl, simpleCommitJson } from "./repositories.ts";
 
 export function checkRunJson(check: CheckRun): object {
   const { repository, name, title, summary, text } = check;
@@ -15,7 +13,7 @@ export function checkRunJson(check: CheckRun): object {
     ...progressJson(check),
     name,
     url,
-    html_url: `${pageOf(repository)}/runs/${check.id}`,
+    html_url: `${repositoryUrl(repository)}/runs/${check.id}`,
     details_url: check.detailsUrl,
     external_id: check.externalId,
     output: {
@@ -37,23 +35,23 @@ export async function checkSuiteJson(check: CheckRun): Promise<object> {
     ...suiteFields(check),
     latest_check_runs_count: latestChecks(check.repository, check.sha).filter(({ app }) => app.id === check.app.id)
       .length,
-    check_runs_url: `${apiUrlOf(check.repository)}/check-suites/${check.suiteId}/check-runs`,
-    head_commit: simpleCommitJson(found(await check.repository.git.commit(check.sha))),
+    check_runs_url: `${repositoryApiUrl(check.repository)}/check-suites/${check.suiteId}/check-runs`,
+    head_commit: simpleCommitJson(orNotFound(await check.repository.git.commit(check.sha))),
   };
 }
 
 /** A workflow run has its suite's id. */
 export async function workflowRunJson(check: CheckRun): Promise<object> {
   const { repository, suiteId } = check;
-  const url = `${apiUrlOf(repository)}/actions/runs/${suiteId}`;
+  const url = `${repositoryApiUrl(repository)}/actions/runs/${suiteId}`;
   return {
     ...(await checkSuiteJson(check)),
-    ...linksBelow(url, "jobs logs check_suite cancel rerun artifacts workflow"),
+    ...urlFields(url, "jobs logs check_suite cancel rerun artifacts workflow"),
     ...each("repository head_repository", repositoryJson(repository)),
     ...each("name display_title", "CI"),
     ...each("run_number run_attempt workflow_id", 1),
     url,
-    html_url: `${pageOf(repository)}/actions/runs/${suiteId}`,
+    html_url: `${repositoryUrl(repository)}/actions/runs/${suiteId}`,
     check_suite_id: suiteId,
     event: "pull_request",
     path: ".github/workflows/ci.yml",
@@ -61,7 +59,7 @@ export async function workflowRunJson(check: CheckRun): Promise<object> {
 }
 
 export function jobJson(check: CheckRun): object {
-  const { id } = found(check.job);
+  const { id } = orNotFound(check.job);
   return {
     ...identifiers("J", id),
     ...progressJson(check),
@@ -70,8 +68,8 @@ export function jobJson(check: CheckRun): object {
     workflow_name: "CI",
     head_branch: branchAt(check),
     run_id: check.suiteId,
-    run_url: `${apiUrlOf(check.repository)}/actions/runs/${check.suiteId}`,
-    url: `${apiUrlOf(check.repository)}/actions/jobs/${id}`,
+    run_url: `${repositoryApiUrl(check.repository)}/actions/runs/${check.suiteId}`,
+    url: `${repositoryApiUrl(check.repository)}/actions/jobs/${id}`,
     html_url: check.detailsUrl,
     check_run_url: checkUrl(check),
     created_at: check.startedAt,
@@ -91,7 +89,7 @@ export function statusJson(
     state,
     description,
     creator: userJson(repository.site, author),
-    url: `${apiUrlOf(repository)}/statuses/${sha}`,
+    url: `${repositoryApiUrl(repository)}/statuses/${sha}`,
   };
 }
 
@@ -109,7 +107,7 @@ function suiteFields(check: CheckRun): object {
   return {
     ...identifiers("CS", suiteId),
     ...each("created_at updated_at", check.startedAt),
-    url: `${apiUrlOf(repository)}/check-suites/${suiteId}`,
+    url: `${repositoryApiUrl(repository)}/check-suites/${suiteId}`,
     head_branch: branchAt(check),
     head_sha: sha,
     before: null,
@@ -126,7 +124,7 @@ function progressJson({ sha, status, conclusion, startedAt }: CheckRun): object 
 }
 
 function checkUrl({ repository, id }: CheckRun): string {
-  return `${apiUrlOf(repository)}/check-runs/${id}`;
+  return `${repositoryApiUrl(repository)}/check-runs/${id}`;
 }
 
 function branchAt({ repository, sha }: CheckRun): string | null {

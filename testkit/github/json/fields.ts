@@ -1,6 +1,6 @@
 // Fields that GitHub's JSON has everywhere.
 
-export const longAgo = { created_at: "2026-01-01T00:00:00Z", updated_at: "2026-01-01T00:00:00Z" };
+export const fixedTimestamps = { created_at: "2026-01-01T00:00:00Z", updated_at: "2026-01-01T00:00:00Z" };
 
 export function identifiers(kind: string, id: number): { id: number; node_id: string } {
   return { id, node_id: `${kind}_${id}` };
@@ -12,7 +12,7 @@ export function each<T>(names: string, value: T): Record<string, T> {
 }
 
 /** The `NAME_url` fields that GitHub's schemas require and nobody follows. */
-export function linksBelow(url: string, names: string): Record<string, string> {
+export function urlFields(url: string, names: string): Record<string, string> {
   return Object.fromEntries(names.split(" ").map((name) => [`${name}_url`, `${url}/${name}`]));
 }
 

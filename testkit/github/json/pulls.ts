@@ -1,10 +1,9 @@
 import type { Change } from "../git/bare-repository.ts";
-import type { Pull, Review, ReviewComment } from "../model/conversations.ts";
-import type { Repository } from "../model/repository.ts";
+import type { Pull, Repository, Review, ReviewComment } from "../model.ts";
 import { userJson } from "./accounts.ts";
-import { linksBelow } from "./fields.ts";
-import { issueFields, issuePage, reactionsJson, writtenJson } from "./issues.ts";
-import { apiUrlOf, repositoryJson } from "./repositories.ts";
+import { urlFields } from "./fields.ts";
+import { issueFields, issuePage, postJson, reactionsJson } from "./issues.ts";
+import { repositoryApiUrl, repositoryJson } from "./repositories.ts";
 
 /** As in a list, without what git must work out. */
 export function pullJson(pull: Pull): object {
@@ -13,7 +12,7 @@ export function pullJson(pull: Pull): object {
   const related = "comments commits statuses issue review_comments review_comment";
   return {
     ...issueFields(pull),
-    ...linksBelow(url, related),
+    ...urlFields(url, related),
     url,
     diff_url: `${page}.diff`,
     patch_url: `${page}.patch`,
@@ -33,7 +32,7 @@ export async function fullPullJson(pull: Pull): Promise<object> {
   const { git, branches } = pull.repository;
   const [commits, changes, tree] = await Promise.all([
     git.log(`${pull.base.sha}..${pull.head.sha}`),
-    changesOf(pull),
+    pullChangedFiles(pull),
     git.mergedTree(branches.get(pull.base.branch) ?? pull.base.sha, pull.head.sha),
   ]);
   return {
@@ -51,14 +50,14 @@ export async function fullPullJson(pull: Pull): Promise<object> {
   };
 }
 
-export async function changesOf({ repository: { git }, base, head }: Pull): Promise<Change[]> {
+export async function pullChangedFiles({ repository: { git }, base, head }: Pull): Promise<Change[]> {
   return git.changes((await git.mergeBase(base.sha, head.sha)) ?? base.sha, head.sha);
 }
 
 export function reviewJson(pull: Pull, review: Review): object {
   return {
-    ...writtenJson(pull.repository, "PRR", review),
-    ...linksOf(pull, `pullrequestreview-${review.id}`),
+    ...postJson(pull.repository, "PRR", review),
+    ...reviewLinks(pull, `pullrequestreview-${review.id}`),
     state: review.state,
     commit_id: review.commit,
     submitted_at: review.createdAt,
@@ -66,10 +65,10 @@ export function reviewJson(pull: Pull, review: Review): object {
 }
 
 export function reviewCommentJson(pull: Pull, comment: ReviewComment): object {
-  const url = `${apiUrlOf(pull.repository)}/pulls/comments/${comment.id}`;
+  const url = `${repositoryApiUrl(pull.repository)}/pulls/comments/${comment.id}`;
   return {
-    ...writtenJson(pull.repository, "PRRC", comment),
-    ...linksOf(pull, `discussion_r${comment.id}`),
+    ...postJson(pull.repository, "PRRC", comment),
+    ...reviewLinks(pull, `discussion_r${comment.id}`),
     url,
     pull_request_review_id: comment.reviewId,
     in_reply_to_id: comment.inReplyTo,
@@ -91,7 +90,7 @@ export function reviewCommentJson(pull: Pull, comment: ReviewComment): object {
 
 export function minimalPullJson(pull: Pull): object {
   const { id, name } = pull.repository;
-  const repo = { id, name, url: apiUrlOf(pull.repository) };
+  const repo = { id, name, url: repositoryApiUrl(pull.repository) };
   return {
     id: pull.id,
     number: pull.number,
@@ -102,7 +101,7 @@ export function minimalPullJson(pull: Pull): object {
 }
 
 function pullUrl({ repository, number }: Pull): string {
-  return `${apiUrlOf(repository)}/pulls/${number}`;
+  return `${repositoryApiUrl(repository)}/pulls/${number}`;
 }
 
 function sideJson(repository: Repository, { branch, sha }: Pull["base"]): object {
@@ -116,7 +115,7 @@ function sideJson(repository: Repository, { branch, sha }: Pull["base"]): object
   };
 }
 
-function linksOf(pull: Pull, anchor: string): object {
+function reviewLinks(pull: Pull, anchor: string): object {
   const html = { href: `${issuePage(pull)}#${anchor}` };
   return {
     html_url: html.href,

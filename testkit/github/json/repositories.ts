@@ -1,17 +1,17 @@
 import type { Change, Commit } from "../git/bare-repository.ts";
-import { isVerified } from "../git/history.ts";
-import type { Repository } from "../model/repository.ts";
+import { isVerified } from "../git/rules.ts";
+import type { Repository } from "../model.ts";
 import { userJson } from "./accounts.ts";
-import { each, identifiers, linksBelow, longAgo } from "./fields.ts";
+import { each, fixedTimestamps, identifiers, urlFields } from "./fields.ts";
 
 export function repositoryJson(repository: Repository): object {
   const { site, id, name, fullName, owner, fork } = repository;
-  const url = apiUrlOf(repository);
-  const page = pageOf(repository);
+  const url = repositoryApiUrl(repository);
+  const page = repositoryUrl(repository);
   return {
     ...identifiers("R", id),
-    ...longAgo,
-    ...linksBelow(url, links),
+    ...fixedTimestamps,
+    ...urlFields(url, links),
     ...each("description homepage language license mirror_url", null),
     ...each("forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count", 0),
     ...each("has_projects has_wiki has_pages has_downloads has_discussions archived disabled is_template", false),
@@ -25,7 +25,7 @@ export function repositoryJson(repository: Repository): object {
     default_branch: repository.defaultBranch,
     has_issues: true,
     topics: [],
-    pushed_at: longAgo.updated_at,
+    pushed_at: fixedTimestamps.updated_at,
     html_url: page,
     svn_url: page,
     ...each("clone_url git_url ssh_url", `${page}.git`),
@@ -37,11 +37,11 @@ const links =
   "downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels languages " +
   "merges milestones notifications pulls releases stargazers statuses subscribers subscription tags teams trees";
 
-export function apiUrlOf({ site, fullName }: Repository): string {
+export function repositoryApiUrl({ site, fullName }: Repository): string {
   return `${site.apiUrl}/repos/${fullName}`;
 }
 
-export function pageOf({ site, fullName }: Repository): string {
+export function repositoryUrl({ site, fullName }: Repository): string {
   return `${site.url}/${fullName}`;
 }
 
@@ -54,7 +54,7 @@ export async function gitCommitJson(repository: Repository, commit: Commit): Pro
     author,
     committer,
     message,
-    tree: { sha: commit.tree, url: `${apiUrlOf(repository)}/git/trees/${commit.tree}` },
+    tree: { sha: commit.tree, url: `${repositoryApiUrl(repository)}/git/trees/${commit.tree}` },
     parents: commit.parents.map((parent) => commitLinks(repository, parent)),
     verification: { verified, reason: verified ? "valid" : "unsigned", ...each("signature payload verified_at", null) },
   };
@@ -62,17 +62,17 @@ export async function gitCommitJson(repository: Repository, commit: Commit): Pro
 
 export async function commitJson(repository: Repository, commit: Commit): Promise<object> {
   const { site } = repository;
-  const userOf = (email: string): object | null => {
+  const userByEmail = (email: string): object | null => {
     const account = site.accounts.get(/\+(.+)@users\.noreply/.exec(email)?.[1] ?? "");
     return account ? userJson(site, account) : null;
   };
   return {
     ...commitLinks(repository, commit.sha),
     node_id: `C_${commit.sha}`,
-    comments_url: `${apiUrlOf(repository)}/commits/${commit.sha}/comments`,
+    comments_url: `${repositoryApiUrl(repository)}/commits/${commit.sha}/comments`,
     commit: { ...(await gitCommitJson(repository, commit)), comment_count: 0 },
-    author: userOf(commit.author.email),
-    committer: userOf(commit.committer.email),
+    author: userByEmail(commit.author.email),
+    committer: userByEmail(commit.committer.email),
     parents: commit.parents.map((parent) => commitLinks(repository, parent)),
   };
 }
@@ -89,7 +89,7 @@ export function simpleCommitJson({ sha, tree, message, author, committer }: Comm
 }
 
 export function changeJson(repository: Repository, { path, ...change }: Change): object {
-  const url = `${apiUrlOf(repository)}/contents/${encodeURIComponent(path)}`;
+  const url = `${repositoryApiUrl(repository)}/contents/${encodeURIComponent(path)}`;
   return {
     ...change,
     ...each("blob_url raw_url contents_url", url),
@@ -99,5 +99,9 @@ export function changeJson(repository: Repository, { path, ...change }: Change):
 }
 
 function commitLinks(repository: Repository, sha: string): object {
-  return { sha, url: `${apiUrlOf(repository)}/commits/${sha}`, html_url: `${pageOf(repository)}/commit/${sha}` };
+  return {
+    sha,
+    url: `${repositoryApiUrl(repository)}/commits/${sha}`,
+    html_url: `${repositoryUrl(repository)}/commit/${sha}`,
+  };
 }

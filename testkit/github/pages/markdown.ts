@@ -6,7 +6,7 @@ export const markdown = new MarkdownIt({ html: true, linkify: true });
 
 /** Markdown as markup, with only plain elements and web links left in it. */
 export function renderMarkdown(text: string, repositoryPage: string): Content {
-  return parseFragment(markdown.render(text)).childNodes.map((node) => cleaned(node, repositoryPage));
+  return parseFragment(markdown.render(text)).childNodes.map((node) => sanitise(node, repositoryPage));
 }
 
 const plainElements = new Set(
@@ -15,11 +15,11 @@ const plainElements = new Set(
   ),
 );
 
-function cleaned(node: DefaultTreeAdapterTypes.ChildNode, linksBelow: string | null): Content {
-  if ("value" in node) return linksBelow === null ? node.value : withReferences(node.value, linksBelow);
+function sanitise(node: DefaultTreeAdapterTypes.ChildNode, linkBase: string | null): Content {
+  if ("value" in node) return linkBase === null ? node.value : withReferences(node.value, linkBase);
   if (!("tagName" in node)) return null;
   const children = node.childNodes.map((child) =>
-    cleaned(child, ["a", "code"].includes(node.tagName) ? null : linksBelow),
+    sanitise(child, ["a", "code"].includes(node.tagName) ? null : linkBase),
   );
   const attribute = (wanted: string): string => node.attrs.find(({ name }) => name === wanted)?.value ?? "";
   if (node.tagName === "img") return `[image: ${attribute("alt")}]`;

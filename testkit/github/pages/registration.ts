@@ -2,29 +2,29 @@ import { randomBytes } from "node:crypto";
 import * as z from "zod";
 import { html } from "../../../src/dashboard/html.ts";
 import { appManifest } from "../../../src/github/setup/manifest.ts";
-import { accountOf, installationOf, newApp, newPrivateKey } from "../accounts.ts";
+import { accountOf, findInstallation, newApp, newPrivateKey } from "../accounts.ts";
 import { install } from "../actions/installations.ts";
-import type { Call, Reply, Route } from "../http/route.ts";
-import type { Repository } from "../model/repository.ts";
-import { found, parsed, Refusal } from "../refusal.ts";
-import { pageRoute, standInPage } from "./frame.ts";
+import type { StandInRequest, StandInResponse, StandInRoute } from "../http/route.ts";
+import { HttpError, orNotFound, parseBody } from "../http-error.ts";
+import type { Repository } from "../model.ts";
+import { pageRoute, standInPage } from "./layout.ts";
 
 /** The manifest flow, as the signed-in `maintainer` sees it. The new App takes the old one's place once it is claimed. */
-export const registrationPages: Route[] = [
+export const registrationPages: StandInRoute[] = [
   pageRoute("POST /settings/apps/new", confirmationPage),
   pageRoute("POST /organizations/{org}/settings/apps/new", confirmationPage),
   pageRoute("POST /settings/apps", createApp),
-  pageRoute("GET /apps/{slug}/installations/new", (call) => {
-    const names = installable(call).map(({ fullName }) => html`<li>${fullName}</li>`);
-    const title = `Install ${call.site.app.name}`;
+  pageRoute("GET /apps/{slug}/installations/new", (request) => {
+    const names = installable(request).map(({ fullName }) => html`<li>${fullName}</li>`);
+    const title = `Install ${request.site.app.name}`;
     return standInPage(
       title,
       html`<h1>${title}</h1><ul>${names}</ul><form method="post"><button>Install</button></form>`,
     );
   }),
-  pageRoute("POST /apps/{slug}/installations/new", (call) => {
-    for (const repository of installable(call)) install(repository, accountOf(call.site, "maintainer"));
-    return standInPage("Installed", html`<h1>${call.site.app.name} is installed</h1>`);
+  pageRoute("POST /apps/{slug}/installations/new", (request) => {
+    for (const repository of installable(request)) install(repository, accountOf(request.site, "maintainer"));
+    return standInPage("Installed", html`<h1>${request.site.app.name} is installed</h1>`);
   }),
 ];
 
@@ -48,18 +48,18 @@ const eventPermissions: Record<string, string> = {
   push: "contents",
 };
 
-function manifestIn(form: URLSearchParams): z.infer<typeof submitted> {
-  const manifest = parsed(submitted, JSON.parse(form.get("manifest") ?? "null"));
+function parseManifest(form: URLSearchParams): z.infer<typeof submitted> {
+  const manifest = parseBody(submitted, JSON.parse(form.get("manifest") ?? "null"));
   const unsupported = manifest.default_events.filter(
     (event) => !manifest.default_permissions[eventPermissions[event] ?? ""],
   );
   if (unsupported.length > 0)
-    throw new Refusal(422, `Default events are not supported by permissions: ${unsupported.join(", ")}`);
+    throw new HttpError(422, `Default events are not supported by permissions: ${unsupported.join(", ")}`);
   return manifest;
 }
 
-function confirmationPage({ raw, url, param }: Call): Reply {
-  const manifest = manifestIn(new URLSearchParams(raw.toString()));
+function confirmationPage({ raw, url, param }: StandInRequest): StandInResponse {
+  const manifest = parseManifest(new URLSearchParams(raw.toString()));
   const owner = param("org") || "maintainer";
   return standInPage(
     "Create GitHub App",
@@ -73,9 +73,9 @@ function confirmationPage({ raw, url, param }: Call): Reply {
   );
 }
 
-async function createApp({ site, raw }: Call): Promise<Reply> {
+async function createApp({ site, raw }: StandInRequest): Promise<StandInResponse> {
   const form = new URLSearchParams(raw.toString());
-  const manifest = manifestIn(form);
+  const manifest = parseManifest(form);
   const app = newApp(site, manifest, accountOf(site, form.get("owner") ?? "", "Organization"), await newPrivateKey());
   const code = randomBytes(20).toString("hex");
   site.unclaimedApps.set(code, { ...app, webhookUrl: manifest.hook_attributes.url });
@@ -85,9 +85,9 @@ async function createApp({ site, raw }: Call): Promise<Reply> {
 }
 
 /** A private App can be installed only on the account that owns it. */
-function installable({ site, param }: Call): Repository[] {
-  const app = found(site.app.slug === param("slug") ? site.app : undefined);
+function installable({ site, param }: StandInRequest): Repository[] {
+  const app = orNotFound(site.app.slug === param("slug") ? site.app : undefined);
   return site.repositories.filter(
-    (repository) => !installationOf(repository) && (app.public || repository.owner === app.owner),
+    (repository) => !findInstallation(repository) && (app.public || repository.owner === app.owner),
   );
 }

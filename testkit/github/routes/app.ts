@@ -1,38 +1,48 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import { installationOf } from "../accounts.ts";
+import { findInstallation } from "../accounts.ts";
 import { authoriseToken, findRepository, grants, reachable } from "../http/access.ts";
-import { apiRoute, appRoute, type Call, paged, type Reply, type Route } from "../http/route.ts";
+import {
+  apiRoute,
+  appRoute,
+  paginate,
+  type StandInRequest,
+  type StandInResponse,
+  type StandInRoute,
+} from "../http/route.ts";
+import { HttpError, orNotFound, parseBody } from "../http-error.ts";
 import { appJson, installationJson, profileJson } from "../json/accounts.ts";
 import { timestamp } from "../json/fields.ts";
 import { repositoryJson } from "../json/repositories.ts";
-import type { Installation } from "../model/site.ts";
-import { found, parsed, Refusal } from "../refusal.ts";
+import type { Installation } from "../model.ts";
 
-export const appRoutes: Route[] = [
+export const appRoutes: StandInRoute[] = [
   appRoute("GET /app", ({ site }) => ({
     json: { ...appJson(site, site.app), installations_count: site.installations.length },
   })),
-  appRoute("GET /app/installations", (call) =>
-    paged(call, call.site.installations, (installation) => installationJson(call.site, installation)),
+  appRoute("GET /app/installations", (request) =>
+    paginate(request, request.site.installations, (installation) => installationJson(request.site, installation)),
   ),
   appRoute("GET /repos/{owner}/{repo}/installation", ({ site, param }) => ({
-    json: installationJson(site, found(installationOf(found(findRepository(site, param("owner"), param("repo")))))),
+    json: installationJson(
+      site,
+      orNotFound(findInstallation(orNotFound(findRepository(site, param("owner"), param("repo"))))),
+    ),
   })),
-  appRoute("POST /app/installations/{installation_id}/access_tokens", mintToken),
+  appRoute("POST /app/installations/{installation_id}/access_tokens", createToken),
 
-  apiRoute("GET /installation/repositories", (call) => {
-    const token = authoriseToken(call);
-    const repositories = call.site.repositories.filter((repository) => reachable(token, repository));
-    return paged(call, repositories, repositoryJson, "repositories");
+  apiRoute("GET /installation/repositories", (request) => {
+    const token = authoriseToken(request);
+    const repositories = request.site.repositories.filter((repository) => reachable(token, repository));
+    return paginate(request, repositories, repositoryJson, "repositories");
   }),
-  apiRoute("GET /users/{username}", (call) => {
+  apiRoute("GET /users/{username}", (request) => {
     // The App's JWT is no good here, though no credentials at all are.
-    if (call.headers.authorization) authoriseToken(call);
-    return { json: profileJson(call.site, found(call.site.accounts.get(call.param("username")))) };
+    if (request.headers.authorization) authoriseToken(request);
+    return { json: profileJson(request.site, orNotFound(request.site.accounts.get(request.param("username")))) };
   }),
   apiRoute("POST /app-manifests/{code}/conversions", ({ site, param }) => {
-    site.app = found(site.unclaimedApps.get(param("code")));
+    site.app = orNotFound(site.unclaimedApps.get(param("code")));
     site.unclaimedApps.delete(param("code"));
     site.installations.length = 0;
     const { id, privateKey: pem, webhookSecret: webhook_secret } = site.app;
@@ -46,18 +56,18 @@ const narrowing = z.strictObject({
   permissions: z.record(z.string(), z.enum(["read", "write"])).optional(),
 });
 
-function mintToken(call: Call): Reply {
-  const { site } = call;
-  const installation = installationIn(call);
-  const asked = parsed(narrowing, call.body ?? {});
+function createToken(request: StandInRequest): StandInResponse {
+  const { site } = request;
+  const installation = requestedInstallation(request);
+  const asked = parseBody(narrowing, request.body ?? {});
   const permissions = asked.permissions ?? { ...installation.permissions };
   if (!Object.entries(permissions).every(([name, level]) => grants(installation.permissions, `${name}:${level}`))) {
-    throw new Refusal(422, "The permissions requested are not granted to this installation.");
+    throw new HttpError(422, "The permissions requested are not granted to this installation.");
   }
   const repositories = (asked.repositories ?? []).map((wanted) => {
     const repository = [...installation.repositories].find(({ name }) => name === wanted);
     if (repository) return repository;
-    throw new Refusal(
+    throw new HttpError(
       422,
       "There is at least one repository that does not exist or is not accessible to the parent installation.",
     );
@@ -84,6 +94,6 @@ function mintToken(call: Call): Reply {
   };
 }
 
-function installationIn({ site, param }: Call): Installation {
-  return found(site.installations.find(({ id }) => id === Number(param("installation_id"))));
+function requestedInstallation({ site, param }: StandInRequest): Installation {
+  return orNotFound(site.installations.find(({ id }) => id === Number(param("installation_id"))));
 }

@@ -1,28 +1,34 @@
 import * as z from "zod";
-import { announceCompleted, announceCreated, newCheckRun } from "../actions/checks.ts";
-import { paged, type Reply, type RepositoryCall, type Route, repositoryRoute } from "../http/route.ts";
+import { emitCheckCompleted, emitCheckCreated, newCheckRun } from "../actions/checks.ts";
+import {
+  paginate,
+  type RepositoryRequest,
+  repositoryRoute,
+  type StandInResponse,
+  type StandInRoute,
+} from "../http/route.ts";
+import { orNotFound, parseBody } from "../http-error.ts";
 import { checkRunJson, latestChecks } from "../json/checks.ts";
 import { each } from "../json/fields.ts";
-import { pageOf } from "../json/repositories.ts";
-import type { CheckRun } from "../model/checks.ts";
-import { found, parsed } from "../refusal.ts";
+import { repositoryUrl } from "../json/repositories.ts";
+import type { CheckRun } from "../model.ts";
 import { commitAt } from "./repository.ts";
 
-export const checkRoutes: Route[] = [
+export const checkRoutes: StandInRoute[] = [
   repositoryRoute("POST /check-runs", "checks:write", createCheck),
-  repositoryRoute("GET /check-runs/{check_run_id}/annotations", "checks:read", (call) => {
-    const { annotations, sha } = checkIn(call);
-    return paged(call, annotations, (annotation) => ({
+  repositoryRoute("GET /check-runs/{check_run_id}/annotations", "checks:read", (request) => {
+    const { annotations, sha } = requestedCheck(request);
+    return paginate(request, annotations, (annotation) => ({
       ...each("start_column end_column title raw_details", null),
       ...annotation,
-      blob_href: `${pageOf(call.repository)}/blob/${sha}/${annotation.path}`,
+      blob_href: `${repositoryUrl(request.repository)}/blob/${sha}/${annotation.path}`,
     }));
   }),
   repositoryRoute("GET /commits/{ref}/check-runs", "checks:read", listChecks),
 ];
 
-const bytes = (most: number): z.ZodString =>
-  z.string().refine((text) => Buffer.byteLength(text) <= most, `only ${most} bytes are allowed`);
+const bytes = (max: number): z.ZodString =>
+  z.string().refine((text) => Buffer.byteLength(text) <= max, `only ${max} bytes are allowed`);
 
 const annotation = z
   .strictObject({
@@ -66,8 +72,8 @@ const newCheck = z.strictObject({
     .default([]),
 });
 
-async function createCheck({ site, repository, body }: RepositoryCall): Promise<Reply> {
-  const { name, head_sha, external_id, details_url, conclusion, output, actions } = parsed(newCheck, body);
+async function createCheck({ site, repository, body }: RepositoryRequest): Promise<StandInResponse> {
+  const { name, head_sha, external_id, details_url, conclusion, output, actions } = parseBody(newCheck, body);
   const check = newCheckRun(repository, site.app, name, (await commitAt(repository, head_sha)).sha);
   const detailsUrl = details_url ?? check.detailsUrl;
   Object.assign(check, {
@@ -78,20 +84,20 @@ async function createCheck({ site, repository, body }: RepositoryCall): Promise<
     detailsUrl,
     buttons: actions,
   });
-  announceCreated(check);
-  await announceCompleted(check);
+  emitCheckCreated(check);
+  await emitCheckCompleted(check);
   return { status: 201, json: checkRunJson(check) };
 }
 
-async function listChecks(call: RepositoryCall): Promise<Reply> {
-  const { repository, url } = call;
-  const { sha } = await commitAt(repository, call.param("ref"));
+async function listChecks(request: RepositoryRequest): Promise<StandInResponse> {
+  const { repository, url } = request;
+  const { sha } = await commitAt(repository, request.param("ref"));
   const { filter, app_id } = Object.fromEntries(url.searchParams);
   const all = filter === "all" ? repository.checks.filter((check) => check.sha === sha) : latestChecks(repository, sha);
   const checks = all.filter(({ app }) => app_id === undefined || app.id === Number(app_id));
-  return paged(call, checks.reverse(), checkRunJson, "check_runs");
+  return paginate(request, checks.reverse(), checkRunJson, "check_runs");
 }
 
-function checkIn({ repository, param }: RepositoryCall): CheckRun {
-  return found(repository.checks.find(({ id }) => id === Number(param("check_run_id"))));
+function requestedCheck({ repository, param }: RepositoryRequest): CheckRun {
+  return orNotFound(repository.checks.find(({ id }) => id === Number(param("check_run_id"))));
 }

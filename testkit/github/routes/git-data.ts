@@ -3,36 +3,38 @@ import { join } from "node:path";
 import * as z from "zod";
 import { moveBranch } from "../actions/branches.ts";
 import { emptyTree } from "../git/bare-repository.ts";
-import { isForced } from "../git/history.ts";
-import { refusalOf } from "../git/rules.ts";
-import { commitTree, signerOf, webFlow } from "../git/write.ts";
-import { type Reply, type RepositoryCall, type Route, repositoryRoute } from "../http/route.ts";
-import { apiUrlOf, gitCommitJson } from "../json/repositories.ts";
-import type { Repository } from "../model/repository.ts";
-import { parsed, Refusal } from "../refusal.ts";
+import { isForced, pushRejection } from "../git/rules.ts";
+import { accountSigner, commitTree, webFlow } from "../git/write.ts";
+import { type RepositoryRequest, repositoryRoute, type StandInResponse, type StandInRoute } from "../http/route.ts";
+import { HttpError, parseBody } from "../http-error.ts";
+import { gitCommitJson, repositoryApiUrl } from "../json/repositories.ts";
+import type { Repository } from "../model.ts";
 import { commitAt } from "./repository.ts";
 
-export const gitDataRoutes: Route[] = [
+export const gitDataRoutes: StandInRoute[] = [
   repositoryRoute("POST /git/blobs", "contents:write", async ({ repository, body }) => {
-    const { content, encoding } = parsed(newBlob, body);
+    const { content, encoding } = parseBody(newBlob, body);
     const sha = await writeBlob(repository, Buffer.from(content, encoding));
-    return { status: 201, json: { sha, url: `${apiUrlOf(repository)}/git/blobs/${sha}` } };
+    return { status: 201, json: { sha, url: `${repositoryApiUrl(repository)}/git/blobs/${sha}` } };
   }),
   repositoryRoute("POST /git/trees", "contents:write", createTree),
   repositoryRoute("POST /git/commits", "contents:write", createCommit),
-  repositoryRoute("POST /git/refs", "contents:write", async (call) => {
-    const { ref, sha } = parsed(
+  repositoryRoute("POST /git/refs", "contents:write", async (request) => {
+    const { ref, sha } = parseBody(
       z.strictObject({ ref: z.string().startsWith("refs/heads/"), sha: objectId }),
-      call.body,
+      request.body,
     );
-    await updateRef(call, { ref, sha, exists: false, force: false });
-    return { status: 201, json: refJson(call.repository, ref, sha) };
+    await updateRef(request, { ref, sha, exists: false, force: false });
+    return { status: 201, json: refJson(request.repository, ref, sha) };
   }),
-  repositoryRoute("PATCH /git/refs/{ref}", "contents:write", async (call) => {
-    const { sha, force } = parsed(z.strictObject({ sha: objectId, force: z.boolean().default(false) }), call.body);
-    const ref = `refs/${call.param("ref")}`;
-    await updateRef(call, { ref, sha, exists: true, force });
-    return { json: refJson(call.repository, ref, sha) };
+  repositoryRoute("PATCH /git/refs/{ref}", "contents:write", async (request) => {
+    const { sha, force } = parseBody(
+      z.strictObject({ sha: objectId, force: z.boolean().default(false) }),
+      request.body,
+    );
+    const ref = `refs/${request.param("ref")}`;
+    await updateRef(request, { ref, sha, exists: true, force });
+    return { json: refJson(request.repository, ref, sha) };
   }),
 ];
 
@@ -61,9 +63,9 @@ const newCommit = z.strictObject({
   committer: signer.optional(),
 });
 
-async function createTree({ site, repository, body }: RepositoryCall): Promise<Reply> {
+async function createTree({ site, repository, body }: RepositoryRequest): Promise<StandInResponse> {
   const { git } = repository;
-  const { base_tree, tree } = parsed(newTree, body);
+  const { base_tree, tree } = parseBody(newTree, body);
   const lines = await Promise.all(
     tree.map(async ({ path, mode, sha, content }) => {
       const id = content === undefined ? sha : await writeBlob(repository, Buffer.from(content));
@@ -72,39 +74,39 @@ async function createTree({ site, repository, body }: RepositoryCall): Promise<R
   );
   const env = { GIT_INDEX_FILE: join(site.folder, `index-${randomUUID()}`) };
   const written =
-    (await git.attempt(["read-tree", base_tree], { env })) &&
-    (await git.attempt(["update-index", "-z", "--index-info"], { env, input: lines.join("") })) &&
-    (await git.attempt(["write-tree"], { env }));
-  if (!written) throw new Refusal(422, "GitRPC::BadObjectState");
+    (await git.tryRun(["read-tree", base_tree], { env })) &&
+    (await git.tryRun(["update-index", "-z", "--index-info"], { env, input: lines.join("") })) &&
+    (await git.tryRun(["write-tree"], { env }));
+  if (!written) throw new HttpError(422, "GitRPC::BadObjectState");
   const sha = written.toString().trim();
-  const url = `${apiUrlOf(repository)}/git/trees/${sha}`;
+  const url = `${repositoryApiUrl(repository)}/git/trees/${sha}`;
   return { status: 201, json: { sha, url, tree: await git.entries(sha, false), truncated: false } };
 }
 
-async function createCommit({ site, repository, body }: RepositoryCall): Promise<Reply> {
-  const { author, committer, ...commit } = parsed(newCommit, body);
-  const signers = { author: author ?? signerOf(site.app.bot), committer: committer ?? author ?? webFlow };
+async function createCommit({ site, repository, body }: RepositoryRequest): Promise<StandInResponse> {
+  const { author, committer, ...commit } = parseBody(newCommit, body);
+  const signers = { author: author ?? accountSigner(site.app.bot), committer: committer ?? author ?? webFlow };
   const sha = await commitTree(repository.git, { ...commit, ...signers }).catch(() => {
-    throw new Refusal(422, "Tree or parent SHA does not exist");
+    throw new HttpError(422, "Tree or parent SHA does not exist");
   });
   if (!author && !committer) repository.signedByGitHub.add(sha);
   return { status: 201, json: await gitCommitJson(repository, await commitAt(repository, sha)) };
 }
 
 function updateRef(
-  { site, repository, token }: RepositoryCall,
+  { site, repository, token }: RepositoryRequest,
   { ref, sha, exists, force }: { ref: string; sha: string; exists: boolean; force: boolean },
 ): Promise<void> {
   const { git, branches } = repository;
   const branch = ref.replace("refs/heads/", "");
   return git.exclusive(async () => {
     if (branches.has(branch) !== exists)
-      throw new Refusal(422, exists ? "Reference does not exist" : "Reference already exists");
-    if (!(await git.commit(sha))) throw new Refusal(422, "Object does not exist");
+      throw new HttpError(422, exists ? "Reference does not exist" : "Reference already exists");
+    if (!(await git.commit(sha))) throw new HttpError(422, "Object does not exist");
     const update = { branch, before: branches.get(branch), after: sha };
-    if (!force && (await isForced(git, update))) throw new Refusal(422, "Update is not a fast forward");
-    const refusal = await refusalOf(repository, update, token.permissions);
-    if (refusal) throw new Refusal(422, refusal.replace("GH013: ", ""));
+    if (!force && (await isForced(git, update))) throw new HttpError(422, "Update is not a fast forward");
+    const refusal = await pushRejection(repository, update, token.permissions);
+    if (refusal) throw new HttpError(422, refusal.replace("GH013: ", ""));
     await moveBranch(repository, branch, sha, site.app.bot);
   });
 }
@@ -114,7 +116,7 @@ function writeBlob({ git }: Repository, input: Buffer): Promise<string> {
 }
 
 function refJson(repository: Repository, ref: string, sha: string): object {
-  const url = `${apiUrlOf(repository)}/git`;
+  const url = `${repositoryApiUrl(repository)}/git`;
   return {
     ref,
     node_id: `REF_${ref}`,

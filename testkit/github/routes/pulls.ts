@@ -1,66 +1,69 @@
 import * as z from "zod";
 import { editIssue } from "../actions/issues.ts";
-import { openPull } from "../actions/pulls.ts";
-import { replyInThread } from "../actions/reviews.ts";
+import { openPull, replyInThread } from "../actions/pulls.ts";
 import { withBodyHtml } from "../attachments.ts";
-import { paged, type RepositoryCall, type Route, repositoryRoute } from "../http/route.ts";
-import { changesOf, fullPullJson, pullJson, reviewCommentJson, reviewJson } from "../json/pulls.ts";
+import { paginate, type RepositoryRequest, repositoryRoute, type StandInRoute } from "../http/route.ts";
+import { orNotFound, parseBody } from "../http-error.ts";
+import { fullPullJson, pullChangedFiles, pullJson, reviewCommentJson, reviewJson } from "../json/pulls.ts";
 import { changeJson } from "../json/repositories.ts";
-import { isPull, type Pull, type ReviewComment } from "../model/conversations.ts";
-import { found, parsed } from "../refusal.ts";
-import { bodyIn, react } from "./issues.ts";
+import { isPull, type Pull, type ReviewComment } from "../model.ts";
+import { react, requestedBody } from "./issues.ts";
 
 const read = "pull_requests:read";
 const write = "pull_requests:write";
 
-export const pullRoutes: Route[] = [
+export const pullRoutes: StandInRoute[] = [
   repositoryRoute("POST /pulls", write, async ({ site, repository, body }) => {
-    const options = parsed(newPull, body);
+    const options = parseBody(newPull, body);
     const head = options.head.replace(`${repository.owner.login}:`, "");
     const pull = await openPull(repository, { ...options, head, from: repository }, site.app.bot);
     return { status: 201, json: await fullPullJson(pull) };
   }),
-  repositoryRoute("GET /pulls", read, (call) => {
-    const { state = "open", head = "" } = Object.fromEntries(call.url.searchParams);
-    const pulls = pullsIn(call)
+  repositoryRoute("GET /pulls", read, (request) => {
+    const { state = "open", head = "" } = Object.fromEntries(request.url.searchParams);
+    const pulls = repositoryPulls(request)
       .filter((pull) => state === "all" || pull.state === state)
       // GitHub ignores a head that lacks its owner.
       .filter((pull) => !head.includes(":") || head === `${pull.head.repository.owner.login}:${pull.head.branch}`);
-    return paged(call, pulls.reverse(), pullJson);
+    return paginate(request, pulls.reverse(), pullJson);
   }),
-  repositoryRoute("GET /pulls/{pull_number}", read, async (call) => {
-    const pull = pullIn(call);
-    return { json: withBodyHtml(call, pull, await fullPullJson(pull)) };
+  repositoryRoute("GET /pulls/{pull_number}", read, async (request) => {
+    const pull = requestedPull(request);
+    return { json: withBodyHtml(request, pull, await fullPullJson(pull)) };
   }),
-  repositoryRoute("PATCH /pulls/{pull_number}", write, async (call) => {
-    const pull = pullIn(call);
-    await editIssue(pull, parsed(pullChanges, call.body), call.site.app.bot);
+  repositoryRoute("PATCH /pulls/{pull_number}", write, async (request) => {
+    const pull = requestedPull(request);
+    await editIssue(pull, parseBody(pullChanges, request.body), request.site.app.bot);
     return { json: await fullPullJson(pull) };
   }),
-  repositoryRoute("GET /pulls/{pull_number}/files", read, async (call) =>
-    paged(call, (await changesOf(pullIn(call))).slice(0, 3000), (change) => changeJson(call.repository, change)),
+  repositoryRoute("GET /pulls/{pull_number}/files", read, async (request) =>
+    paginate(request, (await pullChangedFiles(requestedPull(request))).slice(0, 3000), (change) =>
+      changeJson(request.repository, change),
+    ),
   ),
-  repositoryRoute("GET /pulls/{pull_number}/reviews", read, (call) => {
-    const pull = pullIn(call);
-    return paged(call, pull.reviews, (review) => reviewJson(pull, review));
+  repositoryRoute("GET /pulls/{pull_number}/reviews", read, (request) => {
+    const pull = requestedPull(request);
+    return paginate(request, pull.reviews, (review) => reviewJson(pull, review));
   }),
-  repositoryRoute("GET /pulls/{pull_number}/comments", read, (call) => {
-    const pull = pullIn(call);
-    return paged(call, pull.reviewComments, (comment) => withBodyHtml(call, comment, reviewCommentJson(pull, comment)));
+  repositoryRoute("GET /pulls/{pull_number}/comments", read, (request) => {
+    const pull = requestedPull(request);
+    return paginate(request, pull.reviewComments, (comment) =>
+      withBodyHtml(request, comment, reviewCommentJson(pull, comment)),
+    );
   }),
-  repositoryRoute("GET /pulls/comments/{comment_id}", read, (call) => {
-    const { pull, comment } = reviewCommentIn(call, pullsIn(call));
-    return { json: withBodyHtml(call, comment, reviewCommentJson(pull, comment)) };
+  repositoryRoute("GET /pulls/comments/{comment_id}", read, (request) => {
+    const { pull, comment } = requestedReviewComment(request, repositoryPulls(request));
+    return { json: withBodyHtml(request, comment, reviewCommentJson(pull, comment)) };
   }),
-  repositoryRoute("POST /pulls/{pull_number}/comments/{comment_id}/replies", write, (call) => {
-    const { pull, comment } = reviewCommentIn(call, [pullIn(call)]);
+  repositoryRoute("POST /pulls/{pull_number}/comments/{comment_id}/replies", write, (request) => {
+    const { pull, comment } = requestedReviewComment(request, [requestedPull(request)]);
     return {
       status: 201,
-      json: reviewCommentJson(pull, replyInThread(pull, comment, bodyIn(call), call.site.app.bot)),
+      json: reviewCommentJson(pull, replyInThread(pull, comment, requestedBody(request), request.site.app.bot)),
     };
   }),
-  repositoryRoute("POST /pulls/comments/{comment_id}/reactions", write, (call) =>
-    react(call, reviewCommentIn(call, pullsIn(call)).comment),
+  repositoryRoute("POST /pulls/comments/{comment_id}/reactions", write, (request) =>
+    react(request, requestedReviewComment(request, repositoryPulls(request)).comment),
   ),
 ];
 
@@ -74,15 +77,15 @@ const newPull = z.strictObject({
 
 const pullChanges = z.strictObject({ title: z.string(), body: z.string() }).partial();
 
-function pullsIn({ repository }: RepositoryCall): Pull[] {
+function repositoryPulls({ repository }: RepositoryRequest): Pull[] {
   return repository.issues.filter(isPull);
 }
 
-function pullIn(call: RepositoryCall): Pull {
-  return found(pullsIn(call).find(({ number }) => number === Number(call.param("pull_number"))));
+function requestedPull(request: RepositoryRequest): Pull {
+  return orNotFound(repositoryPulls(request).find(({ number }) => number === Number(request.param("pull_number"))));
 }
 
-function reviewCommentIn({ param }: RepositoryCall, pulls: Pull[]): { pull: Pull; comment: ReviewComment } {
+function requestedReviewComment({ param }: RepositoryRequest, pulls: Pull[]): { pull: Pull; comment: ReviewComment } {
   const all = pulls.flatMap((pull) => pull.reviewComments.map((comment) => ({ pull, comment })));
-  return found(all.find(({ comment }) => comment.id === Number(param("comment_id"))));
+  return orNotFound(all.find(({ comment }) => comment.id === Number(param("comment_id"))));
 }

@@ -1,27 +1,33 @@
 import { basename } from "node:path/posix";
-import { roleOf } from "../accounts.ts";
+import { effectiveRole } from "../accounts.ts";
 import type { Commit } from "../git/bare-repository.ts";
 import { rulesFor } from "../git/rules.ts";
-import { paged, type Reply, type RepositoryCall, type Route, repositoryRoute } from "../http/route.ts";
+import {
+  paginate,
+  type RepositoryRequest,
+  repositoryRoute,
+  type StandInResponse,
+  type StandInRoute,
+} from "../http/route.ts";
+import { HttpError, orNotFound } from "../http-error.ts";
 import { userJson } from "../json/accounts.ts";
 import { each } from "../json/fields.ts";
 import { repositoryJson } from "../json/repositories.ts";
-import type { Repository } from "../model/repository.ts";
-import { found, Refusal } from "../refusal.ts";
+import type { Repository } from "../model.ts";
 
-export const repositoryRoutes: Route[] = [
+export const repositoryRoutes: StandInRoute[] = [
   repositoryRoute("GET /", "metadata:read", ({ repository }) => ({
     json: { ...repositoryJson(repository), network_count: 0, subscribers_count: 0 },
   })),
   repositoryRoute("GET /collaborators/{username}/permission", "metadata:read", ({ site, repository, param }) => {
-    const account = found(site.accounts.get(param("username")), `${param("username")} is not a user`);
-    const role_name = roleOf(repository, account.login);
+    const account = orNotFound(site.accounts.get(param("username")), `${param("username")} is not a user`);
+    const role_name = effectiveRole(repository, account.login);
     const permission = role_name === "maintain" ? "write" : role_name === "triage" ? "read" : role_name;
     return { json: { permission, role_name, user: { ...userJson(site, account), role_name } } };
   }),
-  repositoryRoute("GET /rules/branches/{branch}", "metadata:read", (call) => {
-    const { repository } = call;
-    return paged(call, rulesFor(repository, call.param("branch")), (rule) => ({
+  repositoryRoute("GET /rules/branches/{branch}", "metadata:read", (request) => {
+    const { repository } = request;
+    return paginate(request, rulesFor(repository, request.param("branch")), (rule) => ({
       type: rule.type,
       parameters: rule.parameters,
       ruleset_source_type: "Repository",
@@ -32,7 +38,7 @@ export const repositoryRoutes: Route[] = [
   // Each rule is a ruleset of its own.
   repositoryRoute("GET /rulesets/{ruleset_id}", "metadata:read", ({ repository, param }) => {
     const id = Number(param("ruleset_id"));
-    const { type, bypass } = found(repository.rules[id - 1]);
+    const { type, bypass } = orNotFound(repository.rules[id - 1]);
     const current_user_can_bypass = bypass ? "always" : "never";
     return { json: { id, name: type, source: repository.fullName, enforcement: "active", current_user_can_bypass } };
   }),
@@ -45,15 +51,15 @@ export async function commitAt(
   statusIfMissing: number = 422,
 ): Promise<Commit> {
   const commit = await repository.git.commit(repository.branches.get(revision) ?? revision);
-  if (!commit) throw new Refusal(statusIfMissing, `No commit found for SHA: ${revision}`);
+  if (!commit) throw new HttpError(statusIfMissing, `No commit found for SHA: ${revision}`);
   return commit;
 }
 
 /** Of a file. The App never asks for a folder's. */
-async function contents({ repository, param, url }: RepositoryCall): Promise<Reply> {
+async function contents({ repository, param, url }: RepositoryRequest): Promise<StandInResponse> {
   const path = param("path");
   const { sha } = await commitAt(repository, url.searchParams.get("ref") ?? repository.defaultBranch, 404);
-  const file = found(await repository.git.file(sha, path));
+  const file = orNotFound(await repository.git.file(sha, path));
   // GitHub leaves a large file's content out, and breaks the lines of any other.
   const content = file.length > 2 ** 20 ? "" : file.toString("base64").replace(/.{1,60}/g, "$&\n");
   return {

@@ -1,13 +1,16 @@
 import { type Content, html } from "../../../src/dashboard/html.ts";
 import { plainPage, plainPageHeaders } from "../../../src/dashboard/plain-page.ts";
-import type { Call, Reply, Route } from "../http/route.ts";
+import type { StandInRequest, StandInResponse, StandInRoute } from "../http/route.ts";
 
-export function pageRoute(pattern: string, handle: (call: Call) => Reply | Promise<Reply>): Route {
+export function pageRoute(
+  pattern: string,
+  handle: (request: StandInRequest) => StandInResponse | Promise<StandInResponse>,
+): StandInRoute {
   return { name: "page", pattern, handle };
 }
 
 /** Every page says that it is not GitHub. */
-export function standInPage(title: string, body: Content): Reply {
+export function standInPage(title: string, body: Content): StandInResponse {
   const banner = html`<strong>GitHub stand-in.</strong> This is not GitHub: it is a small imitation on your machine.`;
   return { headers: plainPageHeaders, content: plainPage({ title: `${title} · GitHub stand-in`, banner, body }) };
 }

@@ -1,15 +1,14 @@
-import { installationOf } from "../accounts.ts";
+import { findInstallation } from "../accounts.ts";
 import { userJson } from "../json/accounts.ts";
 import { identifiers } from "../json/fields.ts";
 import { repositoryJson } from "../json/repositories.ts";
-import type { Repository } from "../model/repository.ts";
-import type { Account } from "../model/site.ts";
+import type { Account, Repository } from "../model.ts";
 
 /** Sends a webhook, named like `issues.labeled`, if the App is installed there and subscribes to it. */
-export function announce(repository: Repository, name: string, sender: Account, fields: object): void {
+export function emit(repository: Repository, name: string, sender: Account, fields: object): void {
   const { site } = repository;
   const [event = "", action] = name.split(".");
-  const installation = installationOf(repository);
+  const installation = findInstallation(repository);
   if (!installation || !site.app.events.includes(event)) return;
   const payload = {
     action,
