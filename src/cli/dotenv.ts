@@ -3,13 +3,13 @@ import { accessSync, appendFileSync, chmodSync, constants, existsSync, writeFile
 import { dirname } from "node:path";
 import { type Environment, withDotenv } from "../config/environment.ts";
 import { readIfPresent } from "../config/files.ts";
-import { usersGit } from "../git/local-repository.ts";
+import { isTracked } from "../git/local-repository.ts";
 import { UserError } from "../util/errors.ts";
 
 /** The working directory, if it has a `.env` that is the operator's own and not one that a repository brought. */
 export async function dotenvFolder(): Promise<string | undefined> {
   if (!existsSync(".env")) return undefined;
-  return (await usersGit(".", ["ls-files", "--error-unmatch", ".env"])).code === 0 ? undefined : process.cwd();
+  return (await isTracked(process.cwd(), ".env")) ? undefined : process.cwd();
 }
 
 /** Commands that report on a server see what `divisi serve` would see in this directory. */
@@ -57,9 +57,4 @@ export function saveSecrets(file: string, slug: string, variables: Record<string
     writeFileSync(`${file}.${slug}`, text, { flag: "wx", mode: 0o600, flush: true });
     return `${file}.${slug}`;
   }
-}
-
-export async function isExposedToGit(file: string): Promise<boolean> {
-  // Outside a repository, the status is 128.
-  return (await usersGit(dirname(file), ["check-ignore", "--quiet", file])).code === 1;
 }

@@ -12,10 +12,10 @@ import { checkLinks } from "../../audit/verify/links.ts";
 import { type Trust, verifyLog } from "../../audit/verify/log.ts";
 import type { Verification } from "../../audit/verify/verification.ts";
 import { databaseUrlOf, homeOf } from "../../config/environment.ts";
+import { repositoryRoot } from "../../git/local-repository.ts";
 import { agentCalls, costUsd, runStatus } from "../../orchestrator/core/views.ts";
 import { UserError } from "../../util/errors.ts";
 import { formatDuration, formatUsd, listed } from "../../util/text.ts";
-import { checkoutRoot } from "../checkout.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { serverEnvironment } from "../dotenv.ts";
 import { print, printJson, say } from "../terminal.ts";
@@ -242,6 +242,11 @@ async function printKey({ rotate, all }: { rotate?: boolean; all?: boolean }): P
 /** Never from a `.env`: the checkout that is being verified must not choose the keys. */
 function auditHome(): string {
   return homeOf(process.env, ".");
+}
+
+/** Outside a repository, as in an unpacked archive, it is the working directory. */
+async function checkoutRoot(): Promise<string> {
+  return (await repositoryRoot(process.cwd())) ?? process.cwd();
 }
 
 async function logsInCheckout(directory: string = ".divisi/audit"): Promise<string[]> {

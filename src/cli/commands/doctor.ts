@@ -4,14 +4,13 @@ import { statusOf } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
 import { parseRepositorySettings, readSettingsFileFrom } from "../../config/repository.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { usersGit } from "../../git/local-repository.ts";
+import { gitVersion, repositoryRoot } from "../../git/local-repository.ts";
 import { checkApp } from "../../github/setup/health.ts";
 import { createLauncher } from "../../sandbox/process/launcher.ts";
 import { openStore } from "../../store/open.ts";
 import { asWarning, type Finding, finding } from "../../util/finding.ts";
 import { createSecrets } from "../../util/secrets.ts";
 import { requireFreeSpace } from "../../worktrees/leftovers.ts";
-import { checkoutRoot } from "../checkout.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { dotenvFolder } from "../dotenv.ts";
 import { columns, print, printJson } from "../terminal.ts";
@@ -44,11 +43,11 @@ async function runChecks(): Promise<Finding[]> {
   const basics: Finding[] = [
     // An older Node is refused before any command starts.
     { name: "Node", status: "ok", detail: process.version, remedy: null },
-    await finding("git", "Install git 2.39 or later.", gitVersion),
+    await finding("git", "Install git 2.39 or later.", checkGitVersion),
     await finding("settings", "Correct server.yml or the environment.", async () => {
       settings = loadOperatorSettings({ env: process.env, dotenvFolder: await dotenvFolder() });
       agents = await loadAgents(settings);
-      const file = readSettingsFileFrom(await checkoutRoot().catch(() => "."));
+      const file = readSettingsFileFrom((await repositoryRoot(process.cwd()).catch(() => null)) ?? ".");
       if (file) parseRepositorySettings(file.file, file.content);
       return `The operator's settings${file ? ` and ${file.file}` : ""} are valid.`;
     }),
@@ -62,10 +61,10 @@ async function runChecks(): Promise<Finding[]> {
   ];
 }
 
-async function gitVersion(): Promise<string> {
-  const [version = "", major, minor] =
-    /(\d+)\.(\d+)\S*/.exec((await usersGit(".", ["--version"])).stdout.toString()) ?? [];
-  if (Number(major) > 2 || Number(minor) >= 39) return version;
+async function checkGitVersion(): Promise<string> {
+  const version = await gitVersion();
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  if (major > 2 || minor >= 39) return version;
   throw new Error(`Git ${version} is too old.`);
 }
 

@@ -1,12 +1,13 @@
 import { createServer } from "node:http";
 import { resolve } from "node:path";
+import { isExposedToGit } from "../../git/local-repository.ts";
 import { gitHubCom, gitHubHost } from "../../github/setup/registration.ts";
 import { UserError } from "../../util/errors.ts";
 import { close, listen } from "../../util/listen.ts";
 import { stopRequested } from "../../util/signals.ts";
 import { openInBrowser } from "../browser.ts";
 import { type CommandDefinition, example } from "../command.ts";
-import { isExposedToGit, loadEnvForSetup } from "../dotenv.ts";
+import { loadEnvForSetup } from "../dotenv.ts";
 import { startWizard } from "../setup-wizard.ts";
 
 export const define: CommandDefinition = (program, exit) => {
