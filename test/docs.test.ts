@@ -1,25 +1,27 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Command } from "commander";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
+import { createProgram } from "../src/cli/main.ts";
 import { packageRoot } from "../src/util/package.ts";
 
 const manual = readdirSync(join(packageRoot, "docs"))
   .filter((name) => name.endsWith(".md"))
   .map((name) => `docs/${name}`);
-const tokensOf = (page: string) => new MarkdownIt().parse(readFileSync(join(packageRoot, page), "utf8"), {});
-const inlinesOf = (page: string) => tokensOf(page).flatMap(({ children }) => children ?? []);
+const parsePage = (page: string) => new MarkdownIt().parse(readFileSync(join(packageRoot, page), "utf8"), {});
+const inlineTokens = (page: string) => parsePage(page).flatMap(({ children }) => children ?? []);
 
 function linksIn(page: string) {
-  return inlinesOf(page)
+  return inlineTokens(page)
     .flatMap((token) => token.attrGet("href") ?? token.attrGet("src") ?? [])
     .map(String)
     .filter((link) => !URL.canParse(link));
 }
 
 /** As GitHub makes them from the headings. */
-function anchorsOf(page: string) {
-  return tokensOf(page)
+function headingAnchors(page: string) {
+  return parsePage(page)
     .filter((_, index, tokens) => tokens[index - 1]?.type === "heading_open")
     .map(({ content }) => content.toLowerCase().replace(/[^\w -]/g, ""))
     .map((heading) => heading.replaceAll(" ", "-"));
@@ -28,13 +30,14 @@ function anchorsOf(page: string) {
 function resolves(page: string, link: string) {
   const [file, anchor] = link.split("#");
   const target = file ? join(dirname(page), file) : page;
-  return existsSync(join(packageRoot, target)) && (anchor === undefined || anchorsOf(target).includes(anchor));
+  return existsSync(join(packageRoot, target)) && (anchor === undefined || headingAnchors(target).includes(anchor));
 }
 
 test.each(["README.md", ...manual])("the links in %s, and the source files that it names, exist", (page) => {
-  const named = inlinesOf(page)
+  const named = inlineTokens(page)
     .filter(
-      ({ type, content }) => type === "code_inline" && /^(src|test|bench|scripts|\.ci)\/[a-z\d/.-]+$/.test(content),
+      ({ type, content }) =>
+        type === "code_inline" && /^(src|test|testkit|bench|scripts|\.ci)\/[a-z\d/.-]+$/.test(content),
     )
     .map(({ content }) => content);
 
@@ -44,4 +47,39 @@ test.each(["README.md", ...manual])("the links in %s, and the source files that 
 
 test("the README lists every page", () => {
   expect(linksIn("README.md")).toEqual(expect.arrayContaining(manual));
+});
+
+const commands = (await createProgram(undefined, () => {})).commands.flatMap((command) => [
+  command,
+  ...command.commands,
+]);
+const fullName = (command: Command): string => (command.parent ? `${fullName(command.parent)} ` : "") + command.name();
+
+test("docs/cli.md has a section for each command and no other, with a row for each of its flags and no other", () => {
+  const sections = readFileSync(join(packageRoot, "docs/cli.md"), "utf8").split(/^#+ /m);
+  const documented = sections.flatMap((section) => {
+    const name = /^`(divisi(?: [a-z]+)+)/.exec(section)?.[1];
+    const flags = [...section.matchAll(/^\| `((?:-\w, )?--[\w-]+)/gm)].map(([, flag]) => flag);
+    return name ? [[name, flags.sort()]] : [];
+  });
+  const declared = commands.map((command) => [
+    fullName(command),
+    command.options.map(({ flags }) => flags.replace(/ <.*/, "")).sort(),
+  ]);
+
+  expect(Object.fromEntries(documented)).toEqual(Object.fromEntries(declared));
+});
+
+test("every command's help has an example", () => {
+  const helpText = (command: Command) => {
+    let help = "";
+    const writeOut = (text: string) => {
+      help += text;
+    };
+    command.configureOutput({ writeOut }).outputHelp();
+    return help;
+  };
+
+  expect(commands.length).toBeGreaterThan(15);
+  expect(commands.filter((command) => !/Example:\n.*divisi /.test(helpText(command))).map(fullName)).toEqual([]);
 });

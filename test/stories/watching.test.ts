@@ -1,10 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Command } from "commander";
 import { expect, test } from "vitest";
 import { renderScreen } from "../../src/cli/commands/live.ts";
-import { createProgram } from "../../src/cli/main.ts";
 import { localProject } from "../support/local.ts";
 import { waitFor } from "../support/waiting.ts";
 
@@ -48,25 +46,18 @@ test("a watcher ends quietly when its reader has gone, as behind `| head`", asyn
   }
 });
 
-test("every command's help has an example", async () => {
-  const program = await createProgram(undefined, () => {});
-  const all = program.commands.flatMap((command) => [command, ...command.commands]);
-  const helpText = (command: Command) => {
-    let help = "";
-    command
-      .configureOutput({
-        writeOut: (text) => {
-          help += text;
-        },
-      })
-      .outputHelp();
-    return help;
-  };
-  expect(all.length).toBeGreaterThan(15);
-  expect(
-    all.filter((command) => !/Example:\n.*divisi /.test(helpText(command))).map((command) => command.name()),
-  ).toEqual([]);
-});
+test.each([["--help"], ["status"], ["agents"], ["audit", "key"], ["run", "--agent", "mock", "Try it"]])(
+  "`divisi %s` loads neither Probot nor PostgreSQL's client",
+  async (...args) => {
+    const project = localProject({ env: { NODE_DEBUG: "esm" } });
+    const { status, stderr } = await project.divisi(...args);
+    const loaded = new Set([...stderr.matchAll(/node_modules\/([\w-]+)\//g)].map(([, name]) => name));
+
+    expect(status).toBe(0);
+    expect(loaded).toContain("commander");
+    expect(["probot", "pg", "pg-boss"].filter((name) => loaded.has(name))).toEqual([]);
+  },
+);
 
 test("`live` keeps its summary and the newest lines within a small terminal, and wraps none", () => {
   const drawn = renderScreen(["summary"], ["old", "two\nlines", "a line that is too long"], { rows: 5, columns: 11 });
