@@ -43,7 +43,7 @@ export function loadEnvForSetup(file: string): Environment {
   return env;
 }
 
-/** Adds the variables to the file, and returns the path written. GitHub sends secrets only once, so a second file is the fallback. */
+/** Appends the variables and returns the path written. GitHub sends secrets only once, so it falls back to a new file. */
 export function saveSecrets(file: string, slug: string, variables: Record<string, string>): string {
   const lines = Object.entries(variables).map(([name, value]) => `${name}=${value}\n`);
   const text = `# The GitHub App ${slug}, from \`divisi setup\`.\n${lines.join("")}`;
