@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunRow, Store } from "../../src/store/store.ts";
 import { type Figure, medians, range, timed, under } from "../support/measure.ts";
-import { adminToken, memoryOf, processorMsOf } from "../support/server.ts";
+import { adminToken, cpuTimeMs, memoryMb } from "../support/server.ts";
 import { serverAfterBurst } from "./many-issues.ts";
 
 const storedRuns = 10_000;
@@ -13,10 +13,10 @@ export async function idleServer(): Promise<Figure[]> {
   const { server } = await serverAfterBurst();
   await fill(server.store);
   await sleep(restMs);
-  const usedBefore = processorMsOf(server);
+  const usedBefore = cpuTimeMs(server);
   await sleep(watchMs);
-  const share = (processorMsOf(server) - usedBefore) / watchMs;
-  const memory = memoryOf(server, "VmRSS");
+  const share = (cpuTimeMs(server) - usedBefore) / watchMs;
+  const memory = memoryMb(server, "VmRSS");
 
   const list = async (): Promise<void> => {
     const response = await fetch(server.url, { headers: { authorization: `Bearer ${adminToken}` } });

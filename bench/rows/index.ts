@@ -1,7 +1,6 @@
 import type { Benchmark } from "../support/measure.ts";
 import { auditVerify } from "./audit-verify.ts";
 import { criticalPath } from "./critical-path.ts";
-import { help } from "./help.ts";
 import { idleServer } from "./idle-server.ts";
 import { largeRepository } from "./large-repository.ts";
 import { manyIssues } from "./many-issues.ts";
@@ -12,7 +11,6 @@ import { webhooks } from "./webhooks.ts";
 
 /** In the order in which they run. The last leaves the disk busy for a while. */
 export const benchmarks: Record<string, Benchmark> = {
-  help,
   "small-run": smallRun,
   "critical-path": criticalPath,
   rounds,

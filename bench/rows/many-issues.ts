@@ -1,7 +1,7 @@
 import type { HostedRepository } from "../../testkit/github/hosted-repository.ts";
 import type { LoggedRequest } from "../../testkit/github/model/site.ts";
 import { duration, exactly, type Figure, range, timed } from "../support/measure.ts";
-import { memoryOf, plannedTasks, type Server, serve, startGitHub, until } from "../support/server.ts";
+import { memoryMb, plannedTasks, type Server, serve, startGitHub, until } from "../support/server.ts";
 
 const issuesEach = 10;
 /** For one installation, by GitHub's documentation. */
@@ -48,7 +48,7 @@ async function labelAll(): NonNullable<typeof burst> {
     exactly("Complete, green pull requests", await countPublished(repositories), runs),
     fairness(calls),
     { measure: "Time", figure: duration(ms) },
-    { measure: "The server's peak memory", figure: `${memoryOf(server, "VmHWM").toFixed(0)} MB` },
+    { measure: "The server's peak memory", figure: `${memoryMb(server, "VmHWM").toFixed(0)} MB` },
     { measure: "API calls per run", figure: `${perRun(calls)}, of which ${perRun(writes)} write` },
     { measure: "Time that GitHub's limits imply for one installation", figure: `${hours.toFixed(1)} h` },
   ];

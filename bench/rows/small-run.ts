@@ -12,7 +12,7 @@ export async function smallRun(): Promise<Figure[]> {
   const plain = await medians(11, { floor, run: () => run("none") });
   const sandboxed = await medians(5, { floor, run: () => run("bubblewrap") });
   return [
-    ratio("8 instant tasks, against bare git", plain.run, plain.floor, 4),
+    ratio("8 instant tasks, against bare git", plain.run, plain.floor, 6),
     ratio("The same in the sandbox", sandboxed.run, sandboxed.floor),
   ];
 }

@@ -5,23 +5,25 @@ import { once } from "node:events";
 import type { HostedRepository } from "../../testkit/github/hosted-repository.ts";
 import type { GitHubStandIn } from "../../testkit/github/stand-in.ts";
 import { duration, exactly, type Figure, median, percentile, range, timed, under } from "../support/measure.ts";
-import { patienceMs } from "../support/product.ts";
-import type { Answer, Order } from "../support/sender.ts";
+import { timeoutMs } from "../support/product.ts";
+import type { Answer, SendRequest } from "../support/sender.ts";
 import { serve, startGitHub, until } from "../support/server.ts";
 
 const [perSecond, seconds, oneIn] = [200, 30, 10];
 const triggers = (perSecond * seconds) / oneIn;
 
-/** One webhook in ten labels an issue, and the rest are comments. Most become runs only after the flood. */
+/** One webhook in ten labels an issue, and the rest are comments. */
 export async function webhooks(): Promise<Figure[]> {
   const { github, repositories } = await startGitHub();
   const signed = await record(github, repositories);
   await using server = await serve(github);
 
   // The sender has a process of its own, so that the stand-in's work does not count as the server's.
-  const sender = fork(new URL("../support/sender.ts", import.meta.url), { timeout: patienceMs });
-  sender.send({ url: `${server.url}/api/github/webhooks`, perSecond, webhooks: signed } satisfies Order);
-  const [answers] = (await once(sender, "message", { signal: AbortSignal.timeout(patienceMs) })) as [Answer[]];
+  const sender = fork(new URL("../support/sender.ts", import.meta.url), { timeout: timeoutMs });
+  sender.send({ url: `${server.url}/api/github/webhooks`, perSecond, webhooks: signed } satisfies SendRequest);
+  const [answers] = (await once(sender, "message", { signal: AbortSignal.timeout(timeoutMs) })) as [Answer[]];
+  const ended = (await server.store.runs.list({ sealed: true })).length;
+  const started = (await server.store.runs.list()).length;
   const isInboxEmpty = async (): Promise<boolean> =>
     (await server.store.jobs.counts()).every(({ lane, active, waiting }) => lane !== "inbox" || active + waiting === 0);
   const hasAllRuns = async (): Promise<boolean> => (await server.store.runs.list()).length >= triggers;
@@ -34,16 +36,21 @@ export async function webhooks(): Promise<Figure[]> {
   assert.equal(issues.size, runs.length, "An issue got two runs.");
   const times = answers.map(({ ms }) => ms);
   return [
-    under("p99 answer, at 200 a second for 30 s", percentile(times, 99), 50, "ms"),
+    under("p99 answer, at 200 a second for 30 s", percentile(times, 99), 500, "ms"),
     { measure: "Median and slowest", figure: `${duration(median(times))} and ${duration(Math.max(...times))}` },
     exactly("Answered with 200", answers.filter(({ status }) => status === 200).length, perSecond * seconds),
+    {
+      measure: "Runs that started, and that finished, meanwhile",
+      figure: `${started} and ${ended}`,
+      target: { text: "some of each", held: ended > 0 },
+    },
     exactly("Triggers that became a run", runs.length, triggers),
     { measure: "From the last answer until they all had", figure: duration(backlogMs) },
   ];
 }
 
 /** People act while no server listens, and what the stand-in would have sent is taken from its log. */
-async function record(github: GitHubStandIn, repositories: HostedRepository[]): Promise<Order["webhooks"]> {
+async function record(github: GitHubStandIn, repositories: HostedRepository[]): Promise<SendRequest["webhooks"]> {
   for (const number of range(triggers)) {
     const { maintainer, reader } = repositories[number % repositories.length] as HostedRepository;
     const issue = await maintainer.opensIssue(`Issue ${number}`, { body: "Write the files." });

@@ -36,10 +36,10 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - started;
 }
 
-export function ratio(measure: string, ms: number, againstMs: number, most?: number): Figure {
+export function ratio(measure: string, ms: number, againstMs: number, max?: number): Figure {
   const figure = `${(ms / againstMs).toFixed(2)} × (${duration(ms)} against ${duration(againstMs)})`;
-  if (most === undefined) return { measure, figure };
-  return { measure, figure, target: { text: `at most ${most} ×`, held: ms <= most * againstMs } };
+  if (max === undefined) return { measure, figure };
+  return { measure, figure, target: { text: `at most ${max} ×`, held: ms <= max * againstMs } };
 }
 
 export function under(measure: string, value: number, limit: number, unit: string): Figure {

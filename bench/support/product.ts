@@ -6,7 +6,7 @@ import { scratch } from "./scratch.ts";
 
 export const divisi: string = join(packageRoot, "dist/divisi.js");
 
-export const patienceMs: number = 10 * 60_000;
+export const timeoutMs: number = 10 * 60_000;
 
 export interface Task {
   id: string;
@@ -50,7 +50,7 @@ export function execute(
   options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
 ): Promise<{ stdout: string; stderr: string }> {
   const env = { PATH: process.env.PATH };
-  return promisify(execFile)(command, args, { env, timeout: patienceMs, maxBuffer: 2 ** 26, ...options });
+  return promisify(execFile)(command, args, { env, timeout: timeoutMs, maxBuffer: 2 ** 26, ...options });
 }
 
 export async function git(cwd: string, ...args: string[]): Promise<string> {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export interface Order {
+export interface SendRequest {
   url: string;
   perSecond: number;
   webhooks: { headers: Record<string, string>; body: string }[];
@@ -16,7 +16,7 @@ export interface Answer {
   ms: number;
 }
 
-const [{ url, perSecond, webhooks }] = (await once(process, "message")) as [Order];
+const [{ url, perSecond, webhooks }] = (await once(process, "message")) as [SendRequest];
 const agent = new Agent({ keepAlive: true, timeout: 4000 });
 const answers: Promise<Answer>[] = [];
 const started = performance.now();

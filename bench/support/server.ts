@@ -9,7 +9,7 @@ import type { Store } from "../../src/store/store.ts";
 import type { HostedRepository } from "../../testkit/github/hosted-repository.ts";
 import { type GitHubStandIn, startGitHubStandIn } from "../../testkit/github/stand-in.ts";
 import { megabytes, range } from "./measure.ts";
-import { divisi, install, patienceMs, task } from "./product.ts";
+import { divisi, install, task, timeoutMs } from "./product.ts";
 import { atEnd, scratch } from "./scratch.ts";
 
 export interface Server extends AsyncDisposable {
@@ -57,7 +57,7 @@ export async function serve(github: GitHubStandIn): Promise<Server> {
 }
 
 export async function until<Found>(what: string, look: () => Found | Promise<Found>): Promise<NonNullable<Found>> {
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(250)) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(250)) {
     const found = await look();
     if (found) return found;
   }
@@ -65,12 +65,12 @@ export async function until<Found>(what: string, look: () => Found | Promise<Fou
 }
 
 /** Resident memory in MB: now, or at its highest. */
-export function memoryOf({ pid }: Server, field: "VmRSS" | "VmHWM"): number {
+export function memoryMb({ pid }: Server, field: "VmRSS" | "VmHWM"): number {
   return megabytes(Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]));
 }
 
 /** User and system time, without its children's. */
-export function processorMsOf({ pid }: Server): number {
+export function cpuTimeMs({ pid }: Server): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
     .replace(/^.*\) /s, "")
     .split(" ");
