@@ -22,8 +22,9 @@ const layers = [
   "github",
   "local",
   "dashboard",
-  "server",
+  "wiring.ts",
   "app.ts",
+  "server",
   "index.ts",
   "cli",
 ];

@@ -5,29 +5,26 @@ import { workId } from "../orchestrator/core/work.ts";
 import type { Forge } from "../orchestrator/runtime/ports.ts";
 import type { Store } from "../store/store.ts";
 import { messageOf, UserError } from "../util/errors.ts";
-import type { Worker } from "../util/workers.ts";
 import { createGitHubClient } from "./api/client.ts";
 import { allOpenWork, hasJobs } from "./idle.ts";
 import type { GivenParts } from "./parts.ts";
 import { createGitHubForge } from "./publish/forge.ts";
 import { targetOf } from "./target.ts";
-import { createInbox } from "./webhooks/inbox.ts";
+import { createInbox, type Inbox } from "./webhooks/inbox.ts";
 import type { Webhook } from "./webhooks/payloads.ts";
 
-/** Divisi inside a job of GitHub Actions, which brings one event and a token for one repository. */
-export async function createActionsGitHub(given: GivenParts, job: ActionsJob): Promise<ActionsGitHub> {
-  await refuseOthersState(given.store, job.repository);
-  const client = createGitHubClient({ ...given, token: job.token });
-  const parts = { ...given, client };
-  const inbox = createInbox(parts, (await client.identity()).appId);
-  await inbox.accept(job.event);
-  return { forge: createGitHubForge(parts), start: inbox.start, finished: (signal) => untilIdle(given, signal) };
+/** Connects to GitHub from a job of GitHub Actions, which brings one event and a token for one repository. */
+export async function connectJob(services: GivenParts, job: ActionsJob): Promise<JobConnection> {
+  await refuseOthersState(services.store, job.repository);
+  const client = createGitHubClient({ ...services, token: job.token });
+  const github = { ...services, client };
+  const { accept, start } = createInbox(github, (await client.identity()).appId);
+  return { forge: createGitHubForge(github), accept, start, finished: (signal) => untilIdle(services, signal) };
 }
 
-export interface ActionsGitHub {
+interface JobConnection extends Inbox {
   forge: Forge;
-  start(): Promise<Worker>;
-  /** Resolves when every run is delivered or awaits approval, or on the signal. */
+  /** Resolves when every run is published or awaits approval, or on the signal. */
   finished(signal: AbortSignal): Promise<void>;
 }
 
@@ -39,17 +36,17 @@ export interface ActionsJob {
 
 /** Throws a `UserError` outside GitHub Actions. */
 export async function readActionsJob(env: OperatorSettings["env"]): Promise<ActionsJob> {
-  function needed(name: string, remedy: string = "Run this in a job of GitHub Actions, which sets it."): string {
+  function required(name: string, remedy: string = "Run this in a job of GitHub Actions, which sets it."): string {
     const value = env[name];
     if (!value) throw new UserError({ cause: `${name} is not set.`, remedy });
     return value;
   }
-  const path = needed("GITHUB_EVENT_PATH");
-  const name = needed("GITHUB_EVENT_NAME").replace(/_target$/, "");
+  const path = required("GITHUB_EVENT_PATH");
+  const name = required("GITHUB_EVENT_NAME").replace(/_target$/, "");
   // A job that is run again keeps this id, so it goes on with what was left and starts nothing twice.
-  const guid = `actions-${needed("GITHUB_RUN_ID")}`;
-  const repository = needed("GITHUB_REPOSITORY");
-  const token = needed("GITHUB_TOKEN", "Give the step the job's token in its `env`, as action.yml does.");
+  const guid = `actions-${required("GITHUB_RUN_ID")}`;
+  const repository = required("GITHUB_REPOSITORY");
+  const token = required("GITHUB_TOKEN", "Give the step the job's token in its `env`, as action.yml does.");
   try {
     return { repository, token, event: { guid, name, payload: JSON.parse(await readFile(path, "utf8")) } };
   } catch (error) {

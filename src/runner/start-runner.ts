@@ -5,7 +5,7 @@ import type { Launcher } from "../sandbox/process/launch.ts";
 import { failOnShutdown } from "../sandbox/process/shutdown.ts";
 import type { Owner } from "../store/owner.ts";
 import type { Lease, Queue } from "../store/queue.ts";
-import type { Worker } from "../util/workers.ts";
+import { combineWorkers, runInBackground, type Worker } from "../util/workers.ts";
 import { createWorktrees } from "../worktrees/worktrees.ts";
 import { agentRunner } from "./agent/run-agent.ts";
 import { perform } from "./jobs/perform.ts";
@@ -15,18 +15,18 @@ const announceEveryMs = 10_000;
 
 /** Takes agents' and gates' jobs, each kind in its own slots. Stopping it removes its worktrees. */
 export async function startRunner(
-  shop: Services & WorkerServices,
+  services: Services & WorkerServices,
   owner: Owner,
   plainLauncher: Launcher,
   queue: Queue,
 ): Promise<Worker> {
-  const { settings, secrets, availableAgents: roster } = shop;
+  const { settings, secrets, availableAgents: roster } = services;
   const stopping = new AbortController();
   const launcher = failOnShutdown(plainLauncher, stopping.signal);
   const worktrees = createWorktrees({ home: settings.home, owner, launcher });
-  const runner: Runner = { ...shop, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
+  const runner: Runner = { ...services, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
   const take = (lease: Lease): Promise<void> => doJob(runner, lease, (job, work) => perform(runner, job, work));
-  // A lone runner takes all, so that an agent that has gone missing fails instead of waiting.
+  // A lone runner takes every job, so that one for an uninstalled agent fails instead of waiting.
   const agents = roster.hasOtherRunners ? roster.agents.usable().map(({ name }) => name) : roster.agents.names();
 
   const workers = await Promise.all([
@@ -36,13 +36,13 @@ export async function startRunner(
   return {
     async stop(graceMs) {
       stopping.abort();
-      await Promise.all(workers.map((worker) => worker.stop(graceMs)));
+      await combineWorkers(workers).stop(graceMs);
       await worktrees.close();
     },
   };
 }
 
-/** Keeps the store told that this runner is alive, and of what it can do. */
+/** Records in the store, again and again, that this runner is alive and what it can run. */
 export async function announceRunner(
   { settings, store, availableAgents: roster, log }: Services,
   owner: Owner,
@@ -53,10 +53,15 @@ export async function announceRunner(
   const row = { id: owner.id, name: hostname(), agents, sandbox: launcher.sandbox, maxAgents, maxGates };
   const warn = (err: unknown): void => log.warn({ err }, "The runner could not reach the store");
   await store.runners.announce(row);
-  const timer = setInterval(() => store.runners.announce(row).catch(warn), announceEveryMs);
+  const heartbeat = runInBackground({
+    work: () => store.runners.announce(row),
+    everyMs: announceEveryMs,
+    immediately: false,
+    onError: warn,
+  });
   return {
     async stop() {
-      clearInterval(timer);
+      await heartbeat.stop(0);
       await store.runners.leave(owner.id).catch(warn);
     },
   };

@@ -1,15 +1,11 @@
 import { loadOperatorSettings } from "../config/operator.ts";
-import { createActionsGitHub, readActionsJob } from "../github/action.ts";
+import { connectJob, readActionsJob } from "../github/action.ts";
 import { readDelivery } from "../github/delivery.ts";
-import { createDriver, startDriving } from "../orchestrator/runtime/driver.ts";
-import { runsOf } from "../orchestrator/runtime/runs.ts";
-import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import type { Store } from "../store/store.ts";
 import { plainLog } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
 import { forTerminal } from "../util/text.ts";
-import type { Worker } from "../util/workers.ts";
-import { auditKeysOf, openServices, serviceLauncher } from "./services.ts";
+import { createServiceLauncher, openDivisi } from "../wiring.ts";
 
 /** `divisi action`: a server and a runner for as long as one event takes. Gives the exit status. */
 export async function handleEvent(): Promise<number> {
@@ -24,25 +20,17 @@ export async function handleEvent(): Promise<number> {
     report(line);
   });
 
-  await using machine = await openServices(settings, log, false);
-  const { store, owner } = machine;
-  const driver = createDriver(machine, auditKeysOf(machine), () => github.forge);
-  const launcher = await serviceLauncher(machine);
-  const github = await createActionsGitHub({ ...machine, runs: runsOf(driver) }, job);
+  await using divisi = await openDivisi({ settings, log, hasOtherRunners: false }, (services) =>
+    connectJob(services, job),
+  );
+  const { store } = divisi.driver;
+  const launcher = await createServiceLauncher(divisi.driver, divisi.owner);
+  await divisi.connection.accept(job.event);
   const touched = new Set<string>();
   using _watching = store.onRunChanged((run) => touched.add(run));
-  const workers: Worker[] = [
-    await announceRunner(machine, owner, launcher),
-    await startDriving(driver, store.queue()),
-    await github.start(),
-    await startRunner(driver, owner, launcher, store.queue()),
-  ];
-  try {
-    await github.finished(stopping.signal);
-  } finally {
-    // Actions kills a cancelled job within seconds. The next job goes on from the store.
-    for (const worker of workers.toReversed()) await worker.stop(0);
-  }
+  const workers = await divisi.start({ launcher });
+  // Actions kills a cancelled job within seconds, so there is no grace period. The next job goes on from the store.
+  await divisi.connection.finished(stopping.signal).finally(() => workers.stop(0));
   const wentWell = await summarise(store, [...touched]);
   return wentWell && errors === 0 && !stopping.signal.aborted ? 0 : 1;
 }

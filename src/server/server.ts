@@ -1,72 +1,55 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+// The HTTP server of `divisi serve`. Probot's own has no limit on a webhook's size and cannot stop an app.
+import { createServer, type RequestListener } from "node:http";
+import { Probot } from "probot";
+import divisi, { type AppOptions, type RunningApp } from "../app.ts";
 import type { OperatorSettings } from "../config/settings.ts";
-import { dashboardRoute } from "../dashboard/dashboard.ts";
-import { metricsRoute } from "../dashboard/metrics.ts";
-import { createGitHub } from "../github/github.ts";
-import { createDriver, startDriving } from "../orchestrator/runtime/driver.ts";
-import { runsOf } from "../orchestrator/runtime/runs.ts";
-import { announceRunner, startRunner } from "../runner/start-runner.ts";
-import type { Store } from "../store/store.ts";
-import type { Route } from "../util/http.ts";
+import { readAppCredentials } from "../github/api/credentials.ts";
+import { webhookPath } from "../github/setup/manifest.ts";
+import { startProxy } from "../github/webhooks/proxy.ts";
+import { type Route, readBody, requestPath } from "../util/http.ts";
 import { close, listen } from "../util/listen.ts";
-import type { Log } from "../util/log.ts";
-import type { Worker } from "../util/workers.ts";
-import { auditKeysOf, openServices, serviceLauncher } from "./services.ts";
-import { startSweeper } from "./sweeper.ts";
+import { type Log, silentLog } from "../util/log.ts";
+import { startInOrder } from "../util/workers.ts";
 
-export interface RunningServer extends Worker {
+export interface RunningServer extends RunningApp {
   url: string;
-  store: Store;
 }
 
-export async function startServer(options: {
+interface ServerOptions {
   settings: OperatorSettings;
   runner: boolean;
   log: Log;
-}): Promise<RunningServer> {
-  const { settings, log } = options;
-  const machine = await openServices(settings, log, settings.databaseUrl !== null || !options.runner);
-  const { store, owner } = machine;
-  const stages: Worker[][] = [];
-  const stop = async (graceMs: number): Promise<void> => {
-    // The runner goes first, so that what it finishes is still taken in. The rest is cheap to repeat, and waits less.
-    const deadline = performance.now() + graceMs;
-    for (const stage of stages.toReversed()) {
-      const leftMs = Math.max(deadline - performance.now(), graceMs / 4);
-      await Promise.all(stage.map((worker) => worker.stop(leftMs)));
-    }
-    await machine[Symbol.asyncDispose]();
-  };
-
-  try {
-    const driver = createDriver(machine, auditKeysOf(machine), () => github.forge);
-    const github = await createGitHub({ ...machine, runs: runsOf(driver) });
-    const launcher = options.runner ? await serviceLauncher(machine) : null;
-    const metrics = metricsRoute(driver, github.figures);
-    const http = serverOf([github.handle, health, metrics, dashboardRoute(driver)], log);
-    const { HOST, PORT } = settings.env;
-    const url = await listen(http, HOST || "localhost", PORT || "3000", "Set HOST and PORT to a free address.");
-    stages.push([{ stop: () => close(http) }, startSweeper(machine)]);
-    // Around all writing to GitHub, so that no status comment misses the runner while the server starts or stops.
-    if (launcher) stages.push([await announceRunner(machine, owner, launcher)]);
-    stages.push([await startDriving(driver, store.queue()), await github.start(url)]);
-    if (launcher) stages.push([await startRunner(driver, owner, launcher, store.queue())]);
-    return { url, store, stop };
-  } catch (error) {
-    await stop(0);
-    throw error;
-  }
 }
 
-async function health(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
-  if (request.url?.split("?")[0] !== "/healthz") return false;
-  response.writeHead(200, { "content-type": "text/plain" }).end("ok\n");
-  return true;
+export async function startServer({ settings, runner, log }: ServerOptions): Promise<RunningServer> {
+  const { env } = settings;
+  // Probot would log the whole body of each forged webhook.
+  const probot = new Probot({ ...readAppCredentials(env), secret: env.WEBHOOK_SECRET, log: silentLog, webhookPath });
+  const routes = [await webhookRoute(probot, log)];
+  const http = createServer();
+  // The port comes first, so that a second server does no work and redelivered webhooks find this one.
+  const url = await listen(http, env.HOST || "localhost", env.PORT || "3000", "Set HOST and PORT to a free address.");
+
+  const loading = new Promise<RunningApp>((onStarted, onError) => {
+    const addHandler = (route: Route): void => void routes.push(route);
+    const options = { cwd: process.cwd(), addHandler, settings, runner, log, onStarted };
+    probot.load(divisi, options as Required<AppOptions>).catch(onError);
+  });
+  http.on("request", router(routes, loading, log));
+
+  const { stop } = await startInOrder([
+    () => ({ stop: () => close(http) }),
+    () => loading,
+    () => startProxy(env, url, log),
+  ]);
+  return { url, store: (await loading).store, stop };
 }
 
-function serverOf(routes: Route[], log: Log): Server {
-  return createServer(async (request, response) => {
+function router(routes: Route[], loading: Promise<unknown>, log: Log): RequestListener {
+  return async (request, response) => {
     try {
+      // Until the app is loaded, Probot would answer 200 for a webhook that nothing stores.
+      await loading;
       for (const route of routes) if (await route(request, response)) return;
       response.writeHead(404, { "content-type": "text/plain" }).end("Not found\n");
     } catch (err) {
@@ -74,5 +57,26 @@ function serverOf(routes: Route[], log: Log): Server {
       if (!response.headersSent) response.writeHead(500);
       response.end();
     }
-  });
+  };
+}
+
+/** GitHub sends none that is larger. */
+const maxWebhookBytes = 25 * 1024 * 1024;
+
+async function webhookRoute(probot: Probot, log: Log): Promise<Route> {
+  const middleware = await probot.getNodeMiddleware();
+  return async (request, response) => {
+    if (requestPath(request).replace(/\/$/, "") !== webhookPath) return false;
+    const body = await readBody(request, maxWebhookBytes);
+    if (body === null) {
+      response.writeHead(413, { "content-type": "text/plain", connection: "close" }).end("The limit is 25 MB.\n");
+      return true;
+    }
+    await middleware(Object.assign(request, { body, url: webhookPath }), response);
+    if (response.statusCode === 400) {
+      const guid = request.headers["x-github-delivery"]?.slice(0, 40);
+      log.warn({ guid }, "A webhook was refused. If GitHub sent it, WEBHOOK_SECRET is not the App's secret");
+    }
+    return true;
+  };
 }

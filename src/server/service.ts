@@ -1,5 +1,4 @@
 // `divisi serve` and `divisi runner`: processes that run until they are told to stop.
-import { setFlagsFromString } from "node:v8";
 import { levels, pino } from "pino";
 import { loadOperatorSettings } from "../config/operator.ts";
 import type { OperatorSettings } from "../config/settings.ts";
@@ -8,7 +7,8 @@ import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import { UserError } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
-import { openServices, serviceLauncher } from "./services.ts";
+import { createServiceLauncher, openServices } from "../wiring.ts";
+import { startServer } from "./server.ts";
 
 /** With the time that the rest takes to stop, this is within the 30 s that container managers commonly allow. */
 const graceMs = 20_000;
@@ -16,8 +16,6 @@ const graceMs = 20_000;
 export async function serve(withRunner: boolean): Promise<void> {
   const { settings, log } = serviceSettings();
   const stopping = stopRequested();
-  stayLean();
-  const { startServer } = await import("./server.ts");
   const server = await startServer({ settings, runner: withRunner, log });
   if (!withRunner && !settings.databaseUrl)
     log.warn({}, "No runner can join this server without DIVISI_DATABASE_URL, so runs will wait");
@@ -36,31 +34,20 @@ export async function joinAsRunner(): Promise<void> {
     });
   }
   const stopping = stopRequested();
-  stayLean();
-  await using machine = await openServices(settings, log, true);
-  const launcher = await serviceLauncher(machine);
+  await using opened = await openServices({ settings, log, hasOtherRunners: true });
+  const { services, owner } = opened;
+  const launcher = await createServiceLauncher(services, owner);
   const closing = new AbortController();
-  const shop = remoteWorkerServices(machine, closing.signal);
-  const runner = await startRunner(shop, machine.owner, launcher, machine.store.queue());
-  const presence = await announceRunner(machine, machine.owner, launcher);
-  log.info(
-    { sandbox: launcher.sandbox, agents: machine.availableAgents.agents.usable().map(({ name }) => name) },
-    "The runner is ready",
-  );
+  const remote = remoteWorkerServices(services, closing.signal);
+  const runner = await startRunner(remote, owner, launcher, services.store.queue());
+  const presence = await announceRunner(services, owner, launcher);
+  const agents = services.availableAgents.agents.usable().map(({ name }) => name);
+  log.info({ sandbox: launcher.sandbox, agents }, "The runner is ready");
   await stopping;
   log.info({ graceMs }, "Stopping");
   const stopped = Promise.all([presence.stop(0), runner.stop(graceMs)]);
   setTimeout(() => closing.abort(), graceMs).unref();
   await stopped;
-}
-
-/**
- * V8 would grow its young heap to 32 MB in the first busy minute, and keep it. A service mostly waits, and the larger it
- * is, the longer each process that it starts holds it up.
- */
-function stayLean(): void {
-  setFlagsFromString("--semi-space-growth-factor=1");
-  setFlagsFromString("--optimize-for-size");
 }
 
 function serviceSettings(): { settings: OperatorSettings; log: Log } {

@@ -4,12 +4,34 @@ export interface Worker {
   stop(graceMs: number): Promise<void>;
 }
 
-export function combineWorkers(workers: Worker[]): Worker {
+export function combineWorkers(workers: (Worker | undefined)[]): Worker {
   return {
     async stop(graceMs: number): Promise<void> {
-      await Promise.all(workers.map((worker) => worker.stop(graceMs)));
+      await Promise.all(workers.map((worker) => worker?.stop(graceMs)));
     },
   };
+}
+
+/**
+ * Starts each after the one before, and stops them in reverse, as it also does when one fails to start. They share
+ * the grace period, but each gets at least a quarter of it.
+ */
+export async function startInOrder(starters: (() => Promise<Worker> | Worker | null)[]): Promise<Worker> {
+  const started: Worker[] = [];
+  async function stop(graceMs: number): Promise<void> {
+    const deadline = performance.now() + graceMs;
+    for (const worker of started.toReversed()) await worker.stop(Math.max(deadline - performance.now(), graceMs / 4));
+  }
+  try {
+    for (const start of starters) {
+      const worker = await start();
+      if (worker) started.push(worker);
+    }
+  } catch (error) {
+    await stop(0);
+    throw error;
+  }
+  return { stop };
 }
 
 interface BackgroundWork {

@@ -2,34 +2,22 @@ import { join } from "node:path";
 import { loadOperatorSettings } from "../../config/operator.ts";
 import { LocalTarget, localForge } from "../../local/forge.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { createDriver, type Driver, startDriving } from "../../orchestrator/runtime/driver.ts";
-import type { Runs } from "../../orchestrator/runtime/ports.ts";
-import { runsOf } from "../../orchestrator/runtime/runs.ts";
-import { startRunner } from "../../runner/start-runner.ts";
 import type { Launcher } from "../../sandbox/process/launch.ts";
 import { createLauncher } from "../../sandbox/process/launcher.ts";
-import { auditKeysOf, openServices } from "../../server/services.ts";
 import { tryLock } from "../../store/file-lock.ts";
-import type { Owner } from "../../store/owner.ts";
 import { UserError } from "../../util/errors.ts";
 import { silentLog } from "../../util/log.ts";
 import { stopRequested } from "../../util/signals.ts";
+import { type Divisi, type ForgeConnection, openDivisi } from "../../wiring.ts";
 import { say } from "../terminal.ts";
 import { followProgress } from "./progress.ts";
 
 /** A server and a runner in one process, for one run on a local repository. */
-export interface Local extends AsyncDisposable {
-  driver: Driver;
-  runs: Runs;
-  owner: Owner;
-}
+export type Local = Divisi<ForgeConnection>;
 
-export async function openLocal(): Promise<Local> {
+export function openLocal(): Promise<Local> {
   const settings = loadOperatorSettings({ env: process.env });
-  const machine = await openServices(settings, silentLog, false);
-  const forge = localForge(settings);
-  const driver = createDriver(machine, auditKeysOf(machine), () => forge);
-  return { driver, runs: runsOf(driver), owner: machine.owner, [Symbol.asyncDispose]: machine[Symbol.asyncDispose] };
+  return openDivisi({ settings, log: silentLog, hasOtherRunners: false }, () => ({ forge: localForge(settings) }));
 }
 
 export function launcherFor({ driver: { settings, secrets }, owner }: Local, target: unknown): Promise<Launcher> {
@@ -47,14 +35,9 @@ export function claimRun({ driver }: Local, run: string): Disposable {
 }
 
 /** Works on the run until it is sealed. Null when a signal came first; what has finished stays in the store. */
-export async function carryOn({ driver, owner }: Local, run: string, launcher: Launcher): Promise<RunState | null> {
+export async function carryOn({ driver, start }: Local, run: string, launcher: Launcher): Promise<RunState | null> {
   const stopped = stopRequested().then(() => null);
   using progress = followProgress(driver.store, run);
-  const queue = driver.store.queue(run);
-  const workers = await Promise.all([startDriving(driver, queue), startRunner(driver, owner, launcher, queue)]);
-  try {
-    return await Promise.race([progress.sealed, stopped]);
-  } finally {
-    await Promise.all(workers.map((worker) => worker.stop(0)));
-  }
+  const workers = await start({ launcher, run });
+  return await Promise.race([progress.sealed, stopped]).finally(() => workers.stop(0));
 }

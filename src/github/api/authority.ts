@@ -1,7 +1,9 @@
+import { createAppAuth, type InstallationAuthOptions } from "@octokit/auth-app";
 import type { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
+import type { AppCredentials } from "./credentials.ts";
 import { unlessMissing } from "./replies.ts";
 
 /** Who Divisi is on GitHub. */
@@ -13,8 +15,15 @@ export interface Identity {
 
 export type Access = "read" | "write";
 
+type TokenOptions = Pick<InstallationAuthOptions, "repositoryNames" | "permissions" | "refresh">;
+
+/** Gives an Octokit that authenticates with this token. */
+type Connect = (token: () => Promise<string>) => Octokit;
+
 /** Where tokens come from: an App, or the one token of a GitHub Actions job. */
-export interface Authority {
+export interface Auth {
+  /** Requests as the App itself. */
+  app: Octokit;
   identity(): Promise<Identity>;
   /** `stale` is a token that GitHub has just refused. */
   apiToken(address: Address, stale?: string): Promise<string>;
@@ -23,39 +32,39 @@ export interface Authority {
 
 const tokenLifeMs = 3_600_000;
 const App = z.object({ id: z.number(), slug: z.string() });
-const Minted = z.object({ token: z.string() });
 
-export function appAuthority(app: Octokit, secrets: Secrets): Authority {
-  const tokens = new Map<number, { token: string; renewAt: number }>();
-  const minting = new Map<number, Promise<string>>();
+/** @octokit/auth-app signs and caches. This adds masking, and finds an installation again after a reinstall. */
+export function appAuth(credentials: AppCredentials, connect: Connect, secrets: Secrets): Auth {
+  const app: Octokit = connect(async () => (await auth({ type: "app" })).token);
+  const auth = createAppAuth({ ...credentials, request: app.request });
+  const maskedTokens = new Set<string>();
+  /** A reinstalled App has a new installation id, while waiting work still has the old one. */
+  const reinstalled = new Map<number, number>();
   let identity: Identity | undefined;
 
-  async function mint({ installation, owner, repo }: Address, scope: object = {}): Promise<string> {
-    const { apps } = app.rest;
-    const from = (id: number): Promise<{ data: unknown }> =>
-      apps.createInstallationAccessToken({ installation_id: id, ...scope });
-    // An App that is installed again has a new id, and work that waited for that still has the old one.
-    const { data } =
-      (await unlessMissing(from(installation))) ??
-      (await from((await apps.getRepoInstallation({ owner, repo })).data.id));
-    const { token } = Minted.parse(data);
-    const known = secrets.add(token);
-    setTimeout(() => known[Symbol.dispose](), tokenLifeMs).unref();
+  async function installationToken({ installation, owner, repo }: Address, options: TokenOptions): Promise<string> {
+    const tokenFor = async (installationId: number): Promise<string> =>
+      masked((await auth({ type: "installation", installationId, ...options })).token);
+    const token = await unlessMissing(tokenFor(reinstalled.get(installation) ?? installation));
+    if (token) return token;
+    const { id } = (await app.rest.apps.getRepoInstallation({ owner, repo })).data;
+    reinstalled.set(installation, id);
+    return tokenFor(id);
+  }
+
+  function masked(token: string): string {
+    if (maskedTokens.has(token)) return token;
+    maskedTokens.add(token);
+    const secret = secrets.add(token);
+    setTimeout(() => {
+      maskedTokens.delete(token);
+      secret[Symbol.dispose]();
+    }, tokenLifeMs).unref();
     return token;
   }
 
-  async function renew(address: Address): Promise<string> {
-    const { installation } = address;
-    try {
-      const token = await mint(address);
-      tokens.set(installation, { token, renewAt: Date.now() + tokenLifeMs * 0.9 });
-      return token;
-    } finally {
-      minting.delete(installation);
-    }
-  }
-
   return {
+    app,
     async identity(): Promise<Identity> {
       if (!identity) {
         const { id, slug } = App.parse((await app.rest.apps.getAuthenticated()).data);
@@ -64,22 +73,20 @@ export function appAuthority(app: Octokit, secrets: Secrets): Authority {
       return identity;
     },
     async apiToken(address: Address, stale?: string): Promise<string> {
-      const { installation } = address;
-      const held = tokens.get(installation);
-      if (held && held.token !== stale && Date.now() < held.renewAt) return held.token;
-      const renewal = minting.get(installation) ?? renew(address);
-      minting.set(installation, renewal);
-      return renewal;
+      const cached = await installationToken(address, {});
+      return cached === stale ? installationToken(address, { refresh: true }) : cached;
     },
+    // Never a cached one, which could expire in the middle of a transfer.
     gitToken: (address: Address, access: Access): Promise<string> =>
-      mint(address, { repositories: [address.repo], permissions: { contents: access } }),
+      installationToken(address, { repositoryNames: [address.repo], permissions: { contents: access }, refresh: true }),
   };
 }
 
 /** A job's `GITHUB_TOKEN` acts as GitHub's own Actions App, and can be neither renewed nor narrowed. */
-export function actionsAuthority(token: string, secrets: Secrets): Authority {
+export function jobAuth(token: string, connect: Connect, secrets: Secrets): Auth {
   secrets.add(token);
   return {
+    app: connect(async () => token),
     identity: async (): Promise<Identity> => ({ appId: 15368, login: "github-actions[bot]" }),
     apiToken: async (): Promise<string> => token,
     gitToken: async (): Promise<string> => token,

@@ -5,8 +5,8 @@ import type { Tables } from "../../store/store.ts";
 import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
-import { type Access, actionsAuthority, appAuthority, type Identity } from "./authority.ts";
-import { appJwt, readApiUrl, readAppCredentials } from "./credentials.ts";
+import { type Access, appAuth, type Identity, jobAuth } from "./authority.ts";
+import { type AppCredentials, readApiUrl, readAppCredentials, readPrivateKey } from "./credentials.ts";
 import { storedLedger } from "./ledger.ts";
 import { createLimiter, type Limiter, type LimiterFigures } from "./limiter.ts";
 import { createOctokit } from "./octokit.ts";
@@ -47,25 +47,27 @@ export interface ClientOptions {
   log: Log;
   /** With it, the count of writes outlives the process. */
   store?: Pick<Tables, "records">;
+  /** The default is read from the environment. */
+  credentials?: AppCredentials;
   /** A GitHub Actions job's token, to use in place of an App. */
   token?: string;
 }
 
 /** Sends nothing yet. Throws a `UserError` when the credentials are missing or malformed. */
-export function createGitHubClient({ settings, secrets, log, store, token }: ClientOptions): GitHubClient {
-  const common = { baseUrl: readApiUrl(settings.env), secrets, log };
-  const credentials = token ?? readAppCredentials(settings.env);
-  if (typeof credentials !== "string") secrets.add(credentials.privateKey);
-  const app = createOctokit({
-    ...common,
-    limiter: createLimiter(settings.github),
-    writes: "read",
-    token: async (): Promise<string> => (typeof credentials === "string" ? credentials : appJwt(credentials)),
-  });
-  const authority = token === undefined ? appAuthority(app, secrets) : actionsAuthority(token, secrets);
+export function createGitHubClient({ settings, secrets, log, store, credentials, token }: ClientOptions): GitHubClient {
+  const { env } = settings;
+  const probotUrl = credentials && "apiUrl" in credentials ? credentials.apiUrl : undefined;
+  const common = { baseUrl: readApiUrl(env, probotUrl), secrets, log };
+  const connect = (token: () => Promise<string>): Octokit =>
+    createOctokit({ ...common, limiter: createLimiter(settings.github), writes: "read", token });
+  const auth =
+    token === undefined
+      ? appAuth(credentials ?? readAppCredentials(env), connect, secrets)
+      : jobAuth(token, connect, secrets);
+  if (token === undefined && (env.PRIVATE_KEY || env.PRIVATE_KEY_PATH)) secrets.add(readPrivateKey(env));
   const limiters = new Map<number, Limiter>();
 
-  function limiterOf(installation: number): Limiter {
+  function limiterFor(installation: number): Limiter {
     const limiter =
       limiters.get(installation) ??
       createLimiter(settings.github, store && storedLedger(store.records, installation, log));
@@ -75,23 +77,23 @@ export function createGitHubClient({ settings, secrets, log, store, token }: Cli
 
   function repository(address: Address, { priority = "result", signal }: RequestOptions = {}): RepositoryApi {
     const { installation, owner, repo, cloneUrl } = address;
-    const limiter = limiterOf(installation);
-    const apiToken = (stale?: string): Promise<string> => authority.apiToken(address, stale);
+    const limiter = limiterFor(installation);
+    const apiToken = (stale?: string): Promise<string> => auth.apiToken(address, stale);
     return {
       octokit: createOctokit({ ...common, limiter, writes: priority, token: apiToken, signal }),
       name: { owner, repo },
       signal,
-      identity: authority.identity,
+      identity: auth.identity,
       remote: async (access: Access): Promise<Remote> => ({
         url: cloneUrl,
-        token: await authority.gitToken(address, access),
+        token: await auth.gitToken(address, access),
       }),
     };
   }
 
   return {
-    app,
-    identity: authority.identity,
+    app: auth.app,
+    identity: auth.identity,
     repository,
     figures: (): InstallationFigures[] =>
       [...limiters].map(([installation, limiter]) => ({ installation, ...limiter.figures() })),

@@ -1,19 +1,49 @@
-import { createPrivateKey, sign } from "node:crypto";
+import { createPrivateKey } from "node:crypto";
 import { getPrivateKey } from "@probot/get-private-key";
+import type { Probot } from "probot";
+import * as z from "zod";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { UserError } from "../../util/errors.ts";
 import { isWebAddress } from "../../util/text.ts";
 
 type Environment = OperatorSettings["env"];
 
-export interface AppCredentials {
+/** What @octokit/auth-app needs to act as the App. */
+export type AppCredentials = AppKey | AppSigner;
+
+interface AppSigner {
+  appId: number;
+  /** Where Probot was told that GitHub is. */
+  apiUrl: string;
+  createJwt(): Promise<{ jwt: string; expiresAt: string }>;
+}
+
+interface AppKey {
   appId: number;
   /** As PEM. */
   privateKey: string;
 }
 
+const AppJwt = z.object({ appId: z.coerce.number(), token: z.string(), expiresAt: z.string() });
+
+/** Probot keeps its key private, but signs with it. Null for a Probot that was given a token in place of a key. */
+export async function probotCredentials(probot: Probot): Promise<AppSigner | null> {
+  const octokit = await probot.auth();
+  const sign = (): Promise<unknown> => octokit.auth({ type: "app" });
+  const appId = AppJwt.safeParse(await sign()).data?.appId;
+  if (appId === undefined) return null;
+  return {
+    appId,
+    apiUrl: octokit.request.endpoint.DEFAULTS.baseUrl,
+    async createJwt(): Promise<{ jwt: string; expiresAt: string }> {
+      const { token, expiresAt } = AppJwt.parse(await sign());
+      return { jwt: token, expiresAt };
+    },
+  };
+}
+
 /** The App's id and key, from the variables that Probot reads. Throws a `UserError`. */
-export function readAppCredentials(env: Environment): AppCredentials {
+export function readAppCredentials(env: Environment): AppKey {
   if (!/^[1-9]\d*$/.test(env.APP_ID ?? "")) {
     throw new UserError({
       cause: env.APP_ID ? "APP_ID is not a number." : "APP_ID is not set.",
@@ -23,7 +53,7 @@ export function readAppCredentials(env: Environment): AppCredentials {
   return { appId: Number(env.APP_ID), privateKey: readPrivateKey(env) };
 }
 
-function readPrivateKey({ PRIVATE_KEY, PRIVATE_KEY_PATH }: Environment): string {
+export function readPrivateKey({ PRIVATE_KEY, PRIVATE_KEY_PATH }: Environment): string {
   const remedy =
     "Generate a key on the App's settings page, then set PRIVATE_KEY_PATH to the .pem file or PRIVATE_KEY to its content.";
   if (!PRIVATE_KEY && !PRIVATE_KEY_PATH) {
@@ -41,8 +71,8 @@ function readPrivateKey({ PRIVATE_KEY, PRIVATE_KEY_PATH }: Environment): string 
   }
 }
 
-export function readApiUrl({ GITHUB_API_URL }: Environment): string {
-  const url = GITHUB_API_URL || "https://api.github.com";
+export function readApiUrl({ GITHUB_API_URL }: Environment, fallback: string = "https://api.github.com"): string {
+  const url = GITHUB_API_URL || fallback;
   if (!isWebAddress(url)) {
     throw new UserError({
       cause: "GITHUB_API_URL is not an http or https address.",
@@ -50,16 +80,4 @@ export function readApiUrl({ GITHUB_API_URL }: Environment): string {
     });
   }
   return url.replace(/\/+$/, "");
-}
-
-/** It is backdated by a minute and lives under ten, so that it holds when our clock and GitHub's differ. */
-export function appJwt({ appId, privateKey }: AppCredentials): string {
-  const now = Math.floor(Date.now() / 1000);
-  const signed = [
-    { alg: "RS256", typ: "JWT" },
-    { iat: now - 60, exp: now + 8 * 60, iss: appId },
-  ]
-    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
-    .join(".");
-  return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
 }

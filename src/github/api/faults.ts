@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, Outage, type Problem, Refusal, UserError } from "../../util/errors.ts";
+import { backoffMs, retry } from "../../util/retry.ts";
 import { rateLimitWaitMs } from "./rate-limits.ts";
 import { refusalOf } from "./refusals.ts";
 import { statusOf } from "./replies.ts";
@@ -17,20 +17,16 @@ export function diagnose(error: unknown): Diagnosis {
 
 /** When to deliver a job again after its `retries`-th passing fault. */
 export function retryDelayMs({ waitMs }: { waitMs: number | null }, retries: number): number {
-  return waitMs ?? Math.min(500 * 2 ** retries, 5 * 60_000);
+  return waitMs ?? backoffMs(retries, 500, 5 * 60_000);
 }
 
 /** Tries again soon after a passing fault. `work` must be a read, or must look before it writes. */
-export async function persist<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-  for (const delayMs of [100, 500]) {
-    try {
-      return await work();
-    } catch (error) {
-      if (signal?.aborted || (statusOf(error) ?? 0) < 500) throw error;
-      await sleep(delayMs, undefined, { signal });
-    }
-  }
-  return work();
+export function persist<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  return retry(
+    work,
+    (error, retries) => ((statusOf(error) ?? 0) >= 500 ? ([100, 500][retries] ?? null) : null),
+    signal,
+  );
 }
 
 /** Null when GitHub refuses for good. A passing fault still throws. */

@@ -1,5 +1,6 @@
 import { Octokit } from "@octokit/rest";
 import type { Log } from "../../util/log.ts";
+import { retry } from "../../util/retry.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { persist } from "./faults.ts";
 import type { Limiter, Turn } from "./limiter.ts";
@@ -9,7 +10,7 @@ import { lacksPermission, statusOf } from "./replies.ts";
 
 const apiVersion = "2022-11-28";
 const timeoutMs = 30_000;
-const maxRefusals = 3;
+const maxRetries = 2;
 
 export interface Connection {
   baseUrl: string;
@@ -43,26 +44,33 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
     if (turn !== "read") Object.assign(options, outgoing(options, secrets));
     options.headers["x-github-api-version"] = apiVersion;
 
-    async function send(): Promise<Awaited<ReturnType<typeof request>>> {
-      let stale: string | undefined;
-      for (let refusals = 1; ; refusals += 1) {
-        const current = await token(stale);
-        await limiter.admit(turn, signal);
-        options.headers.authorization = `Bearer ${current}`;
-        try {
-          const response = await request(options);
-          limiter.observe(response.headers);
-          return response;
-        } catch (error) {
-          const waitMs = rateLimitWaitMs(error);
-          if (waitMs !== null) limiter.pause(waitMs);
-          // A token keeps the permissions that it was made with, so a newly granted one needs a new token.
-          else if (statusOf(error) === 401 || (lacksPermission(error) && stale === undefined)) stale = current;
-          else throw error;
-          if (refusals === maxRefusals) throw waitMs === null ? error : new Deferred(waitMs);
-        }
-      }
+    let current: string | undefined;
+    let stale: string | undefined;
+
+    async function sendOnce(): Promise<Awaited<ReturnType<typeof request>>> {
+      current = undefined;
+      const next = await token(stale);
+      await limiter.admit(turn, signal);
+      current = next;
+      options.headers.authorization = `Bearer ${current}`;
+      const response = await request(options);
+      limiter.observe(response.headers);
+      return response;
     }
+
+    function afterRejection(error: unknown, retries: number): number | null {
+      // The request was never sent.
+      if (current === undefined) return null;
+      const waitMs = rateLimitWaitMs(error);
+      if (waitMs !== null) limiter.pause(waitMs);
+      // A token keeps the permissions that it was made with, so a newly granted one needs a new token.
+      else if (statusOf(error) === 401 || (lacksPermission(error) && stale === undefined)) stale = current;
+      else return null;
+      if (retries < maxRetries) return 0;
+      throw waitMs === null ? error : new Deferred(waitMs);
+    }
+
+    const send = (): ReturnType<typeof sendOnce> => retry(sendOnce, afterRejection);
     return turn === "read" ? persist(send, signal) : send();
   });
   return octokit;

@@ -1,3 +1,4 @@
+import SmeeClient from "smee-client";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
@@ -6,16 +7,15 @@ import type { Worker } from "../../util/workers.ts";
 import { webhookPath } from "../setup/manifest.ts";
 
 /** Relays webhooks from `WEBHOOK_PROXY_URL`, for a machine with no public address. They are verified like any other. */
-export async function startProxy(env: OperatorSettings["env"], serverUrl: string, log: Log): Promise<Worker> {
+export function startProxy(env: OperatorSettings["env"], serverUrl: string, log: Log): Worker | null {
   const source = env.WEBHOOK_PROXY_URL;
-  if (!source) return { stop: async () => {} };
+  if (!source) return null;
   if (!isWebAddress(source)) {
     throw new UserError({
       cause: "WEBHOOK_PROXY_URL is not an http or https address.",
       remedy: "Give the address of the proxy's channel, or unset it.",
     });
   }
-  const { default: SmeeClient } = await import("smee-client");
   const warn = (error: unknown): void => log.warn({}, `The webhook proxy failed. ${messageOf(error)}`);
   const proxy = new SmeeClient({
     source,
