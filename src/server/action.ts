@@ -47,7 +47,7 @@ async function summarise(store: Store, runs: string[]): Promise<boolean> {
   return wentWell;
 }
 
-/** On one line, and with neither form of a workflow command, since Actions obeys those in a job's output. */
+/** On one line, and with neither form of a workflow command, since Actions executes those in a job's output. */
 function report(line: string): void {
   console.error(`divisi: ${forTerminal(line).replaceAll("\n", " ").replaceAll("##[", "## [")}`);
 }

@@ -6,8 +6,7 @@ import type { OperatorSettings } from "../config/settings.ts";
 import { readAppCredentials } from "../github/api/credentials.ts";
 import { webhookPath } from "../github/setup/manifest.ts";
 import { startProxy } from "../github/webhooks/proxy.ts";
-import { type Route, readBody, requestPath } from "../util/http.ts";
-import { close, listen } from "../util/listen.ts";
+import { close, listen, type Route, readBody, requestPath } from "../util/http.ts";
 import { type Log, silentLog } from "../util/log.ts";
 import { startInOrder } from "../util/workers.ts";
 

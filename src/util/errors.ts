@@ -4,7 +4,7 @@ export interface Problem {
   remedy: string;
 }
 
-/** Something that the reader can put right. Its message is shown as it is, with no stack. */
+/** An error that the user can fix. Its message is shown as it is, with no stack. */
 export class UserError extends Error {
   override readonly name: string = "UserError";
 
@@ -15,19 +15,19 @@ export class UserError extends Error {
     super(`${problem.cause} ${problem.remedy}`, options);
   }
 
-  /** A plugin throws the library's copy of this class, which is not the command's. */
+  /** A plugin may throw this class from its own installed copy of Divisi. */
   static override [Symbol.hasInstance](value: unknown): boolean {
     // biome-ignore lint/complexity/noThisInStatic: subclasses inherit this method, and must keep the usual test.
     return this === UserError ? value instanceof Error && "problem" in value : super[Symbol.hasInstance](value);
   }
 }
 
-/** The forge is down or says to stay away. Nothing is wrong here, and only waiting helps. */
+/** The forge is down or rate-limiting. Only waiting helps. */
 export class Outage extends Error {
   override readonly name = "Outage";
 }
 
-/** The forge says no, and will go on saying so until a person acts. */
+/** The forge rejected a request, and will keep rejecting it until a person acts. */
 export class Refusal extends UserError {
   override readonly name = "Refusal";
 }

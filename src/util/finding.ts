@@ -8,7 +8,7 @@ export interface Finding {
   remedy: string | null;
 }
 
-/** A check gives what it found, or throws. `remedy` serves for an error that brings none. */
+/** `check` returns what it found, or throws. `remedy` is used for an error that has none. */
 export async function finding(name: string, remedy: string, check: () => Promise<string>): Promise<Finding> {
   try {
     return { name, status: "ok", detail: await check(), remedy: null };

@@ -12,7 +12,7 @@ export function readTextOrEmpty(file: string): string {
 /** Null when nothing can be reached there. */
 export function realPathOrNull(path: string): string | null {
   try {
-    // Many are missing, and an exception costs more than a second look.
+    // Many are missing, and an exception costs more than a second system call.
     return existsSync(path) ? realpathSync.native(path) : null;
   } catch {
     return null;

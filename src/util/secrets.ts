@@ -1,5 +1,3 @@
-import { addTokenShapes, createFinder, type Matches, secretForms } from "./secret-forms.ts";
-
 /** The secrets that this process knows, so that none is stored or sent. */
 export interface Secrets {
   /** A value under eight characters is ignored. Dispose of the result to forget a short-lived token. */
@@ -13,7 +11,7 @@ export interface Secrets {
 }
 
 const mark = "[masked]";
-const shortestSecret = 8;
+const minSecretLength = 8;
 
 /** With `tokenShapes` off, only what was added is masked. */
 export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } = {}): Secrets {
@@ -33,7 +31,7 @@ export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } 
 
   return {
     add(value: string | undefined): Disposable {
-      const added = value !== undefined && value.trim().length >= shortestSecret ? secretForms(value) : [];
+      const added = value !== undefined && value.trim().length >= minSecretLength ? secretForms(value) : [];
       known.add(added);
       finder = undefined;
       return {
@@ -53,7 +51,7 @@ export function createSecrets({ tokenShapes = true }: { tokenShapes?: boolean } 
           const text = kept + chunk;
           const matches = find(text);
           // A whole line is not held up because its last few letters may begin a wrapped secret. They stay as context.
-          const isWholeLine = text.endsWith("\n") && text.length - matches.openFrom <= shortestSecret;
+          const isWholeLine = text.endsWith("\n") && text.length - matches.openFrom <= minSecretLength;
           const { masked, end } = replace(text, matches, released, isWholeLine ? text.length : matches.openFrom);
           // Two letters more, since what precedes a token decides whether it is one.
           const keepFrom = Math.max(0, matches.openFrom - 2);
@@ -83,4 +81,103 @@ function replace(text: string, { spans }: Matches, from: number, to: number): { 
     end = span.end;
   }
   return { masked: masked + text.slice(end, to), end: Math.max(end, to) };
+}
+
+/**
+ * The spellings in which a secret may turn up. Line breaks are left out here and skipped by `createFinder`, which covers
+ * wrapped base64 and a PEM key that is indented, escaped in JSON or given other line ends.
+ */
+function secretForms(value: string): string[] {
+  const secret = value.trim();
+  const escaped = JSON.stringify(secret).slice(1, -1);
+  const spellings = [
+    secret,
+    secret.replace(/-----(?:BEGIN|END) [A-Z0-9 ]+-----/g, ""),
+    escaped,
+    JSON.stringify(escaped).slice(1, -1),
+    encodeURIComponent(Buffer.from(secret).toString()),
+    ...[0, 1, 2].flatMap((offset) => base64Forms(secret, offset)),
+  ];
+  return spellings.map((spelling) => spelling.replace(lineBreaks, "")).filter((form) => form.length >= 4);
+}
+
+/** Only the letters that do not depend on what comes before and after the secret. */
+function base64Forms(secret: string, offset: number): string[] {
+  const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(secret)]);
+  return (["base64", "base64url"] as const).map((encoding) =>
+    bytes.toString(encoding).slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3)),
+  );
+}
+
+interface Matches {
+  spans: { start: number; end: number }[];
+  /** Where the earliest match begins that more text could complete; the text's length when there is none. */
+  openFrom: number;
+}
+
+const lineBreaks = /(?:[\r\n]|\\{1,4}[rn])+[ \t]*/g;
+const lineBreak = /(?:[\r\n]|\\{1,4}(?:[rn]|$)){1,8}[ \t]{0,64}/y;
+/** What `matchEnd` gives in place of an index. */
+const noMatch = -1;
+const unfinished = -2;
+
+/** One pass over a text however many forms there are, since a process may print gigabytes. */
+function createFinder(forms: readonly string[]): (text: string) => Matches {
+  // Forms are indexed by the low seven bits of their first two letters, so most places cost one look-up.
+  const pairIndex = (first: number, second: number): number => ((first & 0x7f) << 7) | (second & 0x7f);
+  const byFirstPair = new Array<string[] | undefined>(2 ** 14).fill(undefined);
+  for (const form of forms) {
+    // A line break may follow the first letter, and 0 stands for the end of the text.
+    for (const second of new Set([form.charAt(1), "\n", "\r", "\\", "\0"])) {
+      const pair = pairIndex(form.charCodeAt(0), second.charCodeAt(0));
+      byFirstPair[pair] = [...(byFirstPair[pair] ?? []), form];
+    }
+  }
+  return (text) => {
+    const matches: Matches = { spans: [], openFrom: text.length };
+    for (let start = 0, next = text.charCodeAt(0); start < text.length; start++) {
+      const first = next;
+      next = start + 1 < text.length ? text.charCodeAt(start + 1) : 0;
+      const candidates = byFirstPair[pairIndex(first, next)];
+      if (!candidates) continue;
+      for (const form of candidates) {
+        const end = form.charCodeAt(0) === first ? matchEnd(text, start, form) : noMatch;
+        if (end === unfinished) matches.openFrom = Math.min(matches.openFrom, start);
+        else if (end !== noMatch) matches.spans.push({ start, end });
+      }
+    }
+    return matches;
+  };
+}
+
+function matchEnd(text: string, start: number, form: string): number {
+  let at = start + 1;
+  for (let index = 1; index < form.length; index++, at++) {
+    if (at >= text.length) return unfinished;
+    if (text[at] === form[index]) continue;
+    if (text[at] !== "\n" && text[at] !== "\r" && text[at] !== "\\") return noMatch;
+    lineBreak.lastIndex = at;
+    if (!lineBreak.test(text)) return noMatch;
+    at = lineBreak.lastIndex;
+    if (at >= text.length) return unfinished;
+    if (text[at] !== form[index]) return noMatch;
+  }
+  return at;
+}
+
+// Not inside a word, though the letter of an escaped line break may come before it.
+const token = /(?:gh[pousr]|github_pat)_(?<=(?:^|[^A-Za-z0-9]|\\[nrt])(?:gh.|github_pat)_)[\w.-]{0,1024}/g;
+const tokenPrefixes = ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"];
+const minTokenLength = 36;
+
+/** Adds whatever is shaped like a GitHub token. */
+function addTokenShapes(text: string, matches: Matches): void {
+  for (let start = matches.openFrom - 1; start >= Math.max(0, text.length - 10); start--) {
+    if (tokenPrefixes.some((prefix) => prefix.startsWith(text.slice(start)))) matches.openFrom = start;
+  }
+  for (const { 0: match, index: start } of text.matchAll(token)) {
+    if (start + match.length === text.length) matches.openFrom = Math.min(matches.openFrom, start);
+    const { length } = match.endsWith(".") ? match.slice(0, -1) : match;
+    if (length >= minTokenLength) matches.spans.push({ start, end: start + length });
+  }
 }

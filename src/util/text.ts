@@ -68,17 +68,17 @@ export function formatUsd(usd: number | null): string {
   return usd === null ? "unknown" : `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
 
-/** Others' text cannot move the cursor, change colours or reorder what a terminal shows. */
+/** Strips whatever could move the cursor, change colours or reorder what a terminal shows. */
 export function forTerminal(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "");
 }
 
-/** Joins the parts that have something to say. */
+/** Joins the parts that are not empty. */
 export function paragraphs(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-/** One word of a shell's command, whatever it holds. */
+/** Quotes any text as one shell word. */
 export function shellWord(word: string): string {
   return /^[\w./=:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

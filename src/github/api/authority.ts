@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
 import type { AppCredentials } from "./credentials.ts";
-import { unlessMissing } from "./replies.ts";
+import { unlessMissing } from "./errors.ts";
 
 /** Who Divisi is on GitHub. */
 export interface Identity {

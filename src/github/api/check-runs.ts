@@ -1,9 +1,9 @@
 import type { RepositoryApi } from "./client.ts";
-import { persist } from "./faults.ts";
+import { persist } from "./errors.ts";
 
 export interface CheckRun {
   name: string;
-  /** Tells it from every other check of the App's on its commit. */
+  /** Distinguishes it from every other check of the App's on its commit. */
   externalId: string;
   /** Called only if it has yet to be posted. */
   content(): Promise<CheckContent>;

@@ -7,8 +7,7 @@ import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
 import { type Access, appAuth, type Identity, jobAuth } from "./authority.ts";
 import { type AppCredentials, readApiUrl, readAppCredentials, readPrivateKey } from "./credentials.ts";
-import { storedLedger } from "./ledger.ts";
-import { createLimiter, type Limiter, type LimiterFigures } from "./limiter.ts";
+import { createLimiter, type Limiter, type LimiterFigures, storedWriteHistory } from "./limiter.ts";
 import { createOctokit } from "./octokit.ts";
 
 /** Every request to GitHub goes through here. Give what it throws to `diagnose`. */
@@ -24,7 +23,7 @@ export interface GitHubClient {
 export type InstallationFigures = LimiterFigures & { installation: number };
 
 export interface RequestOptions {
-  /** Progress gives way to results, which are the default. */
+  /** Progress has lower priority than results, which are the default. */
   priority?: "result" | "progress";
   /** A lease's signal: nothing more is sent once the job is another worker's. */
   signal?: AbortSignal;
@@ -70,7 +69,7 @@ export function createGitHubClient({ settings, secrets, log, store, credentials,
   function limiterFor(installation: number): Limiter {
     const limiter =
       limiters.get(installation) ??
-      createLimiter(settings.github, store && storedLedger(store.records, installation, log));
+      createLimiter(settings.github, store && storedWriteHistory(store.records, installation, log));
     limiters.set(installation, limiter);
     return limiter;
   }

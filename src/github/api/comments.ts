@@ -1,7 +1,6 @@
 import { marker } from "../messages/safe.ts";
 import type { RepositoryApi } from "./client.ts";
-import { persist } from "./faults.ts";
-import { unlessMissing } from "./replies.ts";
+import { persist, unlessMissing } from "./errors.ts";
 
 /**
  * Makes the App's one comment called `name` on this issue or pull request say `body`, and gives its id. It is safe to
@@ -21,9 +20,9 @@ export function ensureComment(
 
   return persist(async () => {
     if (knownId !== undefined && (await edit(knownId))) return knownId;
-    const [first, ...doubles] = await findComments(api, number, name);
+    const [first, ...duplicates] = await findComments(api, number, name);
     // A request that timed out can take effect after its repeat did.
-    for (const { id } of doubles) await unlessMissing(issues.deleteComment({ ...api.name, comment_id: id }));
+    for (const { id } of duplicates) await unlessMissing(issues.deleteComment({ ...api.name, comment_id: id }));
     if (first && (first.body === text || (await edit(first.id)))) return first.id;
     return (await issues.createComment({ ...api.name, issue_number: number, body: text })).data.id;
   }, api.signal);

@@ -1,16 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { Deferred, exhaustedForMs } from "./rate-limits.ts";
+import type { RecordTable } from "../../store/store.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { Deferred, exhaustedForMs } from "./errors.ts";
 
-/** A `progress` write can be left out, since a later one says more. */
-export type Turn = "read" | "result" | "progress";
+/** A `progress` write may be dropped, since a later one replaces it. */
+export type RequestPriority = "read" | "result" | "progress";
 
 export interface Limiter {
-  /** Waits for room. Throws `Deferred` when that would take long, so that the job can be given back. */
-  admit(turn: Turn, signal?: AbortSignal): Promise<void>;
-  /** GitHub said to stay away. */
+  /** Waits until the request may be sent. Throws `Deferred` when that would take long, so that the job can be requeued. */
+  admit(priority: RequestPriority, signal?: AbortSignal): Promise<void>;
+  /** Holds every request back, as GitHub asked. */
   pause(ms: number): void;
-  /** Takes note of a reply's rate-limit headers. */
+  /** Records a response's rate-limit headers. */
   observe(headers: Record<string, string | number | undefined>): void;
   figures(): LimiterFigures;
 }
@@ -23,22 +27,22 @@ export interface LimiterFigures {
 }
 
 /** Keeps the times of the last hour's writes through a restart. Neither function throws. */
-export interface Ledger {
+export interface WriteHistory {
   read(): Promise<number[]>;
   write(times: number[]): Promise<void>;
 }
 
 const hourMs = 3_600_000;
-/** A request waits at most this long for room. */
+/** A request waits at most this long to be sent. */
 export const patienceMs = 10_000;
 
 /** Paces one installation's requests. */
 export function createLimiter(
   { writeIntervalMs, writesPerHour }: OperatorSettings["github"],
-  ledger?: Ledger,
+  history?: WriteHistory,
 ): Limiter {
   const writes: number[] = [];
-  const restoring = ledger?.read().then((times) => writes.push(...times));
+  const restoring = history?.read().then((times) => writes.push(...times));
   let lastProgressAt = 0;
   let pausedUntil = 0;
   let remaining: number | null = null;
@@ -50,20 +54,20 @@ export function createLimiter(
   }
 
   /** Progress slows down as the hour's writes are used, and leaves the last two fifths to results. */
-  function budgetAllowsAt(turn: Turn): number {
-    if (turn === "read" || writesPerHour === 0) return 0;
+  function budgetAllowsAt(priority: RequestPriority): number {
+    if (priority === "read" || writesPerHour === 0) return 0;
     const used = recentWrites().length;
-    const share = turn === "result" ? writesPerHour : Math.ceil(writesPerHour * 0.6);
+    const share = priority === "result" ? writesPerHour : Math.ceil(writesPerHour * 0.6);
     if (used >= share) return (writes[used - share] ?? 0) + hourMs;
-    return turn === "progress" && used > writesPerHour / 5 ? lastProgressAt + hourMs / (share - used) : 0;
+    return priority === "progress" && used > writesPerHour / 5 ? lastProgressAt + hourMs / (share - used) : 0;
   }
 
-  function waitMs(turn: Turn): number {
+  function waitMs(priority: RequestPriority): number {
     const now = Date.now();
-    const limitedForMs = Math.max(pausedUntil, budgetAllowsAt(turn)) - now;
+    const limitedForMs = Math.max(pausedUntil, budgetAllowsAt(priority)) - now;
     if (limitedForMs > patienceMs) throw new Deferred(limitedForMs);
-    if (turn === "read") return limitedForMs;
-    if (turn === "progress" && waitingResults > 0) throw new Deferred(Math.max(writeIntervalMs, limitedForMs));
+    if (priority === "read") return limitedForMs;
+    if (priority === "progress" && waitingResults > 0) throw new Deferred(Math.max(writeIntervalMs, limitedForMs));
     return Math.max(limitedForMs, (writes.at(-1) ?? 0) + writeIntervalMs - now);
   }
 
@@ -72,10 +76,10 @@ export function createLimiter(
   }
 
   return {
-    async admit(turn: Turn, signal?: AbortSignal): Promise<void> {
+    async admit(priority: RequestPriority, signal?: AbortSignal): Promise<void> {
       await restoring;
-      for (let ms = waitMs(turn); ms > 0; ms = waitMs(turn)) {
-        const counted = turn === "result" ? 1 : 0;
+      for (let ms = waitMs(priority); ms > 0; ms = waitMs(priority)) {
+        const counted = priority === "result" ? 1 : 0;
         waitingResults += counted;
         try {
           await sleep(ms, undefined, { signal });
@@ -83,10 +87,10 @@ export function createLimiter(
           waitingResults -= counted;
         }
       }
-      if (turn === "read") return;
+      if (priority === "read") return;
       recentWrites().push(Date.now());
-      if (turn === "progress") lastProgressAt = Date.now();
-      if (writesPerHour > 0) await ledger?.write(writes);
+      if (priority === "progress") lastProgressAt = Date.now();
+      if (writesPerHour > 0) await history?.write(writes);
     },
     pause,
     observe(headers: Record<string, string | number | undefined>): void {
@@ -101,5 +105,18 @@ export function createLimiter(
       remaining,
       pausedForMs: Math.max(0, pausedUntil - Date.now()),
     }),
+  };
+}
+
+const Times = z.array(z.number()).catch([]);
+
+/** For one installation. The count only paces requests, so a failing store stops none. */
+export function storedWriteHistory(records: RecordTable, installation: number, log: Log): WriteHistory {
+  const key = String(installation);
+  const warn = (error: unknown): void =>
+    log.warn({}, `The count of writes to GitHub could not be stored. ${messageOf(error)}`);
+  return {
+    read: async (): Promise<number[]> => Times.parse(await records.get("writes", key).catch(warn)),
+    write: (times: number[]): Promise<void> => records.put("writes", key, times).catch(warn),
   };
 }

@@ -2,11 +2,9 @@ import { Octokit } from "@octokit/rest";
 import type { Log } from "../../util/log.ts";
 import { retry } from "../../util/retry.ts";
 import type { Secrets } from "../../util/secrets.ts";
-import { persist } from "./faults.ts";
-import type { Limiter, Turn } from "./limiter.ts";
+import { Deferred, lacksPermission, persist, rateLimitWaitMs, statusOf } from "./errors.ts";
+import type { Limiter, RequestPriority } from "./limiter.ts";
 import { outgoing } from "./outgoing.ts";
-import { Deferred, rateLimitWaitMs } from "./rate-limits.ts";
-import { lacksPermission, statusOf } from "./replies.ts";
 
 const apiVersion = "2022-11-28";
 const timeoutMs = 30_000;
@@ -18,14 +16,14 @@ export interface Connection {
   log: Log;
   limiter: Limiter;
   /** What its writes count as. The App's own requests create no content and are safe to repeat, so they are reads. */
-  writes: Turn;
+  writes: RequestPriority;
   /** `stale` is a token that GitHub has just refused. */
   token(stale?: string): Promise<string>;
   signal?: AbortSignal;
 }
 
 /**
- * An Octokit under Divisi's rules. A read is tried again after a fault. A write is sent again only when GitHub said
+ * An Octokit under Divisi's rules. A read is retried after a transient error. A write is sent again only when GitHub said
  * that it did nothing (a refused token, or a rate limit), since after a 5xx or a reset it may have taken effect.
  */
 export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, signal }: Connection): Octokit {
@@ -34,14 +32,14 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
     baseUrl,
     userAgent: "divisi",
     log: { debug() {}, info: debug, warn: debug, error: debug },
-    request: { fetch: (url: string, init: RequestInit): Promise<Response> => fetchWhole(url, init, signal) },
+    request: { fetch: (url: string, init: RequestInit): Promise<Response> => fetchWithBody(url, init, signal) },
   });
 
   octokit.hook.wrap("request", (request, options) => {
     const isQuery = options.url.endsWith("/graphql") && !/^\s*mutation\b/.test(String(options.query));
-    const turn = isQuery || ["GET", "HEAD"].includes(options.method) ? "read" : writes;
+    const priority = isQuery || ["GET", "HEAD"].includes(options.method) ? "read" : writes;
     // Octokit's inner hooks hold this very object, so a copy would not be sent.
-    if (turn !== "read") Object.assign(options, outgoing(options, secrets));
+    if (priority !== "read") Object.assign(options, outgoing(options, secrets));
     options.headers["x-github-api-version"] = apiVersion;
 
     let current: string | undefined;
@@ -50,7 +48,7 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
     async function sendOnce(): Promise<Awaited<ReturnType<typeof request>>> {
       current = undefined;
       const next = await token(stale);
-      await limiter.admit(turn, signal);
+      await limiter.admit(priority, signal);
       current = next;
       options.headers.authorization = `Bearer ${current}`;
       const response = await request(options);
@@ -71,13 +69,13 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
     }
 
     const send = (): ReturnType<typeof sendOnce> => retry(sendOnce, afterRejection);
-    return turn === "read" ? persist(send, signal) : send();
+    return priority === "read" ? persist(send, signal) : send();
   });
   return octokit;
 }
 
-/** Octokit takes a reply that breaks off for an empty one, so the body is read here, within the time limit. */
-async function fetchWhole(url: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
+/** Octokit treats a truncated response as an empty one, so the body is read here, within the timeout. */
+async function fetchWithBody(url: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
   signal?.throwIfAborted();
   const request = new AbortController();
   const abort = (): void => request.abort(signal?.reason);

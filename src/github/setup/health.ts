@@ -7,7 +7,7 @@ import { listed, plural } from "../../util/text.ts";
 import { createGitHubClient } from "../api/client.ts";
 import { readAppManifest } from "./manifest.ts";
 
-const Rights = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
+const Grants = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
 const Deliveries = z.array(z.object({ guid: z.string(), status_code: z.number() }));
 
 /** Asks GitHub about the App. It only reads. */
@@ -30,10 +30,10 @@ export async function checkApp(settings: OperatorSettings): Promise<Finding[]> {
     "Grant what app.yml lists on the App's settings page, install the App, and accept the new permissions there.";
   const permissions = await finding("permissions", remedy, async () => {
     const installations = await app.paginate("GET /app/installations", { per_page: 100 });
-    const lacking = new Set(
-      [(await app.apps.getAuthenticated()).data, ...installations].flatMap((it) => missingFrom(Rights.parse(it))),
+    const missing = new Set(
+      [(await app.apps.getAuthenticated()).data, ...installations].flatMap((it) => missingFrom(Grants.parse(it))),
     );
-    if (lacking.size > 0) throw new Error(`The App or an installation lacks ${listed([...lacking])}.`);
+    if (missing.size > 0) throw new Error(`The App or an installation lacks ${listed([...missing])}.`);
     if (installations.length === 0) throw new Error("The App is installed nowhere.");
     return `${plural(installations.length, "installation")} with all that Divisi needs.`;
   });
@@ -56,12 +56,17 @@ export async function checkApp(settings: OperatorSettings): Promise<Finding[]> {
   return [credentials, permissions, asWarning(deliveries)];
 }
 
-function missingFrom({ permissions, events }: z.infer<typeof Rights>): string[] {
+function missingFrom({ permissions, events }: z.infer<typeof Grants>): string[] {
   const manifest = readAppManifest();
-  const rights = Object.entries(manifest.default_permissions).filter(
+  const missingPermissions = Object.entries(manifest.default_permissions).filter(
     ([name, level]) => ![level, "write"].includes(permissions[name] ?? ""),
   );
   // GitHub subscribes an App to check events by itself, and may not list them.
-  const unheard = manifest.default_events.filter((event) => !events.includes(event) && !event.startsWith("check_"));
-  return [...rights.map(([name, level]) => `${name}: ${level}`), ...unheard.map((event) => `the ${event} event`)];
+  const missingEvents = manifest.default_events.filter(
+    (event) => !events.includes(event) && !event.startsWith("check_"),
+  );
+  return [
+    ...missingPermissions.map(([name, level]) => `${name}: ${level}`),
+    ...missingEvents.map((event) => `the ${event} event`),
+  ];
 }

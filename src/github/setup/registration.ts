@@ -1,7 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import { UserError } from "../../util/errors.ts";
-import { statusOf } from "../api/replies.ts";
+import { statusOf } from "../api/errors.ts";
 import { readAppManifest } from "./manifest.ts";
 
 export interface GitHubHost {

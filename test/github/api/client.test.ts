@@ -3,7 +3,7 @@ import nock from "nock";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createGitHubClient } from "../../../src/github/api/client.ts";
 import { ensureComment } from "../../../src/github/api/comments.ts";
-import { diagnose } from "../../../src/github/api/faults.ts";
+import { diagnose } from "../../../src/github/api/errors.ts";
 import { marker } from "../../../src/github/messages/safe.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { silentLog } from "../../../src/util/log.ts";

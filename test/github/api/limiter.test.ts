@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { createLimiter, type Limiter, type Turn } from "../../../src/github/api/limiter.ts";
-import { Deferred } from "../../../src/github/api/rate-limits.ts";
+import { Deferred } from "../../../src/github/api/errors.ts";
+import { createLimiter, type Limiter, type RequestPriority } from "../../../src/github/api/limiter.ts";
 
 vi.mock("node:timers/promises", () => ({
   setTimeout: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
@@ -9,8 +9,8 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** When the request went, or null when it was deferred. */
-const ask = (limiter: Limiter, turn: Turn) =>
-  limiter.admit(turn).then(
+const ask = (limiter: Limiter, priority: RequestPriority) =>
+  limiter.admit(priority).then(
     () => Date.now(),
     (error) => (error instanceof Deferred ? null : Promise.reject(error)),
   );
@@ -18,7 +18,7 @@ const ask = (limiter: Limiter, turn: Turn) =>
 test("writes go an interval apart, reads at once, and progress gives way to a result", async () => {
   const limiter = createLimiter({ writeIntervalMs: 1000, writesPerHour: 0 });
   const start = Date.now();
-  const asked = (["result", "progress", "result", "result", "read"] as const).map((turn) => ask(limiter, turn));
+  const asked = (["result", "progress", "result", "result", "read"] as const).map((priority) => ask(limiter, priority));
   await vi.runAllTimersAsync();
   expect(await Promise.all(asked)).toEqual([start, null, start + 1000, start + 2000, start]);
 });
