@@ -1,4 +1,4 @@
-// For those who wait until a server has nothing left to do: a job of GitHub Actions, and the demo.
+// Whether a server has anything left to do. A GitHub Actions job and the demo wait for this.
 
 import { openWork, type Work } from "../orchestrator/core/work.ts";
 import type { Runs } from "../orchestrator/runtime/ports.ts";
@@ -12,7 +12,7 @@ export async function hasJobs(store: Store, ignoring: Lane[] = []): Promise<bool
     .some(({ lane, active, due, waiting }) => active + (lane === "control" ? due : waiting) > 0);
 }
 
-/** Of all runs on GitHub. */
+/** The open work of every unsealed run on GitHub. */
 export async function allOpenWork(store: Store, runs: Pick<Runs, "state">): Promise<Work[]> {
   const rows = await store.runs.list({ forge: "github", sealed: false });
   return (await Promise.all(rows.map(({ id }) => runs.state(id)))).flatMap(openWork);

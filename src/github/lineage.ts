@@ -1,4 +1,4 @@
-import type { TaskOutcome } from "../orchestrator/core/model/decisions.ts";
+import { runStatuses, type TaskOutcome, taskStatuses } from "../orchestrator/core/model/outcomes.ts";
 import type { RunState, Task } from "../orchestrator/core/model/state.ts";
 import {
   baseMerge,
@@ -9,20 +9,20 @@ import {
 } from "../orchestrator/core/views.ts";
 import type { Runs } from "../orchestrator/runtime/ports.ts";
 import type { Tables } from "../store/store.ts";
-import { type Delivery, readDelivery } from "./delivery.ts";
+import { type Publication, readPublication } from "./publication.ts";
 import type { Thread } from "./target.ts";
 
-/** A pull request as the sum of the runs on its branch. */
+/** A pull request's combined state, from all the runs on its branch. */
 export interface Lineage {
   /** The runs that count, oldest first. */
-  runs: DeliveredRun[];
+  runs: PublishedRun[];
   /** In the order of their first appearance. */
   tasks: PullTask[];
 }
 
-export interface DeliveredRun {
+export interface PublishedRun {
   state: RunState;
-  delivery: Delivery;
+  publication: Publication;
 }
 
 export interface TaskInRun {
@@ -30,13 +30,13 @@ export interface TaskInRun {
   task: Task;
 }
 
-/** A task through all the runs of a pull request. `run` and `task` are from the newest that had it. */
+/** A task across all the runs of a pull request. `run` and `task` are from the newest that had it. */
 export interface PullTask extends TaskInRun {
   id: string;
   status: TaskOutcome;
-  /** It landed, and was then undone with no `drop`. It counts as dropped. */
+  /** It landed, and a person then undid it without `drop`. It counts as dropped. */
   isReverted: boolean;
-  /** The newest run that set an agent to it, whose plan has its real needs and description. Carrying sets none. */
+  /** The newest run that planned it for an agent. A `carry` or `drop` run lacks its dependencies and description. */
   planned: TaskInRun;
   /** Every run that had it, oldest first. */
   history: TaskInRun[];
@@ -48,23 +48,23 @@ export async function readLineage(
   { store, runs }: { store: Pick<Tables, "runs" | "records">; runs: Pick<Runs, "state"> },
   { repository, branch, pull }: { repository: string; branch: string; pull?: number | null },
 ): Promise<Lineage> {
-  const sealed: DeliveredRun[] = [];
+  const sealed: PublishedRun[] = [];
   const rows = await store.runs.list({ repository, branch, forge: "github", sealed: true });
-  // People use a branch's name again for a later pull request.
+  // A branch's name may be reused for a later pull request.
   for (const { id } of rows.filter((row) => !pull || row.issue !== null || row.pull === pull)) {
-    const delivery = await readDelivery(store, id);
-    if (delivery) sealed.unshift({ state: await runs.state(id), delivery });
+    const publication = await readPublication(store, id);
+    if (publication) sealed.unshift({ state: await runs.state(id), publication });
   }
   return foldLineage(sealed);
 }
 
 /** `sealed` is oldest first. */
-export function foldLineage(sealed: DeliveredRun[]): Lineage {
-  const runs = sealed.filter((run) => counts(run, sealed));
-  const reverted = runs.findLast(({ delivery }) => delivery.reverted)?.delivery.reverted ?? [];
+export function foldLineage(sealed: PublishedRun[]): Lineage {
+  const runs = sealed.filter((run) => isCounted(run, sealed));
+  const reverted = runs.findLast(({ publication }) => publication.reverted)?.publication.reverted ?? [];
   const tasks = new Map<string, PullTask>();
-  for (const { state: run, delivery } of runs) {
-    const onGitHub = (commit: string): string => delivery.signedAs[commit] ?? commit;
+  for (const { state: run, publication } of runs) {
+    const onGitHub = (commit: string): string => publication.signedAs[commit] ?? commit;
     for (const task of requestedTasks(run)) {
       const { id, origin } = task.outline;
       const earlier = tasks.get(id);
@@ -72,7 +72,7 @@ export function foldLineage(sealed: DeliveredRun[]): Lineage {
       const isReverted = reverted.includes(task.landing?.commit ?? "");
       const status = isReverted || (isDrop && task.landing) ? "dropped" : (task.end?.status ?? "skipped");
       // A drop that did not reach the branch leaves the task as it was.
-      if (isDrop && (status !== "dropped" || delivery.carriedBy)) continue;
+      if (isDrop && (status !== "dropped" || publication.carriedBy)) continue;
       tasks.set(id, {
         id,
         run,
@@ -92,17 +92,17 @@ export function foldLineage(sealed: DeliveredRun[]): Lineage {
 }
 
 /** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
-function counts({ state, delivery }: DeliveredRun, sealed: DeliveredRun[]): boolean {
-  if (state.outcome?.status === "cancelled") return false;
+function isCounted({ state, publication }: PublishedRun, sealed: PublishedRun[]): boolean {
+  if (state.outcome && runStatuses[state.outcome.status].discarded) return false;
   // A follow-up that nobody approved takes nothing away from the pull request.
   if (state.approval.status === "waiting" && state.terms.pull !== null) return false;
-  if (delivery.carriedBy === null) return delivery.head !== null || !hasCommitsToPublish(state);
-  return sealed.some((child) => child.state.id === delivery.carriedBy && counts(child, sealed));
+  if (publication.carriedBy === null) return publication.head !== null || !hasCommitsToPublish(state);
+  return sealed.some((child) => child.state.id === publication.carriedBy && isCounted(child, sealed));
 }
 
 /** Where the run left the branch. One with no commits leaves it where it was. */
-export function headAfter({ state, delivery }: DeliveredRun): string {
-  return delivery.head ?? state.tip.commit;
+export function headAfter({ state, publication }: PublishedRun): string {
+  return publication.head ?? state.tip.commit;
 }
 
 /** The newest merge of a moved base, if it did not land, and the commit that it should have brought in. */
@@ -114,19 +114,19 @@ export function failedBaseMerge({ runs }: Lineage): { task: Task; commit: string
 
 /** The tasks that keep the pull request from being complete. */
 export function missingTasks({ tasks }: Lineage): PullTask[] {
-  return tasks.filter(({ status }) => !["landed", "no-change", "dropped"].includes(status));
+  return tasks.filter(({ status }) => !taskStatuses[status].delivered);
 }
 
-/** The newest task that an agent worked on. A carried task has an attempt of its own only if it needed mending. */
-export function lastWorked({ task, planned }: PullTask): Task {
+/** The newest task that an agent worked on. A carried task has an attempt of its own only if it had to be repaired. */
+export function lastAttempted({ task, planned }: PullTask): Task {
   return task.attempts.length > 0 ? task : planned.task;
 }
 
 export function changedFiles(task: PullTask): string[] {
-  return decisiveAttempt(lastWorked(task))?.report?.change?.files ?? [];
+  return decisiveAttempt(lastAttempted(task))?.report?.change?.files ?? [];
 }
 
-/** Whether the task answers for one of its run's review threads. */
-export function dealsWith(task: PullTask, thread: Thread): boolean {
+/** Whether the task addresses one of its run's review threads. */
+export function addressesThread(task: PullTask, thread: Thread): boolean {
   return thread.task ? task.id === thread.task : changedFiles(task).includes(thread.path);
 }

@@ -11,14 +11,18 @@ export const Address = z.object({
 });
 export type Address = z.infer<typeof Address>;
 
+export function fullName({ owner, repo }: Address): string {
+  return `${owner}/${repo}`;
+}
+
 /** A review thread that the run must answer. */
 export const Thread = z.object({
-  /** The thread's first comment: GitHub takes replies to no other. */
+  /** The thread's first comment: GitHub accepts replies to no other. */
   commentId: z.number(),
   path: z.string(),
   /** The comments that the run was given. One that came later is still to be answered. */
   comments: z.array(z.number()).default([]),
-  /** The task that deals with it. When that is not known, those that change its file answer. */
+  /** The task that addresses it. When that is unknown, the tasks that change its file count as addressing it. */
   task: z.string().optional(),
 });
 export type Thread = z.infer<typeof Thread>;

@@ -1,49 +1,78 @@
 import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { present } from "../../util/lists.ts";
 import { missingTasks } from "../lineage.ts";
-import { orchestrate } from "../messages/words.ts";
-import { type Ground, readGround } from "../orders/ground.ts";
-import { launch } from "../orders/launch.ts";
-import type { Order, Reply, TypedCommand } from "../orders/order.ts";
-import { requirePull } from "../orders/place.ts";
+import { orchestrate } from "../messages/phrases.ts";
 import { readCommandComment } from "../request/freeze.ts";
-import { checksRepair } from "./repairs/checks.ts";
-import { conflictRepair } from "./repairs/conflicts.ts";
-import { reviewRepair } from "./repairs/review.ts";
+import type { GitHubServices } from "../services.ts";
+import { type Command, type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
+import { launch, type RunStart, readRunStart } from "./launch.ts";
+import { findChecksRepair, findConflictRepair, findReviewRepair } from "./repairs.ts";
 import { openRequest } from "./run.ts";
 
-export const fix: TypedCommand = {
+export const fix: CommentCommand = {
   name: "fix",
   takes: "nothing",
   hasOptions: true,
   summary: "Repairs unresolved review threads, failing checks and conflicts with the base.",
   mayStartSentence: true,
-  timing: "in-turn",
-  async act(order: Order): Promise<Reply> {
-    requirePull(order);
-    const ground = await readGround(order);
+  timing: "queued",
+  async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
+    requirePull(command.issue);
+    const runStart = await readRunStart(services, command);
     const nothing = "There is nothing to fix: no open review thread, no failing check and no conflict.";
     const hint =
-      missingTasks(ground.lineage).length > 0 ? ` ${orchestrate("retry")} runs the missing tasks again.` : "";
-    return (await repair(order, ground, "fix")) ?? { answer: nothing + hint };
+      missingTasks(runStart.lineage).length > 0 ? ` ${orchestrate("retry")} runs the missing tasks again.` : "";
+    return (await startRepair(services, command, runStart, "fix")) ?? { answer: nothing + hint };
   },
 };
 
-/** What is wrong says what the tasks are, so no planner is paid. Null when nothing is wrong. */
-export async function repair(order: Order, ground: Ground, command: "fix" | "auto-fix"): Promise<Reply | null> {
-  const { trigger } = order;
-  const { draft, title, body, authorCanWrite } = await openRequest(order, ground);
-  const said = trigger.kind === "comment" ? readCommandComment(order, trigger, draft, order.instructions) : null;
-  const review = await reviewRepair(order, ground, draft, Boolean(said?.before || said?.instructions));
-  const found = [await conflictRepair(ground), await checksRepair(order, ground, draft), review?.task];
+/** `fix` without being asked: on Divisi's own pull request, as often as the base's `autoFix` allows. */
+export const autoFix: Command = {
+  timing: "queued",
+  async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
+    const { trigger, issue } = command;
+    if (issue.number === null) return "done";
+    const runStart = await readRunStart(services, command);
+    if (trigger.kind === "ci-failed" && trigger.commit !== runStart.start.commit) return "done";
+
+    const onBranch = issue.rows.filter((row) => row.branch === runStart.branch);
+    const states = await Promise.all(onBranch.map(({ id }) => services.runs.state(id)));
+    const used = states.filter(({ terms }) => terms.command === "auto-fix").length;
+    return (used < runStart.policy.autoFix && (await startRepair(services, command, runStart, "auto-fix"))) || "done";
+  },
+};
+
+/** The problems determine the tasks, so no planner is called. Null when nothing is wrong. */
+async function startRepair(
+  services: GitHubServices,
+  command: CommandContext,
+  runStart: RunStart,
+  kind: "fix" | "auto-fix",
+): Promise<CommandResult | null> {
+  const { blobs } = services.store;
+  const { repo, trigger, args } = command;
+  const { draft, title, body, authorCanWrite } = await openRequest(services, command, runStart.lineage);
+  const comment = trigger.kind === "comment" ? readCommandComment(repo.api, trigger, draft, args.instructions) : null;
+  const hasText = Boolean(comment?.before || comment?.instructions);
+  const review = await findReviewRepair(blobs, command, runStart.lineage, draft, hasText);
+  const repairs = [
+    await findConflictRepair(runStart),
+    await findChecksRepair(blobs, repo.api, runStart, draft),
+    review?.task,
+  ];
   const tasks: PlannedTask[] = [];
-  for (const task of present(found)) {
-    // They may all touch the same files, so they run one after the other. Only a conflict holds the others back.
+  for (const task of present(repairs)) {
+    // They may all touch the same files, so they run one at a time anyway. Only the merge is a dependency of the others.
     const needs = tasks.filter(({ origin }) => origin).map(({ id }) => id);
     tasks.push({ ...task, needs });
   }
   if (tasks.length === 0) return null;
 
-  const frozen = await draft.freeze({ title, body, instructions: said?.instructions ?? "" });
-  return launch(order, ground, { command, frozen, plan: { tasks }, authorCanWrite, threads: review?.threads });
+  return launch(services, command, runStart, {
+    command: kind,
+    frozen: await draft.freeze({ title, body, instructions: comment?.instructions ?? "" }),
+    plan: { tasks },
+    authorCanWrite,
+    threads: review?.threads,
+  });
 }

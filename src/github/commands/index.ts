@@ -1,12 +1,35 @@
-import type { TypedCommand } from "../orders/order.ts";
+import { paragraphs } from "../../util/text.ts";
+import { orchestrate } from "../messages/phrases.ts";
+import { table } from "../messages/safe.ts";
 import { approve } from "./approve.ts";
 import { cancel } from "./cancel.ts";
+import type { CommandResult, CommentCommand } from "./context.ts";
 import { drop } from "./drop.ts";
 import { fix } from "./fix.ts";
-import { help } from "./help.ts";
-import { plan } from "./plan.ts";
 import { retry } from "./retry.ts";
-import { run } from "./run.ts";
+import { plan, run } from "./run.ts";
 import { status } from "./status.ts";
 
-export const commands: TypedCommand[] = [run, plan, approve, cancel, status, retry, drop, fix, help(() => commands)];
+const help: CommentCommand = {
+  name: "help",
+  takes: "nothing",
+  hasOptions: false,
+  summary: "Shows this list.",
+  synonyms: ["?"],
+  timing: "immediate",
+  execute: async (): Promise<CommandResult> => ({
+    answer: paragraphs(
+      table(
+        ["Command", "What it does"],
+        commands.map((command) => [usage(command), command.summary]),
+      ),
+      "A command that sets agents to work also takes `--agent NAME`, `--model NAME` and `--budget USD`.",
+    ),
+  }),
+};
+
+export const commands: CommentCommand[] = [run, plan, approve, cancel, status, retry, drop, fix, help];
+
+export function usage({ name, takes }: CommentCommand): string {
+  return orchestrate(`${name} ${takes === "nothing" ? "" : takes}`);
+}

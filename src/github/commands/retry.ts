@@ -2,58 +2,62 @@ import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { requestedTasks } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
-import type { RunRow, Store } from "../../store/store.ts";
+import type { BlobTable, RunRow, Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
+import { tail } from "../../util/text.ts";
 import { type Lineage, missingTasks, type PullTask } from "../lineage.ts";
+import { lastFailure } from "../messages/failure.ts";
+import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
-import { orchestrate } from "../messages/words.ts";
-import { lineageOf, readGround } from "../orders/ground.ts";
-import { markHandled } from "../orders/handled.ts";
-import { launch } from "../orders/launch.ts";
-import type { Order, Reply, TypedCommand } from "../orders/order.ts";
 import { republish } from "../publish/publisher.ts";
-import { requestForRetry } from "../request/for-retry.ts";
-import { frozenRequestOf } from "../request/freeze.ts";
+import type { FrozenRequest } from "../request/draft.ts";
+import { readFrozenRequest } from "../request/freeze.ts";
+import type { GitHubServices } from "../services.ts";
 import { type Thread, targetOf } from "../target.ts";
-import { closure, namedTask, needs } from "./tasks.ts";
+import type { Trigger } from "../triggers.ts";
+import { type CommandContext, type CommandResult, type CommentCommand, isDiscarded } from "./context.ts";
+import { launch, readBranchLineage, readRunStart } from "./launch.ts";
+import { markHandled } from "./ordering.ts";
+import { closure, dependsOn, requireTask } from "./tasks.ts";
 
-export const retry: TypedCommand = {
+export const retry: CommentCommand = {
   name: "retry",
   takes: "[TASK]",
   hasOptions: true,
   summary: "Runs failed and skipped tasks again, or publishes work that GitHub refused.",
   synonyms: ["rerun", "resume"],
-  timing: "in-turn",
-  async act(order: Order): Promise<Reply> {
-    const { runs, place, task } = order;
-    const ended = place.rows.filter(({ status }) => status !== "cancelled");
-    const branch = place.pull?.branch ?? ended[0]?.branch;
-    const rows = ended.filter((row) => row.branch === branch);
-    const nothing = `There is nothing to retry. ${orchestrate(place.pull ? "<instructions>" : "")} starts new work.`;
+  timing: "queued",
+  async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
+    const { issue, trigger } = command;
+    const { task } = command.args;
+    const kept = issue.rows.filter((row) => !isDiscarded(row));
+    const branch = issue.pull?.branch ?? kept[0]?.branch;
+    const rows = kept.filter((row) => row.branch === branch);
+    const nothing = `There is nothing to retry. ${orchestrate(issue.pull ? "<instructions>" : "")} starts new work.`;
     if (!branch || !rows[0]) return { answer: nothing };
-    if (task) await refuseStrayWord(order, rows, task);
-    if ((!task || !place.pull) && (await publishAgain(order, rows))) return "done";
+    if (task) await checkTaskExists(services, rows, task);
+    if ((!task || !issue.pull) && (await publishAgain(services.store, trigger, rows))) return "done";
 
-    const lineage = await lineageOf(order, branch);
-    if (!place.pull && lineage.runs.some(({ delivery }) => delivery.head)) {
+    const lineage = await readBranchLineage(services, command, branch);
+    if (!issue.pull && lineage.runs.some(({ publication }) => publication.head)) {
       throw new UserError({
         cause: "This issue's pull request is closed.",
         remedy: `Reopen it, or start anew with ${orchestrate()}.`,
       });
     }
-    const newest = await runs.state(rows[0].id);
-    if (!task && !newest.plan) return planAgain(order, rows[0], newest);
-    const named = task ? namedTask(lineage, task) : null;
+    const newest = await services.runs.state(rows[0].id);
+    if (!task && !newest.plan) return planAgain(services, command, rows[0], newest);
+    const named = task ? requireTask(lineage, task) : null;
     const tasks = tasksToRetry(lineage, named);
-    if (tasks.length > 0) return retryTasks(order, branch, tasks);
+    if (tasks.length > 0) return retryTasks(services, command, branch, tasks);
     return { answer: named ? `${code(named.id)} ended ${named.status}, and is not one to retry.` : nothing };
   },
 };
 
-/** It asks the runs themselves, since work that GitHub refused is in no lineage yet. */
-async function refuseStrayWord({ runs }: Order, rows: RunRow[], word: string): Promise<void> {
+/** Looks in the runs themselves, since work that GitHub refused is not yet in the lineage. */
+async function checkTaskExists({ runs }: GitHubServices, rows: RunRow[], word: string): Promise<void> {
   const states = await Promise.all(rows.map(({ id }) => runs.state(id)));
   const known = unique(states.flatMap(requestedTasks).map(({ outline }) => outline.id));
   if (known.some((id) => id.toLowerCase() === word.toLowerCase())) return;
@@ -64,7 +68,7 @@ async function refuseStrayWord({ runs }: Order, rows: RunRow[], word: string): P
   });
 }
 
-async function publishAgain({ store, trigger }: Order, newestFirst: RunRow[]): Promise<boolean> {
+async function publishAgain(store: Store, trigger: Trigger, newestFirst: RunRow[]): Promise<boolean> {
   return store.transaction(async (tables) => {
     const sent: boolean[] = [];
     for (const row of newestFirst.toReversed()) sent.push(await republish(tables, row));
@@ -74,52 +78,99 @@ async function publishAgain({ store, trigger }: Order, newestFirst: RunRow[]): P
 }
 
 /** A run that ended before it had a plan starts over, from the same frozen request. */
-async function planAgain(order: Order, row: RunRow, run: RunState): Promise<Reply> {
-  const { command, authorCanWrite } = run.terms;
-  const ground = await readGround(withChoiceOf(run, order), row.branch);
-  const frozen = await frozenRequestOf(order.store.blobs, run);
+async function planAgain(
+  services: GitHubServices,
+  command: CommandContext,
+  row: RunRow,
+  run: RunState,
+): Promise<CommandResult> {
+  const { command: kind, authorCanWrite } = run.terms;
+  const runStart = await readRunStart(services, withEarlierOptions(command, run), row.branch);
+  const frozen = await readFrozenRequest(services.store.blobs, run);
   const { threads } = targetOf(row);
-  return launch(order, ground, { command, frozen, plan: null, authorCanWrite, parent: run.id, threads });
+  return launch(services, command, runStart, {
+    command: kind,
+    frozen,
+    plan: null,
+    authorCanWrite,
+    parent: run.id,
+    threads,
+  });
 }
 
-/** One task brings along the missing ones that it needs, and those that only waited for it. */
+/** A named task brings along its missing dependencies, and the dependants that were skipped for it. */
 function tasksToRetry(lineage: Lineage, named: PullTask | null): PullTask[] {
   const missing = missingTasks(lineage).filter(({ task }) => task.outline.origin?.kind !== "apply");
-  const others = missing.filter(({ task }) => !task.end?.held);
-  const withNeeds = named && closure([named], missing, (need, task) => others.includes(need) && needs(task, need));
-  const wanted = withNeeds ? closure(withNeeds, missing, needs) : others;
-  // A task cannot run while one that it needs stays missing.
+  const retryable = missing.filter(({ task }) => !task.end?.held);
+  const withNeeds =
+    named && closure([named], missing, (need, task) => retryable.includes(need) && dependsOn(task, need));
+  const wanted = withNeeds ? closure(withNeeds, missing, dependsOn) : retryable;
+  // A task cannot run while one of its dependencies stays missing.
   const left = missing.filter((task) => !wanted.includes(task));
-  const blocked = closure(left, missing, needs);
+  const blocked = closure(left, missing, dependsOn);
   return wanted.filter((task) => !blocked.includes(task));
 }
 
-async function retryTasks(order: Order, branch: string, tasks: PullTask[]): Promise<Reply> {
-  const { store, place } = order;
-  const planners = unique(tasks.map(({ planned }) => planned.run));
-  const newest = planners.reduce((one, other) => (other.startedAt > one.startedAt ? other : one));
-  const ground = await readGround(withChoiceOf(newest, order), branch);
-  const approvers = planners.map(({ approval }) => (approval.status === "approved" ? approval.by : null));
-  const threads: Thread[] = place.rows
-    .filter(({ id }) => planners.some((run) => run.id === id))
+async function retryTasks(
+  services: GitHubServices,
+  command: CommandContext,
+  branch: string,
+  tasks: PullTask[],
+): Promise<CommandResult> {
+  const { blobs } = services.store;
+  const planningRuns = unique(tasks.map(({ planned }) => planned.run));
+  const newest = planningRuns.reduce((one, other) => (other.startedAt > one.startedAt ? other : one));
+  const runStart = await readRunStart(services, withEarlierOptions(command, newest), branch);
+  const approvers = planningRuns.map(({ approval }) => (approval.status === "approved" ? approval.by : null));
+  const threads: Thread[] = command.issue.rows
+    .filter(({ id }) => planningRuns.some((run) => run.id === id))
     .flatMap((row) => targetOf(row).threads);
-  return launch(order, ground, {
+  return launch(services, command, runStart, {
     command: "retry",
-    frozen: await requestForRetry(store, newest, planners, tasks),
-    plan: { tasks: await Promise.all(tasks.map((task) => plannedAs(store, task))) },
-    authorCanWrite: planners.every(({ terms }) => terms.authorCanWrite),
+    frozen: await buildRetryRequest(blobs, newest, planningRuns, tasks),
+    plan: { tasks: await Promise.all(tasks.map((task) => readPlannedTask(blobs, task))) },
+    authorCanWrite: planningRuns.every(({ terms }) => terms.authorCanWrite),
     approvedBy: approvers.includes(null) ? null : approvers.at(-1),
     threads,
   });
 }
 
-/** Without `--agent`, whoever was chosen by hand last time is chosen again. */
-function withChoiceOf({ terms }: RunState, order: Order): Order {
-  return order.options.agent ? order : { ...order, options: { ...terms.policy.routing.command, ...order.options } };
+/** Without `--agent`, the agent and model that were chosen by hand last time are used again. */
+function withEarlierOptions(command: CommandContext, { terms }: RunState): CommandContext {
+  const { args } = command;
+  if (args.options.agent) return command;
+  return { ...command, args: { ...args, options: { ...terms.policy.routing.command, ...args.options } } };
 }
 
-async function plannedAs({ blobs }: Store, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {
+async function readPlannedTask(blobs: BlobTable, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {
   const plan = run.plan && (await readJsonBlob(blobs, run.plan.digest, Plan));
   const { origin, ...planned } = plan?.tasks.find((each) => each.id === id) ?? task.outline;
   return origin?.kind === "resolve" ? { ...planned, origin } : planned;
+}
+
+const failureLabel = "last failure of the task ";
+
+/** The tasks' frozen request, with each task's last failure added. */
+async function buildRetryRequest(
+  blobs: BlobTable,
+  newest: RunState,
+  planningRuns: RunState[],
+  tasks: PullTask[],
+): Promise<FrozenRequest> {
+  const { request, images } = await readFrozenRequest(blobs, newest);
+  const context = [...request.context];
+  for (const run of planningRuns.filter((each) => each !== newest)) {
+    const earlier = (await readFrozenRequest(blobs, run)).request;
+    const sections = [...earlier.context, { label: "earlier instructions", text: earlier.instructions }];
+    context.push(...sections.filter(({ text }) => text !== "" && !context.some((known) => known.text === text)));
+  }
+  const failures = [];
+  for (const { id, task } of tasks) {
+    const failure = lastFailure(task);
+    const evidence = failure?.evidence && (await blobs.get(failure.evidence))?.toString();
+    if (failure)
+      failures.push({ label: failureLabel + id, text: `${failure.reason}\n\n${tail(evidence ?? "", 8000)}` });
+  }
+  const kept = context.filter(({ label }) => !label.startsWith(failureLabel));
+  return { request: { ...request, context: [...kept, ...failures] }, images };
 }

@@ -1,59 +1,88 @@
 import { UserError } from "../../util/errors.ts";
-import { orchestrate } from "../messages/words.ts";
-import { type Ground, readGround } from "../orders/ground.ts";
-import { launch } from "../orders/launch.ts";
-import type { Order, Reply, TypedCommand } from "../orders/order.ts";
-import { requirePull } from "../orders/place.ts";
-import { addConversation } from "../request/comments.ts";
-import { type Opening, onlyPlan, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
-import { addThread, readThreads } from "../request/threads.ts";
+import type { Lineage } from "../lineage.ts";
+import { orchestrate } from "../messages/phrases.ts";
+import { addConversation, addThread, readThreads } from "../request/comments.ts";
+import { type OpenRequest, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
+import type { GitHubServices } from "../services.ts";
 import type { Thread } from "../target.ts";
+import { type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
+import { launch, readRunStart } from "./launch.ts";
 
-export const run: TypedCommand = {
+export const run: CommentCommand = {
   name: "",
   takes: "[instructions]",
   hasOptions: true,
   summary: "Plans the work and does it. On a pull request, it adds to it.",
   timing: "replacing",
-  act: (order: Order): Promise<Reply> => startWork(order, "run"),
+  execute: (services: GitHubServices, command: CommandContext): Promise<CommandResult> =>
+    startRun(services, command, "run"),
 };
 
-export async function startWork(order: Order, kind: "run" | "plan"): Promise<Reply> {
-  const { trigger, place, runs } = order;
-  const ground = await readGround(order);
-  const { draft, title, body, plans, authorCanWrite } = await openRequest(order, ground);
-  await addConversation(order, trigger, draft);
+export const plan: CommentCommand = {
+  name: "plan",
+  takes: "[instructions]",
+  hasOptions: true,
+  summary: "Shows a plan, and waits for approval.",
+  timing: "replacing",
+  execute: (services: GitHubServices, command: CommandContext): Promise<CommandResult> =>
+    startRun(services, command, "plan"),
+};
+
+async function startRun(
+  services: GitHubServices,
+  command: CommandContext,
+  kind: "run" | "plan",
+): Promise<CommandResult> {
+  const { repo, trigger, issue, args } = command;
+  const runStart = await readRunStart(services, command);
+  const { policy, lineage } = runStart;
+  const { draft, title, body, plans, authorCanWrite } = await openRequest(services, command, lineage);
+  await addConversation(repo, trigger, draft);
   const threads: Thread[] = [];
   if (trigger.kind === "comment" && trigger.thread) {
-    const thread = (await readThreads(order.api, trigger.number)).find(({ first }) => first.id === trigger.thread);
-    if (thread) threads.push(await addThread(order, trigger, draft, thread));
+    const thread = (await readThreads(repo.api, trigger.number)).find(({ first }) => first.id === trigger.thread);
+    if (thread) threads.push(await addThread(repo, trigger, draft, thread));
   }
-  const said = trigger.kind === "comment" ? readCommandComment(order, trigger, draft, order.instructions) : null;
+  const comment = trigger.kind === "comment" ? readCommandComment(repo.api, trigger, draft, args.instructions) : null;
 
-  const content = onlyPlan(said?.plans ?? []) ?? onlyPlan(plans);
-  if (place.pull && content === undefined && !said?.instructions && !said?.before && threads.length === 0) {
+  const content = singlePlan(comment?.plans ?? []) ?? singlePlan(plans);
+  if (issue.pull && content === undefined && !comment?.instructions && !comment?.before && threads.length === 0) {
     throw new UserError({
-      cause: `Pull request ${place.pull.number} is open, and nothing says what to add to it.`,
+      cause: `Pull request ${issue.pull.number} is open, and nothing says what to add to it.`,
       remedy: `Comment ${orchestrate("<instructions>")}, or ${orchestrate("fix")} for reviews and failing checks.`,
     });
   }
-  const { policy, lineage } = ground;
   const takenIds = lineage.tasks.map(({ id }) => id);
-  const plan = content === undefined ? null : runs.readPlan({ file: "divisi-plan", content, policy, takenIds });
-  const frozen = await draft.freeze({ title, body, instructions: said?.instructions ?? "" });
-  return launch(order, ground, { command: kind, frozen, plan, authorCanWrite, threads });
+  return launch(services, command, runStart, {
+    command: kind,
+    plan: content === undefined ? null : services.runs.readPlan({ file: "divisi-plan", content, policy, takenIds }),
+    frozen: await draft.freeze({ title, body, instructions: comment?.instructions ?? "" }),
+    authorCanWrite,
+    threads,
+    replacing: true,
+  });
 }
 
-/** Work on one of Divisi's pull requests goes on from the issue as its first run froze it. */
-export async function openRequest(order: Order, { lineage }: Ground): Promise<Opening> {
-  const { trigger, place } = order;
-  const first = place.issue === null ? undefined : lineage.runs[0];
-  const subject = "subject" in trigger ? trigger.subject : requirePull(order).subject;
-  const opening = await (first ? openFromRun(order, trigger, first.state) : openFromSubject(order, trigger, subject));
+/** A follow-up on one of Divisi's pull requests starts from the issue as its first run froze it. */
+export async function openRequest(
+  { store }: GitHubServices,
+  { repo, trigger, issue }: CommandContext,
+  lineage: Lineage,
+): Promise<OpenRequest> {
+  const first = issue.number === null ? undefined : lineage.runs[0];
+  const subject = "subject" in trigger ? trigger.subject : requirePull(issue).subject;
+  const request = await (first
+    ? openFromRun(store.blobs, trigger, first.state)
+    : openFromSubject(repo, trigger, subject));
   const landed = lineage.tasks.filter(({ status }) => status === "landed");
-  opening.draft.add(
+  request.draft.add(
     "work that the pull request already holds",
     landed.map(({ id, planned }) => `${id}: ${planned.task.outline.title}`).join("\n"),
   );
-  return opening;
+  return request;
+}
+
+function singlePlan(plans: string[]): string | undefined {
+  if (plans.length <= 1) return plans[0];
+  throw new UserError({ cause: `There are ${plans.length} \`divisi-plan\` blocks.`, remedy: "Give only one." });
 }

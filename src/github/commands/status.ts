@@ -2,46 +2,48 @@ import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { requestedTasks, taskStatus } from "../../orchestrator/core/views.ts";
 import { present, unique } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
-import { readDelivery } from "../delivery.ts";
+import { codeList, orchestrate, statusLabel } from "../messages/phrases.ts";
 import { bullets, code } from "../messages/safe.ts";
-import { waitsOf } from "../messages/waits.ts";
-import { names, orchestrate, statusLabel } from "../messages/words.ts";
-import { lineageOf } from "../orders/ground.ts";
-import type { Order, Reply, TypedCommand } from "../orders/order.ts";
-import { waitingOn } from "../orders/turns.ts";
+import { describeWaits } from "../messages/status.ts";
+import { readPublication } from "../publication.ts";
+import type { GitHubServices } from "../services.ts";
+import type { CommandContext, CommandResult, CommentCommand } from "./context.ts";
+import { readBranchLineage } from "./launch.ts";
+import { listPending } from "./ordering.ts";
 
-export const status: TypedCommand = {
+export const status: CommentCommand = {
   name: "status",
   takes: "nothing",
   hasOptions: false,
   summary: "Says how the newest run stands.",
-  timing: "at-once",
-  async act(order: Order): Promise<Reply> {
-    const { store, runs, place } = order;
-    const [newest] = place.rows;
+  timing: "immediate",
+  async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
+    const { store, runs } = services;
+    const { issue } = command;
+    const [newest] = issue.rows;
     if (!newest) return { answer: `There has been no run here. ${orchestrate()} starts one.` };
-    const run = place.active ?? (await runs.state(newest.id));
-    const waiting = await waitingOn(store, place.conversations);
-    const tasks = grouped(tasksOf(run));
-    const onPull = place.pull && grouped((await lineageOf(order, place.pull.branch)).tasks);
+    const run = issue.activeRun ?? (await runs.state(newest.id));
+    const pending = await listPending(store, issue.conversations);
+    const tasks = groupByStatus(listTasks(run));
+    const onPull = issue.pull && groupByStatus((await readBranchLineage(services, command, issue.pull.branch)).tasks);
     const notes = present([
-      ...waitsOf(run, await store.runners.live()),
-      waiting.length > 0 && `Waiting for a turn: ${plural(waiting.length, "command")}.`,
-      (await readDelivery(store, run.id))?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
-      onPull && onPull !== tasks && `In #${place.pull?.number}: ${onPull}`,
+      ...describeWaits(run, await store.runners.live()),
+      pending.length > 0 && `Waiting for a turn: ${plural(pending.length, "command")}.`,
+      (await readPublication(store, run.id))?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
+      onPull && onPull !== tasks && `In #${issue.pull?.number}: ${onPull}`,
     ]);
     const headline = `**Run ${code(run.id)}: ${statusLabel(run)}.**`;
     return { answer: paragraphs(`${headline} ${tasks}`.trim(), bullets(notes)) };
   },
 };
 
-function tasksOf(run: RunState): { id: string; status: string }[] {
+function listTasks(run: RunState): { id: string; status: string }[] {
   return requestedTasks(run).map((task) => ({ id: task.outline.id, status: taskStatus(run, task) }));
 }
 
-function grouped(tasks: { id: string; status: string }[]): string {
+function groupByStatus(tasks: { id: string; status: string }[]): string {
   const groups = unique(tasks.map((task) => task.status)).map(
-    (word) => `${names(tasks.filter((task) => task.status === word).map(({ id }) => id))} ${word}`,
+    (status) => `${codeList(tasks.filter((task) => task.status === status).map(({ id }) => id))} ${status}`,
   );
   return groups.length > 0 ? `${groups.join("; ")}.` : "";
 }

@@ -1,11 +1,11 @@
-// Questions about a pull request's tasks that `retry` and `drop` share.
+// Queries on a pull request's tasks that `retry` and `drop` share.
 
 import { UserError } from "../../util/errors.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
 import type { Lineage, PullTask } from "../lineage.ts";
-import { orchestrate } from "../messages/words.ts";
+import { orchestrate } from "../messages/phrases.ts";
 
-export function namedTask({ tasks }: Lineage, id: string): PullTask {
+export function requireTask({ tasks }: Lineage, id: string): PullTask {
   const task = tasks.find((each) => each.id.toLowerCase() === id.toLowerCase());
   if (task) return task;
   if (tasks.length === 0) {
@@ -18,11 +18,11 @@ export function namedTask({ tasks }: Lineage, id: string): PullTask {
   throw new UserError({ cause: `There is no task ${quoted(id)}.`, remedy: suggestion(id, known) });
 }
 
-export function needs(task: PullTask, other: PullTask): boolean {
+export function dependsOn(task: PullTask, other: PullTask): boolean {
   return task.planned.task.outline.needs.includes(other.id);
 }
 
-/** `first`, and every one of `among` that `follows` one that is already taken. In the order of `among`. */
+/** The transitive closure of `first` under `follows`, within `among` and in its order. */
 export function closure(
   first: PullTask[],
   among: PullTask[],

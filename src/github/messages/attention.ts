@@ -1,13 +1,13 @@
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
-import { agentCalls, decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { present, unique } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
-import { changedFiles, lastWorked, missingTasks, type PullTask } from "../lineage.ts";
+import { changedFiles, lastAttempted, missingTasks, type PullTask } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
-import { type Head, objections } from "./head.ts";
+import { checkBlockers, type Head } from "./head.ts";
+import { codeList, retryOrDrop, sandboxesUsed } from "./phrases.ts";
 import { bullets, code, prose } from "./safe.ts";
-import { names, retryOrDrop, sandboxesOf } from "./words.ts";
 
 const noticeLabels: Record<Notice["kind"], string> = {
   "changed-assertion": "Changed assertion",
@@ -19,32 +19,32 @@ const noticeLabels: Record<Notice["kind"], string> = {
   "submodule-edit": "Submodule edit",
 };
 
-const maxOfAKind = 15;
+const maxPerKind = 15;
 
-/** What a reviewer should look at before anything else, gravest first. Empty when there is nothing. */
-export function attention(head: Head): string {
+/** What a reviewer should look at before anything else, most serious first. Empty when there is nothing. */
+export function attentionSection(head: Head): string {
   const landed = head.lineage.tasks.filter(({ status }) => status === "landed");
   const notices = (kind: Notice["kind"]): string[] =>
     landed.flatMap((task) =>
-      noticesOf(task)
+      taskNotices(task)
         .filter((notice) => notice.kind === kind)
         .map(({ path, detail }) => `**${noticeLabels[kind]}** in ${code(path)}: ${prose(detail, 400)}`),
     );
   const kinds = [
-    ...objections(head).map(({ details }) => details),
-    head.lineage.tasks.filter(({ isReverted }) => isReverted).map(wasReverted),
+    ...checkBlockers(head).map(({ details }) => details),
+    head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedNote),
     notices("changed-assertion"),
-    landed.filter(({ planned }) => planned.task.outline.changesTests).map(mayChangeTests),
+    landed.filter(({ planned }) => planned.task.outline.changesTests).map(changesTestsNote),
     notices("changed-tests"),
     notices("possible-secret"),
     notices("submodule-edit"),
-    flaky(head, landed),
-    present(landed.map(protectedFiles)),
+    flakyNotes(head, landed),
+    present(landed.map(protectedFilesNote)),
     notices("new-dependency"),
     notices("install-script"),
-    present(landed.map(widenedFiles)),
+    present(landed.map(widenedFilesNote)),
     notices("missing-content"),
-    unsandboxed(head),
+    noSandboxNotes(head),
   ]
     .map(unique)
     .filter((items) => items.length > 0);
@@ -53,42 +53,42 @@ export function attention(head: Head): string {
   const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
   return paragraphs(
     "### Needs attention",
-    kinds.map((items) => bullets(items, maxOfAKind)).join("\n"),
+    kinds.map((items) => bullets(items, maxPerKind)).join("\n"),
     canRetry && retryOrDrop,
   );
 }
 
-function noticesOf({ task, planned }: PullTask): Notice[] {
+function taskNotices({ task, planned }: PullTask): Notice[] {
   const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
   return present([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
 }
 
-function wasReverted({ id }: PullTask): string {
+function revertedNote({ id }: PullTask): string {
   return `**Reverted:** ${code(id)} landed, but the branch no longer has its change, so it counts as dropped.`;
 }
 
-function mayChangeTests({ id }: PullTask): string {
+function changesTestsNote({ id }: PullTask): string {
   return `**\`changesTests\`:** ${code(id)} was allowed to remove or skip tests, and to change what a gate runs.`;
 }
 
-function flaky({ round }: Head, landed: PullTask[]): string[] {
+function flakyNotes({ round }: Head, landed: PullTask[]): string[] {
   const rounds = [round, ...landed.flatMap(({ task, planned }) => [task, planned.task].map((it) => it.landing?.round))];
   return present(rounds)
     .flatMap(flakyGates)
     .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
 }
 
-function protectedFiles(task: PullTask): string | false {
+function protectedFilesNote(task: PullTask): string | false {
   const files = changedFiles(task).filter(protectedBy(task.planned.run.terms.policy.protect));
-  return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${names(files)}.`;
+  return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${codeList(files)}.`;
 }
 
-function widenedFiles(task: PullTask): string | false {
-  const files = decisiveAttempt(lastWorked(task))?.widened ?? [];
-  return files.length > 0 && `**Beyond the plan:** ${code(task.id)} also changed ${names(files)}.`;
+function widenedFilesNote(task: PullTask): string | false {
+  const files = decisiveAttempt(lastAttempted(task))?.widened ?? [];
+  return files.length > 0 && `**Beyond the plan:** ${code(task.id)} also changed ${codeList(files)}.`;
 }
 
-function unsandboxed({ lineage }: Head): string[] {
-  const used = lineage.runs.flatMap(({ state }) => sandboxesOf(state, agentCalls(state)));
+function noSandboxNotes({ lineage }: Head): string[] {
+  const used = lineage.runs.flatMap(({ state }) => sandboxesUsed(state));
   return used.includes("none") ? ["**No sandbox:** agents and gates ran with the server's own access."] : [];
 }

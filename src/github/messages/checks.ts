@@ -1,48 +1,45 @@
-import type { TaskOutcome } from "../../orchestrator/core/model/decisions.ts";
 import { attemptsUsed, auditLogPath } from "../../orchestrator/core/views.ts";
 import { present } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
 import type { CheckContent } from "../api/check-runs.ts";
-import type { PullTask } from "../lineage.ts";
-import { lastWorked } from "../lineage.ts";
+import { lastAttempted, type PullTask } from "../lineage.ts";
 import { taskTable } from "./description.ts";
 import { failedSetup, lastFailure } from "./failure.ts";
-import { blockedHostsNote, blockedHostsOf, flakyGates, gateOutputs, gateTable, roundOf, setupOutput } from "./gates.ts";
-import { type Head, objections } from "./head.ts";
+import {
+  blockedHostsNote,
+  flakyGates,
+  gateOutputs,
+  gateTable,
+  setupOutput,
+  taskBlockedHosts,
+  taskRound,
+} from "./gates.ts";
+import { checkBlockers, type Head } from "./head.ts";
+import { agentLabel, outcomeLabels, proofLabel, type ReadBlob } from "./phrases.ts";
 import { bullets, code, output, prose } from "./safe.ts";
-import { agentLabel, proofLabel, type ReadBlob } from "./words.ts";
-
-const wording: Record<TaskOutcome, Pick<CheckContent, "conclusion" | "title">> = {
-  landed: { conclusion: "success", title: "Landed" },
-  "no-change": { conclusion: "success", title: "No change" },
-  failed: { conclusion: "failure", title: "Failed" },
-  skipped: { conclusion: "skipped", title: "Skipped" },
-  dropped: { conclusion: "skipped", title: "Dropped" },
-  cancelled: { conclusion: "skipped", title: "Cancelled" },
-};
 
 /** `offer` is what the task leaves for a person to apply. */
 export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlob): Promise<CheckContent> {
   const { run, task, planned, status, landed } = pullTask;
-  const round = status === "dropped" ? null : roundOf(task);
-  const worked = lastWorked(pullTask);
-  const used = attemptsUsed(worked);
+  const round = status === "dropped" ? null : taskRound(task);
+  const attempted = lastAttempted(pullTask);
+  const used = attemptsUsed(attempted);
   const proof = landed && proofLabel(planned.task.landing?.proof);
   const evidence = lastFailure(task)?.evidence;
   const isShown = round?.setup?.output === evidence || round?.verdicts.some((verdict) => verdict.output === evidence);
-  const earlier = worked.attempts.slice(0, -1);
+  const earlier = attempted.attempts.slice(0, -1);
   const facts = present([
     landed && `Commit: ${landed.commit}`,
-    agentLabel(worked) && `Agent: ${agentLabel(worked)}, ${plural(used, "attempt")}`,
+    agentLabel(attempted) && `Agent: ${agentLabel(attempted)}, ${plural(used, "attempt")}`,
     proof && `New tests: ${proof}`,
     ...earlier.map(
       ({ failure, route }, index) => failure && `Try ${index + 1}, ${prose(route.agent)}: ${prose(failure.reason)}`,
     ),
   ]);
   return {
-    conclusion: wording[status].conclusion,
+    conclusion: outcomeLabels[status].conclusion,
     title: present([
-      wording[status].title,
+      outcomeLabels[status].title,
       task.end?.held && "its patch is held",
       landed && round?.verdicts.length === 0 && "unverified",
       landed && round?.verdicts.some(({ result }) => result !== "passed") && "with a gate that was already red",
@@ -54,7 +51,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
       bullets(facts),
       round && !landed && "These gates ran on its last try, which is not on the branch.",
       round && gateTable(run, round),
-      blockedHostsNote([...blockedHostsOf(planned.task), ...blockedHostsOf(task)]),
+      blockedHostsNote([...taskBlockedHosts(planned.task), ...taskBlockedHosts(task)]),
       offer,
     ),
     text: paragraphs(
@@ -66,24 +63,24 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
 
 export async function headCheck(head: Head, read: ReadBlob): Promise<CheckContent> {
   const { run, round, lineage, receipt } = head;
-  const against = objections(head);
-  const title = against.map((objection) => objection.title).join(", ") || "every gate passed, and no task is missing";
+  const blockers = checkBlockers(head);
+  const title = blockers.map((blocker) => blocker.title).join(", ") || "every gate passed, and no task is missing";
   const setup = round ? null : failedSetup(run);
   const baseEvidence = head.unmergedBase && lastFailure(head.unmergedBase)?.evidence;
-  const record = receipt && [
+  const auditLines = receipt && [
     `Audit log: ${code(auditLogPath(receipt.run))}, ${receipt.entries} entries`,
     `Last HMAC: ${code(receipt.lastHmac)}`,
     `Key id: ${code(receipt.keyId)}`,
   ];
   return {
-    conclusion: against.length === 0 ? "success" : "failure",
+    conclusion: blockers.length === 0 ? "success" : "failure",
     title: title.charAt(0).toUpperCase() + title.slice(1),
     summary: paragraphs(
-      bullets(against.flatMap(({ details }) => details)),
+      bullets(blockers.flatMap(({ details }) => details)),
       round && gateTable(run, round),
       bullets([
         ...(round ? [`Gated tree: ${code(round.tree)}, in sandbox ${code(round.sandbox)}`] : []),
-        ...(record ?? []),
+        ...(auditLines ?? []),
       ]),
       blockedHostsNote(
         present([run.base.prepared, round, ...run.plannerCalls.map(({ report }) => report)]).flatMap(

@@ -1,21 +1,20 @@
 import { agentCalls, auditLogPath, costUsd, decisiveAttempt, unpricedAgents } from "../../orchestrator/core/views.ts";
 import { present, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs } from "../../util/text.ts";
-import type { PullTask } from "../lineage.ts";
-import { lastWorked } from "../lineage.ts";
-import { attention } from "./attention.ts";
-import { gateSummary, gateTable, roundOf } from "./gates.ts";
-import { type Head, shortfalls } from "./head.ts";
+import { lastAttempted, type PullTask } from "../lineage.ts";
+import { attentionSection } from "./attention.ts";
+import { gateSummary, gateTable, taskRound } from "./gates.ts";
+import { completionBlockers, type Head } from "./head.ts";
+import { agentLabel, codeList, proofLabel, type ReadBlob, sandboxesUsed, taskLabel } from "./phrases.ts";
 import { bullets, code, folded, quotation, table } from "./safe.ts";
 import type { Sections } from "./sections.ts";
-import { agentLabel, names, proofLabel, type ReadBlob, sandboxesOf, taskLabel } from "./words.ts";
 
-/** Divisi's parts of a pull request's description. */
-export async function description(head: Head, read: ReadBlob): Promise<Sections> {
+/** Divisi's sections of a pull request's description. */
+export async function descriptionSections(head: Head, read: ReadBlob): Promise<Sections> {
   return {
-    attention: attention(head),
-    changes: paragraphs(taskTable(head.lineage.tasks), await accounts(head.lineage.tasks, read)),
-    testing: paragraphs(head.round && gateTable(head.run, head.round), bullets(facts(head))),
+    attention: attentionSection(head),
+    changes: paragraphs(taskTable(head.lineage.tasks), await agentSummaries(head.lineage.tasks, read)),
+    testing: paragraphs(head.round && gateTable(head.run, head.round), bullets(runFacts(head))),
     issue: issueLine(head),
   };
 }
@@ -28,8 +27,8 @@ export function taskTable(tasks: PullTask[]): string {
       taskLabel(planned.task),
       status,
       landed?.commit ?? "",
-      agentLabel(lastWorked(pullTask)),
-      status === "dropped" ? "" : present([gateSummary(roundOf(task)), proof && `new tests: ${proof}`]).join("; "),
+      agentLabel(lastAttempted(pullTask)),
+      status === "dropped" ? "" : present([gateSummary(taskRound(task)), proof && `new tests: ${proof}`]).join("; "),
       costLabel(history.map((each) => each.task)),
     ];
   });
@@ -41,38 +40,39 @@ function costLabel(tasks: PullTask["task"][]): string {
   return attempts.length === 0 ? "" : formatUsd(costUsd(attempts));
 }
 
-/** What the agent said when it had done the task: a help to the reader, and no proof. */
-export async function accountOf({ planned }: PullTask, read: ReadBlob): Promise<string> {
+/** The agent's own summary of its work. It helps the reader, but proves nothing. */
+export async function agentSummary({ planned }: PullTask, read: ReadBlob): Promise<string> {
   const answer = decisiveAttempt(planned.task)?.report?.answer;
   return answer ? quotation(await read(answer), 1000) : "";
 }
 
-async function accounts(tasks: PullTask[], read: ReadBlob): Promise<string> {
+async function agentSummaries(tasks: PullTask[], read: ReadBlob): Promise<string> {
   const lines = await Promise.all(
     tasks.map(async (task) => {
-      const account = task.landed && (await accountOf(task, read));
-      return account && paragraphs(code(task.id), account);
+      const summary = task.landed && (await agentSummary(task, read));
+      return summary && paragraphs(code(task.id), summary);
     }),
   );
   return present(lines).length === 0 ? "" : folded("What the agents say they did", paragraphs(...lines));
 }
 
-function facts({ lineage }: Head): string[] {
+function runFacts({ lineage }: Head): string[] {
   const runs = lineage.runs.map(({ state }) => state);
-  const sandboxes = unique(runs.flatMap((run) => sandboxesOf(run, agentCalls(run))));
+  const sandboxes = unique(runs.flatMap((run) => sandboxesUsed(run)));
   const cost = costUsd(runs.flatMap(agentCalls));
   const unpriced = unique(runs.flatMap(unpricedAgents));
-  const logs = lineage.runs.filter(({ delivery }) => delivery.head).map(({ state }) => auditLogPath(state.id));
+  const logs = lineage.runs.filter(({ publication }) => publication.head).map(({ state }) => auditLogPath(state.id));
   return present([
-    sandboxes.length > 0 && `Sandbox: ${names(sandboxes)}`,
+    sandboxes.length > 0 && `Sandbox: ${codeList(sandboxes)}`,
     cost !== null &&
-      `Cost with planning: ${formatUsd(cost)}${unpriced.length > 0 ? `, and an unknown sum for ${names(unpriced)}` : ""}`,
-    logs.length > 0 && `Audit log: ${names(logs)}; check with \`divisi audit verify\``,
+      `Cost with planning: ${formatUsd(cost)}${unpriced.length > 0 ? `, and an unknown sum for ${codeList(unpriced)}` : ""}`,
+    logs.length > 0 && `Audit log: ${codeList(logs)}; check with \`divisi audit verify\``,
   ]);
 }
 
 function issueLine(head: Head): string {
   const issue = head.lineage.runs[0]?.state.terms.issue;
-  const isWhole = shortfalls(head).length === 0 && head.lineage.tasks.every(({ status }) => status !== "dropped");
-  return issue ? `${isWhole ? "Closes" : "Refs"} #${issue}` : "";
+  const isComplete =
+    completionBlockers(head).length === 0 && head.lineage.tasks.every(({ status }) => status !== "dropped");
+  return issue ? `${isComplete ? "Closes" : "Refs"} #${issue}` : "";
 }

@@ -1,14 +1,16 @@
 import type { SetupResult } from "../../orchestrator/core/model/gate.ts";
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
 import { paragraphs } from "../../util/text.ts";
-import { blockedHostsNote, blockedHostsOf } from "./gates.ts";
+import { kindsOnGitHub } from "../run-kinds.ts";
+import { blockedHostsNote, taskBlockedHosts } from "./gates.ts";
+import { orchestrate, type ReadBlob } from "./phrases.ts";
 import { folded, output } from "./safe.ts";
-import { orchestrate, type ReadBlob } from "./words.ts";
 
 const maxOutputs = 5;
 
-/** The evidence for a run that leaves no check run to hold it. */
+/** The evidence of failure, for a run that has no check run to show it in. */
 export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<string> {
   const setup = failedSetup(run);
   const outputs = [
@@ -22,32 +24,35 @@ export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<s
   const blocked = [
     ...((run.base.round ?? run.base.prepared)?.blockedHosts ?? []),
     ...run.plannerCalls.flatMap(({ report }) => report?.blockedHosts ?? []),
-    ...run.tasks.flatMap(blockedHostsOf),
+    ...run.tasks.flatMap(taskBlockedHosts),
   ];
   return paragraphs(...shown, blockedHostsNote(blocked), whatToTry(run));
 }
 
 export function whatToTry(run: RunState): string {
   const retry = orchestrate("retry");
-  const { command: asked, pull } = run.terms;
+  const { command: kind, pull } = run.terms;
+  const { onFailure } = kindsOnGitHub[kind];
   // On a pull request the bare command asks for nothing, but `retry` plans the same request again.
-  const [anew, again] = pull === null ? [orchestrate(), ""] : [orchestrate("<instructions>"), "retry"];
-  const goOn = run.plan ? "retry" : again;
-  if (asked === "regate")
+  const [startOver, replan] = pull === null ? [orchestrate(), ""] : [orchestrate("<instructions>"), "retry"];
+  const resume = run.plan ? "retry" : replan;
+  if (runKinds[kind].gatesOnly)
     return `Use the check's Re-run to try again${failedSetup(run) ? `, or ${orchestrate("fix")} to mend set-up` : ""}.`;
-  if (failedSetup(run)) return `Once set-up works, comment ${orchestrate(goOn)}.`;
+  if (failedSetup(run)) return `Once set-up works, comment ${orchestrate(resume)}.`;
   if (run.approval.status === "waiting")
-    return `Comment ${asked.endsWith("fix") ? orchestrate("fix") : anew} to plan again.`;
+    return `Comment ${runKinds[kind].repairs ? orchestrate("fix") : startOver} to plan again.`;
   if (run.halt?.status === "skipped") {
     return run.budgetReached?.limit === "day"
       ? `Comment ${retry} tomorrow, or ask the operator to raise the limit.`
-      : `Comment ${orchestrate(`${goOn} --budget USD`.trim())} to go on with a new budget.`;
+      : `Comment ${orchestrate(`${resume} --budget USD`.trim())} to go on with a new budget.`;
   }
   if (!run.plan) {
-    return `Comment ${anew} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
+    return `Comment ${startOver} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
   }
-  if (asked === "drop") return `Comment ${orchestrate("<instructions>")} to have an agent take the work out.`;
-  if (asked === "apply") return `Look at the infrastructure's state, then plan again with ${anew}.`;
+  if (onFailure === "remove-by-agent")
+    return `Comment ${orchestrate("<instructions>")} to have an agent take the work out.`;
+  if (onFailure === "inspect-infrastructure")
+    return `Look at the infrastructure's state, then plan again with ${startOver}.`;
   if (run.tasks.every(({ end }) => end?.held || end?.status !== "failed") && run.tasks.some(({ end }) => end?.held)) {
     return "Apply the held patch yourself, with `git apply`.";
   }

@@ -3,20 +3,20 @@ import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { present, unique } from "../../util/lists.ts";
 import { formatDuration, paragraphs } from "../../util/text.ts";
+import { codeList, type ReadBlob } from "./phrases.ts";
 import { bullets, code, output, table } from "./safe.ts";
-import { names, type ReadBlob } from "./words.ts";
 
 /** The gates on the commit that landed, or else on the task's last try. */
-export function roundOf(task: Task): Round | null {
+export function taskRound(task: Task): Round | null {
   return task.landing?.round ?? decisiveAttempt(task)?.round ?? null;
 }
 
 export function gateTable(run: RunState, { setup, verdicts }: Round): string {
   const rows = verdicts.map((verdict) => [
     code(verdict.gate),
-    resultOf(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
+    resultLabel(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
     formatDuration(verdict.durationMs),
-    testsOf(verdict),
+    testCounts(verdict),
   ]);
   if (setup) rows.unshift(["set-up", setup.ok ? "passed" : "failed", formatDuration(setup.durationMs), ""]);
   return rows.length === 0 ? "" : table(["Gate", "Result", "Time", "Tests"], rows);
@@ -25,8 +25,10 @@ export function gateTable(run: RunState, { setup, verdicts }: Round): string {
 /** A round in a few words, for a table's cell. */
 export function gateSummary(round: Round | null): string {
   const verdicts = round?.verdicts ?? [];
-  return unique(verdicts.map(resultOf))
-    .map((result) => `${names(verdicts.filter((it) => resultOf(it) === result).map(({ gate }) => gate))} ${result}`)
+  return unique(verdicts.map(resultLabel))
+    .map(
+      (result) => `${codeList(verdicts.filter((it) => resultLabel(it) === result).map(({ gate }) => gate))} ${result}`,
+    )
     .join("; ");
 }
 
@@ -40,7 +42,7 @@ export async function gateOutputs({ setup, verdicts }: Round, read: ReadBlob): P
   const red = verdicts.filter(({ result }) => result !== "passed");
   const green = verdicts.filter(({ result }) => result === "passed");
   const show = async (verdict: Verdict, maxBytes: number): Promise<string> =>
-    paragraphs(`#### ${code(verdict.gate)} ${resultOf(verdict)}`, output(await read(verdict.output), maxBytes));
+    paragraphs(`#### ${code(verdict.gate)} ${resultLabel(verdict)}`, output(await read(verdict.output), maxBytes));
   const shown = await Promise.all([
     ...red.map((verdict) => show(verdict, Math.min(12_000, Math.floor(36_000 / red.length)))),
     ...green.map((verdict) => show(verdict, Math.min(2000, Math.floor(16_000 / green.length)))),
@@ -52,7 +54,7 @@ export async function setupOutput(failed: SetupResult, read: ReadBlob): Promise<
   return paragraphs("#### Set-up failed", output(await read(failed.output), 20_000));
 }
 
-export function blockedHostsOf({ attempts, landing }: Task): BlockedHost[] {
+export function taskBlockedHosts({ attempts, landing }: Task): BlockedHost[] {
   return present([...attempts.flatMap(({ report, round }) => [report, round]), landing?.round]).flatMap(
     ({ blockedHosts }) => blockedHosts,
   );
@@ -61,13 +63,13 @@ export function blockedHostsOf({ attempts, landing }: Task): BlockedHost[] {
 export function blockedHostsNote(blocked: BlockedHost[]): string {
   const lines = unique(blocked.map(({ phase }) => phase)).map((phase) => {
     const hosts = unique(blocked.filter((it) => it.phase === phase).map(({ host }) => host));
-    return `${names(hosts, 20)}: add to \`network.${phase}\``;
+    return `${codeList(hosts, 20)}: add to \`network.${phase}\``;
   });
   const lead = "The sandbox blocked these hosts. To allow them, the operator edits `server.yml`:";
   return lines.length === 0 ? "" : paragraphs(lead, bullets(lines));
 }
 
-function resultOf({ result, flaky }: Verdict): string {
+function resultLabel({ result, flaky }: Verdict): string {
   if (result === "not-run") return "could not run";
   return flaky ? `${result} (flaky)` : result;
 }
@@ -77,7 +79,7 @@ function isRedOnBase({ base, terms }: RunState, { gate, result }: Verdict): bool
   return result !== "passed" && Boolean(before && before.result !== "passed");
 }
 
-function testsOf({ tests }: Verdict): string {
+function testCounts({ tests }: Verdict): string {
   return (["passed", "failed", "skipped"] as const)
     .flatMap((result) => (tests?.[result] ? [`${tests[result]} ${result}`] : []))
     .join(", ");

@@ -4,8 +4,8 @@ import { present } from "../../util/lists.ts";
 import { plural } from "../../util/text.ts";
 import { type Lineage, missingTasks } from "../lineage.ts";
 import { failedSetup } from "./failure.ts";
+import { codeList, orchestrate, outcomeLabels } from "./phrases.ts";
 import { code, prose } from "./safe.ts";
-import { names, orchestrate } from "./words.ts";
 
 /** What is true of the commit that a run leaves at the tip of a pull request. */
 export interface Head {
@@ -13,15 +13,15 @@ export interface Head {
   /** The run that is being published, and the pull request's runs up to it. */
   run: RunState;
   lineage: Lineage;
-  /** The gates on this commit's tree, less the audit files. Null when they never ran. */
+  /** The gates on this commit's tree, without the audit files. Null when they never ran. */
   round: Round | null;
   /** A merge of the moved base that failed, and that nobody has made since. */
   unmergedBase: Task | null;
-  /** Of the newest log that is on the branch. */
+  /** The receipt of the newest audit log on the branch. */
   receipt: { run: string; lastHmac: string; entries: number; keyId: string } | null;
 }
 
-export interface Shortfall {
+interface Blocker {
   /** A few words of plain text. */
   title: string;
   /** Markdown, one line each. */
@@ -29,16 +29,16 @@ export interface Shortfall {
 }
 
 /** Why the pull request is not complete. */
-export function shortfalls({ run, lineage, round, unmergedBase }: Head): Shortfall[] {
+export function completionBlockers({ run, lineage, round, unmergedBase }: Head): Blocker[] {
   const missing = missingTasks(lineage);
   const red = (round?.verdicts ?? []).filter(({ result }) => result !== "passed").map(({ gate }) => gate);
   const isSetupBroken = round ? round.setup?.ok === false : failedSetup(run) !== null;
-  return present<Shortfall>([
+  return present<Blocker>([
     missing.length > 0 && {
       title: `${plural(missing.length, "task")} missing`,
       details: missing.map(({ id, status, task: { end } }) => {
         const next = end?.held ? `Then ${orchestrate(`drop ${id}`)}.` : "";
-        return `**Missing:** ${code(id)} ${status === "failed" ? "failed" : "was skipped"}. ${prose(end?.reason ?? "", 500)} ${next}`.trim();
+        return `**Missing:** ${code(id)} ${outcomeLabels[status].missing}. ${prose(end?.reason ?? "", 500)} ${next}`.trim();
       }),
     },
     isSetupBroken && { title: "set-up fails", details: ["**Set-up fails** on the head, so no gate could run."] },
@@ -46,7 +46,7 @@ export function shortfalls({ run, lineage, round, unmergedBase }: Head): Shortfa
     !isSetupBroken &&
       red.length > 0 && {
         title: `${plural(red.length, "gate")} red`,
-        details: [`**Red on the head:** ${names(red)}.`],
+        details: [`**Red on the head:** ${codeList(red)}.`],
       },
     unmergedBase && {
       title: "the base could not be merged",
@@ -57,11 +57,11 @@ export function shortfalls({ run, lineage, round, unmergedBase }: Head): Shortfa
   ]);
 }
 
-/** All that keeps the head from green: with no gate, even a complete pull request proves nothing. */
-export function objections(head: Head): Shortfall[] {
+/** Why the `divisi` check fails. With no gate, even a complete pull request is unverified. */
+export function checkBlockers(head: Head): Blocker[] {
   const unverified = {
     title: "unverified: no gate",
     details: ["**Unverified:** no gate was found, so nothing tested this work. Name `gates` in `.github/divisi.yml`."],
   };
-  return [...shortfalls(head), ...(head.run.terms.policy.gates.length === 0 ? [unverified] : [])];
+  return [...completionBlockers(head), ...(head.run.terms.policy.gates.length === 0 ? [unverified] : [])];
 }

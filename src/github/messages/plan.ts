@@ -4,8 +4,8 @@ import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { present } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
+import { codeList, orchestrate, type ReadBlob } from "./phrases.ts";
 import { block, bullets, code, folded, prose, table } from "./safe.ts";
-import { names, orchestrate, type ReadBlob } from "./words.ts";
 
 const maxYamlBytes = 35_000;
 const maxRequestBytes = 15_000;
@@ -18,22 +18,22 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
   const request = Request.parse(JSON.parse(await read(run.terms.request)));
   const rows = tasks.map((task) => [
     `${code(task.id)} ${prose(task.title, 160)}`,
-    names(task.files, 20),
-    names(task.needs),
-    notesOn(task),
+    codeList(task.files, 20),
+    codeList(task.needs),
+    taskNotes(task),
   ]);
   return paragraphs(
     `**This plan needs approval.** Comment ${orchestrate("approve")} within 24 hours to start it.`,
     bullets(reasons.map((reason) => prose(reason))),
     table(["Task", "Owns", "Needs", "Notes"], rows),
-    graphOf(tasks),
-    folded("The plan as YAML", yamlOf(tasks)),
-    !run.terms.authorCanWrite && requestOf(request),
+    mermaidGraph(tasks),
+    folded("The plan as YAML", yamlSection(tasks)),
+    !run.terms.authorCanWrite && frozenRequestSection(request),
   );
 }
 
 /** Its author can edit the issue just before the trigger and back again, so the issue does not show what is approved. */
-function requestOf({ title, body }: Request): string {
+function frozenRequestSection({ title, body }: Request): string {
   const text = `${title}\n\n${body}`.trim();
   const shown = clip(text, maxRequestBytes);
   return paragraphs(
@@ -42,18 +42,18 @@ function requestOf({ title, body }: Request): string {
   );
 }
 
-function notesOn({ role, agent, model, race, changesTests }: PlannedTask): string {
+function taskNotes({ role, agent, model, race, changesTests }: PlannedTask): string {
   return present([
     changesTests && "**may remove or skip tests**",
     role && `role ${code(role)}`,
     agent && `agent ${code(agent)}`,
     model && `model ${code(model)}`,
-    race && `race of ${names(race)}`,
+    race && `race of ${codeList(race)}`,
   ]).join(", ");
 }
 
 /** Nodes are numbered, since an id such as `end` is one of Mermaid's own words. */
-function graphOf(tasks: PlannedTask[]): string {
+function mermaidGraph(tasks: PlannedTask[]): string {
   const nodes = tasks.map(({ id }, index) => `  t${index}["${id.replace(/[^\w-]/g, "")}"]`);
   const edges = tasks.flatMap(({ needs }, index) =>
     tasks.flatMap(({ id }, need) => (needs.includes(id) ? [`  t${need} --> t${index}`] : [])),
@@ -61,8 +61,8 @@ function graphOf(tasks: PlannedTask[]): string {
   return block(["flowchart LR", ...nodes, ...edges].join("\n"), "mermaid");
 }
 
-function yamlOf(tasks: PlannedTask[]): string {
-  const written = (withDescriptions: boolean): string =>
+function yamlSection(tasks: PlannedTask[]): string {
+  const toYaml = (withDescriptions: boolean): string =>
     stringify(
       {
         tasks: tasks.map(({ id, title, description, origin: _, needs, ...rest }) => ({
@@ -75,11 +75,11 @@ function yamlOf(tasks: PlannedTask[]): string {
       },
       { lineWidth: 0, aliasDuplicateObjects: false },
     );
-  const whole = written(true);
+  const whole = toYaml(true);
   const fits = Buffer.byteLength(whole) <= maxYamlBytes;
   return paragraphs(
     `To change it, paste this block, edited, into a new ${orchestrate()} comment.`,
     !fits && "The tasks' descriptions are cut, to fit GitHub's limit.",
-    block(fits ? whole : written(false), "divisi-plan"),
+    block(fits ? whole : toYaml(false), "divisi-plan"),
   );
 }

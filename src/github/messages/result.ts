@@ -1,17 +1,20 @@
+import { type TaskOutcome, taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/views.ts";
 import type { Problem } from "../../util/errors.ts";
 import { present } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
-import { attention } from "./attention.ts";
-import { accountOf, taskTable } from "./description.ts";
+import { kindsOnGitHub } from "../run-kinds.ts";
+import { attentionSection } from "./attention.ts";
+import { agentSummary, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
-import { type Head, objections } from "./head.ts";
+import { checkBlockers, type Head } from "./head.ts";
+import { codeList, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
 import { bullets, code, prose } from "./safe.ts";
-import { names, orchestrate, type ReadBlob, retryOrDrop } from "./words.ts";
 
-export interface Result {
+export interface ResultInput {
   run: RunState;
   /** Null when there is no pull request, or the run changed nothing about it. */
   shown: { head: Head; pull: number; isOurs: boolean } | null;
@@ -20,44 +23,43 @@ export interface Result {
 }
 
 /** The comment that tells people that a run has ended, since an edit notifies nobody. */
-export function resultComment({ run, shown, offers }: Result): string {
+export function resultComment({ run, shown, offers }: ResultInput): string {
   const head = shown?.head;
-  // A person's description is theirs, so what it would have said is said here.
+  // Divisi never edits a person's description, so the report goes in this comment.
   const details =
     head && !shown.isOurs && hasCommitsToPublish(run)
-      ? [attention(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
-      : [bullets(failures(run), 10), nextStep(run, head)];
-  return paragraphs(present([headline(run, shown), head && verdictOn(head)]).join(" "), ...details, ...offers);
+      ? [attentionSection(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
+      : [bullets(failureLines(run), 10), nextStep(run, head)];
+  return paragraphs(present([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
 }
 
-function headline(run: RunState, shown: Result["shown"]): string {
-  const ids = (status: string): string[] =>
+function headline(run: RunState, shown: ResultInput["shown"]): string {
+  const ids = (status: TaskOutcome): string[] =>
     requestedTasks(run)
       .filter(({ end }) => end?.status === status)
       .map(({ outline }) => outline.id);
   const done = present([
-    ids("landed").length > 0 && `Landed ${names(ids("landed"))}.`,
-    ids("dropped").length > 0 && `Dropped ${names(ids("dropped"))}.`,
+    ids("landed").length > 0 && `Landed ${codeList(ids("landed"))}.`,
+    ids("dropped").length > 0 && `Dropped ${codeList(ids("dropped"))}.`,
   ]).join(" ");
   if (shown && hasCommitsToPublish(run)) {
     return `**${run.terms.pull === null ? "Opened" : "Updated"} #${shown.pull}.** ${done}`.trim();
   }
   if (done) return `**${done}**`;
-  if (run.terms.command === "regate" && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
+  if (runKinds[run.terms.command].gatesOnly && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
   if (run.outcome?.status !== "no-change") return `**Nothing landed.** ${prose(run.halt?.reason ?? "")}`.trim();
-  return run.terms.command === "apply" ? "**Applied the saved plan.**" : "**No file needed to change.**";
+  return `**${kindsOnGitHub[run.terms.command].noChangeHeadline}**`;
 }
 
-function verdictOn(head: Head): string {
-  const against = objections(head).map(({ title }) => title);
-  return against.length === 0 ? "Every gate passes." : `The \`divisi\` check fails: ${against.join(", ")}.`;
+function verdict(head: Head): string {
+  const blockers = checkBlockers(head).map(({ title }) => title);
+  return blockers.length === 0 ? "Every gate passes." : `The \`divisi\` check fails: ${blockers.join(", ")}.`;
 }
 
-function failures(run: RunState): string[] {
+function failureLines(run: RunState): string[] {
   return run.tasks.flatMap(({ outline, end }) => {
-    if ((end?.status !== "failed" && end?.status !== "skipped") || end.reason === run.halt?.reason) return [];
-    const ended = end.status === "failed" ? "failed" : "was skipped";
-    const what = outline.origin?.kind === "drop" ? "could not be dropped" : ended;
+    if (!end || !taskStatuses[end.status].wentWrong || end.reason === run.halt?.reason) return [];
+    const what = outline.origin?.kind === "drop" ? "could not be dropped" : outcomeLabels[end.status].missing;
     return [`${code(outline.id)} ${what}. ${prose(end.reason ?? "", 500)}`];
   });
 }
@@ -77,16 +79,16 @@ export function refusalComment(run: RunState, { cause, remedy }: Problem): strin
   );
 }
 
-/** The answer to a review thread, from the tasks that dealt with it. */
+/** The reply to a review thread, from the tasks that addressed it. */
 export async function threadReply(path: string, tasks: PullTask[], read: ReadBlob): Promise<string> {
   if (tasks.length === 0) return `No change to ${code(path)} landed, so this is still open.`;
   const answers = tasks.map(async (task) => {
     if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
-    const account = await accountOf(task, read);
+    const summary = await agentSummary(task, read);
     const done = changedFiles(task).includes(path)
       ? `Changed in ${task.landed.commit} by ${code(task.id)}.`
       : `${code(task.id)} landed as ${task.landed.commit}, and left ${code(path)} as it was.`;
-    return paragraphs(done, account);
+    return paragraphs(done, summary);
   });
   return paragraphs(...(await Promise.all(answers)));
 }

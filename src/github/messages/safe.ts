@@ -7,7 +7,7 @@ import { clip, fenced, inlineCode, splitAtCode, tail } from "../../util/text.ts"
 /** A sentence that keeps its `inline code` and is otherwise shown as it was written, on one line. */
 export function prose(text: string, maxBytes: number = 1000): string {
   return splitAtCode(clip(oneLine(text), maxBytes))
-    .map((part) => (part.isCode ? code(part.text, maxBytes) : escaped(part.text)))
+    .map((part) => (part.isCode ? code(part.text, maxBytes) : escapeMarkdown(part.text)))
     .join("")
     .replace(/^[#+=|:-]/, "\\$&")
     .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
@@ -23,7 +23,7 @@ export function quotation(text: string, maxBytes: number): string {
     .join("\n");
 }
 
-function escaped(text: string): string {
+function escapeMarkdown(text: string): string {
   return text
     .replace(/\S(?:.*\S)?/, neutralizeMentions)
     .replace(/\/(?=\/)|www(?=\.)/gi, `$&${invisibleBreak}`)
@@ -35,12 +35,12 @@ function escaped(text: string): string {
 
 /** Inline code. A squash merge may copy it into a commit message, where code does not stop a closing keyword. */
 export function code(text: string, maxBytes: number = 300): string {
-  return inlineCode(withoutClosing(unmarked(clip(oneLine(text), maxBytes))));
+  return inlineCode(withoutClosing(neutralizeMarkers(clip(oneLine(text), maxBytes))));
 }
 
 /** A code block whose content can be copied back out. */
 export function block(text: string, language: string = ""): string {
-  return fenced(unmarked(text), language);
+  return fenced(neutralizeMarkers(text), language);
 }
 
 /** The end of what a process printed, as a code block. */
@@ -64,8 +64,8 @@ export function folded(summary: string, markdown: string): string {
   return `<details><summary>${label}</summary>\n\n${markdown}\n\n</details>`;
 }
 
-export function bullets(items: string[], most: number = 30): string {
-  const shown = items.length > most ? [...items.slice(0, most), `… and ${items.length - most} more`] : items;
+export function bullets(items: string[], max: number = 30): string {
+  const shown = items.length > max ? [...items.slice(0, max), `… and ${items.length - max} more`] : items;
   return shown.map((item) => `- ${item}`).join("\n");
 }
 
@@ -74,7 +74,7 @@ export function marker(name: string): string {
   return `<!-- divisi:${name.replace(/[^\w:./-]/g, "_")} -->`;
 }
 
-function unmarked(text: string): string {
+function neutralizeMarkers(text: string): string {
   return text.replace(/<!--(?=\s*divisi:)/g, `$&${invisibleBreak}`);
 }
 

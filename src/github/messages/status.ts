@@ -1,3 +1,4 @@
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import {
   agentCalls,
@@ -6,20 +7,23 @@ import {
   hasCommitsToPublish,
   isLive,
   requestedTasks,
+  runStatus,
   taskStatus,
   unpricedAgents,
 } from "../../orchestrator/core/views.ts";
-import { present } from "../../util/lists.ts";
+import { openWork, type Work, workId } from "../../orchestrator/core/work.ts";
+import type { RunnerRow } from "../../store/store.ts";
+import { present, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs, plural } from "../../util/text.ts";
-import type { Delivery } from "../delivery.ts";
+import type { Publication } from "../publication.ts";
 import { whyNothingLanded } from "./failure.ts";
-import { flakyGates, gateSummary, roundOf } from "./gates.ts";
+import { flakyGates, gateSummary, taskRound } from "./gates.ts";
+import { agentLabel, codeList, orchestrate, type ReadBlob, statusLabel, taskLabel } from "./phrases.ts";
 import { bullets, code, prose, table } from "./safe.ts";
-import { agentLabel, names, orchestrate, type ReadBlob, statusLabel, taskLabel } from "./words.ts";
 
-export interface Status {
+interface StatusInput {
   run: RunState;
-  delivery: Delivery | null;
+  publication: Publication | null;
   waits: string[];
   /** What was left out of the request. */
   omissions: string[];
@@ -28,16 +32,16 @@ export interface Status {
   read: ReadBlob;
 }
 
-/** The run's one edited comment. It holds no clock, so it changes only when the run does. */
-export async function statusComment({ run, delivery, waits, omissions, url, read }: Status): Promise<string> {
-  const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), noteOn(run, task)]);
+/** The run's one edited comment. It shows no current time, so it changes only when the run does. */
+export async function statusComment({ run, publication, waits, omissions, url, read }: StatusInput): Promise<string> {
+  const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), taskNote(run, task)]);
   const notes = [
-    ...(run.terms.command === "regate" ? [] : gateNotes(run)),
+    ...(runKinds[run.terms.command].gatesOnly ? [] : gateNotes(run)),
     ...budgetNotes(run),
     ...omissions.map((omission) => prose(omission)),
   ];
   return paragraphs(
-    `**Divisi: ${statusLabel(run)}.** ${headline(run, delivery)}`.trim(),
+    `**Divisi: ${statusLabel(run)}.** ${headline(run, publication)}`.trim(),
     waits.length > 0 && bullets(waits),
     rows.length > 0 && table(["Task", "Status", "Agent", "Notes"], rows),
     run.outcome?.status === "failed" && !hasCommitsToPublish(run) && (await whyNothingLanded(run, read)),
@@ -46,27 +50,28 @@ export async function statusComment({ run, delivery, waits, omissions, url, read
   );
 }
 
-function headline(run: RunState, delivery: Delivery | null): string {
+function headline(run: RunState, publication: Publication | null): string {
   const tasks = requestedTasks(run);
   const landed = tasks.filter(({ end }) => end?.status === "landed").length;
   const reason = run.outcome?.reason ?? run.halt?.reason;
   return present([
     landed > 0 && !run.cancel && `${landed} of ${plural(tasks.length, "task")} landed.`,
-    run.terms.command === "regate" && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
+    runKinds[run.terms.command].gatesOnly && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
     reason && prose(reason),
     run.cancel && "Nothing was published.",
-    delivery?.carriedBy && `The branch or its base moved, so run ${code(delivery.carriedBy)} carries the work on.`,
-    delivery?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
-    delivery?.head && delivery.pull && `The work is in #${delivery.pull}.`,
+    publication?.carriedBy &&
+      `The branch or its base moved, so run ${code(publication.carriedBy)} carries the work on.`,
+    publication?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
+    publication?.head && publication.pull && `The work is in #${publication.pull}.`,
   ]).join(" ");
 }
 
-function noteOn(run: RunState, task: Task): string {
+function taskNote(run: RunState, task: Task): string {
   const { end, attempts, landing } = task;
   const used = attemptsUsed(task);
   if (landing) {
-    const flaky = flakyGates(roundOf(task));
-    return present([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${names(flaky)}.`]).join(" ");
+    const flaky = flakyGates(taskRound(task));
+    return present([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${codeList(flaky)}.`]).join(" ");
   }
   if (end) return end.reason === run.outcome?.reason ? "" : prose(end.reason ?? "", 500);
 
@@ -75,7 +80,7 @@ function noteOn(run: RunState, task: Task): string {
     return `Attempt ${used + 1} of ${run.terms.policy.attempts}. Last time: ${prose(failure.reason, 300)}`;
   }
   const awaited = run.tasks.filter((other) => !other.end && task.outline.needs.includes(other.outline.id));
-  if (awaited.length > 0) return `Needs ${names(awaited.map(({ outline }) => outline.id))}.`;
+  if (awaited.length > 0) return `Needs ${codeList(awaited.map(({ outline }) => outline.id))}.`;
   return attempts.some(isLive) && !attempts.some(({ launch }) => launch) ? "Starting." : "";
 }
 
@@ -106,16 +111,57 @@ function budgetNotes(run: RunState): string[] {
   const unpriced = unpricedAgents(run);
   if ((budgetUsd === null && dailyBudgetUsd === null) || unpriced.length === 0) return [];
   return [
-    `The budget cannot be enforced for ${names(unpriced)}, whose cost is unknown. The operator can add \`prices\` to \`server.yml\`.`,
+    `The budget cannot be enforced for ${codeList(unpriced)}, whose cost is unknown. The operator can add \`prices\` to \`server.yml\`.`,
   ];
 }
 
 function footer(run: RunState, url: string | null): string {
   const cost = costUsd(agentCalls(run));
-  const parts = present([
+  const items = present([
     `Run ${url ? `[${code(run.id)}](${url})` : code(run.id)}`,
     cost !== null && `cost ${formatUsd(cost)}`,
     !run.outcome && !run.cancel && `${orchestrate("cancel")} stops it`,
   ]);
-  return `<sub>${parts.join(" · ")}</sub>`;
+  return `<sub>${items.join(" · ")}</sub>`;
+}
+
+/** One sentence for each thing that the run is waiting for. */
+export function describeWaits(run: RunState, runners: Pick<RunnerRow, "agents">[]): string[] {
+  const work = openWork(run);
+  return unique(
+    present([
+      runStatus(run) === "awaiting-approval" &&
+        `Waiting for approval of the plan: ${orchestrate("approve")} starts it, and ${orchestrate("cancel")} discards it.`,
+      ...work.map(timedWait),
+      ...work.map(({ id }) => Object.hasOwn(run.delays, id) && `Delayed: ${prose(run.delays[id] ?? "")}`),
+      ...work.map((each) => missingRunner(each, runners)),
+    ]),
+  );
+}
+
+function timedWait(work: Work): string | null {
+  if (work.kind !== "wait" || work.id === workId.approval) return null;
+  const { task, until, reason } = work.wait;
+  if (work.id === workId.stopping) return prose(reason);
+  return `${task ? code(task) : "The planner"} waits until ${until.slice(0, 16).replace("T", " ")} UTC. ${prose(reason)}`;
+}
+
+const needsRunner: Record<Work["kind"], boolean> = {
+  base: true,
+  "base-check": false,
+  plan: true,
+  attempt: true,
+  merge: false,
+  gates: true,
+  review: false,
+  proof: true,
+  wait: false,
+};
+
+function missingRunner(work: Work, runners: Pick<RunnerRow, "agents">[]): string | null {
+  if (!needsRunner[work.kind]) return null;
+  if (runners.length === 0) return "No runner is online. The run goes on when the operator starts `divisi runner`.";
+  const agent = "call" in work ? work.call.route.agent : null;
+  if (agent === null || runners.some(({ agents }) => agents.includes(agent))) return null;
+  return `No runner has the agent ${code(agent)}. The run goes on when the operator starts one that does.`;
 }

@@ -5,17 +5,17 @@ import type { Tables } from "../../store/store.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessMissing } from "../api/replies.ts";
 
-export interface AuthorParts {
+export interface AuthorServices {
   store: Pick<Tables, "records">;
   settings: Pick<OperatorSettings, "signing">;
 }
 
-/** The operator's signing identity, or else the App's bot. That is kept, so that merging never waits for GitHub. */
-export async function commitAuthor({ store, settings }: AuthorParts, api: RepositoryApi): Promise<Author> {
+/** The operator's signing identity, or else the App's bot. The bot is cached in the store, so that merging never waits for GitHub. */
+export async function commitAuthor({ store, settings }: AuthorServices, api: RepositoryApi): Promise<Author> {
   if (settings.signing) return settings.signing;
   const { login } = await api.identity();
-  const known = Bot.safeParse(await store.records.get("bot", login)).data;
-  if (known) return known;
+  const cached = Bot.safeParse(await store.records.get("bot", login)).data;
+  if (cached) return cached;
   const user = await unlessMissing(api.octokit.rest.users.getByUsername({ username: login }));
   const bot = { name: login, email: `${user ? `${user.data.id}+` : ""}${login}@users.noreply.github.com` };
   await store.records.put("bot", login, bot);

@@ -1,42 +1,98 @@
-import { type CheckContent, type CheckRun, ensureCheckRuns } from "../api/check-runs.ts";
+import { annotationsOf } from "../../gates/reports/annotations.ts";
+import type { Round } from "../../orchestrator/core/model/gate.ts";
+import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { type CheckContent, type CheckRun, ensureCheckRuns, type LineFailure } from "../api/check-runs.ts";
 import type { PullTask } from "../lineage.ts";
 import { headCheck, taskCheck } from "../messages/checks.ts";
 import { failedSetup } from "../messages/failure.ts";
-import { roundOf } from "../messages/gates.ts";
+import { taskRound } from "../messages/gates.ts";
 import type { Head } from "../messages/head.ts";
-import { lineFailures } from "./annotations.ts";
-import { buttons, checkName, externalId } from "./check-ids.ts";
-import type { Context } from "./context.ts";
-import { offerOf } from "./offers.ts";
+import type { GitHubServices } from "../services.ts";
+import { findMirror, type PublishContext } from "./context.ts";
+import { renderOffer } from "./offers.ts";
+
+export const settingsCheck = "divisi settings";
+
+/** The identifiers of the buttons on a task's check. */
+export const buttons = { retry: "retry", drop: "drop" } as const;
 
 /** One check for each task of the pull request, and one for the head as a whole. */
-export async function ensureChecks(context: Context, head: Head): Promise<void> {
+export async function ensureChecks(services: GitHubServices, context: PublishContext, head: Head): Promise<void> {
   const { api, run, read, url } = context;
   if (!head.round && !failedSetup(run)) return;
-  const checkOf = (task: string | null, content: CheckRun["content"]): CheckRun => ({
+  const toCheckRun = (task: string | null, content: CheckRun["content"]): CheckRun => ({
     name: checkName(task),
     externalId: externalId({ run: run.id, task }),
     content,
   });
-  const ofTasks = head.lineage.tasks.map((task) =>
-    checkOf(task.id, async () => ({
-      ...(await taskCheck(task, await offerOf(context, task), read)),
-      failures: task.status === "failed" ? await lineFailures(context, task.run, roundOf(task.task)) : [],
-      buttons: buttonsOf(task),
+  const taskChecks = head.lineage.tasks.map((task) =>
+    toCheckRun(task.id, async () => ({
+      ...(await taskCheck(task, await renderOffer(services, context, task), read)),
+      failures:
+        task.status === "failed" ? await findLineFailures(services, context, task.run, taskRound(task.task)) : [],
+      buttons: taskButtons(task),
       url,
     })),
   );
-  const ofHead = checkOf(null, async () => ({
+  const overallCheck = toCheckRun(null, async () => ({
     ...(await headCheck(head, read)),
-    failures: await lineFailures(context, run, head.round),
+    failures: await findLineFailures(services, context, run, head.round),
     url,
   }));
-  await ensureCheckRuns(api, head.commit, [...ofTasks, ofHead]);
+  await ensureCheckRuns(api, head.commit, [...taskChecks, overallCheck]);
 }
 
-function buttonsOf({ status }: PullTask): CheckContent["buttons"] {
+function taskButtons({ status }: PullTask): CheckContent["buttons"] {
   const retry = { label: "Retry", description: "Run this task again", identifier: buttons.retry };
   const drop = { label: "Drop", description: "Take out this task and its dependants", identifier: buttons.drop };
-  if (status === "dropped") return [];
-  return status === "landed" || status === "no-change" ? [drop] : [retry, drop];
+  const { delivered, succeeded } = taskStatuses[status];
+  if (!delivered) return [retry, drop];
+  return succeeded ? [drop] : [];
+}
+
+/** The failures of one of the run's rounds, each on its line. */
+async function findLineFailures(
+  services: GitHubServices,
+  context: PublishContext,
+  run: RunState,
+  round: Round | null,
+): Promise<LineFailure[]> {
+  const red = round?.verdicts.filter(({ result }) => result === "failed") ?? [];
+  const mirror = red.length > 0 && (await findMirror(services, context, run));
+  if (!round || !mirror) return [];
+  const paths = new Set(await mirror.tree(round.tree).paths());
+  const found = red.map(async ({ gate, output, tests }) =>
+    annotationsOf({
+      output: await context.read(output),
+      tests: tests && (await services.store.blobs.get(tests.list)),
+      hasPath: (path) => paths.has(path),
+    }).map(({ path, line, title, message }) => ({
+      path,
+      line,
+      title: title || gate,
+      message: message || title || gate,
+    })),
+  );
+  return (await Promise.all(found)).flat();
+}
+
+/** What a check run is about: the run that posted it and a task, or null for the head as a whole. */
+interface CheckId {
+  run: string;
+  task: string | null;
+}
+
+function checkName(task: string | null): string {
+  return task === null ? "divisi" : `divisi / ${task}`;
+}
+
+function externalId({ run, task }: CheckId): string {
+  return `divisi:${run}:${task ?? ""}`;
+}
+
+/** Null for a check that is about no run. */
+export function parseExternalId(id: string | null | undefined): CheckId | null {
+  const [, run, task] = /^divisi:([^:]+):([^:]*)$/.exec(id ?? "") ?? [];
+  return run ? { run, task: task || null } : null;
 }

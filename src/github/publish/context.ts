@@ -2,12 +2,12 @@ import type { Mirror } from "../../git/mirror.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { RunRow } from "../../store/store.ts";
 import type { RepositoryApi, RequestOptions } from "../api/client.ts";
-import type { ReadBlob } from "../messages/words.ts";
-import type { GitHubParts } from "../parts.ts";
+import type { ReadBlob } from "../messages/phrases.ts";
+import type { GitHubServices } from "../services.ts";
 import { type Target, targetOf } from "../target.ts";
 
-/** What every step of showing one run on GitHub needs. */
-export interface Context extends GitHubParts {
+/** The run that one `forge` job shows on GitHub. */
+export interface PublishContext {
   row: RunRow;
   run: RunState;
   target: Target;
@@ -17,11 +17,13 @@ export interface Context extends GitHubParts {
   url: string | null;
 }
 
-export async function contextOf(parts: GitHubParts, row: RunRow, options: RequestOptions): Promise<Context> {
-  const { client, store, runs, settings } = parts;
+export async function createPublishContext(
+  { client, store, runs, settings }: GitHubServices,
+  row: RunRow,
+  options: RequestOptions,
+): Promise<PublishContext> {
   const target = targetOf(row);
   return {
-    ...parts,
     row,
     run: await runs.state(row.id),
     target,
@@ -32,7 +34,7 @@ export async function contextOf(parts: GitHubParts, row: RunRow, options: Reques
   };
 }
 
-/** Null when an earlier run's commits have expired: what they would have added must not hold up this run. */
-export function mirrorOf({ runs, row }: Context, run: RunState): Promise<Mirror | null> {
+/** Null when an earlier run's commits have expired. They only add detail, so that must not block this run. */
+export function findMirror({ runs }: GitHubServices, { row }: PublishContext, run: RunState): Promise<Mirror | null> {
   return run.id === row.id ? runs.mirror(run.id) : runs.mirror(run.id).catch(() => null);
 }

@@ -1,35 +1,55 @@
+import * as z from "zod";
 import type { Author, Remote } from "../../git/mirror.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { runStatus } from "../../orchestrator/core/views.ts";
 import type { Forge } from "../../orchestrator/runtime/ports.ts";
+import type { NewJob } from "../../store/queue.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
 import { rethrowForDriver } from "../api/faults.ts";
-import { updateDelivery } from "../delivery.ts";
-import type { GitHubParts } from "../parts.ts";
+import { startPublication } from "../publication.ts";
+import type { GitHubServices } from "../services.ts";
 import { targetOf } from "../target.ts";
 import { commitAuthor } from "./author.ts";
-import { forgeJob } from "./jobs.ts";
 
 /** A run's changes within this many write intervals become one edit. */
-const gatheredIntervals = 3;
+const batchedIntervals = 3;
 
-/** GitHub as the driver sees it. The jobs that it sends are worked by `startPublisher`. */
-export function createGitHubForge(parts: GitHubParts): Forge {
-  const { client, settings } = parts;
+/** GitHub as the orchestrator sees it. `startPublisher` handles the jobs that it sends. */
+export function createGitHubForge(services: GitHubServices): Forge {
+  const { client, settings } = services;
   return {
     source: (run: RunRow): Promise<Remote> => client.repository(targetOf(run)).remote("read").catch(rethrowForDriver),
     author: (run: RunRow): Promise<Author> =>
-      commitAuthor(parts, client.repository(targetOf(run))).catch(rethrowForDriver),
+      commitAuthor(services, client.repository(targetOf(run))).catch(rethrowForDriver),
     async changed(tables: Tables, state: RunState): Promise<void> {
       const run = { id: state.id, repository: state.terms.repository, branch: state.terms.branch };
       if (state.seal) {
-        await updateDelivery(tables, state.id, { status: "pending" });
+        await startPublication(tables, state.id);
         return tables.jobs.send(forgeJob("publish", run));
       }
       if (runStatus(state) === "awaiting-approval") return tables.jobs.send(forgeJob("decision", run));
-      const gatherMs = state.now === state.startedAt ? 0 : gatheredIntervals * settings.github.writeIntervalMs;
-      const later = gatherMs > 0 && { notBefore: new Date(Date.now() + gatherMs) };
+      const delayMs = state.now === state.startedAt ? 0 : batchedIntervals * settings.github.writeIntervalMs;
+      const later = delayMs > 0 && { notBefore: new Date(Date.now() + delayMs) };
       return tables.jobs.send({ ...forgeJob("progress", run), ...later });
     },
+  };
+}
+
+/**
+ * `progress` edits the status comment, and `decision` also asks for approval. `publish` shows a sealed run's result,
+ * and `delivered` reports that publishing has ended.
+ */
+export const ForgeJob = z.object({ kind: z.enum(["progress", "decision", "publish", "delivered"]), run: z.string() });
+export type ForgeJob = z.infer<typeof ForgeJob>;
+
+/** Each job shows the run as it is when the job runs, so one queued job covers any number of changes. */
+export function forgeJob(kind: ForgeJob["kind"], run: { id: string; repository: string; branch: string }): NewJob {
+  return {
+    lane: "forge",
+    payload: { kind, run: run.id } satisfies ForgeJob,
+    repository: run.repository,
+    key: `${kind}:${run.id}`,
+    serial: `${run.repository}:${run.branch}`,
+    urgent: kind !== "progress",
   };
 }

@@ -1,80 +1,156 @@
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { hasCommitsToPublish } from "../../orchestrator/core/views.ts";
-import { setReleased } from "../../store/release.ts";
-import type { Tables } from "../../store/store.ts";
-import type { Problem } from "../../util/errors.ts";
+import { hasCommitsToPublish, landedTasks } from "../../orchestrator/core/views.ts";
 import { present } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
-import { type Delivery, readDelivery, updateDelivery } from "../delivery.ts";
-import { foldLineage, readLineage } from "../lineage.ts";
-import { type Result, refusalComment, resultComment } from "../messages/result.ts";
+import { ensureReply } from "../api/comments.ts";
+import {
+  addressesThread,
+  failedBaseMerge,
+  foldLineage,
+  headAfter,
+  type Lineage,
+  type PublishedRun,
+  readLineage,
+} from "../lineage.ts";
+import { failedSetup } from "../messages/failure.ts";
+import type { Head } from "../messages/head.ts";
+import { type ResultInput, resultComment, threadReply } from "../messages/result.ts";
+import { type Publication, recordPull, recordReverts } from "../publication.ts";
+import { kindsOnGitHub } from "../run-kinds.ts";
+import type { GitHubServices } from "../services.ts";
 import { ensureChecks } from "./checks.ts";
-import type { Context } from "./context.ts";
-import { headOf } from "./head.ts";
-import { forgeJob } from "./jobs.ts";
-import { offerOf } from "./offers.ts";
-import { say, showStatus } from "./progress.ts";
-import { describePull, findPull, openPull } from "./pull-request.ts";
-import { putOnBranch } from "./push.ts";
-import { noteReverts } from "./reverts.ts";
-import { answerThreads } from "./threads.ts";
+import { showStatus, upsertComment } from "./comments.ts";
+import { findMirror, type PublishContext } from "./context.ts";
+import { renderOffer } from "./offers.ts";
+import { findPull, openPull, updateDescription } from "./pull-request.ts";
+import { pushOrCarry } from "./push.ts";
 
 /** Shows a sealed run: its commits, the pull request, the checks, and last the comments that point to them. */
-export async function publish(context: Context, start: Delivery): Promise<void> {
-  const { run, store } = context;
-  const isDue = hasCommitsToPublish(run) && !start.head && !start.carriedBy;
-  const pushed = isDue ? await putOnBranch(context, start) : start;
-  if (run.cancel) return showStatus(context, pushed);
-  const offers = present(await Promise.all(run.tasks.map((task) => offerOf(context, { run, task }))));
+export async function publish(services: GitHubServices, context: PublishContext, start: Publication): Promise<void> {
+  const { store } = services;
+  const { run } = context;
+  const mustPush = hasCommitsToPublish(run) && !start.head && !start.carriedBy;
+  const pushed = mustPush ? await pushOrCarry(services, context, start) : start;
+  if (run.cancel) return showStatus(store, context, pushed);
+  const offers = present(await Promise.all(run.tasks.map((task) => renderOffer(services, context, { run, task }))));
   if (pushed.carriedBy) {
-    await showStatus(context, pushed);
+    await showStatus(store, context, pushed);
     // The child run reports the result, but knows only the tasks that landed.
-    return offers.length > 0 ? say(context, "result", paragraphs(...offers)) : undefined;
+    return offers.length > 0 ? upsertComment(store, context, "result", paragraphs(...offers)) : undefined;
   }
 
-  const shown = await showOnPull(context, pushed);
-  const delivery = await updateDelivery(store, run.id, { pull: shown?.pull ?? null });
-  await answerThreads(context, delivery);
-  await showStatus(context, delivery);
-  await say(context, "result", resultComment({ run, shown, offers }));
+  const shown = await showOnPull(services, context, pushed);
+  const publication = await recordPull(store, run.id, shown?.pull ?? null);
+  await replyToThreads(services, context, publication);
+  await showStatus(store, context, publication);
+  await upsertComment(store, context, "result", resultComment({ run, shown, offers }));
 }
 
-export async function reportRefusal(context: Context, delivery: Delivery, problem: Problem): Promise<void> {
-  await showStatus(context, delivery);
-  await say(context, `refusal-${delivery.round}`, refusalComment(context.run, problem));
-}
-
-/** In the transaction that ends the job. */
-export async function endDelivery(tables: Tables, { row, run }: Context): Promise<void> {
-  const { carriedBy, problem, pull } = (await readDelivery(tables, row.id)) ?? {};
-  const status = carriedBy ? "carried" : problem ? "refused" : "delivered";
-  await updateDelivery(tables, row.id, { status });
-  const isNeeded = !run.cancel && (status !== "delivered" || pull || holdsSavedPlan(run));
-  if (!isNeeded) await setReleased(tables, row.id, true);
-  await tables.jobs.send(forgeJob("delivered", row));
-}
-
-async function showOnPull(context: Context, delivery: Delivery): Promise<Result["shown"]> {
-  const { run, row, store } = context;
-  const { runs } = await readLineage(context, row);
-  const place = runs.findIndex(({ state }) => state.id === run.id);
-  const hasNews = place >= 0 && (run.tasks.length > 0 || run.terms.command === "regate");
-  if (!hasNews) return null;
+async function showOnPull(
+  services: GitHubServices,
+  context: PublishContext,
+  publication: Publication,
+): Promise<ResultInput["shown"]> {
+  const { run, row } = context;
+  const { runs } = await readLineage(services, row);
+  const index = runs.findIndex(({ state }) => state.id === run.id);
+  const changesPull = index >= 0 && (run.tasks.length > 0 || runKinds[run.terms.command].gatesOnly);
+  if (!changesPull) return null;
   const found = await findPull(context);
-  if (!found && !delivery.head) return null;
+  if (!found && !publication.head) return null;
 
-  const head = await headOf(context, foldLineage(await noteReverts(context, runs.slice(0, place + 1))), delivery);
-  const pull = found ?? (await openPull(context, head));
+  const lineage = foldLineage(await detectReverts(services, context, runs.slice(0, index + 1)));
+  const head = await readHead(services, run, lineage, publication);
+  const pull = found ?? (await openPull(services, context, head));
   for (const { state } of runs.filter(({ state }) => state.terms.pull === null)) {
-    await store.runs.update(state.id, { pull: pull.number });
+    await services.store.runs.update(state.id, { pull: pull.number });
   }
-  await ensureChecks(context, head);
-  // A run that is published late, after a refusal, must not take the description back to its own time.
-  if (pull.isOurs && pull.isOpen && place === runs.length - 1) await describePull(context, head);
+  await ensureChecks(services, context, head);
+  // A run that is published late, after a refusal, must not overwrite a later run's description.
+  if (pull.isOurs && pull.isOpen && index === runs.length - 1) await updateDescription(services, context, head);
   return { head, pull: pull.number, isOurs: pull.isOurs };
 }
 
-/** `/orchestrate approve TASK` may still apply it. */
-function holdsSavedPlan({ tasks }: RunState): boolean {
-  return tasks.some(({ attempts }) => attempts.some(({ report }) => report?.outcome?.artifact));
+async function readHead(
+  { runs }: GitHubServices,
+  run: RunState,
+  lineage: Lineage,
+  publication: Publication,
+): Promise<Head> {
+  const commit = headAfter({ state: run, publication });
+  const gated = lineage.runs.findLast(
+    (earlier) => headAfter(earlier) === commit && earlier.state.tipRound?.tree === earlier.state.tip.tree,
+  );
+  const logged = lineage.runs.findLast((earlier) => earlier.publication.head)?.state.id;
+  const failed = failedBaseMerge(lineage);
+  const isUnmerged = failed && !(await (await runs.mirror(run.id)).isAncestor(failed.commit, run.tip.commit));
+  return {
+    commit,
+    run,
+    lineage,
+    round: gated?.state.id !== run.id && failedSetup(run) ? null : (gated?.state.tipRound ?? null),
+    unmergedBase: isUnmerged ? failed.task : null,
+    receipt: logged ? { run: logged, ...(await runs.receipt(logged)) } : null,
+  };
+}
+
+/** Records which of the earlier runs' tasks people have undone. `runs` is oldest first, and ends with this one. */
+async function detectReverts(
+  services: GitHubServices,
+  context: PublishContext,
+  runs: PublishedRun[],
+): Promise<PublishedRun[]> {
+  const { run } = context;
+  const earlier = runs.slice(0, -1);
+  const hasPeoplePushed = earlier.some((each, index) => headAfter(each) !== runs[index + 1]?.state.terms.start.commit);
+  if (!hasPeoplePushed) return runs;
+  const reverted: string[] = [];
+  for (const each of earlier.filter(({ publication }) => publication.head))
+    reverted.push(...(await findUndoneCommits(services, context, each)));
+  return [...earlier, { state: run, publication: await recordReverts(services.store, run.id, reverted) }];
+}
+
+/** A commit is undone when undoing it again would change nothing. */
+async function findUndoneCommits(
+  services: GitHubServices,
+  context: PublishContext,
+  { state }: PublishedRun,
+): Promise<string[]> {
+  const { start } = context.run.terms;
+  const mirror = await services.runs.mirror(context.run.id);
+  if (!(await findMirror(services, context, state))) return [];
+  const undone: string[] = [];
+  for (const { outline, landing } of landedTasks(state)) {
+    if (outline.origin?.kind === "drop" || outline.origin?.kind === "base") continue;
+    const { tree, conflicts } = await mirror.merge({
+      start: landing.commit,
+      tip: start.commit,
+      result: landing.parent,
+    });
+    if (conflicts.length === 0 && tree === start.tree) undone.push(landing.commit);
+  }
+  return undone;
+}
+
+/** Says in each review thread what was done about it. Resolving it is left to the reviewer. */
+async function replyToThreads(
+  services: GitHubServices,
+  context: PublishContext,
+  publication: Publication,
+): Promise<void> {
+  const { api, run, row, target, read } = context;
+  const pull = publication.pull ?? run.terms.pull;
+  if (pull === null || target.threads.length === 0) return;
+  const { tasks } = await readLineage(services, row);
+  const { repliesTo } = kindsOnGitHub[run.terms.command];
+  // What failed in the parent is not carried, but its threads still get a reply.
+  const ours = tasks.filter(({ run: { id } }) => id === run.id || (repliesTo === "parent" && id === run.terms.parent));
+  for (const thread of target.threads) {
+    const addressing = ours.filter((task) => addressesThread(task, thread));
+    // A retry inherits all of its parent's threads, including those whose task it does not run again.
+    if (repliesTo === "repeated" && addressing.length === 0) continue;
+    const body = await threadReply(thread.path, addressing, read);
+    await ensureReply(api, { pull, commentId: thread.commentId }, `reply:${run.id}`, body);
+  }
 }

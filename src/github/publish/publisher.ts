@@ -1,85 +1,91 @@
 import type { Lease } from "../../store/queue.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
 import { messageOf, type Problem } from "../../util/errors.ts";
-import type { Worker } from "../../util/workers.ts";
-import { combineWorkers, runInBackground } from "../../util/workers.ts";
+import { combineWorkers, runInBackground, type Worker } from "../../util/workers.ts";
 import { diagnose, retryDelayMs } from "../api/faults.ts";
 import { statusOf } from "../api/replies.ts";
-import { readDelivery, updateDelivery } from "../delivery.ts";
-import type { GitHubParts } from "../parts.ts";
-import { type Context, contextOf } from "./context.ts";
-import { ForgeJob, forgeJob } from "./jobs.ts";
-import { showProgress } from "./progress.ts";
-import { endDelivery, publish, reportRefusal } from "./publish.ts";
-
-interface PublisherParts extends GitHubParts {
-  /** Called at least once after a run's publishing has ended, well or not. If it throws, it is called again. */
-  onDelivered(run: RunRow): Promise<void>;
-}
+import { refusalComment } from "../messages/result.ts";
+import { finishPublication, readPublication, recordRefusal, retryPublication } from "../publication.ts";
+import type { GitHubServices } from "../services.ts";
+import { showProgress, showStatus, upsertComment } from "./comments.ts";
+import { createPublishContext, type PublishContext } from "./context.ts";
+import { ForgeJob, forgeJob } from "./forge.ts";
+import { publish } from "./publish.ts";
+import { releaseIfUnneeded } from "./retention.ts";
 
 const concurrency = 8;
 const runnersCheckMs = 15_000;
 /** About a day, at the longest delay. */
 const maxRetries = 300;
 
-/** Works the `forge` lane. Every job compares what GitHub has with what it should have, so any can be repeated. */
-export async function startPublisher(parts: PublisherParts): Promise<Worker> {
-  const worker = await parts.store.queue().work({ lane: "forge", concurrency }, (lease) => work(parts, lease));
-  return combineWorkers([worker, watchRunners(parts)]);
+/** Called at least once after a run's publishing has ended, in success or not. If it throws, it is called again. */
+type OnPublished = (run: RunRow) => Promise<void>;
+
+/** Handles the `forge` lane. Every job compares what GitHub has with what it should have, so any can be repeated. */
+export async function startPublisher(services: GitHubServices, onPublished: OnPublished): Promise<Worker> {
+  const worker = await services.store
+    .queue()
+    .work({ lane: "forge", concurrency }, (lease) => work(services, lease, onPublished));
+  return combineWorkers([worker, watchRunners(services)]);
 }
 
 /** Publishes a run again after a refusal, with no new spend. False when it was not refused. Call it in a transaction. */
 export async function republish(tables: Tables, run: RunRow): Promise<boolean> {
-  const delivery = await readDelivery(tables, run.id);
-  if (delivery?.status !== "refused") return false;
-  await updateDelivery(tables, run.id, { status: "pending", problem: null, round: delivery.round + 1 });
+  if (!(await retryPublication(tables, run.id))) return false;
   await tables.jobs.send(forgeJob("publish", run));
   return true;
 }
 
-async function work(parts: PublisherParts, lease: Lease): Promise<void> {
+async function work(services: GitHubServices, lease: Lease, onPublished: OnPublished): Promise<void> {
   const { kind, run } = ForgeJob.parse(lease.payload);
-  const row = await parts.store.runs.get(run);
+  const row = await services.store.runs.get(run);
   if (!row) return;
-  if (kind === "delivered") return parts.onDelivered(row);
+  if (kind === "delivered") return onPublished(row);
 
   const priority = kind === "progress" ? "progress" : "result";
-  const context = await contextOf(parts, row, { priority, signal: lease.signal });
+  const context = await createPublishContext(services, row, { priority, signal: lease.signal });
   try {
-    if (kind === "publish") await deliver(context, lease);
-    else await showProgress(context);
+    if (kind === "publish") await publishOrReportRefusal(services, context, lease);
+    else await showProgress(services.store, context);
   } catch (error) {
     if (lease.signal.aborted) return;
     const diagnosis = diagnose(error);
-    parts.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${messageOf(error)}`);
-    // Progress that is refused for good is left out; the result will meet the same refusal, and report it.
+    services.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${messageOf(error)}`);
+    // A progress update is dropped on a permanent error. Publishing the result will hit the same error, and report it.
     if (diagnosis.kind === "lasting") return;
-    const mayBeTheMirror = kind === "publish" && diagnosis.waitMs === null && statusOf(error) === null;
-    if (mayBeTheMirror) await parts.mirrors.repair(row.repository);
+    const mayBeDamagedMirror = kind === "publish" && diagnosis.waitMs === null && statusOf(error) === null;
+    if (mayBeDamagedMirror) await services.mirrors.repair(row.repository);
     await lease.retry(retryDelayMs(diagnosis, lease.retries));
   }
 }
 
-async function deliver(context: Context, lease: Lease): Promise<void> {
-  const { store, row } = context;
-  const delivery = await readDelivery(store, row.id);
-  if (delivery?.status !== "pending") return;
+async function publishOrReportRefusal(services: GitHubServices, context: PublishContext, lease: Lease): Promise<void> {
+  const { store, log } = services;
+  const { row, run } = context;
+  const publication = await readPublication(store, row.id);
+  if (publication?.status !== "pending") return;
   try {
-    if (delivery.problem) await reportRefusal(context, delivery, delivery.problem);
-    else await publish(context, delivery);
+    if (publication.problem) {
+      await showStatus(store, context, publication);
+      await upsertComment(store, context, `refusal-${publication.round}`, refusalComment(run, publication.problem));
+    } else await publish(services, context, publication);
   } catch (error) {
-    const problem = lease.signal.aborted ? null : lastingProblem(error, lease.retries);
+    const problem = lease.signal.aborted ? null : reasonToGiveUp(error, lease.retries);
     if (!problem) throw error;
-    context.log.error({ run: row.id }, `Publishing was refused. ${problem.cause} ${problem.remedy}`);
-    if (!delivery.problem) {
-      await updateDelivery(store, row.id, { problem });
-      return deliver(context, lease);
+    log.error({ run: row.id }, `Publishing was refused. ${problem.cause} ${problem.remedy}`);
+    // If the report of a refusal is refused too, only the log has it.
+    if (!publication.problem) {
+      await recordRefusal(store, row.id, problem);
+      return publishOrReportRefusal(services, context, lease);
     }
   }
-  await lease.finish((tables) => endDelivery(tables, context));
+  await lease.finish(async (tables) => {
+    await releaseIfUnneeded(tables, run, await finishPublication(tables, row.id));
+    await tables.jobs.send(forgeJob("delivered", row));
+  });
 }
 
-function lastingProblem(error: unknown, retries: number): Problem | null {
+function reasonToGiveUp(error: unknown, retries: number): Problem | null {
   const diagnosis = diagnose(error);
   if (diagnosis.kind === "lasting") return diagnosis.problem;
   if (retries < maxRetries || diagnosis.waitMs !== null) return null;
@@ -87,20 +93,20 @@ function lastingProblem(error: unknown, retries: number): Problem | null {
 }
 
 /** Runners come and go without an event in any run, yet status comments say when none can take a job. */
-function watchRunners({ store, log }: GitHubParts): Worker {
-  let known: string | undefined;
-  async function look(): Promise<void> {
+function watchRunners({ store, log }: GitHubServices): Worker {
+  let previous: string | undefined;
+  async function check(): Promise<void> {
     const offered = (await store.runners.live()).map(({ agents }) => agents);
     const now = JSON.stringify(offered.sort());
-    if (now === known) return;
+    if (now === previous) return;
     for (const row of await store.runs.list({ forge: "github", sealed: false })) {
       await store.jobs.send(forgeJob("progress", row));
     }
-    known = now;
+    previous = now;
   }
   return runInBackground({
-    work: look,
+    work: check,
     everyMs: runnersCheckMs,
-    onError: (error) => log.warn({}, `Could not look at the runners. ${messageOf(error)}`),
+    onError: (error) => log.warn({}, `Could not list the runners. ${messageOf(error)}`),
   });
 }

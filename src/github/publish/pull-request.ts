@@ -1,16 +1,21 @@
 import * as z from "zod";
+import type { Mirror } from "../../git/mirror.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import type { RunRow, Store } from "../../store/store.ts";
 import { sha256 } from "../../util/digest.ts";
 import { messageOf } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
+import type { Log } from "../../util/log.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
+import type { RepositoryApi } from "../api/client.ts";
 import { diagnose, persist } from "../api/faults.ts";
-import { description } from "../messages/description.ts";
-import { type Head, objections } from "../messages/head.ts";
+import { descriptionSections } from "../messages/description.ts";
+import { checkBlockers, type Head } from "../messages/head.ts";
 import { fillIn, layOut, type Sections } from "../messages/sections.ts";
-import type { Context } from "./context.ts";
-import { templateOf } from "./template.ts";
+import type { GitHubServices } from "../services.ts";
+import type { PublishContext } from "./context.ts";
 
-export interface Pull {
+interface Pull {
   number: number;
   nodeId: string;
   body: string;
@@ -31,37 +36,40 @@ interface GitHubPull {
   user: { login: string } | null;
 }
 
-/** What Divisi has done to a description, so as to tell that from what people do. */
-const Described = z.object({ lines: z.array(z.string()).default([]), draft: z.boolean().nullable().default(null) });
-type Described = z.infer<typeof Described>;
+/** The lines and the draft state that Divisi wrote, to tell them from people's edits. */
+const WrittenDescription = z.object({
+  lines: z.array(z.string()).default([]),
+  draft: z.boolean().nullable().default(null),
+});
+type WrittenDescription = z.infer<typeof WrittenDescription>;
 
 /** The pull request of the run's branch, open or not. */
-export async function findPull(context: Context): Promise<Pull | null> {
-  const { octokit, name } = context.api;
-  const { pull, branch } = context.run.terms;
-  if (pull !== null) return pullOf(context, (await octokit.rest.pulls.get({ ...name, pull_number: pull })).data);
+export async function findPull({ api, run }: PublishContext): Promise<Pull | null> {
+  const { octokit, name } = api;
+  const { pull, branch } = run.terms;
+  if (pull !== null) return toPull(api, (await octokit.rest.pulls.get({ ...name, pull_number: pull })).data);
   const { data } = await octokit.rest.pulls.list({ ...name, head: `${name.owner}:${branch}`, state: "all" });
   const found = data.find(({ state }) => state === "open") ?? data[0];
-  return found ? pullOf(context, found) : null;
+  return found ? toPull(api, found) : null;
 }
 
-export async function openPull(context: Context, head: Head): Promise<Pull> {
-  const { api, run, row, store } = context;
+export async function openPull({ store, runs }: GitHubServices, context: PublishContext, head: Head): Promise<Pull> {
+  const { api, run, row } = context;
   const first = await store.runs.get(head.lineage.runs[0]?.state.id ?? row.id);
-  const sections = await description(head, context.read);
-  const draft = objections(head).length > 0;
-  await remember(context, sections, draft);
+  const sections = await descriptionSections(head, context.read);
+  const draft = checkBlockers(head).length > 0;
+  await recordWritten(store, row, sections, draft);
   const pull = {
     ...api.name,
     title: neutralizeMentions((first ?? row).title) || run.terms.branch,
     head: run.terms.branch,
     base: run.terms.base.branch ?? "",
-    body: fillIn(layOut(await templateOf(context)), sections, () => true),
+    body: fillIn(layOut(await readTemplate(await runs.mirror(run.id), run)), sections, () => true),
   };
 
   async function create(asDraft: boolean): Promise<Pull> {
     try {
-      return await pullOf(context, (await api.octokit.rest.pulls.create({ ...pull, draft: asDraft })).data);
+      return await toPull(api, (await api.octokit.rest.pulls.create({ ...pull, draft: asDraft })).data);
     } catch (error) {
       if (asDraft && /Draft pull requests are not supported/i.test(messageOf(error))) return create(false);
       const existing = /A pull request already exists/i.test(messageOf(error)) && (await findPull(context));
@@ -69,15 +77,19 @@ export async function openPull(context: Context, head: Head): Promise<Pull> {
       throw error;
     }
   }
-  // GitHub itself allows a branch only one open pull request, so asking again cannot make two.
+  // GitHub itself allows a branch only one open pull request, so a retry cannot create two.
   return persist(() => create(draft), api.signal);
 }
 
 /** Brings Divisi's sections and the draft state up to date. */
-export async function describePull(context: Context, head: Head): Promise<void> {
-  const { api } = context;
-  const sections = await description(head, context.read);
-  const { lines, draft: wasDraft } = await remember(context, sections);
+export async function updateDescription(
+  { store, log }: GitHubServices,
+  context: PublishContext,
+  head: Head,
+): Promise<void> {
+  const { api, row } = context;
+  const sections = await descriptionSections(head, context.read);
+  const { lines, draft: wasDraft } = await recordWritten(store, row, sections);
   const isOurs = (line: string): boolean => lines.includes(lineId(line)) || line.startsWith("… [cut");
   // It is read at the last moment, since a person may be editing it.
   const pull = await persist(async () => {
@@ -88,12 +100,12 @@ export async function describePull(context: Context, head: Head): Promise<void> 
   }, api.signal);
 
   // A person's own choice of draft or ready stands until Divisi's verdict changes.
-  const draft = objections(head).length > 0;
-  if (pull && draft !== wasDraft && draft !== pull.isDraft) await setDraft(context, pull, draft);
-  await remember(context, sections, draft);
+  const draft = checkBlockers(head).length > 0;
+  if (pull && draft !== wasDraft && draft !== pull.isDraft) await setDraft(log, context, pull, draft);
+  await recordWritten(store, row, sections, draft);
 }
 
-async function setDraft({ api, log, run }: Context, { nodeId }: Pull, draft: boolean): Promise<void> {
+async function setDraft(log: Log, { api, run }: PublishContext, { nodeId }: Pull, draft: boolean): Promise<void> {
   const mutation = draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview";
   try {
     await api.octokit.graphql(
@@ -101,27 +113,31 @@ async function setDraft({ api, log, run }: Context, { nodeId }: Pull, draft: boo
       { id: nodeId },
     );
   } catch (error) {
-    // Some plans have no drafts. The `divisi` check gives the same verdict.
+    // Some GitHub plans have no drafts. The `divisi` check gives the same verdict.
     if (diagnose(error).kind === "passing") throw error;
     log.warn({ run: run.id }, `Could not change the pull request's draft state. ${messageOf(error)}`);
   }
 }
 
-/** Lines are noted before they are written, so that after a crash none of them passes for a person's. */
-async function remember({ store, row }: Context, sections: Sections, draft?: boolean): Promise<Described> {
-  const key = `${row.repository}:${row.branch}`;
-  const known = Described.parse((await store.records.get("description", key)) ?? {});
-  const written = Object.values(sections).flatMap((section) => section.split("\n"));
-  const described = { lines: unique([...known.lines, ...written.map(lineId)]), draft: draft ?? known.draft };
-  await store.records.put("description", key, described);
-  return described;
+/** Lines are recorded before they are written, so that after a crash none is mistaken for a person's. */
+function recordWritten(
+  { records }: Store,
+  row: RunRow,
+  sections: Sections,
+  draft?: boolean,
+): Promise<WrittenDescription> {
+  const lines = Object.values(sections).flatMap((section) => section.split("\n"));
+  return records.update("description", `${row.repository}:${row.branch}`, (stored) => {
+    const before = WrittenDescription.parse(stored ?? {});
+    return { lines: unique([...before.lines, ...lines.map(lineId)]), draft: draft ?? before.draft };
+  });
 }
 
 function lineId(line: string): string {
   return sha256(line.trim()).slice(0, 12);
 }
 
-async function pullOf({ api }: Context, pull: GitHubPull): Promise<Pull> {
+async function toPull(api: RepositoryApi, pull: GitHubPull): Promise<Pull> {
   return {
     number: pull.number,
     nodeId: pull.node_id,
@@ -131,4 +147,20 @@ async function pullOf({ api }: Context, pull: GitHubPull): Promise<Pull> {
     isDraft: pull.draft === true,
     isOurs: pull.user?.login === (await api.identity()).login,
   };
+}
+
+const templatePaths = [".github", "", "docs"].flatMap((folder) =>
+  ["pull_request_template", "PULL_REQUEST_TEMPLATE"].flatMap((name) =>
+    [".md", ".txt", ""].map((extension) => `${folder && `${folder}/`}${name}${extension}`),
+  ),
+);
+
+/** The base's pull request template. Empty when it has none. */
+async function readTemplate(mirror: Mirror, run: RunState): Promise<string> {
+  const base = mirror.tree(run.terms.base.tree);
+  for (const path of templatePaths) {
+    const template = await base.read(path);
+    if (template) return new TextDecoder().decode(template);
+  }
+  return "";
 }

@@ -1,16 +1,27 @@
 import type { Mirror, PushResult, Remote } from "../../git/mirror.ts";
-import { baseMerge } from "../../orchestrator/core/views.ts";
+import { baseMergeTask, type Origin, Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import type { Revision } from "../../orchestrator/core/model/values.ts";
+import { baseMerge, landedTasks, mergedCommit, taskAgent, taskModel } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
 import { UserError } from "../../util/errors.ts";
-import { type Delivery, updateDelivery } from "../delivery.ts";
-import { carry } from "./carry.ts";
-import type { Context } from "./context.ts";
+import { type Publication, recordCarry, recordPush } from "../publication.ts";
+import type { GitHubServices } from "../services.ts";
+import type { PublishContext } from "./context.ts";
 import { findPull } from "./pull-request.ts";
 import { requiresSignatures } from "./rules.ts";
 import { pushSigned } from "./signing.ts";
 
 /** Gets the run's commits onto its branch, or into a child run when the branch is no longer where the run began. */
-export async function putOnBranch(context: Context, delivery: Delivery): Promise<Delivery> {
-  const { run, runs, store, api } = context;
+export async function pushOrCarry(
+  services: GitHubServices,
+  context: PublishContext,
+  publication: Publication,
+): Promise<Publication> {
+  const { runs, store } = services;
+  const { run, api } = context;
   const { branch, start } = run.terms;
   const mirror = await runs.mirror(run.id);
   const sealed = await runs.sealedCommit(run.id);
@@ -19,27 +30,28 @@ export async function putOnBranch(context: Context, delivery: Delivery): Promise
 
   if (tip !== null && tip !== start.commit) {
     await mirror.fetch(async () => remote, [tip]);
-    // An earlier try may have pushed without living to record it, and people may have built on that since.
-    const head = delivery.signedAs[sealed] ?? sealed;
-    if (await mirror.isAncestor(head, tip)) return updateDelivery(store, run.id, { head });
+    // An earlier try may have pushed and crashed before recording it, and people may have built on that since.
+    const head = publication.signedAs[sealed] ?? sealed;
+    if (await mirror.isAncestor(head, tip)) return recordPush(store, run.id, head);
   }
-  await refuseIfGone(context, tip);
-  // This includes a branch that was wound back: a push would succeed, and bring back what a person took out.
-  if (tip !== null && tip !== start.commit) return carry(context, { onto: await mirror.revision(tip) });
+  await checkPullIsOpen(context, tip);
+  // This includes a branch that was rewound: a push would succeed, and bring back what a person took out.
+  if (tip !== null && tip !== start.commit) return carry(services, context, { onto: await mirror.revision(tip) });
 
-  const pushed = await push(context, { mirror, remote, sealed, isNew: tip === null });
-  if (pushed.result === "pushed") return updateDelivery(store, run.id, { head: pushed.head });
+  const pushed = await push(services, context, { mirror, remote, sealed, isNew: tip === null });
+  if (pushed.result === "pushed") return recordPush(store, run.id, pushed.head);
   if (pushed.result === "moved") throw new Error(`The branch ${branch} moved during the push.`);
-  const base = isAboutWorkflows(pushed.message) && (await unmergedBaseTip(context, mirror, remote));
-  if (base) return carry(context, { onto: start, base });
-  throw pushRefusal(branch, pushed.message);
+  const base = isAboutWorkflows(pushed.message) && (await findUnmergedBaseTip(context, mirror, remote));
+  if (base) return carry(services, context, { onto: start, base });
+  throw pushError(branch, pushed.message);
 }
 
 async function push(
-  context: Context,
+  { store, settings }: GitHubServices,
+  context: PublishContext,
   { mirror, remote, sealed, isNew }: { mirror: Mirror; remote: Remote; sealed: string; isNew: boolean },
 ): Promise<Exclude<PushResult, { result: "pushed" }> | { result: "pushed"; head: string }> {
-  const { api, run, settings } = context;
+  const { api, run } = context;
   const { branch, base } = run.terms;
   const maySign = !settings.signing;
   if (!maySign || !(await requiresSignatures(api, [branch, base.branch ?? branch]))) {
@@ -48,11 +60,11 @@ async function push(
     // Classic branch protection is not among the rules that an App can read.
     if (!maySign || pushed.result === "moved" || !/verified signatures/i.test(pushed.message)) return pushed;
   }
-  return pushSigned(context, mirror, sealed, isNew);
+  return pushSigned(store, context, mirror, sealed, isNew);
 }
 
 /** A push would bring back the branch of a pull request that people have finished with. */
-async function refuseIfGone(context: Context, tip: string | null): Promise<void> {
+async function checkPullIsOpen(context: PublishContext, tip: string | null): Promise<void> {
   const pull = await findPull(context);
   if (!pull || (pull.isOpen && tip !== null)) return;
   if (pull.isMerged) {
@@ -71,8 +83,8 @@ function isAboutWorkflows(message: string): boolean {
   return /refusing to allow a GitHub App to create or update workflow/.test(message);
 }
 
-/** GitHub may refuse a branch that changed no workflow, if its base has changed one since. That is cured once. */
-async function unmergedBaseTip({ run }: Context, mirror: Mirror, remote: Remote): Promise<string | null> {
+/** GitHub may refuse a branch that changed no workflow, if its base has changed one since. Merging the base is tried once. */
+async function findUnmergedBaseTip({ run }: PublishContext, mirror: Mirror, remote: Remote): Promise<string | null> {
   const { base, command } = run.terms;
   if (!base.branch || (command === "carry" && baseMerge(run))) return null;
   const tip = await mirror.remoteTip(remote, base.branch);
@@ -81,7 +93,7 @@ async function unmergedBaseTip({ run }: Context, mirror: Mirror, remote: Remote)
   return (await mirror.isAncestor(tip, run.tip.commit)) ? null : tip;
 }
 
-function pushRefusal(branch: string, message: string): UserError {
+function pushError(branch: string, message: string): UserError {
   const cause = `GitHub refused the push to \`${branch}\`: ${message}`;
   if (isAboutWorkflows(message)) {
     return new UserError({
@@ -94,4 +106,69 @@ function pushRefusal(branch: string, message: string): UserError {
     return new UserError({ cause, remedy: "Add the App to that rule's bypass list, or leave this branch out of it." });
   }
   return new UserError({ cause, remedy: "Check that the App is installed here, with `contents=write`." });
+}
+
+/**
+ * Starts a child run that merges the landed work `onto` a newer head and gates it again, then merges `base` if that is
+ * given. No agent is paid unless the work conflicts or fails there.
+ */
+async function carry(
+  { runs, store }: GitHubServices,
+  { run, row }: PublishContext,
+  { onto, base }: { onto: Revision; base?: string },
+): Promise<Publication> {
+  const { rules: _, request, plan: __, ...terms } = run.terms;
+  const planned = run.plan ? (await readJsonBlob(store.blobs, run.plan.digest, Plan)).tasks : [];
+  const id = newRunId(new Date());
+  let publication: Publication | undefined;
+  await runs.start(
+    {
+      ...terms,
+      id,
+      command: "carry",
+      parent: run.id,
+      approvedBy: run.approval.status === "approved" ? run.approval.by : null,
+      start: onto,
+      bundles: run.bundles,
+      request: await readJsonBlob(store.blobs, request, Request),
+      plan: { tasks: carriedTasks(run, planned, base) },
+      target: row.target,
+      exclusive: row.exclusive,
+    },
+    async (tables) => {
+      publication = await recordCarry(tables, run.id, id);
+    },
+  );
+  if (!publication) throw new Error("The work must be carried onto a newer head, and another run is using the branch.");
+  return publication;
+}
+
+/** In the order in which they landed. A drop that made no commit is included, since it succeeds or fails with the others. */
+function carriedTasks(run: RunState, planned: PlannedTask[], base: string | undefined): PlannedTask[] {
+  const tasks: PlannedTask[] = landedTasks(run)
+    .filter(({ outline }) => !(base && outline.origin?.kind === "base"))
+    .map((task) => ({
+      ...planned.find(({ id }) => id === task.outline.id),
+      ...task.outline,
+      origin: carriedOrigin(run, task),
+    }));
+  tasks.push(
+    ...run.tasks.filter(({ end, landing }) => end?.status === "dropped" && !landing).map(({ outline }) => outline),
+  );
+  if (!base) return tasks;
+  return [...tasks, baseMergeTask(base)];
+}
+
+function carriedOrigin(run: RunState, task: ReturnType<typeof landedTasks>[number]): Origin {
+  const { outline, landing } = task;
+  if (outline.origin?.kind === "drop" || outline.origin?.kind === "base") return outline.origin;
+  const merges = mergedCommit(outline);
+  return {
+    kind: "carry",
+    from: landing.parent,
+    to: landing.commit,
+    agent: taskAgent(task),
+    model: taskModel(run, task),
+    ...(merges && { merges }),
+  };
 }

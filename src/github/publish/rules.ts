@@ -6,10 +6,10 @@ import { UserError } from "../../util/errors.ts";
 import { pathMatcher } from "../../util/path-matcher.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessRefused } from "../api/faults.ts";
-import { type AuthorParts, commitAuthor } from "./author.ts";
+import { type AuthorServices, commitAuthor } from "./author.ts";
 
 /** The push that a run will end with. */
-export interface PlannedPush {
+interface PlannedPush {
   run: string;
   branch: string;
   /** Whether the push creates the branch. */
@@ -35,15 +35,15 @@ const Rule = z.object({
 type Rule = z.infer<typeof Rule>;
 
 /** Call it before any spend. Throws a `UserError` only for a rule that is sure to refuse Divisi's push. */
-export async function checkBranchRules(parts: AuthorParts, api: RepositoryApi, push: PlannedPush): Promise<void> {
-  const rules = await rulesOf(api, push.branch);
+export async function checkBranchRules(services: AuthorServices, api: RepositoryApi, push: PlannedPush): Promise<void> {
+  const rules = await fetchRules(api, push.branch);
   if (rules.length === 0) return;
-  const { email } = await commitAuthor(parts, api);
+  const { email } = await commitAuthor(services, api);
   for (const rule of rules) {
-    const objection = objectionOf(rule, push, email);
-    if (!objection || (await mayBypass(api, rule))) continue;
+    const violation = findViolation(rule, push, email);
+    if (!violation || (await mayBypass(api, rule))) continue;
     throw new UserError({
-      cause: `A ruleset would refuse Divisi's push to \`${push.branch}\`: its rule \`${rule.type}\` ${objection}.`,
+      cause: `A ruleset would refuse Divisi's push to \`${push.branch}\`: its rule \`${rule.type}\` ${violation}.`,
       remedy: "Add the App to that ruleset's bypass list, or leave the branch out of it. Divisi's own are `divisi/**`.",
     });
   }
@@ -51,11 +51,11 @@ export async function checkBranchRules(parts: AuthorParts, api: RepositoryApi, p
 
 /** The base's rules count too: a pull request with unsigned commits could not be merged into it. */
 export async function requiresSignatures(api: RepositoryApi, branches: string[]): Promise<boolean> {
-  const rules = await Promise.all(branches.map((branch) => rulesOf(api, branch)));
+  const rules = await Promise.all(branches.map((branch) => fetchRules(api, branch)));
   return rules.flat().some(({ type }) => type === "required_signatures");
 }
 
-function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: string): string | false {
+function findViolation(rule: Rule, { run, branch, isNew }: PlannedPush, email: string): string | false {
   const { parameters } = rule;
   const log = auditLogPath(run);
   switch (rule.type) {
@@ -70,12 +70,14 @@ function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: str
     case "workflows":
       return !(isNew && parameters.do_not_enforce_on_create) && "asks for results before a commit can be pushed";
     case "branch_name_pattern":
-      return isNew && breaks(rule, branch) && "does not allow that name";
+      return isNew && violatesPattern(rule, branch) && "does not allow that name";
     case "commit_author_email_pattern":
     case "committer_email_pattern":
-      return breaks(rule, email) && `does not allow the address \`${email}\``;
+      return violatesPattern(rule, email) && `does not allow the address \`${email}\``;
     case "commit_message_pattern":
-      return breaks(rule, receiptMessage(run).trimEnd()) && "does not allow the message of the audit log's commit";
+      return (
+        violatesPattern(rule, receiptMessage(run).trimEnd()) && "does not allow the message of the audit log's commit"
+      );
     case "file_path_restriction":
       return pathMatcher(parameters.restricted_file_paths ?? [])(log) && "forbids the audit log's path";
     case "file_extension_restriction":
@@ -90,12 +92,12 @@ function objectionOf(rule: Rule, { run, branch, isNew }: PlannedPush, email: str
   }
 }
 
-function breaks({ parameters: { operator, pattern = "", negate = false } }: Rule, text: string): boolean {
+function violatesPattern({ parameters: { operator, pattern = "", negate = false } }: Rule, text: string): boolean {
   if (operator === "starts_with") return text.startsWith(pattern) === negate;
   if (operator === "ends_with") return text.endsWith(pattern) === negate;
   if (operator === "contains") return text.includes(pattern) === negate;
   try {
-    // GitHub's patterns are RE2's, which cannot run away. Ours could, and one that we cannot judge stops nothing.
+    // GitHub uses RE2, which cannot backtrack. V8 can, hence the timeout. A pattern that cannot be evaluated stops nothing.
     return runInNewContext("new RegExp(pattern, 'mu').test(text)", { pattern, text }, { timeout: 200 }) === negate;
   } catch {
     return false;
@@ -108,8 +110,8 @@ async function mayBypass(api: RepositoryApi, { ruleset_id }: Rule): Promise<bool
   return ["always", "exempt"].includes(ruleset?.data.current_user_can_bypass ?? "");
 }
 
-/** Some plans and older servers have no rulesets, and say so with a refusal. */
-async function rulesOf({ octokit, name }: RepositoryApi, branch: string): Promise<Rule[]> {
+/** Some GitHub plans and older servers have no rulesets, and refuse the request. */
+async function fetchRules({ octokit, name }: RepositoryApi, branch: string): Promise<Rule[]> {
   const rules = octokit.paginate(octokit.rest.repos.getBranchRules, { ...name, branch, per_page: 100 });
   return z.array(Rule).parse((await unlessRefused(rules)) ?? []);
 }

@@ -1,32 +1,33 @@
 import { isUtf8 } from "node:buffer";
 import type { FileChange, Mirror } from "../../git/mirror.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
+import type { Store } from "../../store/store.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { persist } from "../api/faults.ts";
 import { statusOf } from "../api/replies.ts";
-import { readDelivery, updateDelivery } from "../delivery.ts";
-import type { Context } from "./context.ts";
+import { readPublication, recordSignedCopies } from "../publication.ts";
+import type { PublishContext } from "./context.ts";
 
 const maxInlineBytes = 100_000;
-const useAKey = "Ask the operator to set `signing` in `server.yml`, so that later runs sign with an SSH key.";
+const suggestSshKey = "Ask the operator to set `signing` in `server.yml`, so that later runs sign with an SSH key.";
 
 /**
- * Has GitHub make each of the run's commits anew, which it signs when no author is named, and moves the branch to the
- * last. Their ids change; their trees must not.
+ * Recreates the run's commits through GitHub's API, which signs them when no author is named, and moves the branch
+ * to the last. Their ids change; their trees must not.
  */
 export async function pushSigned(
-  { api, run, store }: Context,
+  store: Store,
+  { api, run }: PublishContext,
   mirror: Mirror,
   sealed: string,
   isNew: boolean,
 ): Promise<{ result: "pushed"; head: string } | { result: "moved" } | { result: "refused"; message: string }> {
   const { git } = api.octokit.rest;
-  const signedAs = { ...(await readDelivery(store, run.id))?.signedAs };
+  const signedAs = { ...(await readPublication(store, run.id))?.signedAs };
   for (const commit of [...landedTasks(run).map(({ landing }) => landing.commit), sealed]) {
-    // Each copy is recorded before the branch can hold it, so that a restart knows its own commits.
-    signedAs[commit] ??= await signedCopy(api, mirror, commit, signedAs);
-    await updateDelivery(store, run.id, { signedAs });
+    signedAs[commit] ??= await createSignedCopy(api, mirror, commit, signedAs);
+    await recordSignedCopies(store, run.id, signedAs);
   }
   const head = signedAs[sealed] ?? sealed;
   const ref = `heads/${run.terms.branch}`;
@@ -42,7 +43,7 @@ export async function pushSigned(
 }
 
 /** Objects that no branch reaches are harmless, so each of these writes may be repeated. */
-async function signedCopy(
+async function createSignedCopy(
   api: RepositoryApi,
   mirror: Mirror,
   commit: string,
@@ -55,20 +56,25 @@ async function signedCopy(
   const entries: TreeEntry[] = [];
   // Deletions go first, since a file may take a folder's place.
   for (const change of changes.toSorted((a, b) => Number(a.entry !== null) - Number(b.entry !== null))) {
-    entries.push(await entryOf(api, mirror, tree, change));
+    entries.push(await createTreeEntry(api, mirror, tree, change));
   }
   const newTree = { ...api.name, base_tree: before.tree, tree: entries };
-  const made = entries.length === 0 ? tree : (await persist(() => git.createTree(newTree), api.signal)).data.sha;
-  const copy = { ...api.name, message, tree: made, parents: parents.map((parent) => signedAs[parent] ?? parent) };
+  const createdTree = entries.length === 0 ? tree : (await persist(() => git.createTree(newTree), api.signal)).data.sha;
+  const copy = {
+    ...api.name,
+    message,
+    tree: createdTree,
+    parents: parents.map((parent) => signedAs[parent] ?? parent),
+  };
   const { data } = await persist(() => git.createCommit(copy), api.signal);
 
   if (data.tree.sha !== tree) {
     const cause = `The rules ask for signed commits, but GitHub's signed copy has the tree ${data.tree.sha}, and ${tree} was gated.`;
-    throw new UserError({ cause, remedy: `Let the App bypass that rule. ${useAKey}` });
+    throw new UserError({ cause, remedy: `Let the App bypass that rule. ${suggestSshKey}` });
   }
   if (!data.verification.verified) {
     const cause = `The rules ask for signed commits, and GitHub did not sign Divisi's (${data.verification.reason}).`;
-    throw new UserError({ cause, remedy: `Lift that rule for now. ${useAKey}` });
+    throw new UserError({ cause, remedy: `Lift that rule for now. ${suggestSshKey}` });
   }
   return data.sha;
 }
@@ -81,13 +87,18 @@ interface TreeEntry {
   content?: string;
 }
 
-async function entryOf(api: RepositoryApi, mirror: Mirror, tree: string, change: FileChange): Promise<TreeEntry> {
+async function createTreeEntry(
+  api: RepositoryApi,
+  mirror: Mirror,
+  tree: string,
+  change: FileChange,
+): Promise<TreeEntry> {
   const { path, entry } = change;
   if (!entry) return { path, mode: "100644", type: "blob", sha: null };
   const mode = entry.mode as TreeEntry["mode"];
   const content = await mirror.tree(tree).read(path);
   if (!content) return { path, mode, type: "commit", sha: entry.object };
-  // Small text travels in the tree, which saves one paced write for each file.
+  // Small text files are inlined in the tree, which saves one rate-limited write for each file.
   const isText = content.length > 0 && content.length <= maxInlineBytes && isUtf8(content) && !content.includes(0);
   if (isText) return { path, mode, type: "blob", content: content.toString() };
   const blob = { ...api.name, encoding: "base64", content: content.toString("base64") };

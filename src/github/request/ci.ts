@@ -1,14 +1,14 @@
 import { forTerminal, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessRefused } from "../api/faults.ts";
-import { withoutInvisible } from "./characters.ts";
 import type { Draft } from "./draft.ts";
+import { withoutInvisible } from "./visible.ts";
 
 const maxChecks = 10;
 const maxAnnotations = 50;
-const logBytes = 12_000;
+const maxLogBytes = 12_000;
 
-/** Adds what other CI says of its failures on a commit, and gives their names. */
+/** Adds what other CI says of its failures on a commit, and returns their names. */
 export async function addCiFailures(api: RepositoryApi, commit: string, draft: Draft): Promise<string[]> {
   const { octokit, name, identity } = api;
   const { checks, repos } = octokit.rest;
@@ -23,8 +23,8 @@ export async function addCiFailures(api: RepositoryApi, commit: string, draft: D
     const listing = { ...name, check_run_id: id, per_page: maxAnnotations };
     const annotations = output.annotations_count > 0 ? (await checks.listAnnotations(listing)).data : [];
     const isJob = app?.slug === "github-actions" && check_suite;
-    const log = isJob ? await ifAllowed(draft, "CI's logs", "actions", jobLog(api, check_suite.id, id)) : null;
-    const parts = [
+    const log = isJob ? await fetchOptional(draft, "CI's logs", "actions", fetchJobLog(api, check_suite.id, id)) : null;
+    const details = [
       output.title,
       ...[output.summary, output.text].map((text) => tail(text ?? "", 4000)),
       annotations
@@ -32,19 +32,22 @@ export async function addCiFailures(api: RepositoryApi, commit: string, draft: D
         .join("\n"),
       log && `The end of its log:\n${log}`,
     ];
-    draft.add(`failing check ${plain(check)}`, plain(parts.filter(Boolean).join("\n\n")) || "It gives no details.");
+    draft.add(
+      `failing check ${sanitize(check)}`,
+      sanitize(details.filter(Boolean).join("\n\n")) || "It gives no details.",
+    );
   }
 
-  const combined = await ifAllowed(draft, "Commit statuses", "statuses", repos.getCombinedStatusForRef(at));
+  const combined = await fetchOptional(draft, "Commit statuses", "statuses", repos.getCombinedStatusForRef(at));
   const statuses = (combined?.data.statuses ?? []).filter(({ state }) => state === "failure" || state === "error");
   for (const { context, description } of statuses) {
-    draft.add(`failing status ${plain(context)}`, plain(description ?? "") || "It gives no details.");
+    draft.add(`failing status ${sanitize(context)}`, sanitize(description ?? "") || "It gives no details.");
   }
-  return [...failed.map((check) => check.name), ...statuses.map(({ context }) => context)].map(plain);
+  return [...failed.map((check) => check.name), ...statuses.map(({ context }) => context)].map(sanitize);
 }
 
-/** Nothing promises that a job has its check run's id, so it is looked up. */
-async function jobLog({ octokit, name }: RepositoryApi, suite: number, check: number): Promise<string | null> {
+/** GitHub does not guarantee that a job has its check run's id, so it is looked up. */
+async function fetchJobLog({ octokit, name }: RepositoryApi, suite: number, check: number): Promise<string | null> {
   const { actions } = octokit.rest;
   const [run] = (await actions.listWorkflowRunsForRepo({ ...name, check_suite_id: suite })).data.workflow_runs;
   if (!run) return null;
@@ -55,22 +58,22 @@ async function jobLog({ octokit, name }: RepositoryApi, suite: number, check: nu
   // What follows the last error is the runner cleaning up.
   const lastError = log.lastIndexOf("##[error]");
   const end = lastError < 0 ? -1 : log.indexOf("\n", lastError);
-  const ending = tail(end < 0 ? log : log.slice(0, end), logBytes * 3);
-  return tail(ending.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, ""), logBytes);
+  const ending = tail(end < 0 ? log : log.slice(0, end), maxLogBytes * 3);
+  return tail(ending.replace(/^\d{4}-\d\d-\d\dT[\d:.]+Z /gm, ""), maxLogBytes);
 }
 
 /** These permissions are optional, and logs expire. */
-async function ifAllowed<Result>(
+async function fetchOptional<Result>(
   draft: Draft,
   what: string,
   permission: string,
   request: Promise<Result>,
 ): Promise<Result | null> {
-  const reply = await unlessRefused(request.then((result) => ({ result })));
-  if (!reply) draft.omit(`${what} could not be read. They have expired, or the App lacks \`${permission}=read\`.`);
-  return reply?.result ?? null;
+  const response = await unlessRefused(request.then((result) => ({ result })));
+  if (!response) draft.omit(`${what} could not be read. They have expired, or the App lacks \`${permission}=read\`.`);
+  return response?.result ?? null;
 }
 
-function plain(text: string): string {
+function sanitize(text: string): string {
   return withoutInvisible(forTerminal(text));
 }

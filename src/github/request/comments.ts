@@ -1,14 +1,20 @@
+// Adds comments and review threads to a request.
+
+import * as z from "zod";
+import { fenced, tail } from "../../util/text.ts";
+import type { RepositoryApi } from "../api/client.ts";
 import type { Comment } from "../api/comments.ts";
-import type { Trigger } from "../webhooks/events.ts";
-import type { Visit } from "../webhooks/visit.ts";
+import type { RepoContext } from "../repo-context.ts";
+import type { Thread } from "../target.ts";
+import type { Trigger } from "../triggers.ts";
 import type { Draft } from "./draft.ts";
-import { readVisible } from "./visible.ts";
+import { readVisible, withoutInvisible } from "./visible.ts";
 
 const maxComments = 50;
 
 /** Adds the comments on the issue or pull request that came before the trigger. */
-export async function addConversation(visit: Visit, trigger: Trigger, draft: Draft): Promise<void> {
-  const { octokit, name } = visit.api;
+export async function addConversation(repo: RepoContext, trigger: Trigger, draft: Draft): Promise<void> {
+  const { octokit, name } = repo.api;
   const count = "subject" in trigger ? trigger.subject.comments : null;
   if (count === 0) return;
   const query = { ...name, issue_number: trigger.number, per_page: 100, mediaType: { format: "full" } };
@@ -16,32 +22,108 @@ export async function addConversation(visit: Visit, trigger: Trigger, draft: Dra
   // Times are only to the second, so order within one comes from the ids, or else from the payload's count.
   const isInConversation = trigger.kind === "comment" && trigger.where === "conversation";
   const earlier = isInConversation ? all.filter(({ id }) => id < trigger.id) : all.slice(0, count ?? all.length);
-  const heeded = await heededComments(visit, trigger, draft, earlier);
-  if (heeded.length > maxComments) draft.omit(`Only the newest ${maxComments} comments were read.`);
-  for (const comment of heeded.slice(-maxComments))
-    draft.add(`comment by ${comment.user?.login}`, textOf(draft, comment));
+  const trusted = await trustedComments(repo, trigger, draft, earlier);
+  if (trusted.length > maxComments) draft.omit(`Only the newest ${maxComments} comments were read.`);
+  for (const comment of trusted.slice(-maxComments))
+    draft.add(`comment by ${comment.user?.login}`, readComment(draft, comment));
 }
 
-/** Those by people with write access that stand as they did at the trigger. Earlier commands are not repeated. */
-export async function heededComments<Each extends Comment>(
-  { api, canWrite }: Visit,
+/** The comments by people with write access that are unchanged since the trigger. Earlier commands are left out. */
+export async function trustedComments<Each extends Comment>(
+  { api, canWrite }: RepoContext,
   { at }: Pick<Trigger, "at">,
   draft: Draft,
   comments: Each[],
 ): Promise<Each[]> {
   const { login: app } = await api.identity();
-  const heeded: Each[] = [];
+  const trusted: Each[] = [];
   for (const comment of comments) {
     const { user, body = "", created_at, updated_at } = comment;
     if (user?.login === app || Date.parse(created_at) > Date.parse(at)) continue;
     if (!(await canWrite(user?.login ?? ""))) draft.omit("Comments by people without write access were left out.");
     else if (updated_at !== created_at && Date.parse(updated_at) > Date.parse(at)) {
       draft.omit(`A comment by ${user?.login} was left out, since it was edited after the trigger.`);
-    } else if (!readVisible(body).command) heeded.push(comment);
+    } else if (!readVisible(body).command) trusted.push(comment);
   }
-  return heeded;
+  return trusted;
 }
 
-export function textOf(draft: Draft, { user, body = "", body_html }: Comment): string {
+function readComment(draft: Draft, { user, body = "", body_html }: Comment): string {
   return draft.read(body, { name: `a comment by ${user?.login}`, html: async () => body_html }).text;
+}
+
+interface LineComment extends Comment {
+  in_reply_to_id?: number;
+  path: string;
+  diff_hunk: string;
+  line?: number | null;
+  start_line?: number | null;
+  original_line?: number;
+}
+
+/** A review thread: its first comment, which says where it is, and all its comments in order. */
+export interface ReviewThread {
+  first: LineComment;
+  comments: LineComment[];
+}
+
+export async function readThreads({ octokit, name }: RepositoryApi, pull: number): Promise<ReviewThread[]> {
+  const query = { ...name, pull_number: pull, per_page: 100, mediaType: { format: "full" } };
+  const all: LineComment[] = await octokit.paginate(octokit.rest.pulls.listReviewComments, query);
+  return all
+    .filter(({ in_reply_to_id }) => !in_reply_to_id)
+    .map((first) => ({ first, comments: all.filter(({ id, in_reply_to_id }) => (in_reply_to_id ?? id) === first.id) }));
+}
+
+/** Adds the file, the lines and the trusted comments, and returns what the run needs to reply there. */
+export async function addThread(
+  repo: RepoContext,
+  trigger: Trigger,
+  draft: Draft,
+  thread: ReviewThread,
+): Promise<Thread> {
+  const { id, path, diff_hunk, line, start_line, original_line } = thread.first;
+  const comments = await trustedComments(repo, trigger, draft, thread.comments);
+  const lines = start_line && line ? `lines ${start_line} to ${line}` : `line ${line ?? original_line}`;
+  const where = line ? `, ${lines}` : original_line ? `, once ${lines}` : "";
+  const texts = comments.map((comment) => `${comment.user?.login}: ${readComment(draft, comment)}`);
+  draft.add(
+    `review thread on ${withoutInvisible(path)}${where}`,
+    [fenced(tail(diff_hunk, 3000), "diff"), ...texts].join("\n\n"),
+  );
+  return { commentId: id, path, comments: comments.map((comment) => comment.id) };
+}
+
+const threadsQuery = `query($owner: String!, $repo: String!, $pull: Int!, $after: String) {
+  repository(owner: $owner, name: $repo) { pullRequest(number: $pull) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+    }
+  } }
+}`;
+
+const ThreadsPage = z.object({
+  pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+  nodes: z.array(
+    z.object({
+      isResolved: z.boolean(),
+      comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.number() })) }),
+    }),
+  ),
+});
+const ThreadsResponse = z.object({ repository: z.object({ pullRequest: z.object({ reviewThreads: ThreadsPage }) }) });
+
+/** The first comment of each resolved thread. Only GraphQL knows which those are. */
+export async function listResolvedThreads(
+  api: RepositoryApi,
+  pull: number,
+  after: string | null = null,
+): Promise<number[]> {
+  const response = ThreadsResponse.parse(await api.octokit.graphql(threadsQuery, { ...api.name, pull, after }));
+  const { nodes, pageInfo } = response.repository.pullRequest.reviewThreads;
+  return [
+    ...nodes.flatMap(({ isResolved, comments }) => (isResolved ? comments.nodes : [])).map((it) => it.fullDatabaseId),
+    ...(pageInfo.hasNextPage ? await listResolvedThreads(api, pull, pageInfo.endCursor) : []),
+  ];
 }

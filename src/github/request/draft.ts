@@ -1,42 +1,33 @@
 import type { Request } from "../../orchestrator/core/model/request.ts";
 import { sha256 } from "../../util/digest.ts";
 import { clip } from "../../util/text.ts";
-import { withoutInvisible } from "./characters.ts";
-import { fetchImage, maxImages } from "./images.ts";
-import { readVisible, type Visible } from "./visible.ts";
+import { fetchImage, type MarkdownSource, maxImages } from "./images.ts";
+import { readVisible, type Visible, withoutInvisible } from "./visible.ts";
 
 /** A request, and the content of its images. */
-export interface Frozen {
+export interface FrozenRequest {
   request: Request;
   images: Buffer[];
 }
 
-/** Where some Markdown comes from. */
-export interface Source {
-  /** Such as "the issue". */
-  name: string;
-  /** GitHub's own rendering, which alone holds addresses of attachments that an App may read. */
-  html(): Promise<string | undefined>;
-}
-
 const maxContextBytes = 200_000;
 
-/** Gathers a request. People's Markdown enters only through `read`, which keeps what they could see. */
+/** Builds a request. People's Markdown enters only through `read`, which keeps what they could see. */
 export class Draft {
   private readonly context: Request["context"] = [];
   private readonly omissions = new Set<string>();
-  private readonly pictures = new Map<string, Source>();
+  private readonly imageSources = new Map<string, MarkdownSource>();
 
   /** `inherited` is the frozen request that this one follows up. */
   constructor(
     private readonly cloneUrl: string,
-    private readonly inherited?: Frozen,
+    private readonly inherited?: FrozenRequest,
   ) {}
 
-  read(markdown: string, source: Source): Visible {
-    const visible = readVisible(markdown, (address) => {
-      if (!this.pictures.has(address)) this.pictures.set(address, source);
-      return this.imageName(address);
+  read(markdown: string, source: MarkdownSource): Visible {
+    const visible = readVisible(markdown, (url) => {
+      if (!this.imageSources.has(url)) this.imageSources.set(url, source);
+      return this.imageName(url);
     });
     if (visible.hidden.length > 0) this.omit(`Left out of ${source.name}, as hidden: ${visible.hidden.join(", ")}.`);
     return visible;
@@ -57,33 +48,33 @@ export class Draft {
     this.omissions.add(sentence);
   }
 
-  async freeze(text: Pick<Request, "title" | "body" | "instructions">): Promise<Frozen> {
+  async freeze(text: Pick<Request, "title" | "body" | "instructions">): Promise<FrozenRequest> {
     const files = [...(this.inherited?.request.images ?? [])];
     const images = [...(this.inherited?.images ?? [])];
-    for (const [index, [address, source]] of [...this.pictures].entries()) {
+    for (const [index, [url, source]] of [...this.imageSources].entries()) {
       if (index === maxImages) {
-        this.omit(`Only the first ${maxImages} of ${this.pictures.size} images were read.`);
+        this.omit(`Only the first ${maxImages} of ${this.imageSources.size} images were read.`);
         break;
       }
-      const name = this.imageName(address);
-      const image = await fetchImage(address, source, this.cloneUrl);
+      const name = this.imageName(url);
+      const image = await fetchImage(url, source, this.cloneUrl);
       if ("unread" in image) this.omit(`Not read: ${name} of ${source.name}, which ${image.unread}.`);
       else {
         files.push({ name: `${name}.${image.extension}`, digest: sha256(image.content) });
         images.push(image.content);
       }
     }
-    const context = this.fittedContext();
+    const context = this.clipContext();
     return { request: { ...text, context, images: files, omissions: [...this.omissions] }, images };
   }
 
-  private imageName(address: string): string {
+  private imageName(url: string): string {
     const earlier = (this.inherited?.request.images ?? []).map(({ name }) => Number(/\d+/.exec(name)));
-    return `image-${Math.max(0, ...earlier) + [...this.pictures.keys()].indexOf(address) + 1}`;
+    return `image-${Math.max(0, ...earlier) + [...this.imageSources.keys()].indexOf(url) + 1}`;
   }
 
-  /** Past the limit, each part gets an equal share. */
-  private fittedContext(): Request["context"] {
+  /** Past the limit, each entry gets an equal share. */
+  private clipContext(): Request["context"] {
     const bytes = this.context.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0);
     if (bytes <= maxContextBytes) return this.context;
     this.omit("The longest comments and logs were cut, to keep them within 200 KB in all.");

@@ -1,16 +1,17 @@
+import * as z from "zod";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
 import type { BlobTable } from "../../store/store.ts";
-import { UserError } from "../../util/errors.ts";
-import { unlessMissing } from "../api/replies.ts";
-import type { Subject, Trigger, TriggerOf } from "../webhooks/events.ts";
-import type { Visit } from "../webhooks/visit.ts";
-import { Draft, type Frozen } from "./draft.ts";
-import { isWrittenByWriters } from "./editors.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { diagnose } from "../api/faults.ts";
+import { statusOf, unlessMissing } from "../api/replies.ts";
+import type { RepoContext } from "../repo-context.ts";
+import type { CommentTrigger, Subject, Trigger } from "../triggers.ts";
+import { Draft, type FrozenRequest } from "./draft.ts";
 
 /** A request that has its title and body, and may be added to before it is frozen. */
-export interface Opening {
+export interface OpenRequest {
   draft: Draft;
   title: string;
   body: string;
@@ -19,9 +20,9 @@ export interface Opening {
   authorCanWrite: boolean;
 }
 
-/** Begins with an issue or a person's pull request, as given: the payload's snapshot where there is one. */
-export async function openFromSubject(visit: Visit, trigger: Trigger, subject: Subject): Promise<Opening> {
-  const { octokit, name } = visit.api;
+/** Starts from an issue or a person's pull request, as the webhook's payload had it when there is one. */
+export async function openFromSubject(repo: RepoContext, trigger: Trigger, subject: Subject): Promise<OpenRequest> {
+  const { octokit, name } = repo.api;
   const { number, address, isPull } = trigger;
   const draft = new Draft(address.cloneUrl);
   const query = { ...name, issue_number: number, mediaType: { format: "full" } };
@@ -34,21 +35,21 @@ export async function openFromSubject(visit: Visit, trigger: Trigger, subject: S
     title: draft.readTitle(subject.title),
     body: text,
     plans: isPull ? [] : plans,
-    authorCanWrite: await isWrittenByWriters(visit, number, subject.author, draft),
+    authorCanWrite: await isWrittenByWriters(repo, number, subject.author, draft),
   };
 }
 
-/** Begins with what an earlier run froze, so that a later edit of the issue reaches no prompt. */
-export async function openFromRun({ store }: Visit, { address }: Trigger, run: RunState): Promise<Opening> {
-  const frozen = await frozenRequestOf(store.blobs, run);
+/** Starts from what an earlier run froze, so that a later edit of the issue reaches no prompt. */
+export async function openFromRun(blobs: BlobTable, { address }: Trigger, run: RunState): Promise<OpenRequest> {
+  const frozen = await readFrozenRequest(blobs, run);
   const { title, body } = frozen.request;
   const draft = new Draft(address.cloneUrl, frozen);
   return { draft, title, body, plans: [], authorCanWrite: run.terms.authorCanWrite };
 }
 
-export async function frozenRequestOf(blobs: BlobTable, run: RunState): Promise<Frozen> {
+export async function readFrozenRequest(blobs: BlobTable, run: RunState): Promise<FrozenRequest> {
   const request = await readJsonBlob(blobs, run.terms.request, Request);
-  const frozen: Frozen = { request: { ...request, images: [], omissions: [...request.omissions] }, images: [] };
+  const frozen: FrozenRequest = { request: { ...request, images: [], omissions: [...request.omissions] }, images: [] };
   for (const file of request.images) {
     const content = await blobs.get(file.digest);
     if (content) {
@@ -59,10 +60,10 @@ export async function frozenRequestOf(blobs: BlobTable, run: RunState): Promise<
   return frozen;
 }
 
-/** The comment that holds the command. What it says before the command is context. */
+/** Reads the comment that holds the command. The text before the command is added as context. */
 export function readCommandComment(
-  { api }: Visit,
-  trigger: TriggerOf<"comment">,
+  api: RepositoryApi,
+  trigger: CommentTrigger,
   draft: Draft,
   parsedInstructions: string,
 ): { before: string; instructions: string; plans: string[] } {
@@ -82,7 +83,42 @@ export function readCommandComment(
   return { before, instructions, plans };
 }
 
-export function onlyPlan(plans: string[]): string | undefined {
-  if (plans.length <= 1) return plans[0];
-  throw new UserError({ cause: `There are ${plans.length} \`divisi-plan\` blocks.`, remedy: "Give only one." });
+const edits = "userContentEdits(first: 100) { totalCount nodes { editor { __typename login } } }";
+const editorsQuery = `query($owner: String!, $repo: String!, $number: Int!) {
+  repository(owner: $owner, name: $repo) {
+    issueOrPullRequest(number: $number) { ... on Issue { ${edits} } ... on PullRequest { ${edits} } }
+  }
+}`;
+
+const Editor = z.object({ __typename: z.string(), login: z.string() }).nullable();
+const Edits = z.object({ totalCount: z.number(), nodes: z.array(z.object({ editor: Editor })) });
+const EditorsResponse = z.object({
+  repository: z.object({ issueOrPullRequest: z.object({ userContentEdits: Edits }) }),
+});
+
+/** Whether only people with write access wrote the body: its author, and everyone who edited it. */
+async function isWrittenByWriters(repo: RepoContext, number: number, author: string, draft: Draft): Promise<boolean> {
+  if (!(await repo.canWrite(author))) return false;
+  const editors = await listEditors(repo.api, number);
+  if (editors && (await Promise.all(editors.map(repo.canWrite))).every(Boolean)) return true;
+  const reason = editors ? "Someone without write access edited the text" : "The text's edits could not all be read";
+  draft.omit(`${reason}, so it counts as written by someone without write access.`);
+  return false;
+}
+
+/** Null when they are not all known. */
+async function listEditors(api: RepositoryApi, number: number): Promise<string[] | null> {
+  try {
+    const response = EditorsResponse.parse(await api.octokit.graphql(editorsQuery, { ...api.name, number }));
+    const { nodes, totalCount } = response.repository.issueOrPullRequest.userContentEdits;
+    // GraphQL leaves `[bot]` off a bot's login, which could then be mistaken for a person's.
+    return totalCount > nodes.length
+      ? null
+      : nodes.map(({ editor }) => (editor?.__typename === "User" ? editor.login : ""));
+  } catch (error) {
+    // A server with no GraphQL has no history to show.
+    if (statusOf(error) === 404) return [];
+    if (diagnose(error).kind === "lasting") return null;
+    throw error;
+  }
 }

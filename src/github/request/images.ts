@@ -1,16 +1,23 @@
 import { type DefaultTreeAdapterTypes, parseFragment } from "parse5";
-import type { Source } from "./draft.ts";
+
+/** Where some Markdown comes from. */
+export interface MarkdownSource {
+  /** Such as "the issue". */
+  name: string;
+  /** GitHub's own rendering. Only it has URLs of attachments that an App can read. */
+  html(): Promise<string | undefined>;
+}
 
 export const maxImages = 10;
 const maxBytes = 10 * 1024 * 1024;
 const timeoutMs = 20_000;
 
 /** `unread` completes the sentence "… the image, which …". */
-export type Image = { content: Buffer; extension: string } | { unread: string };
+type Image = { content: Buffer; extension: string } | { unread: string };
 
-/** An image that was uploaded to GitHub. No other host is asked, no token is sent and no redirect is followed. */
-export async function fetchImage(address: string, source: Source, cloneUrl: string): Promise<Image> {
-  const url = await readableAddress(address, source, new URL(cloneUrl));
+/** Fetches an image that was uploaded to GitHub. No other host is contacted, no token is sent and no redirect is followed. */
+export async function fetchImage(address: string, source: MarkdownSource, cloneUrl: string): Promise<Image> {
+  const url = await findReadableUrl(address, source, new URL(cloneUrl));
   if (!url) return { unread: "was not uploaded to GitHub" };
   try {
     const response = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(timeoutMs) });
@@ -23,18 +30,18 @@ export async function fetchImage(address: string, source: Source, cloneUrl: stri
     }
     if (!response.ok) return { unread: `could not be fetched (${response.status})` };
     const content = Buffer.concat(chunks);
-    const extension = extensionOf(content);
+    const extension = detectExtension(content);
     return extension ? { content, extension } : { unread: "is not a PNG, JPEG, GIF or WebP file" };
   } catch {
     return { unread: "could not be fetched" };
   }
 }
 
-/** The rendering is of the live text, so it is asked only about an upload that the frozen text names. */
-async function readableAddress(address: string, source: Source, site: URL): Promise<string | undefined> {
+/** The rendering is of the current text, so it is used only to resolve an upload that the frozen text names. */
+async function findReadableUrl(address: string, source: MarkdownSource, site: URL): Promise<string | undefined> {
   const upload = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/.exec(address)?.[0];
   if (!upload) return undefined;
-  const rendered = sourcesIn(parseFragment((await source.html()) ?? "").childNodes);
+  const rendered = findImageUrls(parseFragment((await source.html()) ?? "").childNodes);
   return rendered.find((src) => URL.canParse(src) && isUpload(new URL(src), site) && src.includes(upload));
 }
 
@@ -45,7 +52,7 @@ function isUpload({ origin, pathname }: URL, site: URL): boolean {
   return isStorage || origin === `https://media.${site.host}`;
 }
 
-function sourcesIn(nodes: DefaultTreeAdapterTypes.ChildNode[]): string[] {
+function findImageUrls(nodes: DefaultTreeAdapterTypes.ChildNode[]): string[] {
   const found: string[] = [];
   for (const queue = [...nodes]; queue.length > 0; ) {
     const node = queue.pop();
@@ -56,8 +63,8 @@ function sourcesIn(nodes: DefaultTreeAdapterTypes.ChildNode[]): string[] {
   return found;
 }
 
-/** By the content, since the name and the stated type are the uploader's. */
-function extensionOf(content: Buffer): string | null {
+/** Goes by the content, since the uploader chooses the name and the content type. */
+function detectExtension(content: Buffer): string | null {
   const start = content.toString("latin1", 0, 12);
   if (start.startsWith("\x89PNG\r\n\x1a\n")) return "png";
   if (start.startsWith("\xff\xd8\xff")) return "jpg";

@@ -1,18 +1,18 @@
 import MarkdownIt from "markdown-it";
 import { type DefaultTreeAdapterTypes, defaultTreeAdapter, parseFragment } from "parse5";
 
-export interface Parsed {
+interface ParsedMarkdown {
   nodes: DefaultTreeAdapterTypes.ChildNode[];
-  /** Whether the nodes stop short, where the markup was nested too deeply. */
+  /** Whether the nodes were cut off where the markup was nested too deeply. */
   isCut: boolean;
-  /** The addresses of link definitions, which show only where a link uses them. */
+  /** The URLs of link definitions, which show only where a link uses them. */
   definitions: string[];
   /** Each footnote's Markdown, by its name. GitHub shows only those that the text refers to. */
   footnotes: Map<string, string>;
 }
 
-/** Markdown as the tree of HTML that GitHub would make of it. */
-export function parseMarkdown(source: string): Parsed {
+/** Parses Markdown into the HTML tree that GitHub would render. */
+export function parseMarkdown(source: string): ParsedMarkdown {
   const env: Environment = { footnotes: new Map() };
   const html = markdown.render(source, env);
   // GitHub shows these tags as text. Left open, as in "the <title> is wrong", one would swallow all that follows.
@@ -31,7 +31,7 @@ export function parseMarkdown(source: string): Parsed {
 const maxDepth = 200;
 
 /** The parser's time grows with the square of the depth, and anyone can write a comment. */
-function parseHtml(html: string): Pick<Parsed, "nodes" | "isCut"> {
+function parseHtml(html: string): Pick<ParsedMarkdown, "nodes" | "isCut"> {
   const tooDeep = new Error("The markup is nested too deeply.");
   let root: DefaultTreeAdapterTypes.Element | undefined;
   let depth = 0;

@@ -1,18 +1,20 @@
+// Recovers webhooks that never arrived.
+
 import * as z from "zod";
 import { messageOf } from "../../util/errors.ts";
-import type { Worker } from "../../util/workers.ts";
-import { runInBackground } from "../../util/workers.ts";
+import { runInBackground, type Worker } from "../../util/workers.ts";
 import { diagnose } from "../api/faults.ts";
-import type { GitHubParts } from "../parts.ts";
-import { isHeard } from "./payloads.ts";
+import type { GitHubServices } from "../services.ts";
+import type { Inbox } from "./inbox.ts";
+import { isKnownWebhook } from "./payloads.ts";
 
 const everyMs = 5 * 60_000;
-/** GitHub delivers nothing again that is older. */
-const reachMs = 3 * 24 * 3_600_000;
+/** GitHub does not redeliver anything older. */
+const maxAgeMs = 3 * 24 * 3_600_000;
 const maxFailures = 12;
 
-const Attempt = z.object({
-  // Ids have outgrown a JavaScript number.
+const DeliveryAttempt = z.object({
+  // Ids can be too large for a JavaScript number.
   id: z.union([z.bigint(), z.number(), z.string()]).transform(String),
   guid: z.string(),
   event: z.string(),
@@ -20,30 +22,30 @@ const Attempt = z.object({
   delivered_at: z.string(),
   status_code: z.number(),
 });
-type Attempt = z.infer<typeof Attempt>;
+type DeliveryAttempt = z.infer<typeof DeliveryAttempt>;
 
-/** For each delivery, the failed attempt that was asked for again. It stays listed even when that went well. */
+/** By guid, the failed attempt whose redelivery was requested. GitHub keeps listing it even when that succeeded. */
 const Asked = z.record(z.string(), z.string()).catch({});
 
-/** GitHub never repeats a failed delivery by itself, so it is asked to: at start-up, and then on a timer. */
-export function startCatchingUp(parts: GitHubParts): Worker {
+/** GitHub never retries a failed delivery by itself, so this requests it: at start-up, and then on a timer. */
+export function startCatchingUp(services: GitHubServices): Worker {
   return runInBackground({
-    work: (signal) => catchUp(parts, signal),
+    work: (signal) => catchUp(services, signal),
     everyMs,
-    onError: (error) => parts.log.warn({}, `Could not ask for lost webhooks. ${messageOf(error)}`),
+    onError: (error) => services.log.warn({}, `Could not request lost webhooks. ${messageOf(error)}`),
   });
 }
 
-async function catchUp(parts: GitHubParts, signal: AbortSignal): Promise<void> {
-  const { store, log } = parts;
-  const lost = await lostDeliveries(parts, signal);
+async function catchUp(services: GitHubServices, signal: AbortSignal): Promise<void> {
+  const { store, log } = services;
+  const lost = await findLostDeliveries(services, signal);
   if (lost.length === 0) return;
   const before = Asked.parse(await store.records.get("catch-up", "asked"));
   const asked = Object.fromEntries(lost.flatMap(({ guid }) => (before[guid] ? [[guid, before[guid]]] : [])));
   try {
     for (const { id, guid } of lost.filter((attempt) => before[attempt.guid] !== attempt.id)) {
       if (signal.aborted) return;
-      await redeliver(parts, id);
+      await redeliver(services, id);
       log.info({ guid }, "Asked GitHub for a lost webhook");
       asked[guid] = id;
     }
@@ -52,25 +54,25 @@ async function catchUp(parts: GitHubParts, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** The newest attempt of each delivery that matters and that never arrived, in the order in which they were first sent. */
-async function lostDeliveries({ client, store }: GitHubParts, signal: AbortSignal): Promise<Attempt[]> {
-  const isInReach = ({ delivered_at }: Attempt): boolean => Date.parse(delivered_at) > Date.now() - reachMs;
-  const newestFirst: Attempt[] = [];
+/** The newest attempt of each relevant delivery that never arrived, in the order in which they were first sent. */
+async function findLostDeliveries({ client, store }: GitHubServices, signal: AbortSignal): Promise<DeliveryAttempt[]> {
+  const isRecent = ({ delivered_at }: DeliveryAttempt): boolean => Date.parse(delivered_at) > Date.now() - maxAgeMs;
+  const newestFirst: DeliveryAttempt[] = [];
   const query = { status: "failure", per_page: 100 };
   for await (const { data } of client.app.paginate.iterator("GET /app/hook/deliveries", query)) {
-    const page = z.array(Attempt).parse(data);
-    newestFirst.push(...page.filter(isInReach));
-    if (signal.aborted || !page.every(isInReach)) break;
+    const page = z.array(DeliveryAttempt).parse(data);
+    newestFirst.push(...page.filter(isRecent));
+    if (signal.aborted || !page.every(isRecent)) break;
   }
 
-  const byGuid = new Map<string, Attempt[]>();
+  const byGuid = new Map<string, DeliveryAttempt[]>();
   for (const attempt of newestFirst.toReversed()) {
     const { guid, event, action } = attempt;
-    if (isHeard(action ? `${event}.${action}` : event)) byGuid.set(guid, [attempt, ...(byGuid.get(guid) ?? [])]);
+    if (isKnownWebhook(action ? `${event}.${action}` : event)) byGuid.set(guid, [attempt, ...(byGuid.get(guid) ?? [])]);
   }
-  const lost: Attempt[] = [];
+  const lost: DeliveryAttempt[] = [];
   for (const [guid, attempts] of byGuid) {
-    // An older server ignores the filter, and lists successes too.
+    // An older GitHub server ignores the filter, and lists successes too.
     const hasArrived = attempts.some(({ status_code }) => status_code >= 200 && status_code < 300);
     if (hasArrived || attempts.length >= maxFailures || (await store.deliveries.has(guid))) continue;
     lost.push(...attempts.slice(0, 1));
@@ -78,11 +80,33 @@ async function lostDeliveries({ client, store }: GitHubParts, signal: AbortSigna
   return lost;
 }
 
-async function redeliver({ client, log }: GitHubParts, id: string): Promise<void> {
+async function redeliver({ client, log }: GitHubServices, id: string): Promise<void> {
   try {
     await client.app.request(`POST /app/hook/deliveries/${id}/attempts`);
   } catch (error) {
     if (diagnose(error).kind === "passing") throw error;
-    log.warn({ delivery: id }, `GitHub will not deliver a webhook again. ${messageOf(error)}`);
+    log.warn({ delivery: id }, `GitHub refused to redeliver a webhook. ${messageOf(error)}`);
+  }
+}
+
+/**
+ * A proxy accepts webhooks while nobody listens, so GitHub counts none as failed. Set-up installs the App before the
+ * server has ever run, and the webhook that creates the label is therefore always lost. This replaces it.
+ */
+export function recoverInstallations(services: GitHubServices, inbox: Inbox): Worker {
+  return runInBackground({
+    work: (signal) => acceptInstallations(services, inbox, signal),
+    onError: (error) => services.log.warn({}, `Could not list the App's repositories. ${messageOf(error)}`),
+  });
+}
+
+async function acceptInstallations({ client }: GitHubServices, inbox: Inbox, signal: AbortSignal): Promise<void> {
+  for (const { id, suspended_at } of await client.app.paginate("GET /app/installations", { per_page: 100 })) {
+    if (suspended_at) continue;
+    const { octokit } = client.repository({ installation: id, owner: "", repo: "", cloneUrl: "" }, { signal });
+    for (const repository of await octokit.paginate("GET /installation/repositories", { per_page: 100 })) {
+      const payload = { action: "created", installation: { id }, repositories: [repository] };
+      await inbox.accept({ guid: `installed-${id}-${repository.id}`, name: "installation", payload });
+    }
   }
 }

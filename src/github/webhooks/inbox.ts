@@ -1,24 +1,24 @@
 import { ZodError } from "zod";
 import type { Lease } from "../../store/queue.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Worker } from "../../util/workers.ts";
-import { combineWorkers } from "../../util/workers.ts";
+import { combineWorkers, type Worker } from "../../util/workers.ts";
 import { diagnose, retryDelayMs } from "../api/faults.ts";
-import { obey } from "../orders/obey.ts";
-import { callNextTurn, takeTurns } from "../orders/turns.ts";
-import type { GitHubParts } from "../parts.ts";
+import { dispatch } from "../commands/dispatch.ts";
+import { resumePending, scheduleResume } from "../commands/ordering.ts";
 import { startPublisher } from "../publish/publisher.ts";
-import { conversationOf, InboxEvent, inboxJob, repositoryOf } from "./events.ts";
-import { createLabel, Labels } from "./labels.ts";
-import { eventsOf, type Webhook } from "./payloads.ts";
-import { releaseIfClosed } from "./release.ts";
+import { updateRetention } from "../publish/retention.ts";
+import { createRepoContext, type RepoContext } from "../repo-context.ts";
+import type { GitHubServices } from "../services.ts";
+import { fullName } from "../target.ts";
+import { conversationKey, InboxEvent, inboxJob, isSameLabel } from "../triggers.ts";
+import { createLabel, TriggerLabels } from "./labels.ts";
+import { parseWebhook, type Webhook } from "./payloads.ts";
 import { checkSettings } from "./settings-check.ts";
-import { type Visit, visitOf } from "./visit.ts";
 
 export interface Inbox {
-  /** Stores what a genuine webhook asks for, once however often it comes. It sends no request. */
+  /** Stores what a verified webhook asks for, once however often it is delivered. It makes no request to GitHub. */
   accept(webhook: Webhook): Promise<void>;
-  /** Acts on what is stored, and publishes what comes of it. */
+  /** Starts the workers that handle stored webhooks and publish runs. */
   start(): Promise<Worker>;
 }
 
@@ -26,15 +26,15 @@ const concurrency = 8;
 /** About an hour. */
 const maxRetries = 20;
 
-export function createInbox(parts: GitHubParts, appId: number): Inbox {
-  const { store, settings, log } = parts;
-  const labels = new Labels(settings);
+export function createInbox(services: GitHubServices, appId: number): Inbox {
+  const { store, settings, client, log } = services;
+  const labels = new TriggerLabels(settings);
 
-  function wanted(webhook: Webhook): InboxEvent[] {
+  function relevantEvents(webhook: Webhook): InboxEvent[] {
     try {
-      return eventsOf(webhook, appId)
-        .filter((event) => settings.serves(repositoryOf(event)))
-        .filter((event) => !("label" in event) || labels.mayTrigger(repositoryOf(event), event.label));
+      return parseWebhook(webhook, appId)
+        .filter((event) => settings.serves(fullName(event.address)))
+        .filter((event) => !("label" in event) || labels.mayTrigger(fullName(event.address), event.label));
     } catch (error) {
       if (!(error instanceof ZodError)) throw error;
       log.warn({ guid: webhook.guid, event: webhook.name, issues: error.issues }, "A webhook was not understood");
@@ -43,7 +43,7 @@ export function createInbox(parts: GitHubParts, appId: number): Inbox {
   }
 
   async function accept(webhook: Webhook): Promise<void> {
-    const events = wanted(webhook);
+    const events = relevantEvents(webhook);
     if (events.length === 0) return;
     try {
       await store.transaction(async ({ deliveries, jobs }) => {
@@ -59,18 +59,34 @@ export function createInbox(parts: GitHubParts, appId: number): Inbox {
     const event = InboxEvent.parse(lease.payload);
     const isLastTry = lease.retries >= maxRetries;
     try {
-      await handle(visitOf(parts, labels, event, lease.signal), event, isLastTry);
+      await handle(createRepoContext(client, event.address, lease.signal), event, isLastTry);
     } catch (error) {
       if (lease.signal.aborted) return;
       const diagnosis = diagnose(error);
-      const fields = { conversation: conversationOf(event), event: event.kind, fault: diagnosis.kind };
+      const fields = { conversation: conversationKey(event), event: event.kind, fault: diagnosis.kind };
       if (diagnosis.kind === "passing" && !isLastTry) {
-        log.warn(fields, `A webhook will be tried again. ${messageOf(error)}`);
+        log.warn(fields, `A webhook will be retried. ${messageOf(error)}`);
         await lease.retry(retryDelayMs(diagnosis, lease.retries));
       } else {
         const reason = diagnosis.kind === "lasting" ? Object.values(diagnosis.problem).join(" ") : messageOf(error);
-        log.error(fields, `A webhook could not be acted on. ${reason}`);
+        log.error(fields, `A webhook could not be handled. ${reason}`);
       }
+    }
+  }
+
+  async function handle(repo: RepoContext, event: InboxEvent, isLastTry: boolean): Promise<void> {
+    switch (event.kind) {
+      case "check-settings":
+        return checkSettings(services, repo, event);
+      case "release":
+        return updateRetention(store, repo, event.number);
+      case "create-label":
+        return createLabel(repo.api, await labels.get(repo));
+      case "next-turn":
+        return resumePending(store, conversationKey(event));
+      default:
+        if ("label" in event && !isSameLabel(event.label, await labels.get(repo))) return;
+        return dispatch(services, repo, event, isLastTry);
     }
   }
 
@@ -79,24 +95,9 @@ export function createInbox(parts: GitHubParts, appId: number): Inbox {
     async start(): Promise<Worker> {
       const workers = [
         await store.queue().work({ lane: "inbox", concurrency }, work),
-        await startPublisher({ ...parts, onDelivered: (run) => callNextTurn(store, run) }),
+        await startPublisher(services, (run) => scheduleResume(store, run)),
       ];
       return combineWorkers(workers);
     },
   };
-}
-
-function handle(visit: Visit, event: InboxEvent, isLastTry: boolean): Promise<void> {
-  switch (event.kind) {
-    case "check-settings":
-      return checkSettings(visit, event);
-    case "release":
-      return releaseIfClosed(visit, event.number);
-    case "create-label":
-      return createLabel(visit);
-    case "next-turn":
-      return takeTurns(visit.store, event);
-    default:
-      return obey(visit, event, isLastTry);
-  }
 }

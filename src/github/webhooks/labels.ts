@@ -5,55 +5,51 @@ import { BoundedMap } from "../../util/bounded-map.ts";
 import { UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { statusOf, unlessMissing } from "../api/replies.ts";
-import { fetchSettingsFile } from "./settings-file.ts";
-import type { Visit } from "./visit.ts";
+import type { RepoContext } from "../repo-context.ts";
+import { isSameLabel } from "../triggers.ts";
+import { fetchSettingsFile } from "./settings-check.ts";
 
-const cachedMs = 60_000;
+const cacheMs = 60_000;
 
-/** The label that starts a run, by each repository's default branch. */
-export class Labels {
-  private readonly known = new BoundedMap<{ name: string; until: number }>(5000);
+/** Caches the label that starts a run, which each repository sets on its default branch. */
+export class TriggerLabels {
+  private readonly cache = new BoundedMap<{ name: string; until: number }>(5000);
 
   constructor(private readonly settings: OperatorSettings) {}
 
-  /** False only for a label that is known not to be the one. It asks nobody. */
+  /** False only when the cache holds another label. It makes no request. */
   mayTrigger(repository: string, label: string): boolean {
     return isSameLabel(this.cached(repository) ?? label, label);
   }
 
-  async nameIn({ repository, api }: Pick<Visit, "repository" | "api">): Promise<string> {
+  async get({ fullName: repository, api }: RepoContext): Promise<string> {
     const cached = this.cached(repository);
     if (cached !== null) return cached;
-    const name = triggerLabel(await validSettings(api), this.settings.grants(repository));
-    this.known.set(repository, { name, until: Date.now() + cachedMs });
+    const name = triggerLabel(await fetchSettingsOrDefaults(api), this.settings.grants(repository));
+    this.cache.set(repository, { name, until: Date.now() + cacheMs });
     return name;
   }
 
   private cached(repository: string): string | null {
-    const known = this.known.get(repository);
-    return known && Date.now() < known.until ? known.name : null;
+    const entry = this.cache.get(repository);
+    return entry && Date.now() < entry.until ? entry.name : null;
   }
 }
 
-export function isSameLabel(one: string, other: string): boolean {
-  return one.toLowerCase() === other.toLowerCase();
-}
-
-export async function createLabel(visit: Visit): Promise<void> {
-  const { api, labels } = visit;
+export async function createLabel(api: RepositoryApi, name: string): Promise<void> {
   const { issues } = api.octokit.rest;
-  const label = { ...api.name, name: await labels.nameIn(visit) };
+  const label = { ...api.name, name };
   if (await unlessMissing(issues.getLabel(label))) return;
   try {
     await issues.createLabel({ ...label, color: "5319e7", description: "Divisi turns this issue into a pull request" });
   } catch (error) {
-    // Someone made it meanwhile.
+    // 422 means that someone created it in the meantime.
     if (statusOf(error) !== 422) throw error;
   }
 }
 
 /** With invalid settings the usual label still starts a run, whose answer then says what is wrong with them. */
-async function validSettings(api: RepositoryApi): Promise<RepositorySettings> {
+async function fetchSettingsOrDefaults(api: RepositoryApi): Promise<RepositorySettings> {
   try {
     const found = await fetchSettingsFile(api);
     return found ? parseRepositorySettings(found.file, found.content) : {};

@@ -1,9 +1,9 @@
-// GitHub's payloads become events here. Most webhooks become none.
+// Turns GitHub's webhook payloads into inbox events. Most webhooks give none.
+
 import * as z from "zod";
-import type { InboxEvent } from "./events.ts";
-import { checkReaders } from "./readers/checks.ts";
-import { conversationReaders } from "./readers/conversations.ts";
-import { installationReaders } from "./readers/installations.ts";
+import { buttons, parseExternalId, settingsCheck } from "../publish/checks.ts";
+import type { Address } from "../target.ts";
+import { type InboxEvent, type Trigger, toSubject } from "../triggers.ts";
 
 export interface Webhook {
   guid: string;
@@ -11,19 +11,281 @@ export interface Webhook {
   payload: unknown;
 }
 
-const readers = { ...conversationReaders, ...checkReaders, ...installationReaders };
+// The schemas hold only the fields that Divisi reads.
+
+const Envelope = z.object({
+  installation: z.object({ id: z.number() }).default({ id: 0 }),
+  repository: z.object({ full_name: z.string(), clone_url: z.string(), default_branch: z.string() }),
+  sender: z.object({ login: z.string(), type: z.string() }),
+});
+type Envelope = z.infer<typeof Envelope>;
+
+const Issue = z.object({
+  number: z.number(),
+  title: z.string(),
+  body: z.string().nullish(),
+  user: z.object({ login: z.string() }).nullable(),
+  state: z.string(),
+  comments: z.number().optional(),
+  updated_at: z.string(),
+  pull_request: z.object({}).nullish(),
+});
+type Issue = z.infer<typeof Issue>;
+
+const Comment = z.object({
+  id: z.number(),
+  node_id: z.string().optional(),
+  body: z.string(),
+  updated_at: z.string(),
+  in_reply_to_id: z.number().nullish(),
+});
+type Comment = z.infer<typeof Comment>;
+
+const Review = z.object({
+  id: z.number(),
+  node_id: z.string().optional(),
+  body: z.string().nullable(),
+  state: z.string(),
+  submitted_at: z.string(),
+});
+const Pull = Issue.extend({ head: z.object({ ref: z.string(), sha: z.string() }) });
+const Suite = z.object({
+  app: z.object({ id: z.number() }).nullish(),
+  head_branch: z.string().nullish(),
+  head_sha: z.string(),
+  conclusion: z.string().nullish(),
+  pull_requests: z.array(z.object({ number: z.number() })).default([]),
+});
+const CheckRun = Suite.extend({ name: z.string(), external_id: z.string().nullish() });
+
+const IssuePayload = Envelope.extend({ issue: Issue, label: z.object({ name: z.string() }).optional() });
+const CommentPayload = IssuePayload.extend({ comment: Comment });
+const PullPayload = Envelope.extend({ pull_request: Pull });
+const ReviewCommentPayload = PullPayload.extend({ comment: Comment });
+const ReviewPayload = PullPayload.extend({ review: Review });
+const CheckSuitePayload = Envelope.extend({ check_suite: Suite });
+const CheckRunPayload = Envelope.extend({
+  check_run: CheckRun,
+  requested_action: z.object({ identifier: z.string() }).optional(),
+});
+const StatusPayload = Envelope.extend({
+  sha: z.string(),
+  state: z.string(),
+  branches: z.array(z.object({ name: z.string() })),
+});
+const Repositories = z.array(z.object({ full_name: z.string() })).default([]);
+const InstallationPayload = z.object({
+  installation: z.object({ id: z.number() }),
+  repositories: Repositories,
+  repositories_added: Repositories,
+});
+
+interface ReaderInput {
+  guid: string;
+  payload: unknown;
+  appId: number;
+}
+
+/** `false` stands for an event that does not apply. */
+type Events = (InboxEvent | false)[];
+
+/** Reads one kind of webhook. It throws a `ZodError` for a payload that it does not understand. */
+type Reader = (webhook: ReaderInput) => Events;
+
+const readers = {
+  // What people do to issues and pull requests.
+  "issues.labeled": labelReader("labelled"),
+  "issues.unlabeled": labelReader("unlabelled"),
+  "issues.closed"({ guid, payload }) {
+    const { issue, ...envelope } = IssuePayload.parse(payload);
+    return [isPerson(envelope) && { ...triggerFields(envelope, guid, issue), kind: "closed", isPull: false }];
+  },
+  "issue_comment.created"({ payload }) {
+    const { issue, comment, ...envelope } = CommentPayload.parse(payload);
+    return [commentTrigger(envelope, issue, "conversation", comment)];
+  },
+  "pull_request_review_comment.created"({ payload }) {
+    const { pull_request, comment, ...envelope } = ReviewCommentPayload.parse(payload);
+    return [commentTrigger(envelope, pull_request, "thread", comment)];
+  },
+  "pull_request_review.submitted"({ payload }) {
+    const { pull_request: pull, review, ...envelope } = ReviewPayload.parse(payload);
+    const comment = { ...review, body: review.body ?? "", updated_at: review.submitted_at };
+    const asksForChanges =
+      isPerson(envelope) && /^changes_requested$/i.test(review.state) && isRunBranch(pull.head.ref);
+    const fields = triggerFields(envelope, `changes-${review.id}`, { ...comment, number: pull.number });
+    return [
+      commentTrigger(envelope, pull, "review", comment),
+      asksForChanges && { ...fields, kind: "changes-requested", isPull: true },
+    ];
+  },
+  "pull_request.opened": readPullChange,
+  "pull_request.synchronize": readPullChange,
+  "pull_request.reopened"(webhook) {
+    const { pull_request, ...envelope } = PullPayload.parse(webhook.payload);
+    return [{ ...conversationFields(envelope, pull_request.number), kind: "release" }, ...readPullChange(webhook)];
+  },
+  "pull_request.closed"({ guid, payload }) {
+    const { pull_request, ...envelope } = PullPayload.parse(payload);
+    return [
+      isPerson(envelope) && { ...triggerFields(envelope, guid, pull_request), kind: "closed", isPull: true },
+      { ...conversationFields(envelope, pull_request.number), kind: "release" },
+    ];
+  },
+
+  // Buttons on Divisi's checks, and other CI's failures.
+  "check_run.requested_action": readCheckButton,
+  "check_run.rerequested": readCheckButton,
+  "check_suite.rerequested"({ guid, payload, appId }) {
+    const { check_suite: suite, ...envelope } = CheckSuitePayload.parse(payload);
+    if (!isPerson(envelope) || suite.app?.id !== appId) return [];
+    const pressed = triggerFields(envelope, guid, receivedNow(suite.pull_requests[0]?.number));
+    return [
+      { ...pressed, kind: "button", isPull: true, press: "rerun", check: null, branch: suite.head_branch ?? null },
+      pressed.number > 0 && { ...conversationFields(envelope, pressed.number), kind: "check-settings", key: guid },
+    ];
+  },
+  "check_suite.completed"({ payload, appId }) {
+    const { check_suite: suite, ...envelope } = CheckSuitePayload.parse(payload);
+    const hasFailed = suite.app?.id !== appId && ["failure", "timed_out"].includes(suite.conclusion ?? "");
+    return [hasFailed && ciFailureTrigger(envelope, suite.head_sha, suite.head_branch ?? "")];
+  },
+  status({ payload }) {
+    const { sha, state, branches, ...envelope } = StatusPayload.parse(payload);
+    return ["failure", "error"].includes(state)
+      ? branches.map(({ name }) => ciFailureTrigger(envelope, sha, name))
+      : [];
+  },
+
+  "installation.created": readInstallation,
+  "installation_repositories.added": readInstallation,
+} satisfies Record<string, Reader>;
+
 const Action = z.object({ action: z.string().optional() });
 
-export const webhookNames = Object.keys(readers).filter(isHeard);
+export const webhookNames = Object.keys(readers).filter(isKnownWebhook);
 
-export function eventsOf(webhook: Webhook, appId: number): InboxEvent[] {
+export function parseWebhook(webhook: Webhook, appId: number): InboxEvent[] {
   const { action } = Action.parse(webhook.payload);
   const name = action ? `${webhook.name}.${action}` : webhook.name;
-  if (!isHeard(name)) return [];
+  if (!isKnownWebhook(name)) return [];
   return readers[name]({ ...webhook, appId }).filter((event) => event !== false);
 }
 
-/** `name` is such as `issues.labeled`. */
-export function isHeard(name: string): name is keyof typeof readers {
+/** Whether Divisi reads webhooks with this name, such as `issues.labeled`. */
+export function isKnownWebhook(name: string): name is keyof typeof readers {
   return Object.hasOwn(readers, name);
+}
+
+function labelReader(kind: "labelled" | "unlabelled"): Reader {
+  return ({ guid, payload }: ReaderInput): Events => {
+    const { issue, label, ...envelope } = IssuePayload.parse(payload);
+    if (!label || !isPerson(envelope)) return [];
+    const change = { ...triggerFields(envelope, guid, issue), isPull: false, label: label.name } as const;
+    return [kind === "labelled" ? { ...change, kind, subject: toSubject(issue) } : { ...change, kind }];
+  };
+}
+
+function commentTrigger(
+  envelope: Envelope,
+  issue: Issue,
+  where: "conversation" | "thread" | "review",
+  { id, node_id, body, updated_at, in_reply_to_id }: Comment,
+): Trigger | false {
+  // A cheap filter. The Markdown parser decides later whether the line is in a quote or in code.
+  if (!isPerson(envelope) || !/^[ \t]*\/orchestrate/im.test(body)) return false;
+  return {
+    ...triggerFields(envelope, `${where}-${id}`, { number: issue.number, updated_at }),
+    kind: "comment",
+    isPull: where !== "conversation" || Boolean(issue.pull_request),
+    subject: toSubject(issue),
+    where,
+    id,
+    body,
+    thread: where === "thread" ? (in_reply_to_id ?? id) : null,
+    node: node_id,
+  };
+}
+
+function readPullChange({ payload }: ReaderInput): Events {
+  const { pull_request, ...envelope } = PullPayload.parse(payload);
+  return [{ ...conversationFields(envelope, pull_request.number), kind: "check-settings", key: "" }];
+}
+
+function readCheckButton({ guid, payload, appId }: ReaderInput): Events {
+  const { check_run: run, requested_action: button, ...envelope } = CheckRunPayload.parse(payload);
+  if (!isPerson(envelope) || run.app?.id !== appId) return [];
+  const pressed = triggerFields(envelope, guid, receivedNow(run.pull_requests[0]?.number));
+  if (run.name === settingsCheck) {
+    const number = Number.parseInt(run.external_id ?? "", 10);
+    return [number > 0 && { ...conversationFields(envelope, number), kind: "check-settings", key: guid }];
+  }
+  const check = parseExternalId(run.external_id);
+  const press = button ? Object.values(buttons).find((known) => known === button.identifier) : "rerun";
+  return check && press ? [{ ...pressed, number: 0, kind: "button", isPull: true, press, check, branch: null }] : [];
+}
+
+/** However many checks fail on a commit, they make one trigger. */
+function ciFailureTrigger(envelope: Envelope, commit: string, branch: string): Trigger | false {
+  return (
+    isRunBranch(branch) && {
+      ...triggerFields(envelope, `ci-${commit}`, receivedNow()),
+      kind: "ci-failed",
+      isPull: true,
+      commit,
+      branch,
+    }
+  );
+}
+
+function readInstallation({ payload }: ReaderInput): Events {
+  const { installation, repositories, repositories_added } = InstallationPayload.parse(payload);
+  return [...repositories, ...repositories_added].map(({ full_name }) => ({
+    kind: "create-label",
+    address: toAddress(installation.id, full_name, ""),
+    number: 0,
+  }));
+}
+
+/** The fields that every trigger has. */
+function triggerFields(
+  envelope: Envelope,
+  key: string,
+  { number, updated_at }: { number: number; updated_at: string },
+): Pick<Trigger, "address" | "number" | "key" | "at" | "sender" | "defaultBranch"> {
+  const { sender, repository } = envelope;
+  const at = new Date(updated_at).toISOString();
+  return {
+    ...conversationFields(envelope, number),
+    key,
+    at,
+    sender: sender.login,
+    defaultBranch: repository.default_branch,
+  };
+}
+
+/** For a payload with no timestamp. It is rounded down to the second, like GitHub's. */
+function receivedNow(number: number = 0): { number: number; updated_at: string } {
+  return { number, updated_at: new Date().toISOString().replace(/\.\d+/, "") };
+}
+
+function conversationFields(
+  { installation, repository }: Envelope,
+  number: number,
+): { address: Address; number: number } {
+  return { address: toAddress(installation.id, repository.full_name, repository.clone_url), number };
+}
+
+function toAddress(installation: number, fullName: string, cloneUrl: string): Address {
+  const [owner = "", repo = ""] = fullName.split("/");
+  return { installation, owner, repo, cloneUrl };
+}
+
+/** False for every bot, including the App itself. */
+function isPerson({ sender }: Envelope): boolean {
+  return sender.type === "User";
+}
+
+function isRunBranch(branch: string): boolean {
+  return branch.startsWith("divisi/issue-");
 }

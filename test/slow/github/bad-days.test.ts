@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readDelivery } from "../../../src/github/delivery.ts";
+import { readPublication } from "../../../src/github/publication.ts";
 import { ask, commentKinds, finished, holdPublishing } from "../../support/publishing.ts";
 import { startWorld, type World } from "../../support/world.ts";
 import { beforePublishing } from "./support.ts";
@@ -14,9 +14,9 @@ function expectOneOfEach(world: World, issue: Awaited<ReturnType<typeof ask>>) {
   expect(world.github.record.checks.map(({ name }) => name)).toEqual(["divisi / docs", "divisi / api", "divisi"]);
 }
 
-async function deliveryOf(world: World) {
+async function newestPublication(world: World) {
   const [run] = await world.store.runs.list();
-  return readDelivery(world.store, run?.id ?? "");
+  return readPublication(world.store, run?.id ?? "");
 }
 
 test.each([1, 2, 3, 4])("random faults in a fifth of all requests double and lose nothing (seed %i)", async (seed) => {
@@ -88,7 +88,7 @@ test("an uninstalled App leaves the remedy in the log, and keeps the work", asyn
     () => ask(world, ["docs"]),
     () => world.maintainer.uninstallsApp(),
   );
-  expect(await deliveryOf(world)).toMatchObject({ status: "refused" });
+  expect(await newestPublication(world)).toMatchObject({ status: "refused" });
   expect(world.logged.map(({ message }) => message).join()).toContain("install it again");
 
   await world.maintainer.installsApp();
@@ -106,7 +106,7 @@ test("a deleted issue ends the retries, and does not cost the pull request", asy
     (issue) => world.maintainer.deletes(issue),
   );
   expect(world.github.conclusions(issue.pull()).divisi).toBe("success");
-  expect((await deliveryOf(world))?.problem?.remedy).toContain("deleted");
+  expect((await newestPublication(world))?.problem?.remedy).toContain("deleted");
 });
 
 test("a tight budget of writes goes to the result, not to progress", async () => {
@@ -189,7 +189,7 @@ test("a token that is refused in the midst of a run is not asked for again, and 
   await lookingAtBase.reached;
   await world.maintainer.uninstallsApp();
   lookingAtBase.release();
-  await world.until(async () => (await deliveryOf(world))?.status === "refused");
+  await world.until(async () => (await newestPublication(world))?.status === "refused");
 
   const [run] = await world.store.runs.list();
   const log = (await world.store.events.read(run?.id ?? "")).join("\n");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseCommand } from "../../../src/github/orders/parse.ts";
+import { parseCommand } from "../../../src/github/commands/parse.ts";
 
 test.each([
   ["", "", {}],
@@ -23,10 +23,10 @@ test.each([
   ["retry --model haiku api", "retry", { task: "api", options: { model: "haiku" } }],
   ["retry api --agent codex", "retry", { task: "api", options: { agent: "codex" } }],
   ["drop docs", "drop", { task: "docs" }],
-])("/orchestrate %j", (text, name, words) => {
+])("/orchestrate %j", (text, name, args) => {
   const parsed = parseCommand(` ${text}`);
   expect(parsed.command.name).toBe(name);
-  expect(parsed.words).toEqual({ task: null, instructions: "", options: {}, ...words });
+  expect(parsed.args).toEqual({ task: null, instructions: "", options: {}, ...args });
 });
 
 test.each([

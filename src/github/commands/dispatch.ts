@@ -1,0 +1,176 @@
+import { runStatus } from "../../orchestrator/core/views.ts";
+import type { Tables } from "../../store/store.ts";
+import { messageOf, type Problem, UserError } from "../../util/errors.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { ensureComment } from "../api/comments.ts";
+import { diagnose, persist } from "../api/faults.ts";
+import { patienceMs } from "../api/limiter.ts";
+import { Deferred } from "../api/rate-limits.ts";
+import { problemText } from "../messages/phrases.ts";
+import { code } from "../messages/safe.ts";
+import { readPublication } from "../publication.ts";
+import type { RepoContext } from "../repo-context.ts";
+import { readVisible } from "../request/visible.ts";
+import type { GitHubServices } from "../services.ts";
+import { expectsAnswer, inboxJob, type Trigger } from "../triggers.ts";
+import { button } from "./button.ts";
+import { cancel } from "./cancel.ts";
+import { type Command, type CommandContext, type CommandResult, postAnswer, readIssueState } from "./context.ts";
+import { autoFix } from "./fix.ts";
+import { addPending, checkWithdrawn, isHandled, markHandled, pointToRun, queueBehind } from "./ordering.ts";
+import { parseCommand } from "./parse.ts";
+import { run } from "./run.ts";
+
+/** The only way from a trigger to a command. It executes once, for someone with write access, and in order. */
+export async function dispatch(
+  services: GitHubServices,
+  repo: RepoContext,
+  trigger: Trigger,
+  isLastTry: boolean,
+): Promise<void> {
+  const { store, log } = services;
+  if (trigger.number === 0) return forwardToPull(store, repo.fullName, trigger);
+  if (await isHandled(store, trigger)) return;
+  const text = trigger.kind === "comment" ? await findCommandText(repo, trigger) : "";
+  if (text === null) return;
+  // A CI failure has no user to authorise. The base's `autoFix` setting authorises it.
+  if (trigger.kind !== "ci-failed" && !(await repo.canWrite(trigger.sender))) {
+    if (expectsAnswer(trigger)) await denyAccess(services, trigger, repo.api.signal);
+    return;
+  }
+
+  // Nothing depends on the reaction, so it never fails the command.
+  const reacting = persist(() => addReaction(repo.api, trigger), repo.api.signal).catch((error: unknown) =>
+    log.debug({}, `Could not add a reaction. ${messageOf(error)}`),
+  );
+  try {
+    const result = await execute(services, repo, trigger, text).catch((error: unknown) => {
+      if (!expectsAnswer(trigger)) throw error;
+      return { answer: `**Nothing was done.** ${problemText(explainOrRethrow(error, isLastTry))}` };
+    });
+    if (result === "pending") return await addPending(store, trigger);
+    if (result !== "done") await postAnswer(repo.api, trigger, "answer", result.answer);
+    await markHandled(store, trigger);
+  } finally {
+    await reacting;
+  }
+}
+
+/** The command of each trigger that has no text to parse. */
+const impliedCommands: Record<Exclude<Trigger["kind"], "comment">, Command> = {
+  labelled: run,
+  unlabelled: cancel,
+  closed: cancel,
+  button,
+  "changes-requested": autoFix,
+  "ci-failed": autoFix,
+};
+
+/** What follows `/orchestrate`. Null when the comment has it only in a quote, in code or in hidden text. */
+async function findCommandText(
+  repo: RepoContext,
+  { sender, body }: { sender: string; body: string },
+): Promise<string | null> {
+  // A stranger's comment is read only to decide whether to answer it, and a long one can take seconds to parse.
+  const markdown = (await repo.canWrite(sender)) ? body : body.slice(0, 4000);
+  return readVisible(markdown).command?.after ?? null;
+}
+
+async function execute(
+  services: GitHubServices,
+  repo: RepoContext,
+  trigger: Trigger,
+  text: string,
+): Promise<CommandResult> {
+  const { command, args } =
+    trigger.kind === "comment"
+      ? parseCommand(text)
+      : { command: impliedCommands[trigger.kind], args: { task: null, instructions: "", options: {} } };
+  const context: CommandContext = { repo, trigger, args, issue: await readIssueState(services, repo, trigger) };
+  if (command.timing === "immediate") return command.execute(services, context);
+
+  const withdrawn = await checkWithdrawn(services.store, context);
+  if (withdrawn) return withdrawn;
+  const problem = whyNoRunCanStart(context);
+  if (problem && !expectsAnswer(trigger)) return "done";
+  if (problem) throw new UserError(problem);
+
+  const { activeRun, pull } = context.issue;
+  if (!activeRun || (command.timing === "replacing" && runStatus(activeRun) === "awaiting-approval")) {
+    return command.execute(services, context);
+  }
+  if (activeRun.cancel || !expectsAnswer(trigger)) return "pending";
+  return pull && !command.isCoveredBy?.(activeRun, trigger) ? queueBehind(context, activeRun) : pointToRun(activeRun);
+}
+
+function whyNoRunCanStart({ trigger, issue: { pull } }: CommandContext): Problem | null {
+  if (!pull) {
+    const isClosed = "subject" in trigger && !trigger.subject.isOpen;
+    return isClosed ? { cause: "This issue is closed.", remedy: "Reopen it, then ask again." } : null;
+  }
+  if (pull.isFork) {
+    return {
+      cause:
+        "This pull request comes from a fork: Divisi cannot push there, and its gates would run a stranger's code.",
+      remedy: "Review it, push it to a branch of this repository, and ask on a pull request from that branch.",
+    };
+  }
+  if (pull.branch === trigger.defaultBranch) {
+    const cause = "This pull request comes from the default branch, which Divisi never writes to.";
+    return { cause, remedy: "Ask on a pull request from another branch." };
+  }
+  return pull.subject.isOpen ? null : { cause: "This pull request is closed.", remedy: "Reopen it, or open an issue." };
+}
+
+/** Rethrows a transient error so that the job is retried, except on its last try. */
+function explainOrRethrow(error: unknown, isLastTry: boolean): Problem {
+  const diagnosis = diagnose(error);
+  if (diagnosis.kind === "lasting") return diagnosis.problem;
+  if (!isLastTry) throw error;
+  return {
+    cause: `It kept failing: ${messageOf(error)}`,
+    remedy: "Ask again later. The operator's log has the details.",
+  };
+}
+
+/** A check's webhook names only a run or a branch. It is queued again under their pull request, to keep its order there. */
+async function forwardToPull(store: Tables, repository: string, trigger: Trigger): Promise<void> {
+  const named = "check" in trigger && trigger.check ? await store.runs.get(trigger.check.run) : null;
+  const branch = "branch" in trigger ? trigger.branch : null;
+  const rows = branch ? await store.runs.list({ repository, branch }) : [named];
+  const number = rows.find((row) => row?.repository === repository && row.pull)?.pull;
+  if (number) return void (await store.jobs.send(inboxJob({ ...trigger, number })));
+  // CI can fail between the first push and the opening of the pull request. Throwing retries the job.
+  const publication = rows[0] && (await readPublication(store, rows[0].id));
+  if (publication?.status === "pending" || publication?.pull)
+    throw new Error("Its pull request is still being opened.");
+}
+
+/** The REST API has no reactions for reviews. */
+const reactToReview =
+  "mutation ($id: ID!) { addReaction(input: { subjectId: $id, content: EYES }) { clientMutationId } }";
+
+async function addReaction({ octokit, name }: RepositoryApi, trigger: Trigger): Promise<unknown> {
+  const { reactions } = octokit.rest;
+  const eyes = { ...name, content: "eyes" } as const;
+  if (trigger.kind === "labelled") return reactions.createForIssue({ ...eyes, issue_number: trigger.number });
+  if (trigger.kind !== "comment") return undefined;
+  if (trigger.where === "review") return octokit.graphql(reactToReview, { id: trigger.node });
+  const on = { ...eyes, comment_id: trigger.id };
+  return trigger.thread ? reactions.createForPullRequestReviewComment(on) : reactions.createForIssueComment(on);
+}
+
+/** Strangers must not use up the App's rate limit, so each is told once in a conversation, and at low priority. */
+async function denyAccess(
+  { client }: GitHubServices,
+  { address, number, sender }: Trigger,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const body = `Only people with write access can start or steer a run, and ${code(sender)} does not have it.`;
+  try {
+    const api = client.repository(address, { priority: "progress", signal });
+    await ensureComment(api, number, `no-access:${sender}`, body);
+  } catch (error) {
+    if (!(error instanceof Deferred) || error.waitMs < patienceMs) throw error;
+  }
+}

@@ -1,0 +1,140 @@
+// How every command starts a run.
+import type { Mirror, Remote } from "../../git/mirror.ts";
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
+import type { Revision } from "../../orchestrator/core/model/values.ts";
+import { runStatus } from "../../orchestrator/core/views.ts";
+import type { NewRun } from "../../orchestrator/runtime/ports.ts";
+import { newRunId } from "../../orchestrator/runtime/run-id.ts";
+import type { Tables } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
+import { type Lineage, readLineage } from "../lineage.ts";
+import { checkBranchRules } from "../publish/rules.ts";
+import type { FrozenRequest } from "../request/draft.ts";
+import type { GitHubServices } from "../services.ts";
+import type { Target, Thread } from "../target.ts";
+import type { CommandContext, CommandResult } from "./context.ts";
+import { checkWithdrawn, markHandled, predatesRun, recordRunTrigger, triggerKey } from "./ordering.ts";
+
+/** Where a run would start from, and under what policy. */
+export interface RunStart extends Pick<NewRun, "id" | "base" | "start" | "branch" | "policy"> {
+  mirror: Mirror;
+  lineage: Lineage;
+}
+
+interface LaunchOptions extends Pick<NewRun, "command" | "plan" | "authorCanWrite"> {
+  frozen: FrozenRequest;
+  approvedBy?: string | null;
+  parent?: string;
+  threads?: Thread[];
+  /** Whether to cancel an active run that only awaits approval. */
+  replacing?: boolean;
+}
+
+/** Reads the remote's current tips. `earlierBranch` is the branch of earlier runs that left no pull request. */
+export async function readRunStart(
+  services: GitHubServices,
+  command: CommandContext,
+  earlierBranch?: string,
+): Promise<RunStart> {
+  const { repo, trigger, args } = command;
+  const { pull } = command.issue;
+  const id = newRunId(new Date(trigger.at), triggerKey(trigger));
+  const baseBranch = pull?.baseBranch ?? trigger.defaultBranch;
+  const [mirror, remote] = await Promise.all([services.mirrors.open(repo.fullName), repo.api.remote("read")]);
+  const base = await fetchTip(mirror, remote, baseBranch);
+  const branch = pull?.branch ?? earlierBranch ?? `divisi/issue-${trigger.number}-${id}`;
+  return {
+    id,
+    mirror,
+    base: { ...base, branch: baseBranch },
+    start: pull ? await fetchTip(mirror, remote, pull.branch) : base,
+    branch,
+    policy: await services.runs.policy({
+      repository: repo.fullName,
+      mirror,
+      commit: base.commit,
+      command: args.options,
+    }),
+    lineage: await readBranchLineage(services, command, branch),
+  };
+}
+
+export function readBranchLineage(
+  services: GitHubServices,
+  { repo, issue }: CommandContext,
+  branch: string,
+): Promise<Lineage> {
+  return readLineage(services, { repository: repo.fullName, branch, pull: issue.pull?.number });
+}
+
+/** Starts the run, in the same transaction that marks its trigger as handled. */
+export async function launch(
+  services: GitHubServices,
+  command: CommandContext,
+  { id, base, start, branch, policy, lineage }: RunStart,
+  { frozen, threads = [], replacing = false, ...options }: LaunchOptions,
+): Promise<CommandResult> {
+  const { store, runs } = services;
+  const { repo, trigger, issue } = command;
+  checkRunLimit(services, command);
+  if (runKinds[options.command].pushes) {
+    await checkBranchRules(services, repo.api, { run: id, branch, isNew: !issue.pull });
+  }
+  const run: NewRun = {
+    approvedBy: null,
+    parent: lineage.runs.at(-1)?.state.id ?? null,
+    ...options,
+    id,
+    base,
+    start,
+    branch,
+    policy,
+    forge: "github",
+    repository: repo.fullName,
+    issue: issue.number,
+    pull: issue.pull?.number ?? null,
+    by: trigger.sender,
+    request: frozen.request,
+    bundles: [],
+    takenIds: lineage.tasks.map((task) => task.id),
+    target: { ...trigger.address, number: trigger.number, threads } satisfies Target,
+    exclusive: issue.key,
+  };
+  async function inSameTransaction(tables: Tables): Promise<void> {
+    for (const image of frozen.images) await tables.blobs.put(id, "work", image);
+    await recordRunTrigger(tables, id, trigger);
+    await markHandled(tables, trigger);
+  }
+
+  // An issue and its pull request have a queue each, so a `cancel` on the other may have come while this was prepared.
+  const withdrawn = await checkWithdrawn(store, command);
+  if (withdrawn) return withdrawn;
+  if (await runs.start(run, inSameTransaction)) return "done";
+  // The run that awaits approval is cancelled only now, when the new one is known to be valid.
+  const active = issue.activeRun && (await runs.state(issue.activeRun.id));
+  if (!active || !replacing || runStatus(active) !== "awaiting-approval") return "pending";
+  if (await predatesRun(store, trigger, active.id)) {
+    return { answer: "A later command has already taken the place of this one." };
+  }
+  const data = { by: trigger.sender, reason: `Run \`${id}\` takes its place.` };
+  await runs.submit(active.id, { type: "cancel.requested", data });
+  return (await runs.start(run, inSameTransaction)) ? "done" : "pending";
+}
+
+function checkRunLimit({ settings }: GitHubServices, { repo, issue }: CommandContext): void {
+  const { runsPerIssue } = settings.grants(repo.fullName).limits;
+  if (issue.rows.length < runsPerIssue) return;
+  throw new UserError({
+    cause: `This ${issue.number ? "issue" : "pull request"} has had the most runs that the operator allows: ${runsPerIssue}.`,
+    remedy: "Open a new issue, or ask the operator to raise `limits.runsPerIssue`.",
+  });
+}
+
+async function fetchTip(mirror: Mirror, remote: Remote, branch: string): Promise<Revision> {
+  const commit = await mirror.remoteTip(remote, branch);
+  if (!commit) {
+    throw new UserError({ cause: `The branch \`${branch}\` has no commit.`, remedy: "Push one, then ask again." });
+  }
+  await mirror.fetch(async () => remote, [commit]);
+  return mirror.revision(commit);
+}

@@ -1,0 +1,173 @@
+// What `fix` can repair. Each finder adds its evidence to the request, and returns a task if there is work to do.
+
+import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import { Request } from "../../orchestrator/core/model/request.ts";
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
+import { redGates } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import type { BlobTable, RunRow } from "../../store/store.ts";
+import { unique } from "../../util/lists.ts";
+import { listed, tail } from "../../util/text.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { addressesThread, failedBaseMerge, headAfter, type Lineage, missingTasks } from "../lineage.ts";
+import { failedSetup } from "../messages/failure.ts";
+import { addCiFailures } from "../request/ci.ts";
+import {
+  addThread,
+  listResolvedThreads,
+  type ReviewThread,
+  readThreads,
+  trustedComments,
+} from "../request/comments.ts";
+import type { Draft } from "../request/draft.ts";
+import { type Thread, targetOf } from "../target.ts";
+import { type CommandContext, requirePull } from "./context.ts";
+import type { RunStart } from "./launch.ts";
+
+type Repair = Omit<PlannedTask, "needs">;
+
+const anyFile = "**";
+
+/** A repair reuses the id of an earlier one that did not land, which would otherwise stay missing for good. */
+function repairId(stem: string, lineage: Lineage): string {
+  const failedRepairs = missingTasks(lineage).filter(({ history }) =>
+    history.some(({ run }) => runKinds[run.terms.command].repairs),
+  );
+  const taken = lineage.tasks.filter((task) => !failedRepairs.includes(task)).map(({ id }) => id.toLowerCase());
+  let id = stem;
+  for (let count = 2; taken.includes(id); count += 1) id = `${stem}-${count}`;
+  return id;
+}
+
+export async function findConflictRepair({ mirror, start, base, lineage }: RunStart): Promise<Repair | undefined> {
+  if (await mirror.isAncestor(base.commit, start.commit)) return undefined;
+  const { conflicts } = await mirror.merge({ tip: start.commit, result: base.commit });
+  // A merge with no conflict may still have failed its gates.
+  const failed = failedBaseMerge(lineage);
+  const isStillUnmerged = failed && !(await mirror.isAncestor(failed.commit, start.commit));
+  if (conflicts.length === 0 && !isStillUnmerged) return undefined;
+  return {
+    id: repairId("fix-conflicts", lineage),
+    title: "Merge the base branch",
+    description: "Merge the base branch so that what both sides meant survives, and the gates pass.",
+    files: [anyFile, ...conflicts],
+    origin: { kind: "resolve", commit: base.commit },
+  };
+}
+
+/** Other CI's failures on the head, and Divisi's own red gates there. */
+export async function findChecksRepair(
+  blobs: BlobTable,
+  api: RepositoryApi,
+  { start, lineage, policy }: RunStart,
+  draft: Draft,
+): Promise<Repair | undefined> {
+  const checks = await addCiFailures(api, start.commit, draft);
+  const gated = lineage.runs.findLast((run) => headAfter(run) === start.commit);
+  const red = gated ? redGates(gated.state).filter(({ gate }) => policy.gates.some(({ name }) => name === gate)) : [];
+  const setup = gated && !gated.publication.head ? failedSetup(gated.state) : null;
+  const own = setup ? [{ gate: "set-up", output: setup.output }] : red;
+  for (const { gate, output } of own) {
+    const printed = output && (await blobs.get(output))?.toString();
+    draft.add(`failing gate ${gate}`, tail(printed || "It printed nothing.", 12_000));
+  }
+  const failing = [...checks, ...own.map(({ gate }) => gate)];
+  if (failing.length === 0) return undefined;
+  return {
+    id: repairId("fix-checks", lineage),
+    title: "Fix the failing checks",
+    description:
+      `These fail on the pull request: ${listed(failing)}. Their output is in the request. ` +
+      "Find the cause and mend it, without weakening a test or a check. Leave review comments to another task.",
+    files: [anyFile],
+    ...(red.length > 0 && { signals: red.map(({ gate }) => ({ gate })) }),
+  };
+}
+
+const maxThreads = 50;
+
+/** `hasText`: the comment holds more than the command. In a review or a thread, that text is review feedback too. */
+export async function findReviewRepair(
+  blobs: BlobTable,
+  command: CommandContext,
+  lineage: Lineage,
+  draft: Draft,
+  hasText: boolean,
+): Promise<{ task: Repair; threads: Thread[] } | undefined> {
+  const { repo, trigger } = command;
+  const feedback = hasText && trigger.kind === "comment" ? trigger : null;
+  const open = await findOpenThreads(command, lineage, draft, feedback?.thread ?? null);
+  if (open.length > maxThreads) draft.omit(`Only ${maxThreads} of ${open.length} review threads were taken up.`);
+  const threads: Thread[] = [];
+  for (const thread of open.slice(0, maxThreads)) threads.push(await addThread(repo, trigger, draft, thread));
+  const reviews = await addReviews(blobs, command, lineage, draft);
+  if (threads.length + reviews === 0 && feedback?.where !== "review") return undefined;
+  const task = {
+    id: repairId("fix-review", lineage),
+    title: "Address the review",
+    description:
+      "Do what the review threads and reviews in the request ask. " +
+      "Your last words are posted in reply, so say briefly what you did about each.",
+    files: [anyFile, ...unique(threads.map(({ path }) => path))],
+  };
+  return { task, threads: threads.map((thread) => ({ ...thread, task: task.id })) };
+}
+
+/** The unresolved threads that have a trusted comment which no landed task was given. */
+async function findOpenThreads(
+  { repo, trigger, issue }: CommandContext,
+  lineage: Lineage,
+  draft: Draft,
+  commandThread: number | null,
+): Promise<ReviewThread[]> {
+  const { number } = requirePull(issue);
+  const threads = await readThreads(repo.api, number);
+  if (threads.length === 0) return [];
+  const resolved = await listResolvedThreads(repo.api, number);
+  const answered = answeredComments(issue.rows, lineage);
+  const open: ReviewThread[] = [];
+  for (const thread of threads.filter(({ first }) => first.id === commandThread || !resolved.includes(first.id))) {
+    const unanswered = thread.comments.filter(({ id }) => !answered.includes(id));
+    const trusted = await trustedComments(repo, trigger, draft, unanswered);
+    if (trusted.length > 0 || thread.first.id === commandThread) open.push(thread);
+  }
+  return open;
+}
+
+function answeredComments(rows: RunRow[], lineage: Lineage): number[] {
+  return rows.flatMap((row) => {
+    const landed = lineage.tasks.filter(({ run, status }) => run.id === row.id && status === "landed");
+    const answered = targetOf(row).threads.filter((thread) => landed.some((task) => addressesThread(task, thread)));
+    return answered.flatMap(({ comments }) => comments);
+  });
+}
+
+/** Adds each reviewer's standing request for changes, unless an earlier repair has landed for it. Returns how many. */
+async function addReviews(
+  blobs: BlobTable,
+  { repo, trigger, issue }: CommandContext,
+  lineage: Lineage,
+  draft: Draft,
+): Promise<number> {
+  const { api } = repo;
+  const query = { ...api.name, pull_number: requirePull(issue).number, per_page: 100 };
+  const verdicts = (await api.octokit.paginate(api.octokit.rest.pulls.listReviews, query)).filter(
+    ({ state }) => state !== "COMMENTED" && state !== "PENDING",
+  );
+  const standing = [...new Map(verdicts.map((review) => [review.user?.login, review])).values()]
+    .filter(({ state, body }) => state === "CHANGES_REQUESTED" && body.trim() !== "")
+    .map((review) => ({ ...review, created_at: review.submitted_at ?? "", updated_at: review.submitted_at ?? "" }));
+
+  const done: string[] = [];
+  for (const { id, status, run } of lineage.tasks) {
+    if (!id.startsWith("fix-review") || status !== "landed") continue;
+    done.push(...(await readJsonBlob(blobs, run.terms.request, Request)).context.map(({ label }) => label));
+  }
+  const reviewLabel = ({ id, user }: (typeof standing)[number]): string => `review ${id} by ${user?.login}`;
+  const fresh = (await trustedComments(repo, trigger, draft, standing)).filter((it) => !done.includes(reviewLabel(it)));
+  for (const review of fresh) {
+    const source = { name: `a review by ${review.user?.login}`, html: async () => review.body_html };
+    draft.add(reviewLabel(review), draft.read(review.body, source).text);
+  }
+  return fresh.length;
+}

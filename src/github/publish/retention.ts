@@ -1,0 +1,36 @@
+// When a run's stored work, such as its bundles and transcripts, is released to expire. Unpublished work never is.
+
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { setReleased } from "../../store/release.ts";
+import type { Store, Tables } from "../../store/store.ts";
+import { type Publication, readPublication } from "../publication.ts";
+import type { RepoContext } from "../repo-context.ts";
+
+/** Call it in the transaction that finishes the publication. */
+export async function releaseIfUnneeded(tables: Tables, run: RunState, { status, pull }: Publication): Promise<void> {
+  const isNeeded = !run.cancel && (status !== "delivered" || pull || holdsSavedPlan(run));
+  if (!isNeeded) await setReleased(tables, run.id, true);
+}
+
+/** Closing a pull request releases its runs, and reopening it keeps them. Webhooks are unordered, so this asks GitHub. */
+export async function updateRetention(
+  store: Store,
+  { api, fullName: repository }: RepoContext,
+  pull: number,
+): Promise<void> {
+  const rows = await store.runs.list({ repository, pull });
+  if (rows.length === 0) return;
+  const { data } = await api.octokit.rest.pulls.get({ ...api.name, pull_number: pull });
+  await store.transaction(async (tables) => {
+    for (const { id } of rows) {
+      const status = (await readPublication(tables, id))?.status;
+      if (data.state === "open") await setReleased(tables, id, false);
+      else if (status === "delivered" || status === "carried") await setReleased(tables, id, true);
+    }
+  });
+}
+
+/** `/orchestrate approve TASK` may still apply it. */
+function holdsSavedPlan({ tasks }: RunState): boolean {
+  return tasks.some(({ attempts }) => attempts.some(({ report }) => report?.outcome?.artifact));
+}
