@@ -1,11 +1,17 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+// Runs git on Divisi's own repositories, with none of the user's or the system's settings.
+import { mkdirSync } from "node:fs";
 import { UserError } from "../util/errors.ts";
+import { ExecError, type ExecResult, exec } from "../util/exec.ts";
 import { tail } from "../util/text.ts";
-import { WaitingShell } from "./waiting-shell.ts";
 
-export interface GitOptions {
-  /** The git directory. Git never looks for one. */
-  folder: string;
+/** The repository to work on, and the signal that cancels the work. */
+export interface GitContext {
+  /** Git never searches for one. */
+  gitDir: string;
+  signal?: AbortSignal;
+}
+
+export interface GitOptions extends GitContext {
   /** Files to work on, with an index that lies outside them. */
   checkout?: { root: string; index: string };
   config?: Record<string, string>;
@@ -13,63 +19,87 @@ export interface GitOptions {
   input?: string | Uint8Array;
   /** Git is stopped once it has printed more than this. */
   maxBytes?: number;
-  signal?: AbortSignal;
+  /** The default is `timeoutsMs.local`. */
+  timeoutMs?: number;
 }
 
-export interface GitExit {
-  code: number;
-  stdout: Buffer;
-  stderr: string;
-}
+/** These only end a git that hangs. `transfer` is also for commands that read the whole history. */
+export const timeoutsMs = { local: 15 * 60_000, transfer: 2 * 60 * 60_000 };
 
 /** What git printed. It throws unless git succeeds. */
 export async function git(args: string[], options: GitOptions): Promise<Buffer> {
-  const exit = await tryGit(args, options);
-  if (exit.code !== 0) throw gitFailure(args[0], exit);
-  return exit.stdout;
+  const result = await tryGit(args, options);
+  if (result.code !== 0) throw gitError(args[0], result);
+  return result.stdout;
 }
 
-let shell: WaitingShell | undefined;
-
-/** A cheaper `git`, for a frequent command that needs no input or output. One that fails is repeated, to hear why. */
-export async function quietGit(args: string[], options: GitOptions): Promise<void> {
-  if (!shell || shell.ended) shell = new WaitingShell();
-  if (!(await shell.succeeds(["git", ...argumentsFor(args, options)], environmentFor(options))))
-    await git(args, options);
+/** Any exit status is a result. */
+export function tryGit(args: string[], options: GitOptions): Promise<ExecResult> {
+  const { checkout, input, maxBytes, signal, timeoutMs = timeoutsMs.local } = options;
+  const env = gitEnvironment(options);
+  // Detached, so that stopping git also stops its helpers, such as the one that holds a connection.
+  const settings = { env, input, maxBytes, signal, timeoutMs, detached: true };
+  return exec("git", ["-C", checkout?.root ?? "/", ...args], settings).catch((error: unknown) => {
+    throw error instanceof ExecError && error.code === "ENOENT" ? gitMissingError(error) : error;
+  });
 }
 
-export function tryGit(args: string[], options: GitOptions): Promise<GitExit> {
-  return exitOf(startGit(args, options), options).finally(() => options.signal?.throwIfAborted());
-}
-
-export function gitFailure(command: string | undefined, { code, stderr }: Omit<GitExit, "stdout">): Error {
+export function gitError(command: string | undefined, { code, stderr }: { code: number; stderr: string }): Error {
   return new Error(`git ${command} failed: ${tail(stderr.trim(), 2000) || `exit status ${code}`}`);
 }
 
-/** Hooks, monitors and upkeep would run programs, or remove commits that no ref names. */
-export const inertConfig = {
+export function gitMissingError(cause?: Error): UserError {
+  return new UserError({ cause: "Git is not on PATH.", remedy: "Install git 2.39 or later." }, { cause });
+}
+
+export type ObjectFormat = "sha1" | "sha256";
+
+/** Makes a git directory with no hooks or sample files. */
+export async function gitInit(context: GitContext, format: ObjectFormat, flags: string[]): Promise<void> {
+  mkdirSync(context.gitDir, { recursive: true });
+  // Divisi writes refs as plain files, so a later git must not choose reftable.
+  const env = { GIT_DEFAULT_REF_FORMAT: "files" };
+  await git(["init", "--quiet", "--template=", `--object-format=${format}`, ...flags], { ...context, env });
+}
+
+export function objectFormat(id: string): ObjectFormat {
+  return id.length === 64 ? "sha256" : "sha1";
+}
+
+export function isObjectId(id: string): boolean {
+  return /^[0-9a-f]{40}(?:[0-9a-f]{24})?$/.test(id);
+}
+
+/** Ids reach command lines and file names, so nothing else may pass for one. */
+export function checkedId(id: string): string {
+  if (isObjectId(id)) return id;
+  throw new Error(`${JSON.stringify(id)} is not the id of a git object.`);
+}
+
+/** Hooks and monitors would run programs, and garbage collection would remove commits that no ref names. */
+export const hardenedConfig = {
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "gc.auto": "0",
   "maintenance.auto": "false",
 };
 
+/** `git init` sets these to suit the file system, but the same files must give the same tree on every runner. */
+const portableConfig = {
+  "core.fileMode": "true",
+  "core.symlinks": "true",
+  "core.ignoreCase": "false",
+  "core.precomposeUnicode": "false",
+};
+
 const inherited = /^(PATH|TMPDIR|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|(https?|all|no)_proxy)$/i;
 
-export function startGit(args: string[], options: GitOptions): ChildProcessWithoutNullStreams {
-  return spawn("git", argumentsFor(args, options), { env: environmentFor(options), signal: options.signal });
-}
-
-function argumentsFor(args: string[], { checkout }: GitOptions): string[] {
-  return ["-C", checkout?.root ?? "/", ...args];
-}
-
-function environmentFor(options: GitOptions): NodeJS.ProcessEnv {
-  const config = Object.entries({ ...inertConfig, ...options.config });
+export function gitEnvironment(options: GitOptions): NodeJS.ProcessEnv {
+  const config = Object.entries({ ...hardenedConfig, ...portableConfig, ...options.config });
   const env: NodeJS.ProcessEnv = {
     HOME: "/dev/null",
     LC_ALL: "C",
-    GIT_DIR: options.folder,
+    GIT_DIR: options.gitDir,
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_CONFIG_GLOBAL: "/dev/null",
     GIT_ATTR_NOSYSTEM: "1",
@@ -86,41 +116,4 @@ function environmentFor(options: GitOptions): NodeJS.ProcessEnv {
     env[`GIT_CONFIG_VALUE_${index}`] = value;
   }
   return env;
-}
-
-export function exitOf(
-  child: ChildProcessWithoutNullStreams,
-  { input, maxBytes = Number.POSITIVE_INFINITY }: Pick<GitOptions, "input" | "maxBytes"> = {},
-): Promise<GitExit> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let stderr = "";
-    child.on("error", (error) => reject(startFailure(error)));
-    child.on("close", (code, signal) => {
-      if (code === null && size <= maxBytes) reject(new Error(`git was ended by ${signal}.`));
-      else resolve({ code: size > maxBytes ? 0 : (code ?? 1), stdout: Buffer.concat(chunks), stderr });
-    });
-    child.stdout.on("data", (chunk: Buffer) => {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > maxBytes) child.kill();
-    });
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      stderr = (stderr + text).slice(-100_000);
-    });
-    // Git may exit without reading it all, and its status says why.
-    child.stdin.on("error", () => {}).end(input);
-  });
-}
-
-export function startFailure(error: NodeJS.ErrnoException): Error {
-  if (error.code !== "ENOENT") return error;
-  return new UserError({ cause: "Git is not on PATH.", remedy: "Install git 2.39 or later." }, { cause: error });
-}
-
-export const timeoutsMs = { local: 10 * 60_000, transfer: 2 * 60 * 60_000 };
-
-export function gitMissingError(cause: Error): UserError {
-  return new UserError({ cause: "Git is not on PATH.", remedy: "Install git 2.39 or later." }, { cause });
 }

@@ -2,7 +2,7 @@ import type { Revision } from "../orchestrator/core/model/values.ts";
 
 /** One bare repository for each repository served. They are caches: any can be deleted at any time. */
 export interface Mirrors {
-  /** Makes it if it is missing. */
+  /** Creates the mirror if it is missing. */
   open(repository: string): Promise<Mirror>;
   /** After a failed job: discards the mirror if it is damaged, so that the next `open` starts afresh. */
   repair(repository: string): Promise<void>;
@@ -18,9 +18,13 @@ export interface Remote {
 
 export interface Mirror {
   readonly path: string;
+  readonly signal?: AbortSignal;
   /** A view of this mirror whose git processes end when the signal aborts. Its calls then throw the signal's reason. */
   withSignal(signal: AbortSignal): Mirror;
-  /** Does nothing for commits that it has. `remote` is called only if one is missing. */
+  /**
+   * Does nothing for commits that it has, and calls `remote` only if one is missing. Fetches run one at a time, so when
+   * one is cancelled, the next caller fetches what it still needs.
+   */
   fetch(remote: () => Promise<Remote>, commits: string[]): Promise<void>;
   /** The remote's tip of this branch, or null when there is none. */
   remoteTip(remote: Remote, branch: string): Promise<string | null>;
@@ -41,12 +45,12 @@ export interface Mirror {
   edit(tree: string, edits: TreeEdit[]): Promise<string>;
   /** The same arguments give the same commit. It is signed when `sshKey` is given. */
   commit(commit: NewCommit): Promise<string>;
-  /** What `commit` needs beyond `without`. */
+  /** A git bundle of what `commit` needs beyond `without`. */
   bundle(commit: string, without: string[]): Promise<Buffer>;
   unbundle(bundle: Uint8Array): Promise<void>;
-  /** Never forces. A push of what is already there succeeds. A passing fault throws. */
+  /** Never forces. A push of what is already there succeeds. A transient error is thrown. */
   push(remote: Remote, commit: string, branch: string): Promise<PushResult>;
-  /** The mirror of one of its submodules, which no other repository shares. */
+  /** The mirror of one of its submodules, with this view's signal. No other repository shares it. */
   submodule(name: string): Promise<Mirror>;
 }
 
@@ -55,7 +59,7 @@ export interface Tree {
   paths(): Promise<string[]>;
   /** Null when there is no such file. A link gives its own text, and is not followed. */
   read(path: string): Promise<Buffer | null>;
-  /** Whether a file or a folder is there. */
+  /** Whether a file or a directory is there. */
   has(path: string): Promise<boolean>;
   entry(path: string): Promise<Entry | null>;
 }
@@ -76,7 +80,7 @@ export interface FileChange {
 export interface Merge {
   tree: string;
   conflicts: string[];
-  /** What git said of the conflicts. */
+  /** Git's description of the conflicts. */
   messages: string;
 }
 
@@ -101,9 +105,12 @@ export interface Author {
 
 export const defaultAuthor: Author = { name: "Divisi", email: "divisi@localhost" };
 
+/** `defaultAuthor` as lines of a git config file, which let an agent or a test commit. */
+export const userConfig: string = `[user]\nname = ${defaultAuthor.name}\nemail = ${defaultAuthor.email}`;
+
 export type PushResult =
   | { result: "pushed" }
   /** The branch has commits that ours lacks. */
   | { result: "moved" }
-  /** A hook, rule or permission said no, in these words. */
+  /** A hook, rule or permission rejected it, with this message. */
   | { result: "refused"; message: string };

@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
 
-// A byte that is no part of a UTF-8 character is held as a private-use character, which survives JSON and SQL.
+// A file name may hold any bytes. One that is not part of a UTF-8 character is held as a private-use
+// character, which survives JSON and SQL.
 const firstEscape = 0xf700;
 const escaped = /[\uf780-\uf7ff]/;
 
-/** A file name's bytes as a string that `bytesOf` turns back exactly. */
-export function nameOf(bytes: Buffer): string {
+/** A file name's bytes as a string that `encodeName` turns back exactly. */
+export function decodeName(bytes: Buffer): string {
   const text = bytes.toString();
   if (!/[\ufffd\uf780-\uf7ff]/.test(text)) return text;
   let name = "";
@@ -19,27 +20,32 @@ export function nameOf(bytes: Buffer): string {
   return name;
 }
 
-export function bytesOf(name: string): Buffer {
+export function encodeName(name: string): Buffer {
   if (!escaped.test(name)) return Buffer.from(name);
   return Buffer.concat(
     [...name].map((part) => (escaped.test(part) ? Buffer.of(part.charCodeAt(0) - firstEscape) : Buffer.from(part))),
   );
 }
 
+/** Only such a name can go on a command line. */
+export function isUtf8Name(name: string): boolean {
+  return !escaped.test(name);
+}
+
 /** A path of a checkout in the form that `node:fs` needs. */
 export function onDisk(root: string, path: string): string | Buffer {
   if (path === "") return root;
-  return escaped.test(path) ? Buffer.concat([Buffer.from(`${root}/`), bytesOf(path)]) : `${root}/${path}`;
+  return escaped.test(path) ? Buffer.concat([Buffer.from(`${root}/`), encodeName(path)]) : `${root}/${path}`;
 }
 
 /** Input for git's `-z`. */
 export function joinNames(names: string[]): Buffer {
-  return bytesOf(names.map((name) => `${name}\0`).join(""));
+  return encodeName(names.map((name) => `${name}\0`).join(""));
 }
 
 /** Output of git's `-z`. */
 export function splitNames(output: Buffer): string[] {
-  return nameOf(output).split("\0").slice(0, -1);
+  return decodeName(output).split("\0").slice(0, -1);
 }
 
 /** `.git`, in any spelling that some file system takes for it. Git stores no such name. */
@@ -48,12 +54,12 @@ export function isGitName(name: string): boolean {
   return /(^|\\)(\.git|git~1)[. ]*($|[:\\])/i.test(visible);
 }
 
-/** Whether it is a relative path that stays within its folder. */
+/** Whether it is a relative path that stays within its directory. */
 export function isInnerPath(path: string): boolean {
   return !path.includes("\0") && path.split("/").every((name) => name !== "" && name !== "." && name !== "..");
 }
 
 /** Outermost first: `a` and `a/b` for `a/b/c`. */
-export function foldersAbove(path: string): string[] {
+export function parentDirectories(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

@@ -1,66 +1,105 @@
-import { constants, copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, constants, copyFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type GitOptions, git, gitFailure, quietGit, tryGit } from "../git/git.ts";
-import { checkedId, formatOf, userConfig, workBranch, writeGitFolder } from "../git/git-folder.ts";
-import type { Mirror } from "../git/mirror.ts";
+import { checkedId, type GitOptions, git, gitError, gitInit, objectFormat, tryGit } from "../git/git.ts";
+import { type Mirror, userConfig } from "../git/mirror.ts";
 import { joinNames, splitNames } from "../git/names.ts";
+import { type DirectoryCache, type MoveResult, minFilesToCache, moveUntouched } from "./directory-cache.ts";
+import { type FileStates, rescanFiles, scanFiles, stampRecentFiles } from "./file-states.ts";
 
-/** Files, as the runner's git sees them: through the mirror and an index that no launched process can reach. */
+/** Files as the runner's git sees them: through the mirror and an index that no launched process can reach. */
 export interface Checkout {
   mirror: Mirror;
   root: string;
   index: string;
 }
 
-export function optionsFor(checkout: Checkout, input?: Uint8Array): GitOptions {
-  // Files that are kept for reuse get renamed, and the inventory has already shown that they are untouched.
-  return { folder: checkout.mirror.path, checkout, config: { "core.trustctime": "false" }, ...(input && { input }) };
+export function gitOptions(checkout: Checkout, input?: Uint8Array): GitOptions {
+  const { path: gitDir, signal } = checkout.mirror;
+  // Cached files get renamed, which updates their change time. Their stamps have already shown them to be untouched.
+  return { gitDir, signal, checkout, input, config: { "core.trustctime": "false" } };
 }
 
 /** Writes the files that are missing or differ from those in the index. */
 export async function checkOut(checkout: Checkout, commit: string): Promise<void> {
   mkdirSync(checkout.root, { recursive: true });
-  await quietGit(["read-tree", "--reset", "-u", "--no-recurse-submodules", checkedId(commit)], optionsFor(checkout));
+  await git(["read-tree", "--reset", "-u", "--no-recurse-submodules", checkedId(commit)], gitOptions(checkout));
 }
 
-const agentsConfig = `bare = false
-${userConfig}
-[gc]
-auto = 0
-[maintenance]
-auto = false`;
+/** A checkout as git wrote it, before anything ran in it. */
+export interface CleanCheckout {
+  commit: string;
+  states: FileStates;
+}
+
+/** The untouched files of finished checkouts, by mirror, so that git writes only the rest for the next one. */
+export type CheckoutCache = DirectoryCache<CleanCheckout & MoveResult>;
+
+export async function checkOutWithCache(
+  cache: CheckoutCache,
+  checkout: Checkout,
+  commit: string,
+): Promise<CleanCheckout> {
+  const { mirror, root, index } = checkout;
+  const reused = await cache.take(mirror.path, async (directory, cached) => {
+    const changed = (await mirror.changes(cached.commit, commit).catch(() => null))?.map(({ path }) => path);
+    // Git does not write a file again just because its attributes have changed.
+    if (!changed || changed.some((path) => isNamed(path, ".gitattributes"))) return undefined;
+    renameSync(join(directory, "files"), root);
+    renameSync(join(directory, "index"), index);
+    return { states: cached.states, stale: [...cached.lost, ...cached.moved, ...changed] };
+  });
+  await checkOut(checkout, commit);
+  if (reused) return { commit, states: await rescanFiles(root, reused.states, reused.stale) };
+  const states = await scanFiles(root);
+  if (states.size >= minFilesToCache) await stampRecentFiles(root, states);
+  return { commit, states };
+}
+
+/** Moves a finished checkout's untouched files into the cache. */
+export async function cacheCheckout(cache: CheckoutCache, checkout: Checkout, clean: CleanCheckout): Promise<void> {
+  if (clean.states.size < minFilesToCache) return;
+  await cache.put(checkout.mirror.path, async (directory) => {
+    mkdirSync(directory);
+    const result = await moveUntouched(checkout.root, join(directory, "files"), clean.states);
+    renameSync(checkout.index, join(directory, "index"));
+    return { ...clean, ...result };
+  });
+}
+
+const workBranch = "work";
 
 /** A `.git` for the agent's own use, which borrows the mirror's objects. The runner never reads it. */
-export function writePrivateGit({ mirror, root, index }: Checkout, commit: string): void {
-  const folder = join(root, ".git");
-  writeGitFolder(folder, formatOf(commit), agentsConfig);
-  writeFileSync(join(folder, "refs/heads", workBranch), `${commit}\n`);
-  writeFileSync(join(folder, "objects/info/alternates"), `${objectsOf(mirror)}\n`);
+export async function createPrivateGit({ mirror, root, index }: Checkout, commit: string): Promise<void> {
+  const gitDir = join(root, ".git");
+  await gitInit({ gitDir, signal: mirror.signal }, objectFormat(commit), [`--initial-branch=${workBranch}`]);
+  appendFileSync(join(gitDir, "config"), `${userConfig}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n`);
+  writeFileSync(join(gitDir, "refs/heads", workBranch), `${commit}\n`);
+  writeFileSync(join(gitDir, "objects/info/alternates"), `${objectsPath(mirror)}\n`);
   // Without the flag the new file is truncated first, which makes ext4 write it to disk at once.
   const copy = (source: string, name: string): void =>
-    copyFileSync(source, join(folder, name), constants.COPYFILE_EXCL);
+    copyFileSync(source, join(gitDir, name), constants.COPYFILE_EXCL);
   copy(index, "index");
   if (existsSync(join(mirror.path, "shallow"))) copy(join(mirror.path, "shallow"), "shallow");
 }
 
-export function objectsOf(mirror: Mirror): string {
+export function objectsPath(mirror: Mirror): string {
   return join(mirror.path, "objects");
 }
 
-export async function ignoredAmong(checkout: Checkout, paths: string[]): Promise<Set<string>> {
+export async function filterIgnored(checkout: Checkout, paths: string[]): Promise<Set<string>> {
   // This command refuses literal pathspecs, so `./` keeps a leading colon from being read as magic.
-  const exit = await tryGit(["check-ignore", "--no-index", "-z", "--stdin"], {
-    ...optionsFor(checkout, joinNames(paths.map((path) => `./${path}`))),
+  const result = await tryGit(["check-ignore", "--no-index", "-z", "--stdin"], {
+    ...gitOptions(checkout, joinNames(paths.map((path) => `./${path}`))),
     env: { GIT_LITERAL_PATHSPECS: "0" },
   });
-  if (exit.code > 1) throw gitFailure("check-ignore", exit);
-  return new Set(splitNames(exit.stdout).map((path) => path.slice("./".length)));
+  if (result.code > 1) throw gitError("check-ignore", result);
+  return new Set(splitNames(result.stdout).map((path) => path.slice("./".length)));
 }
 
-export async function lfsPathsAmong(checkout: Checkout, paths: string[]): Promise<string[]> {
+export async function filterLfsPaths(checkout: Checkout, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const fields = splitNames(
-    await git(["check-attr", "-z", "--stdin", "filter"], optionsFor(checkout, joinNames(paths))),
+    await git(["check-attr", "-z", "--stdin", "filter"], gitOptions(checkout, joinNames(paths))),
   );
   return paths.filter((_, index) => fields[index * 3 + 2] === "lfs");
 }

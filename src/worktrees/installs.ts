@@ -1,41 +1,40 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { foldersAbove } from "../git/names.ts";
+import { parentDirectories } from "../git/names.ts";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
 import type { Exit, Launcher, SandboxDirs } from "../sandbox/process/launch.ts";
+import { abortable } from "../util/abortable.ts";
 import { sha256 } from "../util/digest.ts";
-import { clearWayTo, isReachable, matcherOf } from "./files.ts";
-import { copy, type Install, InstallCache, type Part } from "./install-cache.ts";
-import { type Inventory, isFolder, settledStampOf, tickMs } from "./inventory.ts";
-import { salvage } from "./salvage.ts";
-import { fewestFiles, Shelf } from "./shelf.ts";
-import type { Trash } from "./trash.ts";
-import { statOf, walk } from "./walk.ts";
+import { exec } from "../util/exec.ts";
+import { pathMatcher } from "../util/path-matcher.ts";
+import { tail } from "../util/text.ts";
+import type { Trash } from "./cleanup.ts";
+import { DirectoryCache, minFilesToCache, moveUntouched, type Stamps } from "./directory-cache.ts";
+import { type FileStates, isDirectory, reliableStamp, waitForClockTick } from "./file-states.ts";
+import { clearPath, hasRealParents, statPath, walk } from "./files.ts";
 import type { SetupExit } from "./worktree.ts";
 
 /** The worktree that is being set up. */
-export interface Site {
+export interface InstallTarget {
   repository: string;
   place: SandboxDirs;
   /** Its tracked files. */
-  inventory: Inventory;
-  /** Gains what a reused install puts in the checkout. */
+  states: FileStates;
+  /** What a reused install puts in the checkout is added to this. */
   setupOutput: Set<string>;
-  /** The folder that holds the place. */
+  /** The directory that holds the worktree's directories. */
   slot: string;
-  /** Each is called once the slot has been moved aside, with where its old paths now lead. */
+  /** Called once the slot has been moved aside. `moved` turns an old path into the new one. */
   onRelease: ((moved: (path: string) => string) => Promise<void>)[];
 }
 
 type Reuse = NonNullable<Setup["reuse"]>;
-type Stamps = Map<string, { stamp: string | null }>;
 
 /** Installs once for each key, and gives every later worktree a private view or copy of the result. */
 export class Installs {
   readonly #cache: InstallCache;
   /** Copies that a worktree left exactly as it got them. */
-  readonly #copies: Shelf<Stamps>;
+  readonly #copies: DirectoryCache<Stamps>;
   readonly #running = new Map<string, Promise<unknown>>();
 
   constructor(
@@ -43,30 +42,34 @@ export class Installs {
     trash: Trash,
   ) {
     this.#cache = new InstallCache(trash);
-    this.#copies = new Shelf(trash);
+    this.#copies = new DirectoryCache(trash);
   }
 
-  async provide(
-    site: Site,
+  async install(
+    target: InstallTarget,
     command: string,
     reuse: Reuse,
     signal: AbortSignal,
     run: () => Promise<Exit>,
   ): Promise<SetupExit> {
     const started = performance.now();
-    const key = this.#keyOf(site, command, reuse);
-    while (this.#running.has(key) && !signal.aborted) await settledOrAborted(this.#running.get(key), signal);
-    if (signal.aborted) return resultOf(await run());
+    const key = this.#cacheKey(target, command, reuse);
+    for (let other = this.#running.get(key); other && !signal.aborted; other = this.#running.get(key)) {
+      // If the other install fails, this worktree runs its own.
+      await abortable(other, signal).catch(() => {});
+    }
+    // The launcher reports the cancellation.
+    if (signal.aborted) return toSetupExit(await run());
 
     const install = this.#cache.use(key);
     if (!install) {
-      const making = this.#make(key, site, reuse, run).finally(() => this.#running.delete(key));
-      this.#running.set(key, making);
-      return making;
+      const installing = this.#installAndCache(key, target, reuse, run).finally(() => this.#running.delete(key));
+      this.#running.set(key, installing);
+      return installing;
     }
-    site.onRelease.push(async () => this.#cache.release(install));
-    if (!install.parts.every((part) => fits(part, site.inventory))) return resultOf(await run());
-    for (const [index, part] of install.parts.entries()) await this.#putInPlace(site, install, index, part);
+    target.onRelease.push(async () => this.#cache.release(install));
+    if (!install.paths.every((item) => avoidsTrackedFiles(item, target.states))) return toSetupExit(await run());
+    for (const [index, item] of install.paths.entries()) await this.#putInPlace(target, install, index, item);
     const durationMs = Math.round(performance.now() - started);
     return { ending: "exited", code: 0, durationMs, output: install.output, blockedHosts: [], ok: true, reused: true };
   }
@@ -76,52 +79,59 @@ export class Installs {
     this.#copies.close();
   }
 
-  #keyOf({ repository, place, inventory }: Site, command: string, reuse: Reuse): string {
-    const isKeyFile = matcherOf(reuse.keyFiles);
-    const files = [...inventory].filter(([path, item]) => !isFolder(item) && isKeyFile(path));
+  #cacheKey({ repository, place, states }: InstallTarget, command: string, reuse: Reuse): string {
+    const isKeyFile = pathMatcher(reuse.keyFiles);
+    const files = [...states].filter(([path, state]) => !isDirectory(state) && isKeyFile(path));
     const contents = files.map(([path, { mode, digest }]) => `${path} ${mode} ${digest}`).sort();
     const { worktree, home } = this.launcher.inside(place);
     return sha256(JSON.stringify([repository, command, reuse.folders, worktree, home, contents]));
   }
 
-  async #make(key: string, site: Site, reuse: Reuse, run: () => Promise<Exit>): Promise<SetupExit> {
-    const result = resultOf(await run());
+  async #installAndCache(
+    key: string,
+    target: InstallTarget,
+    reuse: Reuse,
+    run: () => Promise<Exit>,
+  ): Promise<SetupExit> {
+    const result = toSetupExit(await run());
     if (!result.ok) return result;
-    const parts = await partsOf(site, reuse);
-    if (parts.every((part) => fits(part, site.inventory))) {
-      await this.#cache.add(key, parts, ({ within, path }) => join(site.place[within], path), result.output);
+    const paths = await findInstalledPaths(target, reuse);
+    if (paths.every((item) => avoidsTrackedFiles(item, target.states))) {
+      await this.#cache.add(key, paths, ({ area, path }) => join(target.place[area], path), result.output);
     }
     return result;
   }
 
-  async #putInPlace(site: Site, install: Install, index: number, part: Part): Promise<void> {
-    const lower = join(install.folder, String(index));
-    const target = join(site.place[part.within], part.path);
-    clearWayTo(site.place[part.within], part.path);
-    if (part.within === "worktree") site.setupOutput.add(part.path);
-    if (!part.isFolder) return copy(lower, target);
+  async #putInPlace(target: InstallTarget, install: CachedInstall, index: number, item: InstalledPath): Promise<void> {
+    const lower = join(install.directory, String(index));
+    const destination = join(target.place[item.area], item.path);
+    clearPath(target.place[item.area], item.path);
+    if (item.area === "worktree") target.setupOutput.add(item.path);
+    if (!item.isDirectory) return copy(lower, destination);
     if (this.launcher.canOverlay) {
-      const layer = join(site.slot, `overlay-${site.place.overlays.length}`);
-      const overlay = { lower, target, upper: join(layer, "upper"), work: join(layer, "work") };
-      for (const folder of [target, overlay.upper, overlay.work]) mkdirSync(folder, { recursive: true });
-      site.place.overlays.push(overlay);
+      const layer = join(target.slot, `overlay-${target.place.overlays.length}`);
+      const overlay = { lower, target: destination, upper: join(layer, "upper"), work: join(layer, "work") };
+      for (const directory of [destination, overlay.upper, overlay.work]) mkdirSync(directory, { recursive: true });
+      target.place.overlays.push(overlay);
       return;
     }
 
-    const spare = await this.#copies.take(lower);
-    if (spare) renameSync(spare.folder, target);
-    else await copy(lower, target);
-    if (install.files < fewestFiles) return;
-    const stamps = spare?.value ?? (await stampsOf(target));
-    site.onRelease.push((moved) =>
-      this.#copies.put(lower, async (folder) => {
-        const isThere = isReachable(moved(site.place[part.within]), part.path);
-        const salvaged = isThere ? await salvage(moved(target), folder, stamps) : null;
-        if (salvaged?.lost.length !== 0) throw new Error("The copy was changed.");
-        await setTimeout(tickMs + 2);
-        for (const path of salvaged.moved) {
-          const stats = statOf(folder, path);
-          stamps.set(path, { stamp: stats ? settledStampOf(stats) : null });
+    const cached = await this.#copies.take(lower, async (copied, stamps) => {
+      renameSync(copied, destination);
+      return stamps;
+    });
+    if (!cached) await copy(lower, destination);
+    if (install.files < minFilesToCache) return;
+    const stamps = cached ?? (await readStamps(destination));
+    target.onRelease.push((moved) =>
+      this.#copies.put(lower, async (directory) => {
+        const isThere = hasRealParents(moved(target.place[item.area]), item.path);
+        const result = isThere ? await moveUntouched(moved(destination), directory, stamps) : null;
+        if (result?.lost.length !== 0) throw new Error("The copy was changed.");
+        await waitForClockTick();
+        for (const path of result.moved) {
+          const stats = statPath(directory, path);
+          stamps.set(path, { stamp: stats ? reliableStamp(stats) : null });
         }
         return stamps;
       }),
@@ -129,52 +139,144 @@ export class Installs {
   }
 }
 
-export function resultOf(exit: Exit): SetupExit {
+export function toSetupExit(exit: Exit): SetupExit {
   return { ...exit, ok: exit.ending === "exited" && exit.code === 0, reused: false };
 }
 
 /** Whether a path in the checkout is one that the install makes. */
 export function installedMatcher(reuse: Reuse | undefined): (path: string) => boolean {
-  return matcherOf(reuse?.folders.filter((glob) => !glob.startsWith("~/")) ?? []);
+  return pathMatcher(reuse?.folders.filter((glob) => !glob.startsWith("~/")) ?? []);
 }
 
-async function partsOf({ place }: Site, reuse: Reuse): Promise<Part[]> {
+async function findInstalledPaths({ place }: InstallTarget, reuse: Reuse): Promise<InstalledPath[]> {
   const inHome = reuse.folders.filter((glob) => glob.startsWith("~/")).map((glob) => glob.slice("~/".length));
-  const parts: Part[] = [];
-  for (const within of ["worktree", "home"] as const) {
-    const matches = within === "home" ? matcherOf(inHome) : installedMatcher(reuse);
-    await walk(place[within], "", (path, stats) => {
+  const paths: InstalledPath[] = [];
+  for (const area of ["worktree", "home"] as const) {
+    const matches = area === "home" ? pathMatcher(inHome) : installedMatcher(reuse);
+    await walk(place[area], "", (path, stats) => {
       if (!matches(path)) return path !== ".git";
-      parts.push({ within, path, isFolder: stats.isDirectory() });
+      paths.push({ area, path, isDirectory: stats.isDirectory() });
       return false;
     });
   }
-  return parts;
+  return paths;
 }
 
-/** A part may not cover anything that is committed, since it would bring one tree's files into another. */
-function fits({ within, path }: Part, tracked: Inventory): boolean {
-  if (within === "home") return true;
-  return !tracked.has(path) && foldersAbove(path).every((above) => !tracked.has(above) || isFolder(tracked.get(above)));
+/** An installed path may not cover anything that is committed, since that would bring one tree's files into another. */
+function avoidsTrackedFiles({ area, path }: InstalledPath, tracked: FileStates): boolean {
+  if (area === "home") return true;
+  return (
+    !tracked.has(path) &&
+    parentDirectories(path).every((parent) => !tracked.has(parent) || isDirectory(tracked.get(parent)))
+  );
 }
 
-async function stampsOf(folder: string): Promise<Stamps> {
-  await setTimeout(tickMs + 2);
+async function readStamps(directory: string): Promise<Stamps> {
+  await waitForClockTick();
   const stamps: Stamps = new Map();
-  await walk(folder, "", (path, stats) => {
-    stamps.set(path, { stamp: settledStampOf(stats) });
+  await walk(directory, "", (path, stats) => {
+    stamps.set(path, { stamp: reliableStamp(stats) });
     return true;
   });
   return stamps;
 }
 
-function settledOrAborted(promise: Promise<unknown> | undefined, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const finish = (): void => {
-      signal.removeEventListener("abort", finish);
-      resolve();
-    };
-    signal.addEventListener("abort", finish);
-    Promise.resolve(promise).then(finish, finish);
-  });
+/** A file or directory that an install made. */
+interface InstalledPath {
+  area: "worktree" | "home";
+  path: string;
+  isDirectory: boolean;
+}
+
+/** The nth path lies at `directory/n`. No launched process can write there. */
+interface CachedInstall {
+  key: string;
+  directory: string;
+  paths: InstalledPath[];
+  output: string;
+  files: number;
+  bytes: number;
+  users: number;
+  idleTimer: NodeJS.Timeout;
+}
+
+const copyTimeoutMs = 60 * 60 * 1000;
+const maxInstalls = 16;
+const maxBytes = 10 * 1024 ** 3;
+const idleMs = 24 * 60 * 60 * 1000;
+
+/** Finished installs, by key. It lives as long as the process, so a new toolchain or new grants start afresh. */
+class InstallCache {
+  /** The least recently used comes first. */
+  readonly #installs = new Map<string, CachedInstall>();
+
+  constructor(private readonly trash: Trash) {}
+
+  /** It is not removed before its `release`. */
+  use(key: string): CachedInstall | undefined {
+    const install = this.#installs.get(key);
+    if (!install) return undefined;
+    this.#installs.delete(key);
+    this.#installs.set(key, install);
+    install.users++;
+    return install;
+  }
+
+  release(install: CachedInstall): void {
+    install.users--;
+    install.idleTimer.refresh();
+    this.#trim();
+  }
+
+  /** Takes a copy, since the files may have hard links in the worktree that installed them. */
+  async add(
+    key: string,
+    paths: InstalledPath[],
+    sourcePath: (item: InstalledPath) => string,
+    output: string,
+  ): Promise<void> {
+    const directory = this.trash.newPath();
+    let [files, bytes] = [0, 0];
+    try {
+      mkdirSync(directory);
+      for (const [index, item] of paths.entries()) await copy(sourcePath(item), join(directory, String(index)));
+      await walk(directory, "", (_, stats) => {
+        files++;
+        bytes += stats.blocks * 512;
+        return true;
+      });
+    } catch {
+      // The install still succeeded, and the next worktree runs its own.
+      return this.trash.add(directory);
+    }
+    const idleTimer = setTimeout(() => this.#remove(install), idleMs).unref();
+    const install: CachedInstall = { key, directory, paths, output, files, bytes, users: 0, idleTimer };
+    this.#installs.set(key, install);
+    this.#trim();
+  }
+
+  close(): void {
+    for (const { idleTimer } of this.#installs.values()) clearTimeout(idleTimer);
+  }
+
+  #trim(): void {
+    for (const install of this.#installs.values()) {
+      const bytes = [...this.#installs.values()].reduce((sum, each) => sum + each.bytes, 0);
+      if (this.#installs.size > maxInstalls || bytes > maxBytes) this.#remove(install);
+    }
+  }
+
+  #remove(install: CachedInstall): void {
+    if (install.users > 0) return;
+    clearTimeout(install.idleTimer);
+    this.#installs.delete(install.key);
+    this.trash.add(install.directory);
+  }
+}
+
+/** `cp` is several times faster than `fs.cp`, and shares blocks where the file system can. */
+async function copy(from: string, to: string): Promise<void> {
+  const options = { env: { PATH: process.env.PATH }, timeoutMs: copyTimeoutMs };
+  const { code, stderr } = await exec("cp", ["-a", "--", from, to], options);
+  if (code !== 0) throw new Error(`An install could not be copied: ${tail(stderr.trim(), 2000)}`);
 }

@@ -1,50 +1,57 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
-import { join, resolve } from "node:path";
-import type { Launcher } from "../sandbox/process/launch.ts";
-import { Installs } from "./installs.ts";
-import { openWorktree, type Shared, type Slot } from "./open-worktree.ts";
-import { Pool } from "./pool.ts";
-import { discard, Trash } from "./trash.ts";
-import type { Worktree, WorktreeSource, Worktrees } from "./worktree.ts";
+import { dirname, join, resolve } from "node:path";
+import type { Setup } from "../orchestrator/core/model/gate.ts";
+import type { Exit, Launcher, SandboxDirs } from "../sandbox/process/launch.ts";
+import { findSetupOutput, watchSubmodules } from "./changes.ts";
+import { type Checkout, type CheckoutCache, cacheCheckout, checkOutWithCache } from "./checkout.ts";
+import { discard, Trash } from "./cleanup.ts";
+import { DirectoryCache } from "./directory-cache.ts";
+import { ExternalContent } from "./external-content.ts";
+import { type FileStates, isDirectory, readFileState } from "./file-states.ts";
+import { findFiles, hasRealParents, readPlainFile, statPath, writePlainFile } from "./files.ts";
+import { Installs, type InstallTarget, installedMatcher, toSetupExit } from "./installs.ts";
+import { Snapshots } from "./snapshots.ts";
+import type { SetupExit, Worktree, WorktreeSource, Worktrees } from "./worktree.ts";
 
-export interface WorktreesOptions {
+interface WorktreesOptions {
   home: string;
   owner: { id: string; folder: string };
   launcher: Launcher;
 }
 
-/** All that it makes lies in the owner's folder, so whoever finds the owner dead can remove it. */
+/** Everything that it creates lies in the owner's directory, so whoever finds the owner dead can remove it. */
 export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Worktrees {
   mkdirSync(owner.folder, { recursive: true });
-  const folder = mkdtempSync(resolve(owner.folder, "w"));
-  const trash = new Trash(folder);
-  const shared: Shared = { launcher, pool: new Pool(trash), installs: new Installs(launcher, trash) };
+  const directory = mkdtempSync(resolve(owner.folder, "w"));
+  const trash = new Trash(directory);
+  const checkouts: CheckoutCache = new DirectoryCache(trash);
+  const installs = new Installs(launcher, trash);
   const taken = new Set<number>();
   const releases = new Set<Promise<void>>();
 
-  /** Paths are used again, because without a sandbox an install can be reused only at the path it was made at. */
+  /** Paths are reused, because without a sandbox an install works only at the path where it was made. */
   function takeSlot(): Slot {
     let number = 0;
     while (taken.has(number)) number++;
     taken.add(number);
-    const slot: Slot = { folder: join(folder, String(number)), onRelease: [], release };
+    const slot: Slot = { directory: join(directory, String(number)), onRelease: [], release };
     let isReleased = false;
-    mkdirSync(slot.folder, { recursive: true });
+    mkdirSync(slot.directory, { recursive: true });
 
     function release(): void {
       if (isReleased) return;
       isReleased = true;
       const done = clear().catch(() => {
-        // A slot that cannot be moved aside is not used again, and goes with the whole folder.
+        // A slot that cannot be moved aside is not used again, and is deleted with the whole directory.
       });
       releases.add(done);
       void done.then(() => releases.delete(done));
     }
 
     async function clear(): Promise<void> {
-      const aside = trash.moveAside(slot.folder);
+      const aside = trash.moveAside(slot.directory);
       taken.delete(number);
-      await Promise.allSettled(slot.onRelease.map((step) => step((path) => aside + path.slice(slot.folder.length))));
+      await Promise.allSettled(slot.onRelease.map((step) => step((path) => aside + path.slice(slot.directory.length))));
       trash.add(aside);
     }
 
@@ -54,17 +61,110 @@ export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Wo
   return {
     async open(source: WorktreeSource): Promise<Worktree> {
       const slot = takeSlot();
-      return openWorktree(shared, slot, source).catch((error) => {
+      return openWorktree(source, slot, { launcher, checkouts, installs }).catch((error) => {
         slot.release();
         throw error;
       });
     },
     async close(): Promise<void> {
       await Promise.all(releases);
-      shared.pool.close();
-      shared.installs.close();
+      checkouts.close();
+      installs.close();
       trash.close();
-      discard(home, [folder]);
+      discard(home, [directory]);
     },
+  };
+}
+
+/** The directory of one worktree: what launched processes see, and beside it what only the runner sees. */
+interface Slot {
+  directory: string;
+  onRelease: InstallTarget["onRelease"];
+  release(): void;
+}
+
+const setupTimeoutMs = 60 * 60 * 1000;
+
+async function openWorktree(
+  source: WorktreeSource,
+  slot: Slot,
+  { launcher, checkouts, installs }: { launcher: Launcher; checkouts: CheckoutCache; installs: Installs },
+): Promise<Worktree> {
+  const { repository, mirror, commit } = source;
+  const inSlot = (name: string): string => join(slot.directory, name);
+  const checkout: Checkout = { mirror, root: inSlot("worktree"), index: inSlot("checkout-index") };
+  const clean = await checkOutWithCache(checkouts, checkout, commit);
+  slot.onRelease.push((moved) =>
+    cacheCheckout(checkouts, { mirror, root: moved(checkout.root), index: moved(checkout.index) }, clean),
+  );
+
+  const content = new ExternalContent(checkout, source);
+  const replaced = await content.fillCheckout(commit, contentCandidates(clean.states));
+  const states = replaced.length === 0 ? clean.states : new Map(clean.states);
+  for (const path of replaced) {
+    const stats = statPath(checkout.root, path);
+    if (stats) states.set(path, await readFileState(checkout.root, path, stats));
+  }
+  const { tree } = await mirror.revision(commit);
+  const snapshots = new Snapshots({ ...checkout, index: inSlot("snapshot-index") }, { tree, states }, content);
+
+  const [home, tmp] = [inSlot("home"), inSlot("tmp")];
+  for (const directory of [home, tmp]) mkdirSync(directory);
+  const place: SandboxDirs = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
+
+  let setupEndedAt = Number.POSITIVE_INFINITY;
+  async function setUp({ run, reuse }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
+    const launch = (): Promise<Exit> =>
+      launcher.launch({
+        phase: "setup",
+        repository,
+        place,
+        command: "sh",
+        args: ["-c", run],
+        timeoutMs: setupTimeoutMs,
+        ...options,
+      });
+    const { baseline } = snapshots;
+    const target: InstallTarget = { repository, place, ...baseline, slot: slot.directory, onRelease: slot.onRelease };
+    const exit = reuse
+      ? await installs.install(target, run, reuse, options.signal, launch)
+      : toSetupExit(await launch());
+    setupEndedAt = Date.now();
+    if (exit.reused) return exit;
+    const output = await findSetupOutput(checkout.root, baseline, installedMatcher(reuse));
+    for (const path of output) baseline.setupOutput.add(path);
+    return exit;
+  }
+
+  function adopt(matches: (path: string) => boolean): void {
+    for (const path of [...snapshots.setupOutput].filter(matches)) {
+      const stats = hasRealParents(checkout.root, path) ? statPath(checkout.root, path) : undefined;
+      if (stats?.isFile() && Math.floor(stats.ctimeMs) > setupEndedAt) snapshots.setupOutput.delete(path);
+    }
+  }
+
+  return {
+    place,
+    notices: content.notices,
+    setUp,
+    snapshot: (strays = []) => snapshots.take(strays),
+    adopt,
+    watchSubmodules: () => watchSubmodules(checkout, content.submodules),
+    undoEdits: () => snapshots.undoEdits(),
+    restore: (target) => snapshots.restore(target),
+    find: (directory, glob) => findFiles(place[directory], glob),
+    read: async (directory, path, maxBytes) => readPlainFile(place[directory], path, maxBytes),
+    write: async (directory, path, text) => writePlainFile(place[directory], path, text),
+    [Symbol.asyncDispose]: async () => slot.release(),
+  };
+}
+
+/** Git leaves a directory empty only for a submodule. */
+function contentCandidates(states: FileStates): { directories: string[]; files: string[] } {
+  const paths = [...states.keys()];
+  const filled = new Set(paths.map((path) => dirname(path)));
+  return {
+    directories: paths.filter((path) => isDirectory(states.get(path)) && !filled.has(path)),
+    files: paths.filter((path) => !isDirectory(states.get(path))),
   };
 }

@@ -180,7 +180,7 @@ describe("over HTTP", () => {
     expect(shell(mirror.path, `grep -rl -e ${token} -e Basic . || true`)).toBe("");
   });
 
-  test("a rule's refusal comes back in its own words, less the token", async () => {
+  test("a rule's refusal comes back in its own words, without the token", async () => {
     const { mirror, remote, change, root } = await served();
     writeFiles(root, { ".git/hooks/pre-receive": `#!/bin/sh\necho "GH013: rule violations ${token}"; exit 1` });
     shell(root, "chmod +x .git/hooks/pre-receive");
@@ -190,7 +190,7 @@ describe("over HTTP", () => {
     });
   });
 
-  test("403 and 404 are refusals, while 401, 429, 5xx, a reset and a locked ref pass", async () => {
+  test("403 and 404 are refusals, while 401, 429, 5xx, a reset and a locked ref are transient", async () => {
     const { host, mirror, remote, change, root } = await served();
     const outcome = () => mirror.push(remote, change, "run").then(({ result }) => result, String);
     writeFiles(root, { ".git/refs/heads/run.lock": "" });

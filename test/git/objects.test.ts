@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
-import { bytesOf, nameOf } from "../../src/git/names.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { decodeName, encodeName } from "../../src/git/names.ts";
 import { gitIn, shell } from "../support/repositories.ts";
 import { scratch } from "../support/scratch.ts";
 import { at, author, commitOn, emptyMirror, filesOf, mirrorOf } from "./support.ts";
@@ -13,15 +13,15 @@ test("any file name becomes well-formed text and comes back exactly", () => {
     fc.constantFrom("é", "😀", "\ufffd", "\uf7e9", "\ufeff").map((text) => Buffer.from(text)),
   );
   const roundTrip = fc.property(fc.array(parts), (list) => {
-    const name = nameOf(Buffer.concat(list));
-    expect(bytesOf(Buffer.from(name).toString())).toEqual(Buffer.concat(list));
+    const name = decodeName(Buffer.concat(list));
+    expect(encodeName(Buffer.from(name).toString())).toEqual(Buffer.concat(list));
   });
   fc.assert(roundTrip, { seed: 1, numRuns: 500 });
-  expect(nameOf(Buffer.from("naïve 😀"))).toBe("naïve 😀");
+  expect(decodeName(Buffer.from("naïve 😀"))).toBe("naïve 😀");
 });
 
 describe.each(["sha1", "sha256"])("with %s", (format) => {
-  test("edits and commits give the very objects that git gives", async () => {
+  test("edits and commits give the same objects that git gives", async () => {
     const { mirror, head, root } = await mirrorOf({ "a/b": "1", "a.b": "2", "swap/x": "3", gone: "4" }, format);
     const commit = await commitOn(mirror, head, { "a-": "5", "a0/é": "6", "swap/x": null, swap: "7", "gone/y": "8" });
 
@@ -63,7 +63,7 @@ describe.each(["sha1", "sha256"])("with %s", (format) => {
     ["small", { "a/b/c": "changed", "a/b/same": "1", "new/deep/file": "x".repeat(70_000), empty: "", gone: null }],
     ["large", { big: Buffer.alloc(300_000, 1) }],
     ["wide", Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`many/${n}`, `${n}`]))],
-  ])("the bundles of a %s change, and of two commits, are whole", async (_, files) => {
+  ])("the bundles of a %s change, and of two commits, are complete", async (_, files) => {
     const { mirror, head, remote } = await mirrorOf({ "a/b/c": "1", "a/kept": "2", gone: "3" }, format);
     const first = await commitOn(mirror, head, files);
     for (const commit of [first, await commitOn(mirror, first, { later: "4" })]) {
@@ -84,6 +84,12 @@ describe.each(["sha1", "sha256"])("with %s", (format) => {
 
     const signers = `gpg.ssh.allowedSignersFile=${keys}/signers`;
     expect(gitIn(mirror.path, "-c", signers, "log", "-1", "--format=%G? %s", commit)).toBe("G signed");
+    const byGit = shell(
+      mirror.path,
+      `GIT_AUTHOR_DATE=${at} GIT_COMMITTER_DATE=${at} git -c user.name=Divisi -c user.email=${author.email} \
+         -c gpg.format=ssh commit-tree -S${keys}/key -p ${head} -m signed -m body ${head}^{tree}`,
+    );
+    expect(commit).toBe(byGit);
     await expect(mirror.commit({ ...details, author: { ...author, sshKey: join(keys, "no") } })).rejects.toThrow(
       "signing.sshKey",
     );
@@ -130,15 +136,18 @@ test("a merge goes by the start that it is given, so dropping a task keeps later
   expect(await filesOf(mirror, tree)).toEqual({ list: "1\n2\n3\n4\nfive\n" });
 });
 
-test("a merge that needs no process gives what git gives", async () => {
+test("a merge from a given start gives what a merge by history gives", async () => {
   const { mirror, head } = await mirrorOf({ "a/x": "moved\n", "a/y/z": "2\n", b: "3\n" });
   const paths = fc.constantFrom("a", "a/x", "a/y", "a/y/z", "a/n", "b", "b/n", "c", "c/n");
   const edits = fc.dictionary(paths, fc.constantFrom("moved\n", "other\n", null), { minKeys: 1, maxKeys: 3 });
   const agrees = fc.asyncProperty(edits, edits, async (ours, theirs) => {
     const [tip, result] = [await commitOn(mirror, head, ours), await commitOn(mirror, head, theirs)];
-    const [own, gits] = [await mirror.merge({ start: head, tip, result }), await mirror.merge({ tip, result })];
-    expect(own.conflicts.length).toBe(gits.conflicts.length);
-    if (gits.conflicts.length === 0) expect(own.tree).toBe(gits.tree);
+    const [fromStart, byHistory] = [
+      await mirror.merge({ start: head, tip, result }),
+      await mirror.merge({ tip, result }),
+    ];
+    expect(fromStart.conflicts.length).toBe(byHistory.conflicts.length);
+    if (byHistory.conflicts.length === 0) expect(fromStart.tree).toBe(byHistory.tree);
   });
   await fc.assert(agrees, { seed: 1, numRuns: 60 });
 });
@@ -175,4 +184,44 @@ test("a patch applies exactly, whatever the encoding, and can be narrowed and cu
   expect((await mirror.patch(head, commit, { paths: ["a*"] })).match(/^diff .*/gm)).toEqual(["diff --git a/a* b/a*"]);
   expect(await mirror.patch(head, commit, { paths: [] })).toBe("");
   expect(await mirror.patch(head, commit, { maxBytes: 60 })).toMatch(/^diff --git .{30,45}\[cut\]\n$/s);
+});
+
+// Runs in flight repeat their commits and merges after an upgrade, and must get the same ids.
+test("commits and conflicted merges have the ids that the first release gave", async () => {
+  const { mirror } = await emptyMirror();
+  const tree = await mirror.edit("4b825dc642cb6eb9a060e54bf8d69288fbee4904", [{ path: "a", content: "1\n" }]);
+  // `git commit-tree` would change both this name and this message.
+  const details = { message: "Start \uffff\n\n", at, author: { name: "Sam Jr.", email: "" } };
+  const start = await mirror.commit({ tree, parents: [], ...details });
+  const [tip, result] = [await commitOn(mirror, start, { a: "2\n" }), await commitOn(mirror, start, { a: "3\n" })];
+  const merge = await mirror.merge({ start, tip, result });
+  const merged = await mirror.commit({ tree: merge.tree, parents: [tip, result, tip], ...details });
+  expect([start, merge.tree, merged]).toMatchInlineSnapshot(`
+    [
+      "052715d009cea59ab0ff6a49875219c04ee19731",
+      "f985bd3b9ed898ce08817f79b2605ccc16975aed",
+      "496a9027fe629cebd3004ec7f7ab5e174823f645",
+    ]
+  `);
+});
+
+test("the number of git processes does not grow with the number of files", async () => {
+  const { mirror, head } = await mirrorOf({ a: "1" });
+  const bin = scratch();
+  const realGit = shell(bin, "command -v git");
+  writeFileSync(join(bin, "git"), `#!/bin/sh\necho >>${bin}/calls\nexec ${realGit} "$@"`, { mode: 0o755 });
+  vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  const files = Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`${n % 30}/${n}`, `${n}`]));
+  const commit = await commitOn(mirror, head, files);
+  const tree = mirror.tree(commit);
+  for (const { path } of await mirror.changes(head, commit)) expect(String(await tree.read(path))).toBe(files[path]);
+  expect(readFileSync(join(bin, "calls")).length).toBeLessThan(10);
+});
+
+test("removing a path that cannot exist changes nothing", async () => {
+  const { mirror, head } = await mirrorOf({ a: "1" });
+  const edits = ["", "/", "../a", "a/b", "absent"].map((path) => ({ path, entry: null }));
+  expect(await mirror.edit(head, edits)).toBe((await mirror.revision(head)).tree);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../src/util/digest.ts";
-import { submoduleRemote } from "../../src/worktrees/submodule-remote.ts";
-import { UnstorableChange } from "../../src/worktrees/unstorable-change.ts";
+import { submoduleRemote } from "../../src/worktrees/external-content.ts";
+import { UnstorableChange } from "../../src/worktrees/worktree.ts";
 import { filesOf } from "../git/support.ts";
 import { gitIn, repositoryWith, serveRepositories, shell } from "../support/repositories.ts";
 import { writeFiles } from "../support/scratch.ts";
@@ -75,6 +75,19 @@ describe("submodules", () => {
     );
     expect(await changed(worktree)).toEqual([]);
     expect(other.requests).toEqual([]);
+  });
+
+  test("stop being fetched when the job is cancelled", async () => {
+    const host = await serveRepositories();
+    const web = host.add("web.git", { a: "1" });
+    const head = addSubmodules(web.root, { lib: { url: "../stalled.git", head: web.head } });
+    const { open, mirror } = await runnerFor({ url: web.url }, head);
+    const [job, reason] = [new AbortController(), new Error("The job was cancelled.")];
+    host.intercept = ({ url }) => {
+      if (url?.includes("stalled")) job.abort(reason);
+      return job.signal.aborted;
+    };
+    await expect(open(head, { mirror: mirror.withSignal(job.signal) })).rejects.toBe(reason);
   });
 
   test("keep the address that they had when the run began", async () => {

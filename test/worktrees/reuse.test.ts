@@ -1,14 +1,14 @@
 import { existsSync, linkSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { removeLeftovers, requireFreeSpace } from "../../src/worktrees/leftovers.ts";
+import { removeLeftovers, requireFreeSpace } from "../../src/worktrees/cleanup.ts";
 import { shell } from "../support/repositories.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { inside, manyFiles, runnerWith, setUp } from "./support.ts";
 
 const listing = "find . -mindepth 1 -path ./.git -prune -o -printf '%p %m %y %n\\n' | sort; cat src/*/* | cksum";
 
-describe("a checkout that is used again", () => {
+describe("a cached checkout", () => {
   test("keeps untouched files, and nothing that its last user left", async () => {
     const { open, commit, root } = await runnerWith({ ...manyFiles(300), ".gitignore": "*.log", "old/a": "1" });
     const outside = scratch();
@@ -87,17 +87,17 @@ describe("an install", () => {
     expect(await attempt(undefined, install, "acme/other")).toBe("made 1111");
   });
 
-  test("is not reused without leave, after failing, at another path, or over committed files", async () => {
+  test("is not reused without permission, after failing, at another path, or over committed files", async () => {
     const { open, commit } = await runnerWith(files);
     const vendored = commit({ "app/node_modules/committed": "1" });
-    for (const [command, leave, head] of [
+    for (const [command, reuseRule, head] of [
       [install, undefined],
       [`${install}; false`, reuse],
       [install, reuse, vendored],
     ] as const) {
       for (const _ of [1, 2]) {
         await using worktree = await open(head);
-        expect(await setUp(worktree, command, leave)).toMatchObject({ reused: false, ok: command === install });
+        expect(await setUp(worktree, command, reuseRule)).toMatchObject({ reused: false, ok: command === install });
       }
     }
     await using first = await open();
@@ -120,7 +120,7 @@ describe("an install", () => {
     expect(await attempt("")).not.toBe(copy);
   });
 
-  test("makes way for newer ones", async () => {
+  test("is evicted by newer ones", async () => {
     const { open } = await runnerWith(files);
     async function reused(number: number) {
       await using worktree = await open();

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { UnstorableChange } from "../../src/worktrees/unstorable-change.ts";
+import { UnstorableChange } from "../../src/worktrees/worktree.ts";
 import { commitOn, filesOf } from "../git/support.ts";
 import { gitIn, shell } from "../support/repositories.ts";
 import { scratch } from "../support/scratch.ts";
