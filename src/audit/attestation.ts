@@ -3,8 +3,9 @@
 import { type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
 import type { RunState } from "../orchestrator/core/model/state.ts";
+import type { Tables } from "../store/store.ts";
 import { sha256 } from "../util/digest.ts";
-import { keyId } from "./keys.ts";
+import { type AuditKeys, keyId } from "./keys.ts";
 
 export const predicateType: string = "urn:divisi:run:v1";
 const statementType = "https://in-toto.io/Statement/v1";
@@ -26,7 +27,7 @@ const Statement = z.object({
 export interface Attested {
   /** The id of the trusted key that signed it, or null when none did. */
   signer: string | null;
-  /** The ids that it gives as hints. They establish nothing. */
+  /** The key ids that the envelope names. They are unsigned, and prove nothing. */
   hints: string[];
   /** Null when the payload is not a statement about a run. */
   claims: { run: string; log: string | undefined; tree: string | undefined; lineMarks: string } | null;
@@ -79,7 +80,7 @@ export function openEnvelope(text: string, trusted: KeyObject[]): Attested | nul
 
 export const lineMarkLength: number = 8;
 
-/** Lets someone with only the public key find the line that changed. The whole log's digest is what proves it. */
+/** A short digest, so that someone with only the public key can find a changed line. The proof is the whole log's digest. */
 export function lineMark(line: string | Uint8Array): string {
   return sha256(line).slice(0, lineMarkLength);
 }
@@ -98,4 +99,21 @@ function parseAs<Value>(schema: z.ZodType<Value>, json: string): Value | null {
   } catch {
     return null;
   }
+}
+
+const Signature = z.object({ envelope: z.string(), keyId: z.string() });
+type Signature = z.infer<typeof Signature>;
+
+/** The first signature is kept, so that rotating the key cannot change a commit that may already be pushed. */
+export async function signOnce(tables: Tables, keys: AuditKeys, run: RunState, lines: string[]): Promise<Signature> {
+  const stored = await storedSignature(tables, run.id);
+  if (stored) return stored;
+  const key = keys.signing();
+  const signature = { envelope: attest(run, lines, key), keyId: keyId(key) };
+  await tables.records.put("signature", run.id, signature);
+  return signature;
+}
+
+export async function storedSignature(tables: Tables, run: string): Promise<Signature | null> {
+  return Signature.nullable().parse((await tables.records.get("signature", run)) ?? null);
 }

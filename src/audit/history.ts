@@ -1,24 +1,25 @@
-// What a log tells people: a run's timeline, and the lineage of a file.
+// A run's timeline and a file's history, for `audit show` and `audit blame`.
+
 import { evolve } from "../orchestrator/core/evolve.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { narrate } from "../orchestrator/core/narrate.ts";
 import { agentCalls, costUsd, decisiveAttempt, landedTasks, taskAgent, taskModel } from "../orchestrator/core/views.ts";
-import type { LogSource } from "./log-source.ts";
-import { atLine, eventsOf, LogFault } from "./read-log.ts";
+import { isInFolder } from "../util/path-matcher.ts";
+import { atLine, LogError, type LogSource, readEvents } from "./log.ts";
 
 interface History {
   state: RunState;
   events: RunEvent[];
-  timeline: Moment[];
+  timeline: TimelineItem[];
 }
 
-interface Moment {
+interface TimelineItem {
   line: number;
   at: string;
   type: string;
   text: string;
-  /** All that the run is known to have cost by then. */
+  /** The run's known cost up to this point. */
   costUsd: number | null;
 }
 
@@ -38,15 +39,15 @@ export interface FileHistory {
 
 export async function readHistory(source: LogSource): Promise<History> {
   const events: RunEvent[] = [];
-  const timeline: Moment[] = [];
+  const timeline: TimelineItem[] = [];
   let state: RunState | null = null;
-  for await (const { line, run, event } of eventsOf(source)) {
+  for await (const { line, run, event } of readEvents(source)) {
     const text = narrate(state, event);
     state = atLine(line, (): RunState => evolve(run, state, event));
     events.push(event);
     if (text) timeline.push({ line, at: event.at, type: event.type, text, costUsd: costUsd(agentCalls(state)) });
   }
-  if (!state) throw new LogFault(1, "The log is empty.");
+  if (!state) throw new LogError(1, "The log is empty.");
   return { state, events, timeline };
 }
 
@@ -60,7 +61,7 @@ export function changesTo(path: string, { state, events }: History): FileHistory
       type === "candidate.merged" && data.commit === commit ? (data.files ?? []) : [],
     );
     const changed = attempt ? (decisiveAttempt(task)?.report?.change?.files ?? []) : merged;
-    const files = changed.filter((file) => path === "" || file === path || file.startsWith(`${path}/`));
+    const files = changed.filter((file) => path === "" || isInFolder(file, path));
     if (files.length === 0) return [];
     return {
       run: state.id,

@@ -14,27 +14,27 @@ const hmacPath = (home: string): string => join(home, "keys", "audit.key");
 const signingPath = (home: string): string => join(home, "keys", "signing.pem");
 const retiredFolder = (home: string): string => join(home, "keys", "retired");
 
-/** The keys that write logs, made on first use. */
+/** The keys that write logs, created on first use. */
 export function loadAuditKeys(home: string, givenHmacKey: string | undefined): AuditKeys {
   return {
-    hmac: givenHmacKey || readKey(madeIfAbsent(hmacPath(home), newHmacKey), parseHmacKey),
+    hmac: givenHmacKey || readKey(createIfMissing(hmacPath(home), newHmacKey), parseHmacKey),
     signing: () => signingKey(home),
   };
 }
 
 export function signingKey(home: string): KeyObject {
-  return readKey(madeIfAbsent(signingPath(home), newSigningKey), createPrivateKey);
+  return readKey(createIfMissing(signingPath(home), newSigningKey), createPrivateKey);
 }
 
 /** The old key's public half is kept, so that what it signed still verifies. */
 export function rotateSigningKey(home: string): void {
   const old = signingKey(home);
   const retired = join(retiredFolder(home), `${keyId(old)}.pem`);
-  renameSync(draft(retired, publicPem(old)), retired);
-  renameSync(draft(signingPath(home), newSigningKey()), signingPath(home));
+  renameSync(writeTemporary(retired, publicPem(old)), retired);
+  renameSync(writeTemporary(signingPath(home), newSigningKey()), signingPath(home));
 }
 
-/** What this home has, for verifying. It makes nothing. The current public key comes first. */
+/** The keys that this home has, for verifying. It creates none. The current public key comes first. */
 export function existingKeys(home: string): { hmac: string | null; publicKeys: KeyObject[] } {
   const retired = existsSync(retiredFolder(home))
     ? readdirSync(retiredFolder(home)).filter((name) => name.endsWith(".pem"))
@@ -63,14 +63,14 @@ export function parsePublicKeys(file: string, text: string): KeyObject[] {
 }
 
 export function publicPem(key: KeyObject): string {
-  return publicHalf(key).export({ type: "spki", format: "pem" }).toString();
+  return toPublicKey(key).export({ type: "spki", format: "pem" }).toString();
 }
 
 export function keyId(key: KeyObject): string {
-  return sha256(publicHalf(key).export({ type: "spki", format: "der" })).slice(0, 16);
+  return sha256(toPublicKey(key).export({ type: "spki", format: "der" })).slice(0, 16);
 }
 
-function publicHalf(key: KeyObject): KeyObject {
+function toPublicKey(key: KeyObject): KeyObject {
   return key.type === "private" ? createPublicKey(key) : key;
 }
 
@@ -83,15 +83,15 @@ function newSigningKey(): string {
 }
 
 /** Linking fails when the file exists, so processes that start together agree on one whole key. */
-function madeIfAbsent(path: string, make: () => string): string {
+function createIfMissing(path: string, create: () => string): string {
   if (!existsSync(path)) {
-    const made = draft(path, make());
+    const temporary = writeTemporary(path, create());
     try {
-      linkSync(made, path);
+      linkSync(temporary, path);
     } catch (error) {
       if (!existsSync(path)) throw error;
     } finally {
-      rmSync(made);
+      rmSync(temporary);
     }
   }
   return path;
@@ -113,8 +113,8 @@ function parseHmacKey(text: string): string {
   return text.trim();
 }
 
-/** A whole, private file beside `path`, ready to take its name. */
-function draft(path: string, content: string): string {
+/** Writes a complete, private file beside `path`, to be renamed or linked to it. */
+function writeTemporary(path: string, content: string): string {
   const name = `${path}.${randomBytes(6).toString("hex")}`;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileSync(name, content, { mode: 0o600, flush: true });

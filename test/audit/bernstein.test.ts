@@ -1,5 +1,5 @@
 import { createHmac, hkdfSync } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
@@ -73,15 +73,22 @@ test.each([
   });
 });
 
-// Logs that Bernstein itself wrote, which are not ours to commit.
-const samples = process.env.BERNSTEIN_SAMPLES ?? "../shared/bernstein-audit";
+// The fixture follows Bernstein's format, and was written with Python's `json.dumps(entry, sort_keys=True)` and `hmac`.
+test("Python's spelling of Unicode, numbers and key order verifies, and so does a nested `hmac`", async () => {
+  const { fault, checks } = await verifyBernstein("test/audit/fixtures/2026-01-01.jsonl", key);
+  expect([fault, checks[0]]).toEqual([null, expect.stringContaining("3 entries")]);
+});
 
-test.skipIf(!existsSync(samples)).each([
-  ["run", 9],
-  ["failed-gate-run", 5],
-  ["edge", 3],
-])("Bernstein's own sample `%s` verifies", async (folder, entries) => {
-  const sampleKey = readFileSync(join(samples, "test-key.txt"), "utf8").trim();
-  const { fault, checks } = await verifyBernstein(join(samples, folder, "2026-12-25.jsonl"), sampleKey);
-  expect([fault, checks[0]]).toEqual([null, expect.stringContaining(`${entries} entries`)]);
+test("a log of Bernstein's with no seal verifies, with a note that it could have been shortened", async () => {
+  const log = join(scratch({ "2026-01-01.jsonl": sample()[0].line }), "2026-01-01.jsonl");
+  expect(await verifyBernstein(log, key)).toMatchObject({ ok: true, notes: [expect.stringContaining("no seal")] });
+});
+
+test("a seal over an odd number of files pairs the last leaf with itself", async () => {
+  const [a, b, , d] = sample();
+  const leaves = [a, b, d].map(({ hmac }, index) => ({ file: `2026-01-0${index + 1}.jsonl`, hash: hmac }));
+  const parent = (left: string, right: string) => sha256(`merkle:${left}:${right}`);
+  const seal = { root_hash: parent(parent(a.hmac, b.hmac), parent(d.hmac, d.hmac)), leaf_count: 3, leaves };
+  const folder = scratch({ ...files(), "merkle/seal-1.json": JSON.stringify(seal) });
+  expect((await verifyBernstein(join(folder, "2026-01-03.jsonl"), key)).fault).toBeNull();
 });

@@ -59,7 +59,7 @@ test("a log or a key that makes no sense gets a sentence, never a stack", async 
     expect(stderr).not.toMatch(/^\s+at /m);
   };
 
-  writeFileSync(logPath, log.replace('"rules":1', '"rules":1e999'));
+  writeFileSync(logPath, log.replace(/"rules":\d+/, '"rules":1e999'));
   await refuses("line 1", "verify");
   const events = run.events();
   writeFileSync(logPath, rechained(events.with(2, { ...events[2], at: "never" })));

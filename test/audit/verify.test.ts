@@ -16,7 +16,7 @@ test("any change to a byte or a line of a real log fails, with either key alone,
     signature: "required",
   };
   const envelope = readFileSync(envelopePath, "utf8");
-  const faultOf = async (
+  const errorIn = async (
     content: Buffer | string,
     trust: Trust,
     beside: string | null = trust === byHmac ? null : envelope,
@@ -42,8 +42,8 @@ test("any change to a byte or a line of a real log fails, with either key alone,
       .map(([from, to]) => [lines.toSpliced(from, 1).toSpliced(to, 0, lines[from]).join(""), Math.min(from, to) + 1]),
   );
   for (const trust of [byHmac, bySignature]) {
-    expect([await faultOf(log, trust), await faultOf(log.replaceAll("\n", "\r\n"), trust)]).toEqual([null, null]);
-    const isCaught = async ([content, at]) => void expect((await faultOf(content, trust))?.line).toBe(at);
+    expect([await errorIn(log, trust), await errorIn(log.replaceAll("\n", "\r\n"), trust)]).toEqual([null, null]);
+    const isCaught = async ([content, at]) => void expect((await errorIn(content, trust))?.line).toBe(at);
     await fc.assert(fc.asyncProperty(tamperings, isCaught), { seed: 7, numRuns: 300 });
   }
 
@@ -53,8 +53,8 @@ test("any change to a byte or a line of a real log fails, with either key alone,
 
   const events = run.events();
   const forged = rechained(events.with(3, { ...events[3], at: "2020-01-01T00:00:00.000Z" }));
-  expect(await faultOf(forged, bySignature)).toEqual({ line: 4, cause: expect.stringContaining("chained anew") });
-  expect(await faultOf(rechained([...events, events[1]]), byHmac)).toEqual({
+  expect(await errorIn(forged, bySignature)).toEqual({ line: 4, cause: expect.stringContaining("chained anew") });
+  expect(await errorIn(rechained([...events, events[1]]), byHmac)).toEqual({
     line: lines.length + 1,
     cause: expect.stringContaining("extended"),
   });
@@ -63,15 +63,15 @@ test("any change to a byte or a line of a real log fails, with either key alone,
     ['"type":', '"typ\\u0065" :"decoy",'],
     ['"rules":', '"rules":":",'],
   ]) {
-    expect(await faultOf(log.replace(key, decoy + key), byHmac)).toEqual({
+    expect(await errorIn(log.replace(key, decoy + key), byHmac)).toEqual({
       line: 1,
       cause: expect.stringContaining("repeats a key"),
     });
   }
   const likeKeys = rechained(events.with(3, { ...events[3], data: [': "a": 1', { "\\": ":" }] }));
-  expect(await faultOf(likeKeys, byHmac)).toBeNull();
-  expect((await faultOf(log, bySignature, null))?.cause).toContain("envelope (.intoto.jsonl) is missing");
-  expect((await faultOf(log, bySignature, envelope.replace('"payload":"ey', '"payload":"eY')))?.cause).toContain(
+  expect(await errorIn(likeKeys, byHmac)).toBeNull();
+  expect((await errorIn(log, bySignature, null))?.cause).toContain("envelope (.intoto.jsonl) is missing");
+  expect((await errorIn(log, bySignature, envelope.replace('"payload":"ey', '"payload":"eY')))?.cause).toContain(
     "No trusted key",
   );
 });

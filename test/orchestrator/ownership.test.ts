@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { mayOverlap, ownerOf, protectedEntries } from "../../src/orchestrator/core/ownership.ts";
+import { lockFiles } from "../../src/orchestrator/core/lock-files.ts";
+import { mayOverlap, ownedBy, protectedEntries } from "../../src/orchestrator/core/ownership.ts";
 import { outline } from "./run-builder.ts";
 
 const task = (...files: string[]) => outline("task", { files });
@@ -18,8 +19,9 @@ test.each([
   ["packages/web/package.json", "pnpm-lock.yaml", true],
   ["packages/web/package.json", "packages/api/yarn.lock", false],
   ["go.mod", "go.sum", true],
+  ["constructor", "go.sum", false],
 ])("the entry %s owns %s: %s", (entry, path, owns) => {
-  expect(ownerOf(task(entry))(path)).toBe(owns);
+  expect(ownedBy(task(entry), lockFiles)(path)).toBe(owns);
 });
 
 test.each([
@@ -39,7 +41,10 @@ test.each([
   ["**/*.ts", "lib/v1.2/*", true],
   ["web/package.json", "api/package.json", true],
 ])("%s may overlap %s: %s", (one, other, overlap) => {
-  expect([mayOverlap(task(one), task(other)), mayOverlap(task(other), task(one))]).toEqual([overlap, overlap]);
+  expect([mayOverlap(task(one), task(other), lockFiles), mayOverlap(task(other), task(one), lockFiles)]).toEqual([
+    overlap,
+    overlap,
+  ]);
 });
 
 test("only an entry inside a protected pattern owns a protected path", () => {

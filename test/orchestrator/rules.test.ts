@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
 import type { Failure } from "../../src/orchestrator/core/model/values.ts";
+import { rulesVersion } from "../../src/orchestrator/core/versions.ts";
 import { attemptsUsed } from "../../src/orchestrator/core/views.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
 import { cooldownMs } from "../../src/runner/jobs/spending.ts";
 import { sha256 } from "../../src/util/digest.ts";
-import { agentReport, CoreRun, outline, round, routing, terms } from "./run-builder.ts";
+import { agentReport, CoreRun, outline, round, routing, sha, terms } from "./run-builder.ts";
 
 const started = (run: CoreRun) => run.events.flatMap((event) => (event.type === "attempt.started" ? [event.data] : []));
 const gateBase = (run: CoreRun, passes: boolean) =>
@@ -39,6 +40,23 @@ test("the first retry stays with its agent, and later ones raise the effort and 
   expect(run.state.tasks[0]?.end).toMatchObject({ status: "failed", reason: "four" });
 });
 
+test.each([
+  ["the same files", ["x"], ["x"], 2],
+  ["other files", ["x"], ["y"], 3],
+  ["files that differ only after the tenth", [..."0123456789x"], [..."0123456789y"], 2],
+  ["more files", [..."0123456789x"], [..."0123456789xy"], 3],
+])("an agent is given up only when it fails twice in the same way: %s", (_, first, second, attempts) => {
+  for (const rules of [1, rulesVersion]) {
+    const run = new CoreRun(terms([outline("a")], { ownership: "strict" }, { rules }));
+    for (const files of [first, second]) {
+      const { work, from } = started(run).at(-1);
+      const change = { from, to: sha(work), tree: sha(work), bundle: sha256(work), files };
+      run.tell({ type: "attempt.finished", data: { ...agentReport(work), change, unmetSignals: [], notices: [] } });
+    }
+    expect(started(run)).toHaveLength(attempts);
+  }
+});
+
 test("a wait for quota uses no attempt, and expires after 24 hours", () => {
   const run = new CoreRun(terms([outline("a")]));
   gateBase(run, true);
@@ -64,11 +82,12 @@ test("agents that take turns at being rate-limited also give up after 24 hours",
 });
 
 test("a provider's Retry-After can neither start a busy loop nor shut an agent out for good", () => {
-  expect([0, 1, 5, 2000].map((timesMet) => cooldownMs(timesMet, 0))).toEqual([1000, 2000, 32_000, 1_800_000]);
-  expect([undefined, 5000, 1e20].map((asked) => cooldownMs(0, asked))).toEqual([60_000, 5000, 86_400_000]);
+  const dayMs = 86_400_000;
+  expect([0, 1, 5, 2000].map((times) => cooldownMs(times, dayMs, 0))).toEqual([1000, 2000, 32_000, 1_800_000]);
+  expect([undefined, 5000, 1e20].map((asked) => cooldownMs(0, dayMs, asked))).toEqual([60_000, 5000, 86_400_000]);
 });
 
-test.each(["base", "plan-1"])("a run ends when %s is given up, even for a fault with no message", (work) => {
+test.each(["base", "plan-1"])("a run ends when %s is given up, even for an error with no message", (work) => {
   const run = new CoreRun(terms(null));
   run.tell({ type: "work.abandoned", data: { work, reason: "" } });
   expect(run.state.outcome?.status).toBe("failed");

@@ -1,4 +1,5 @@
-import { decide, rulesVersion } from "../../src/orchestrator/core/decide.ts";
+import { withCurrentRules } from "../../src/orchestrator/core/current-rules.ts";
+import { decide } from "../../src/orchestrator/core/decide.ts";
 import { stateOf } from "../../src/orchestrator/core/evolve.ts";
 import type { Fact, RunEvent } from "../../src/orchestrator/core/model/events.ts";
 import type { TaskOutline } from "../../src/orchestrator/core/model/plan.ts";
@@ -35,8 +36,7 @@ export function terms(
   overrides: Partial<RunSpec> = {},
 ): RunSpec {
   const start = { commit: sha("start"), tree: sha("start tree") };
-  return {
-    rules: rulesVersion,
+  const spec = withCurrentRules({
     forge: "github",
     repository: "acme/web",
     issue: 1,
@@ -72,7 +72,8 @@ export function terms(
       ...policy,
     },
     ...overrides,
-  };
+  });
+  return { ...spec, ...overrides };
 }
 
 export function round(tree: string, passes: boolean) {

@@ -13,7 +13,7 @@ const card = {
   reach: { sandbox: "none", network: [], credentials: "gateway" as const, mcpServers: [] },
 };
 
-/** Answers a run's work as runners and git would, by luck. A tree is the set of the attempts whose changes it holds. */
+/** Answers a run's work as runners and git would, at random. A tree is the set of the attempts whose changes it holds. */
 export class SimulatedWorld {
   private readonly contents = new Map<string, string[]>();
   private readonly broken = new Set<string>();
@@ -50,10 +50,10 @@ export class SimulatedWorld {
           this.attempt(work),
         ];
       case "merge": {
-        const { id: candidate, attempt } = work.candidate;
+        const { id: candidate, attempt, task } = work.candidate;
         if (this.roll(8) === 0)
           return [{ type: "candidate.conflicted", data: { candidate, files: ["x"], evidence: sha256("") } }];
-        const held = [...this.attemptsIn(work.parent.tree), attempt ?? "base"];
+        const held = [...this.attemptsIn(work.parent.tree), attempt ?? task];
         const tree = sha(held.join());
         this.contents.set(tree, held);
         return [
@@ -83,18 +83,19 @@ export class SimulatedWorld {
   }
 
   private attempt({ id, task, call }: Extract<Work, { kind: "attempt" }>): Fact {
-    const luck = this.roll(14);
-    const kind = (["work", "quota", "auth", "infrastructure"] as const)[luck];
-    if (luck === 4) this.broken.add(id);
-    if (luck === 5 || luck === 6) this.clashing.add(id);
-    const files = luck === 7 ? [".github/divisi.yml"] : task.outline.files;
+    const roll = this.roll(14);
+    const kind = (["work", "quota", "auth", "infrastructure"] as const)[roll];
+    if (roll === 4) this.broken.add(id);
+    if (roll === 5 || roll === 6) this.clashing.add(id);
+    const files = roll === 7 ? [".github/divisi.yml"] : task.outline.files;
     const change =
-      luck === 8 ? null : { from: call.from, to: sha(id), tree: sha(`tree ${id}`), bundle: sha256(id), files };
+      roll === 8 ? null : { from: call.from, to: sha(id), tree: sha(`tree ${id}`), bundle: sha256(id), files };
     const report = {
       ...agentReport(id),
       usage: { tokens: null, costUsd: 1 },
       failure: kind ? { kind, reason: `${id} failed.` } : null,
     };
-    return { type: "attempt.finished", data: { ...report, change, unmetSignals: [], notices: [] } };
+    const result = task.outline.origin?.kind === "apply" ? { change: null, outcome: { artifact: null } } : { change };
+    return { type: "attempt.finished", data: { ...report, ...result, unmetSignals: [], notices: [] } };
   }
 }

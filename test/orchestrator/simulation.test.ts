@@ -2,21 +2,28 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/orchestrator/core/decide.ts";
 import { stateOf } from "../../src/orchestrator/core/evolve.ts";
-import { type Fact, isFact, parseEvent, type RunEvent } from "../../src/orchestrator/core/model/events.ts";
+import { type Fact, isFact, type RunEvent } from "../../src/orchestrator/core/model/events.ts";
+import type { Origin } from "../../src/orchestrator/core/model/plan.ts";
+import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
+import type { RunKind } from "../../src/orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../src/orchestrator/core/model/state.ts";
+import { upgradeEvent } from "../../src/orchestrator/core/upgrade.ts";
 import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/core/views.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
-import { CoreRun, outline, routing, terms } from "./run-builder.ts";
+import { sha256 } from "../../src/util/digest.ts";
+import { CoreRun, outline, routing, sha, terms } from "./run-builder.ts";
 import { SimulatedWorld } from "./simulated-world.ts";
 
 const firstSeed = Number(process.env.SEED ?? 1);
 const seeds = Number(process.env.SEEDS ?? (process.env.SEED ? 1 : 400));
 
-test("runs keep the design's promises when facts are reordered, repeated and dropped, and the server restarts", () => {
+test("runs keep their invariants when facts are reordered, repeated and dropped, and the server restarts", () => {
   const seen = new Set<string>();
   for (let seed = firstSeed; seed < firstSeed + seeds; seed += 1) {
     try {
-      for (const event of simulate(seed)) seen.add(event.type === "run.ended" ? event.data.status : event.type);
+      const { events, state } = simulate(seed);
+      for (const event of events) seen.add(event.type === "run.ended" ? event.data.status : event.type);
+      for (const { outline, end } of state.tasks) seen.add(`${outline.origin?.kind} ${end?.status}`);
     } catch (cause) {
       throw new Error(`Replay this failure with: SEED=${seed} npx vitest run test/orchestrator/simulation`, { cause });
     }
@@ -30,17 +37,19 @@ test("runs keep the design's promises when facts are reordered, repeated and dro
     "candidate.withdrawn",
     "agent.stopped",
     "task.added",
+    ...["carry landed", "carry failed", "drop dropped", "drop failed"],
+    ...["resolve landed", "resolve failed", "apply no-change", "apply failed"],
   ];
   if (seeds >= 400) expect([...seen]).toEqual(expect.arrayContaining(rare));
 });
 
 function simulate(seed: number) {
-  const [luck = []] = fc.sample(fc.noBias(fc.array(fc.nat(), { minLength: 997, maxLength: 997 })), {
+  const [numbers = []] = fc.sample(fc.noBias(fc.array(fc.nat(), { minLength: 997, maxLength: 997 })), {
     seed,
     numRuns: 1,
   });
   let rolls = 0;
-  const roll = (sides: number) => (luck[rolls++ % luck.length] ?? 0) % sides;
+  const roll = (sides: number) => (numbers[rolls++ % numbers.length] ?? 0) % sides;
   const world = new SimulatedWorld(roll);
   const run = new CoreRun(randomTerms(roll));
   const inFlight: Fact[] = [];
@@ -68,20 +77,20 @@ function simulate(seed: number) {
         : inFlight.splice(roll(inFlight.length || 1), 1);
     if (!fact || roll(40) === 0) {
       // What was lost is done again, from nothing but the stored events.
-      const stored = JSON.parse(JSON.stringify(run.events)).map(parseEvent);
+      const stored = JSON.parse(JSON.stringify(run.events)).map(upgradeEvent);
       expect(stateOf("run", stored)).toEqual(run.state);
       taken = new Set();
     } else if (roll(15) !== 0) {
       run.nowMs += roll(5000);
       const before = run.state;
       delivered.push(fact);
-      checkPromises(before, run.tell(fact), run.state, world);
+      checkInvariants(before, run.tell(fact), run.state, world);
     }
   }
 
   expect(run.state.tasks.every(({ end }) => end)).toBe(true);
   expect(replayed(run.events)).toEqual(run.events);
-  return run.events;
+  return run;
 }
 
 function randomTerms(roll: (sides: number) => number) {
@@ -93,20 +102,37 @@ function randomTerms(roll: (sides: number) => number) {
       ...(roll(6) === 0 && { race: ["first", "second"] }),
     }),
   );
-  return terms(tasks, {
+  const policy: Partial<Policy> = {
     parallel: 1 + roll(4),
     maxGates: 1 + roll(3),
     attempts: 1 + roll(3),
     budgetUsd: roll(5) === 0 ? 1 + roll(5) : null,
     approval: roll(4) === 0 ? "always" : "auto",
     routing: routing({ fallback: roll(2) ? [{ agent: "second" }] : [] }),
-  });
+  };
+  const followUp = (command: RunKind, origin: (id: string) => Origin, count = tasks.length) => {
+    const followed = tasks.slice(0, count).map(({ race: _, ...task }) => ({ ...task, origin: origin(task.id) }));
+    return terms(followed, policy, { command, pull: 2 });
+  };
+  const change = (id: string) => ({ from: sha(`before ${id}`), to: sha(`after ${id}`) });
+  switch (roll(12)) {
+    case 0:
+      return followUp("carry", (id) => ({ kind: "carry", ...change(id), agent: "first" }));
+    case 1:
+      return followUp("drop", (id) => ({ kind: "drop", undo: roll(4) ? change(id) : null }));
+    case 2:
+      return followUp("fix", () => ({ kind: "resolve", commit: sha("moved") }), 1);
+    case 3:
+      return followUp("apply", () => ({ kind: "apply", artifact: sha256("saved plan") }), 1);
+    default:
+      return terms(tasks, policy);
+  }
 }
 
-function checkPromises(before: RunState, events: RunEvent[], run: RunState, world: SimulatedWorld) {
-  const { policy } = run.terms;
+function checkInvariants(before: RunState, events: RunEvent[], run: RunState, world: SimulatedWorld) {
+  const { policy, command } = run.terms;
   const landed = landedTasks(run);
-  const check = (promise: string, holds: boolean) => holds || expect.fail(`Broken: ${promise}`);
+  const check = (invariant: string, holds: boolean) => holds || expect.fail(`Broken: ${invariant}`);
 
   check("only a green tree lands", world.isGreen(run.tip.tree));
   check(
@@ -115,7 +141,7 @@ function checkPromises(before: RunState, events: RunEvent[], run: RunState, worl
   );
   check(
     "the tip holds what landed, once, and nothing else",
-    `${world.attemptsIn(run.tip.tree)}` === `${landed.map(({ landing }) => landing.attempt ?? "base")}`,
+    `${world.attemptsIn(run.tip.tree)}` === `${landed.map(({ landing, outline }) => landing.attempt ?? outline.id)}`,
   );
   check(
     "no protected change lands",
@@ -124,6 +150,12 @@ function checkPromises(before: RunState, events: RunEvent[], run: RunState, worl
         attempts.find(({ work }) => work === landing.attempt)?.report?.change?.files[0] !== ".github/divisi.yml",
     ),
   );
+  if (command === "carry") {
+    const ids = landed.map(({ outline }) => outline.id);
+    check("carried changes land in their order", `${ids}` === `${ids.toSorted()}`);
+  }
+  if (command === "drop") check("no agent works on a drop", agentCalls(run).length === 0);
+  if (command === "apply") check("a saved plan is applied once", agentCalls(run).length <= 1);
   check("`parallel` holds", agentCalls(run).filter(isLive).length <= policy.parallel);
   check("`maxGates` holds", run.queue.filter(({ gating }) => gating).length <= policy.maxGates);
   check("a task has one candidate at a time", new Set(run.queue.map(({ task }) => task)).size === run.queue.length);
@@ -148,7 +180,8 @@ function checkPromises(before: RunState, events: RunEvent[], run: RunState, worl
     );
   }
   if (events.some(({ type }) => type === "attempt.started")) {
-    check("nothing starts unapproved", policy.approval !== "always" || run.approval.status === "approved");
+    const needsApproval = policy.approval === "always" && command !== "carry" && command !== "apply";
+    check("nothing starts unapproved", !needsApproval || run.approval.status === "approved");
     check(
       "nothing starts after a cancel or past the budget",
       !run.cancel && (costUsd(agentCalls(run)) ?? 0) < (policy.budgetUsd ?? Infinity),

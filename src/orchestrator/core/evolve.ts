@@ -1,12 +1,13 @@
-import { agentChanges } from "./evolve/agents.ts";
-import type { Changes } from "./evolve/changes.ts";
-import { queueChanges } from "./evolve/queue.ts";
-import { initialState, runChanges } from "./evolve/run.ts";
-import type { EventType, RunEvent } from "./model/events.ts";
-import type { RunState } from "./model/state.ts";
+import type { EventData, EventType, RunEvent } from "./model/events.ts";
+import type { TaskOutline } from "./model/plan.ts";
+import type { AgentRoute } from "./model/policy.ts";
+import type { RunSpec } from "./model/request.ts";
+import type { AgentCall, Attempt, Candidate, Landing, RunState, Task, Wait } from "./model/state.ts";
+import { attemptSignature } from "./rules/attempts.ts";
+import { reported } from "./rules/failures.ts";
+import { candidateSignature } from "./rules/merge-queue.ts";
 import { latest } from "./time.ts";
-
-const changes: Changes<Exclude<EventType, "run.requested">> = { ...runChanges, ...agentChanges, ...queueChanges };
+import { workId } from "./work.ts";
 
 /** Folds one event into a run's state. */
 export function evolve(run: string, before: RunState | null, event: RunEvent): RunState {
@@ -14,12 +15,248 @@ export function evolve(run: string, before: RunState | null, event: RunEvent): R
   if (!before) throw new Error(`Run ${run} starts with ${event.type}, not with run.requested.`);
 
   const state = { ...before, now: latest(event.at, before.now) };
-  const change = changes[event.type] as (state: RunState, data: unknown) => Partial<RunState>;
-  return { ...state, ...change(state, event.data) };
+  const reduce = reducers[event.type] as (state: RunState, data: unknown) => Partial<RunState>;
+  return { ...state, ...reduce(state, event.data) };
 }
 
+/** Folds events into a run's state, starting from `before`. */
 export function stateOf(run: string, events: RunEvent[], before: RunState | null = null): RunState {
   const state = events.reduce<RunState | null>((folded, event) => evolve(run, folded, event), before);
   if (!state) throw new Error(`Run ${run} has no events.`);
   return state;
+}
+
+function initialState(id: string, terms: RunSpec, at: string): RunState {
+  return {
+    id,
+    terms,
+    startedAt: at,
+    now: at,
+    base: { prepared: null, round: null },
+    plannerCalls: [],
+    plan: null,
+    approval: terms.approvedBy ? { status: "approved", by: terms.approvedBy } : { status: "undecided" },
+    tasks: [],
+    queue: [],
+    candidatesMade: 0,
+    tip: terms.start,
+    tipRound: null,
+    bundles: terms.bundles,
+    cards: {},
+    waits: [],
+    delays: {},
+    baseCheck: "unasked",
+    baseTip: null,
+    budgetReached: null,
+    cancel: null,
+    abandoned: {},
+    halt: null,
+    outcome: null,
+    seal: null,
+  };
+}
+
+type Reducers = {
+  [Type in Exclude<EventType, "run.requested">]: (run: RunState, data: EventData<Type>) => Partial<RunState>;
+};
+
+/** For each type of event, the fields of the state that it replaces. */
+const reducers: Reducers = {
+  "base.prepared": (run, prepared) => ({ base: { ...run.base, prepared } }),
+  "base.gated": (run, round) => ({ base: { ...run.base, round }, tipRound: round }),
+  "base.check-started": () => ({ baseCheck: "asked" }),
+  "base.observed": (_, { commit }) => ({ baseCheck: "answered", baseTip: commit }),
+
+  "plan.accepted": (run) => {
+    const plan = run.terms.plan ?? run.plannerCalls.at(-1)?.report?.plan ?? null;
+    return { plan, tasks: plan?.tasks.map(newTask) ?? [] };
+  },
+  "approval.requested": (_, { reasons }) => ({ approval: { status: "waiting", reasons } }),
+  "approval.waived": () => ({ approval: { status: "waived" } }),
+  "plan.approved": (run, { by }) => ({
+    approval: { status: "approved", by },
+    waits: endWaits(run, ({ work }) => work === workId.approval),
+  }),
+
+  "task.added": (run, outline) => ({ tasks: [...run.tasks, newTask(outline)] }),
+  "task.ended": (run, { task, status, reason, held = false }) => ({
+    tasks: withTask(run, task, () => ({ end: { status, reason, held } })),
+    waits: endWaits(run, (wait) => wait.task === task),
+  }),
+
+  "wait.started": (run, wait) => ({ waits: [...run.waits, { ...wait, over: false }] }),
+  "wait.ended": (run, { work }) => {
+    // A timer may fire a moment early, or on a machine whose clock is ahead.
+    const until = run.waits.find((wait) => wait.work === work)?.until ?? run.now;
+    return { waits: endWaits(run, (wait) => wait.work === work), now: latest(until, run.now) };
+  },
+  "work.delayed": (run, { work, reason }) => ({ delays: { ...run.delays, [work]: reason } }),
+  "work.abandoned": (run, { work, reason }) => ({ abandoned: { ...run.abandoned, [work]: reason } }),
+
+  "budget.reached": (_, budgetReached) => ({ budgetReached }),
+  "cancel.requested": (_, cancel) => ({ cancel }),
+  "run.halted": (run, halt) => ({ halt, waits: endWaits(run, ({ work }) => work !== workId.stopping) }),
+  "run.ended": (run, { status, reason }) => ({
+    outcome: { status, reason, at: run.now },
+    waits: endWaits(run, () => true),
+  }),
+  "run.sealed": (_, seal) => ({ seal }),
+
+  "agent.described": (run, { id, card }) => ({ cards: { ...run.cards, [id]: card } }),
+  "agent.launched": (run, { work, card, lostUsd }) =>
+    withAgentCall(run, work, { launch: { at: run.now, card, lostUsd } }),
+  "agent.stopped": (run, { work }) => withAgentCall(run, work, { stopped: true }),
+
+  "plan.started": (run, { work, route }) => ({ plannerCalls: [...run.plannerCalls, newCall(run, work, route)] }),
+  "plan.answered": (run, report) => ({
+    plannerCalls: withCall(run.plannerCalls, report.work, {
+      report,
+      finishedAt: run.now,
+      ...(report.failure && reported(report.failure)),
+    }),
+  }),
+
+  "attempt.started": (run, { work, task, from, route }) => ({
+    tasks: withTask(run, task, ({ attempts }) => ({
+      attempts: [...attempts, { ...newCall(run, work, route), from, accepted: false, widened: [], round: null }],
+    })),
+  }),
+  "attempt.finished": (run, report) => ({
+    tasks: withAttempt(run, report.work, { report, finishedAt: run.now }),
+    bundles: report.change ? [...run.bundles, report.change.bundle] : run.bundles,
+  }),
+  "attempt.accepted": (run, { work, widened }) => ({ tasks: withAttempt(run, work, { accepted: true, widened }) }),
+  "attempt.failed": (run, { work, failure }) => ({
+    tasks: withAttempt(run, work, { failure, signature: attemptSignature(run, work) }),
+  }),
+
+  "candidate.queued": (run, { candidate: id, task, attempt, behind }) => ({
+    candidatesMade: id,
+    queue: [
+      ...run.queue,
+      {
+        id,
+        task,
+        attempt,
+        behind,
+        merged: null,
+        conflict: null,
+        gating: false,
+        round: null,
+        review: null,
+        setAside: null,
+      },
+    ],
+  }),
+  "candidate.merged": (run, { candidate, commit, tree, bundle }) => ({
+    queue: withCandidate(run, candidate, { merged: { commit, tree } }),
+    bundles: [...run.bundles, bundle],
+  }),
+  "candidate.conflicted": (run, conflict) => ({ queue: withCandidate(run, conflict.candidate, { conflict }) }),
+  "gates.started": (run, { candidate }) => ({ queue: withCandidate(run, candidate, { gating: true }) }),
+  "candidate.gated": (run, { candidate, ...round }) => ({
+    queue: withCandidate(run, candidate, { gating: false, round }),
+    tasks: withAttempt(run, findCandidate(run, candidate).attempt, { round }),
+  }),
+  "candidate.reviewed": (run, { candidate, ...review }) => ({ queue: withCandidate(run, candidate, { review }) }),
+  "candidate.set-aside": (run, { candidate, failure }) => ({
+    queue: withCandidate(run, candidate, {
+      setAside: { failure, signature: candidateSignature(run, findCandidate(run, candidate)) },
+    }),
+  }),
+  "candidate.withdrawn": (run, { candidate }) => ({ queue: withoutCandidate(run, candidate) }),
+  "candidate.blamed": (run, { candidate, failure }) => {
+    const blamed = findCandidate(run, candidate);
+    const { task, attempt } = blamed;
+    return {
+      queue: withoutCandidate(run, candidate),
+      tasks: attempt
+        ? withAttempt(run, attempt, { failure, signature: candidateSignature(run, blamed) })
+        : withTask(run, task, () => ({ originFailure: failure })),
+    };
+  },
+
+  "task.landed": (run, { task, candidate, commit, tree }) => {
+    const { attempt, round, review } = findCandidate(run, candidate);
+    if (!round || !review) throw new Error(`Task ${task} cannot land without verdicts.`);
+    const order = run.tasks.filter(({ landing }) => landing).length;
+    const landing: Landing = { commit, tree, parent: run.tip.commit, order, attempt, round, review, proof: null };
+    return {
+      tip: { commit, tree },
+      tipRound: round,
+      queue: withoutCandidate(run, candidate).map((next) =>
+        next.behind === candidate ? { ...next, behind: null } : next,
+      ),
+      tasks: withTask(run, task, ({ outline }) => ({
+        landing,
+        end: { status: outline.origin?.kind === "drop" ? "dropped" : "landed", reason: null, held: false },
+      })),
+    };
+  },
+  "proof.started": (run, { task }) => ({ tasks: withProof(run, task, "running") }),
+  "proof.finished": (run, { task, proof }) => ({ tasks: withProof(run, task, proof) }),
+};
+
+function newCall(run: RunState, work: string, route: AgentRoute): AgentCall<never> {
+  return {
+    work,
+    route,
+    startedAt: run.now,
+    launch: null,
+    stopped: false,
+    report: null,
+    finishedAt: null,
+    failure: null,
+    signature: null,
+  };
+}
+
+function withAgentCall(run: RunState, work: string, change: Partial<AgentCall<never>>): Partial<RunState> {
+  return { plannerCalls: withCall(run.plannerCalls, work, change), tasks: withAttempt(run, work, change) };
+}
+
+function findCandidate(run: RunState, id: number): Candidate {
+  const candidate = run.queue.find((queued) => queued.id === id);
+  if (!candidate) throw new Error(`Candidate ${id} is not in the queue.`);
+  return candidate;
+}
+
+function withoutCandidate(run: RunState, id: number): Candidate[] {
+  return run.queue.filter((candidate) => candidate.id !== id);
+}
+
+function withCandidate(run: RunState, id: number, change: Partial<Candidate>): Candidate[] {
+  return run.queue.map((candidate) => (candidate.id === id ? { ...candidate, ...change } : candidate));
+}
+
+function withProof(run: RunState, task: string, proof: Landing["proof"]): Task[] {
+  return withTask(run, task, ({ landing }) => ({ landing: landing && { ...landing, proof } }));
+}
+
+function newTask(outline: TaskOutline): Task {
+  return { outline, attempts: [], originFailure: null, landing: null, end: null };
+}
+
+function withTask(run: RunState, id: string, change: (task: Task) => Partial<Task>): Task[] {
+  return run.tasks.map((task) => (task.outline.id === id ? { ...task, ...change(task) } : task));
+}
+
+function withAttempt(run: RunState, work: string | null, change: Partial<Attempt>): Task[] {
+  return run.tasks.map((task) =>
+    task.attempts.some((attempt) => attempt.work === work)
+      ? { ...task, attempts: withCall(task.attempts, work, change) }
+      : task,
+  );
+}
+
+function withCall<Call extends { work: string }>(
+  calls: Call[],
+  work: string | null,
+  change: Partial<NoInfer<Call>>,
+): Call[] {
+  return calls.map((call) => (call.work === work ? { ...call, ...change } : call));
+}
+
+function endWaits(run: RunState, matches: (wait: Wait) => boolean): Wait[] {
+  return run.waits.map((wait) => (matches(wait) ? { ...wait, over: true } : wait));
 }

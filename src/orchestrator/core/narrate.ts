@@ -1,12 +1,12 @@
 import { formatDuration, formatUsd, listed, plural } from "../../util/text.ts";
 import type { RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
-import type { Route } from "./model/policy.ts";
+import type { AgentRoute } from "./model/policy.ts";
 import type { RunState } from "./model/state.ts";
 
 /** A line for someone who follows a run, given the state before the event. Null for bookkeeping. */
 export function narrate(before: RunState | null, { type, data }: RunEvent): string | null {
-  const taskOf = (candidate: number): string => before?.queue.find(({ id }) => id === candidate)?.task ?? "?";
+  const taskId = (candidate: number): string => before?.queue.find(({ id }) => id === candidate)?.task ?? "?";
   switch (type) {
     case "run.requested": {
       const { setup, gates } = data.policy;
@@ -19,22 +19,23 @@ export function narrate(before: RunState | null, { type, data }: RunEvent): stri
     case "base.prepared":
       return `Set-up ${data.setup.ok ? "passed" : "failed"} on the base in ${formatDuration(data.setup.durationMs)}.`;
     case "base.gated":
-      return data.verdicts.length > 0 ? `Base: ${verdicts(data)}.` : null;
+      return data.verdicts.length > 0 ? `Base: ${formatVerdicts(data)}.` : null;
     case "plan.started":
-      return `Planning with ${routed(data.route)}.`;
+      return `Planning with ${formatRoute(data.route)}.`;
     case "plan.answered":
       return (
-        data.failure?.reason ?? `Planned ${plural(data.plan?.tasks.length ?? 0, "task")}${cost(data.usage.costUsd)}.`
+        data.failure?.reason ??
+        `Planned ${plural(data.plan?.tasks.length ?? 0, "task")}${formatCost(data.usage.costUsd)}.`
       );
     case "approval.requested":
       return `Waiting for approval. ${data.reasons.join(" ")}`;
     case "plan.approved":
       return `Approved by ${data.by}.`;
     case "attempt.started":
-      return `${data.task}: started with ${routed(data.route)}.`;
+      return `${data.task}: started with ${formatRoute(data.route)}.`;
     case "attempt.finished": {
       const changed = data.change ? `changed ${listed(data.change.files, 5)}` : "changed nothing";
-      return `${data.work.slice(0, data.work.lastIndexOf("."))}: the agent ${changed}${cost(data.usage.costUsd)}.`;
+      return `${data.work.slice(0, data.work.lastIndexOf("."))}: the agent ${changed}${formatCost(data.usage.costUsd)}.`;
     }
     case "attempt.accepted":
       return data.widened.length > 0
@@ -43,9 +44,9 @@ export function narrate(before: RunState | null, { type, data }: RunEvent): stri
     case "attempt.failed":
       return `${data.task}: the attempt failed (${data.failure.kind}). ${data.failure.reason}`;
     case "candidate.gated":
-      return data.verdicts.length > 0 ? `${taskOf(data.candidate)}: ${verdicts(data)}.` : null;
+      return data.verdicts.length > 0 ? `${taskId(data.candidate)}: ${formatVerdicts(data)}.` : null;
     case "candidate.blamed":
-      return `${taskOf(data.candidate)}: the change was refused. ${data.failure.reason}`;
+      return `${taskId(data.candidate)}: the change was refused. ${data.failure.reason}`;
     case "task.landed":
       return `${data.task}: landed as ${data.commit.slice(0, 8)}.`;
     case "task.ended":
@@ -61,13 +62,13 @@ export function narrate(before: RunState | null, { type, data }: RunEvent): stri
     case "run.halted":
       return data.reason;
     case "run.ended":
-      return `Run ${data.status}${cost(data.costUsd)}.`;
+      return `Run ${data.status}${formatCost(data.costUsd)}.`;
     default:
       return null;
   }
 }
 
-function verdicts(round: Round): string {
+function formatVerdicts(round: Round): string {
   const results = round.verdicts.map(
     ({ gate, result, flaky, durationMs }) =>
       `${gate} ${result}${flaky ? " (flaky)" : ""} in ${formatDuration(durationMs)}`,
@@ -75,10 +76,10 @@ function verdicts(round: Round): string {
   return results.join(", ");
 }
 
-function routed({ agent, model }: Route): string {
+function formatRoute({ agent, model }: AgentRoute): string {
   return model ? `${agent} (${model})` : agent;
 }
 
-function cost(usd: number | null): string {
+function formatCost(usd: number | null): string {
   return usd === null ? "" : `, for ${formatUsd(usd)}`;
 }

@@ -1,26 +1,15 @@
 import { isGlob, isInFolder, type PathMatcher, pathMatcher } from "../../util/path-matcher.ts";
 import type { TaskOutline } from "./model/plan.ts";
+import type { LockFiles } from "./model/policy.ts";
 
-const lockFiles = new Map([
-  [
-    "package.json",
-    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
-  ],
-  ["pyproject.toml", ["uv.lock", "poetry.lock", "pdm.lock"]],
-  ["Pipfile", ["Pipfile.lock"]],
-  ["Cargo.toml", ["Cargo.lock"]],
-  ["go.mod", ["go.sum"]],
-  ["Gemfile", ["Gemfile.lock"]],
-  ["composer.json", ["composer.lock"]],
-]);
-
-export function ownerOf(task: TaskOutline): PathMatcher {
-  return pathMatcher(entriesOf(task));
+/** The files that a task may change. */
+export function ownedBy(task: TaskOutline, lockFiles: LockFiles): PathMatcher {
+  return pathMatcher(ownedEntries(task, lockFiles));
 }
 
-/** The files that a task is plainly meant to write: those that it names in full, and the lock files that it owns. */
-export function meantFor(task: TaskOutline): PathMatcher {
-  const [owns, locks] = [ownerOf(task), [...lockFiles.values()].flat()];
+/** The files that a task is clearly meant to write: those that it names in full, and the lock files that it owns. */
+export function intendedFiles(task: TaskOutline, lockFiles: LockFiles): PathMatcher {
+  const [owns, locks] = [ownedBy(task, lockFiles), Object.values(lockFiles).flat()];
   return (path) => task.files.includes(path) || (locks.includes(path.split("/").at(-1) ?? "") && owns(path));
 }
 
@@ -35,19 +24,25 @@ export function protectedEntries(task: TaskOutline, patterns: string[]): string[
   return task.files.filter(protectedBy(patterns));
 }
 
-/** Errs towards yes, which costs only time. */
-export function mayOverlap(one: TaskOutline, other: TaskOutline): boolean {
-  const others = entriesOf(other);
-  return entriesOf(one).some((a) =>
-    others.some((b) => isInFolder(a, b) || isInFolder(b, a) || ((isGlob(a) || isGlob(b)) && meet(shape(a), shape(b)))),
+/** Says yes when unsure, which only makes the tasks run one after the other. */
+export function mayOverlap(one: TaskOutline, other: TaskOutline, lockFiles: LockFiles): boolean {
+  const others = ownedEntries(other, lockFiles);
+  return ownedEntries(one, lockFiles).some((a) =>
+    others.some(
+      (b) =>
+        isInFolder(a, b) ||
+        isInFolder(b, a) ||
+        ((isGlob(a) || isGlob(b)) && pathsIntersect(toSegments(a), toSegments(b))),
+    ),
   );
 }
 
 /** A manifest brings its lock file, which in a workspace lies in a folder above it. */
-function entriesOf({ files }: TaskOutline): string[] {
+function ownedEntries({ files }: TaskOutline, lockFiles: LockFiles): string[] {
   return files.flatMap((entry) => {
     const segments = entry.split("/");
-    const locks = lockFiles.get(segments.at(-1) ?? "") ?? [];
+    const name = segments.at(-1) ?? "";
+    const locks = (Object.hasOwn(lockFiles, name) && lockFiles[name]) || [];
     return [
       entry,
       ...locks.flatMap((lock) => segments.map((_, depth) => [...segments.slice(0, depth), lock].join("/"))),
@@ -55,8 +50,8 @@ function entriesOf({ files }: TaskOutline): string[] {
   });
 }
 
-/** An entry's segments, with at most one `**`. What has no extension may be a folder. */
-function shape(entry: string): string[] {
+/** An entry's segments, with at most one `**`. A name with no extension may be a folder. */
+function toSegments(entry: string): string[] {
   const segments = entry.split("/");
   const last = segments.at(-1) ?? "";
   const isFile = /\.[\w{},]+$/.test(last) && !/^\.[^.]*$/.test(last);
@@ -69,17 +64,22 @@ function shape(entry: string): string[] {
   ];
 }
 
-function meet(one: string[], other: string[]): boolean {
+function pathsIntersect(one: string[], other: string[]): boolean {
   const [a, b] = [one[0], other[0]];
-  if (a === "**" || b === "**") return segmentsMeet(one.at(-1) ?? "**", other.at(-1) ?? "**");
+  if (a === "**" || b === "**") return segmentsIntersect(one.at(-1) ?? "**", other.at(-1) ?? "**");
   if (a === undefined || b === undefined) return a === b;
-  return segmentsMeet(a, b) && meet(one.slice(1), other.slice(1));
+  return segmentsIntersect(a, b) && pathsIntersect(one.slice(1), other.slice(1));
 }
 
-/** Two names can be the same only if their fixed starts agree, and their fixed ends. */
-function segmentsMeet(a: string, b: string): boolean {
+/** Two globs can match the same name only if their literal prefixes agree, and their literal suffixes. */
+function segmentsIntersect(a: string, b: string): boolean {
   if (!isGlob(a) && !isGlob(b)) return a === b;
-  const [partsA, partsB] = [a.split(/[*?[\]{}()!+@]/), b.split(/[*?[\]{}()!+@]/)];
-  const [startA = "", startB = "", endA = "", endB = ""] = [partsA[0], partsB[0], partsA.at(-1), partsB.at(-1)];
+  const [literalsA, literalsB] = [a.split(/[*?[\]{}()!+@]/), b.split(/[*?[\]{}()!+@]/)];
+  const [startA = "", startB = "", endA = "", endB = ""] = [
+    literalsA[0],
+    literalsB[0],
+    literalsA.at(-1),
+    literalsB.at(-1),
+  ];
   return (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA));
 }

@@ -1,11 +1,11 @@
 import type { TaskOutline } from "./model/plan.ts";
-import type { Choice, Role, Route, Routing } from "./model/policy.ts";
+import type { AgentRoute, Choice, Role, Routing } from "./model/policy.ts";
 
-type Rules = [rule: Route["rule"], choice: Choice][];
+type RoutingRules = [rule: AgentRoute["rule"], choice: Choice][];
 
 /** The routes that a task may take: its own (or its racers'), then the fallbacks. */
-export function taskRoutes(routing: Routing, task: TaskOutline): Route[] {
-  const rules: Rules = [
+export function taskRoutes(routing: Routing, task: TaskOutline): AgentRoute[] {
+  const rules: RoutingRules = [
     ["command", routing.command],
     ["task", task],
     ["role", roleSettings(routing, task.role)],
@@ -15,13 +15,13 @@ export function taskRoutes(routing: Routing, task: TaskOutline): Route[] {
   return withFallbacks(routing, rules, racing.length > 0 ? racing : firstMatch(rules));
 }
 
-/** `--agent` wins over a race, as it does over all else. */
+/** `--agent` wins over a race, as it does over every other rule. */
 export function racers(routing: Routing, task: TaskOutline): string[] {
   return routing.command.agent ? [] : (task.race ?? []);
 }
 
-export function plannerRoutes(routing: Routing): Route[] {
-  const rules: Rules = [["command", routing.command], ["planner", routing.planner], ...defaultRules(routing)];
+export function plannerRoutes(routing: Routing): AgentRoute[] {
+  const rules: RoutingRules = [["command", routing.command], ["planner", routing.planner], ...defaultRules(routing)];
   return withFallbacks(routing, rules, firstMatch(rules));
 }
 
@@ -29,11 +29,11 @@ export function roleSettings(routing: Routing, role: string | undefined): Role {
   return (role !== undefined && Object.hasOwn(routing.roles, role) && routing.roles[role]) || {};
 }
 
-export function isSameRoute(a: Route, b: Route): boolean {
+export function isSameRoute(a: AgentRoute, b: AgentRoute): boolean {
   return a.agent === b.agent && a.model === b.model;
 }
 
-function defaultRules({ environment, repository, operator, auto }: Routing): Rules {
+function defaultRules({ environment, repository, operator, auto }: Routing): RoutingRules {
   return [
     ["environment", environment],
     ["repository", repository],
@@ -42,30 +42,30 @@ function defaultRules({ environment, repository, operator, auto }: Routing): Rul
   ];
 }
 
-function firstMatch(rules: Rules): Route[] {
+function firstMatch(rules: RoutingRules): AgentRoute[] {
   const [rule, choice] = rules.find(([, { agent }]) => agent) ?? [];
   return rule && choice?.agent ? [routeTo(rules, choice.agent, rule)] : [];
 }
 
 /** A model belongs to the agent named beside it, or else to the one that the later rules choose. */
-function routeTo(rules: Rules, agent: string, rule: Route["rule"]): Route {
+function routeTo(rules: RoutingRules, agent: string, rule: AgentRoute["rule"]): AgentRoute {
   const choices = rules.map(([, choice]) => choice);
   const ownerFrom = (index: number): string | undefined => choices.slice(index).find((later) => later.agent)?.agent;
   const model = choices.find((choice, index) => choice.model && (ownerFrom(index) ?? agent) === agent)?.model;
-  return { agent, model: model ?? null, effort: effortOf(rules), rule };
+  return { agent, model: model ?? null, effort: firstEffort(rules), rule };
 }
 
-function effortOf(rules: Rules): Route["effort"] {
+function firstEffort(rules: RoutingRules): AgentRoute["effort"] {
   return rules.find(([, { effort }]) => effort)?.[1].effort ?? null;
 }
 
-function withFallbacks(routing: Routing, rules: Rules, own: Route[]): Route[] {
+function withFallbacks(routing: Routing, rules: RoutingRules, own: AgentRoute[]): AgentRoute[] {
   if (own.length === 0) return [];
   const fallbacks = routing.fallback.map(
-    ({ agent, model, effort }): Route => ({
+    ({ agent, model, effort }): AgentRoute => ({
       agent,
       model: model ?? null,
-      effort: effort ?? effortOf(rules),
+      effort: effort ?? firstEffort(rules),
       rule: "fallback",
     }),
   );

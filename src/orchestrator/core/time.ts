@@ -1,5 +1,3 @@
-export const longestWaitMs: number = 24 * 60 * 60 * 1000;
-
 /** Times are ISO 8601 in UTC with milliseconds, so they compare as text. */
 export function later(time: string, ms: number): string {
   return new Date(Date.parse(time) + ms).toISOString();

@@ -1,7 +1,7 @@
-// Questions that people ask of a run. The rules, the comments, the terminal and the dashboard share the answers.
+// Queries on a run's state, shared by the rules, the GitHub comments, the terminal and the dashboard.
 
 import type { Verdict } from "./model/gate.ts";
-import type { RunStatus, TaskStatus } from "./model/outcomes.ts";
+import { type RunStatus, runStatuses, type TaskStatus } from "./model/outcomes.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
 
@@ -37,7 +37,7 @@ export function landedTasks(run: RunState): (Task & { landing: NonNullable<Task[
 
 /** Whether the run leaves commits for its branch. */
 export function hasCommitsToPublish(run: RunState): boolean {
-  return run.outcome?.status !== "cancelled" && run.tasks.some((task) => task.landing);
+  return !runStatuses[runStatus(run)].discarded && run.tasks.some((task) => task.landing);
 }
 
 export function isLive(call: AgentCall): boolean {
@@ -54,7 +54,7 @@ export function taskAgent(task: Task): string | null {
   return decisiveAttempt(task)?.route.agent ?? (origin?.kind === "carry" ? origin.agent : null);
 }
 
-/** The model that the telling attempt really used, with aliases and the operator's default resolved. */
+/** The model that the decisive attempt really used, with aliases and the operator's default resolved. */
 export function taskModel(run: RunState, task: Task): string | null {
   const { origin } = task.outline;
   const attempt = decisiveAttempt(task);
@@ -62,13 +62,13 @@ export function taskModel(run: RunState, task: Task): string | null {
   return run.cards[attempt.launch?.card ?? ""]?.model ?? attempt.route.model;
 }
 
-/** Attempts that used the allowance, or that ended the task well. */
+/** The attempts that count towards the limit: those that failed at the work, and one that finished the task. */
 export function attemptsUsed(task: Task): number {
   const failed = task.attempts.filter(({ failure }) => failure?.kind === "work").length;
   return failed + (task.landing?.attempt || task.end?.status === "no-change" || task.end?.held ? 1 : 0);
 }
 
-export interface TaskSummary {
+interface TaskSummary {
   id: string;
   status: TaskStatus;
   attempts: number;
@@ -76,7 +76,7 @@ export interface TaskSummary {
   reason: string | null;
 }
 
-/** The form that scripts read. */
+/** The tasks as `--json` prints them. */
 export function taskSummaries(run: RunState): TaskSummary[] {
   return run.tasks.map((task) => ({
     id: task.outline.id,
@@ -99,7 +99,7 @@ export function costUsd(calls: AgentCall[]): number | null {
   return known.length === 0 ? null : Math.round(known.reduce((sum, cost) => sum + cost, 0) * 1e9) / 1e9;
 }
 
-/** Agents that ran without a known cost, so that no budget could hold them. */
+/** Agents that ran without a known cost, so that no budget could limit them. */
 export function unpricedAgents(run: RunState): string[] {
   const unpriced = agentCalls(run).filter(
     ({ launch, report, failure }) => launch && report?.usage.costUsd === null && (!failure || failure.kind === "work"),

@@ -3,7 +3,7 @@ import type { Attempt, Candidate, Landing, PlannerCall, RunState, Task, Wait } f
 import type { Revision } from "./model/values.ts";
 import { isLive, isPlanOnly } from "./views.ts";
 
-/** Something that the world must do for a run. It is derived from the state, so it can neither drift nor be lost. */
+/** Something that a worker must do for a run. It is derived from the state, so it cannot be lost or get out of step. */
 export type Work = { id: string } & (
   | { kind: "base" }
   | { kind: "base-check" }
@@ -16,7 +16,7 @@ export type Work = { id: string } & (
   | { kind: "wait"; wait: Wait }
 );
 
-export type WorkOf<Kind extends Work["kind"]> = Extract<Work, { kind: Kind }>;
+export type WorkOfKind<Kind extends Work["kind"]> = Extract<Work, { kind: Kind }>;
 
 export interface Gated {
   commit: string;
@@ -42,7 +42,7 @@ export const workId = {
 export function openWork(run: RunState): Work[] {
   if (run.outcome) return [];
   const waits = run.waits.filter(({ over }) => !over).map((wait): Work => ({ id: wait.work, kind: "wait", wait }));
-  if (isCutShort(run)) return waits;
+  if (isAborted(run)) return waits;
 
   const work: Work[] = [
     ...baseWork(run),
@@ -54,13 +54,13 @@ export function openWork(run: RunState): Work[] {
   return work.filter(({ id }) => !Object.hasOwn(run.abandoned, id));
 }
 
-/** A run that is out of money or patience still gates and lands what is paid for. One that is cut short does not. */
-export function isCutShort(run: RunState): boolean {
+/** True if the run was cancelled or failed. After a spent budget or an expired approval, finished attempts still land. */
+export function isAborted(run: RunState): boolean {
   return run.halt !== null && run.halt.status !== "skipped";
 }
 
 /** What a candidate is built on, as far as that is known yet. */
-export function parentOf(run: RunState, candidate: Candidate): { merged: Revision | null; round: Round | null } {
+export function candidateParent(run: RunState, candidate: Candidate): { merged: Revision | null; round: Round | null } {
   const ahead = run.queue.find(({ id }) => id === candidate.behind);
   return ahead ?? { merged: run.tip, round: run.tipRound };
 }
@@ -78,7 +78,7 @@ function taskWork(task: Task): Work[] {
 
 function candidateWork(run: RunState, candidate: Candidate): Work[] {
   const { id, merged, round } = candidate;
-  const parent = parentOf(run, candidate);
+  const parent = candidateParent(run, candidate);
   if (candidate.setAside || !parent.merged) return [];
   if (!merged) return [{ id: workId.merge(id), kind: "merge", candidate, parent: parent.merged }];
   if (!round) return candidate.gating ? [{ id: workId.gates(id), kind: "gates", candidate, merged }] : [];

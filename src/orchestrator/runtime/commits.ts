@@ -4,12 +4,18 @@ import { BoundedMap } from "../../util/bounded-map.ts";
 import { Outage, UserError } from "../../util/errors.ts";
 import type { RunState } from "../core/model/state.ts";
 import { mergedCommit } from "../core/views.ts";
-import { readBlob } from "./blobs.ts";
+import { readBlob } from "./stored-runs.ts";
+
+/** A fetch or an unbundling, finished or under way, with the signal of the job that started it. */
+interface Transfer {
+  done: Promise<void>;
+  signal: AbortSignal | undefined;
+}
 
 /** Keeps a run's commits in this machine's mirror: the base from the forge, and the run's own from the store. */
 export class Commits {
-  /** For each run, what its mirror is known to hold or to be getting. */
-  private readonly held = new BoundedMap<Map<string, Promise<void>>>(256);
+  /** By run, then by commit or bundle. */
+  private readonly transfers = new BoundedMap<Map<string, Transfer>>(256);
 
   constructor(
     private readonly mirrors: Mirrors,
@@ -17,51 +23,65 @@ export class Commits {
     readonly source: (run: string) => Promise<Remote>,
   ) {}
 
-  async mirror(run: RunState): Promise<Mirror> {
+  /** The signal ends the git processes that fill the mirror, and those that are started through it later. */
+  async mirror(run: RunState, signal?: AbortSignal): Promise<Mirror> {
     const { repository, start, base } = run.terms;
-    const mirror = await this.mirrors.open(repository);
+    const opened = await this.mirrors.open(repository);
+    const mirror = signal ? opened.withSignal(signal) : opened;
     const merged = run.tasks.flatMap(({ outline }) => mergedCommit(outline) ?? []);
     for (const commit of [start.commit, base.commit, ...merged]) {
-      await this.once(run, commit, () => mirror.fetch(() => this.source(run.id), [commit]));
+      await this.once(run, commit, signal, () => mirror.fetch(() => this.source(run.id), [commit]));
     }
     for (const bundle of run.bundles) {
-      await this.once(run, bundle, async () => mirror.unbundle(await readBlob(this.blobs, bundle)));
+      await this.once(run, bundle, signal, async () => mirror.unbundle(await readBlob(this.blobs, bundle)));
     }
     return mirror;
   }
 
-  /** A bundle that was made from this mirror needs no unpacking into it. */
-  madeHere(run: RunState, bundle: string): void {
-    this.heldBy(run).set(bundle, Promise.resolve());
+  /** For a bundle that was made from this mirror, and so needs no unpacking into it. */
+  markUnbundled(run: RunState, bundle: string): void {
+    this.transfersFor(run).set(bundle, { done: Promise.resolve(), signal: undefined });
   }
 
-  recheck(run: RunState): void {
-    this.held.delete(run.id);
+  /** Makes the next `mirror` check every commit again. */
+  invalidate(run: RunState): void {
+    this.transfers.delete(run.id);
   }
 
-  /** After a fault: the mirror may be gone or damaged, so nothing is taken for granted. */
-  async distrust(run: RunState, fault: unknown): Promise<void> {
-    this.recheck(run);
-    // Checking a large mirror takes minutes, and a fault with a known cause, such as a locked store, is not its doing.
-    if (!(fault instanceof UserError || fault instanceof Outage)) await this.mirrors.repair(run.terms.repository);
+  /** After an error, the mirror may be missing or damaged. */
+  async repairAfter(run: RunState, error: unknown): Promise<void> {
+    this.invalidate(run);
+    // Checking a large mirror takes minutes, so skip it for an error with a known cause, such as a locked store.
+    if (!(error instanceof UserError || error instanceof Outage)) await this.mirrors.repair(run.terms.repository);
   }
 
-  /** Tries once more with a mirror that has been checked and filled again. */
+  /** After an error, repairs the mirror and tries once more. */
   withRepair<Result>(run: RunState, use: () => Promise<Result>): Promise<Result> {
-    return use().catch((fault: unknown) => this.distrust(run, fault).then(use));
+    return use().catch((error: unknown) => this.repairAfter(run, error).then(use));
   }
 
-  private once(run: RunState, name: string, get: () => Promise<void>): Promise<void> {
-    const held = this.heldBy(run);
-    const getting = held.get(name) ?? get();
-    held.set(name, getting);
-    getting.catch(() => held.delete(name));
-    return getting;
+  /** A run's jobs share each transfer. If the job that started one is cancelled, the others start it again. */
+  private async once(
+    run: RunState,
+    name: string,
+    signal: AbortSignal | undefined,
+    start: () => Promise<void>,
+  ): Promise<void> {
+    const transfers = this.transfersFor(run);
+    const transfer = transfers.get(name) ?? { done: start(), signal };
+    transfers.set(name, transfer);
+    try {
+      await transfer.done;
+    } catch (error) {
+      if (transfers.get(name) === transfer) transfers.delete(name);
+      if (!transfer.signal?.aborted || signal?.aborted) throw error;
+      await this.once(run, name, signal, start);
+    }
   }
 
-  private heldBy(run: RunState): Map<string, Promise<void>> {
-    const held = this.held.get(run.id) ?? new Map<string, Promise<void>>();
-    this.held.set(run.id, held);
-    return held;
+  private transfersFor(run: RunState): Map<string, Transfer> {
+    const transfers = this.transfers.get(run.id) ?? new Map<string, Transfer>();
+    this.transfers.set(run.id, transfers);
+    return transfers;
   }
 }

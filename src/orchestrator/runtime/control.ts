@@ -1,36 +1,42 @@
-// The work that only the server does: it merges and commits, and it keeps the time.
+// The work that only the server does: merges, reviews of tests, the check of the base, and timers.
 
-import type { Merge, Mirror } from "../../git/mirror.ts";
+import { reviewCandidate } from "../../gates/test-integrity/review.ts";
+import type { Merge, Mirror, Remote } from "../../git/mirror.ts";
+import type { Store } from "../../store/store.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
 import type { Fact } from "../core/model/events.ts";
 import type { Candidate, RunState, Task } from "../core/model/state.ts";
 import type { Revision } from "../core/model/values.ts";
 import { findTask, mergedCommit } from "../core/views.ts";
-import type { Work, WorkOf } from "../core/work.ts";
-import { readBlob } from "./blobs.ts";
-import type { Driver } from "./driver.ts";
-import { rowOf } from "./rows.ts";
-import type { Job } from "./worker.ts";
+import type { Work, WorkOfKind } from "../core/work.ts";
+import type { Forge } from "./ports.ts";
+import { readBlob, readRunRow } from "./stored-runs.ts";
+import type { Job, WorkerServices } from "./worker.ts";
 
-export async function control(driver: Driver, job: Job, work: Work): Promise<Fact[]> {
+export async function performControlWork(
+  services: WorkerServices,
+  forge: Forge,
+  job: Job,
+  work: Work,
+): Promise<Fact[]> {
   switch (work.kind) {
     case "merge":
-      return [await merge(driver, job, work)];
+      return [await merge(services.store, forge, job, work)];
     case "review":
-      return [await review(driver, job, work)];
+      return [await review(services.store, job, work)];
     case "base-check":
-      return [await checkBase(driver, job)];
+      return [await checkBase(job, () => services.commits.source(job.run.id))];
     case "wait":
       return [{ type: "wait.ended", data: { work: work.id } }];
     default:
-      throw new Error(`Work of kind ${work.kind} is a runner's.`);
+      throw new Error(`Only a runner does work of kind ${work.kind}.`);
   }
 }
 
-async function merge(driver: Driver, job: Job, { candidate, parent }: WorkOf<"merge">): Promise<Fact> {
+async function merge(store: Store, forge: Forge, job: Job, { candidate, parent }: WorkOfKind<"merge">): Promise<Fact> {
   const { run } = job;
   const task = findTask(run, candidate.task);
-  const mirror = await driver.commits.mirror(run);
+  const mirror = await job.mirror();
   const { tree, conflicts, messages } = await mergeOnto(mirror, parent, task, candidate);
   if (conflicts.length > 0) {
     const markers = await mirror.patch(parent.tree, tree, { paths: conflicts.slice(0, 100), maxBytes: 100_000 });
@@ -39,7 +45,7 @@ async function merge(driver: Driver, job: Job, { candidate, parent }: WorkOf<"me
   }
 
   const parents = [parent.commit, mergedCommit(task.outline) ?? []].flat();
-  const author = await driver.forge().author(await rowOf(driver.store, run.id));
+  const author = await forge.author(await readRunRow(store, run.id));
   const commit = await mirror.commit({
     tree,
     parents,
@@ -48,8 +54,8 @@ async function merge(driver: Driver, job: Job, { candidate, parent }: WorkOf<"me
     author,
   });
   const bundle = await job.putBundle(mirror, commit, parents);
-  const isUnlisted = !candidate.attempt && task.outline.origin?.kind !== "base";
-  const files = isUnlisted ? (await mirror.changes(parent.tree, tree)).map(({ path }) => path) : undefined;
+  const needsFileList = !candidate.attempt && task.outline.origin?.kind !== "base";
+  const files = needsFileList ? (await mirror.changes(parent.tree, tree)).map(({ path }) => path) : undefined;
   return { type: "candidate.merged", data: { candidate: candidate.id, commit, tree, bundle, files } };
 }
 
@@ -75,32 +81,31 @@ function commitMessage(run: RunState, { outline, attempts }: Task, candidate: Ca
   return `${neutralizeMentions(origin?.kind === "drop" ? `Drop ${id}: ${title}` : title)}\n\n${trailers.filter(Boolean).join("\n")}\n`;
 }
 
-async function review(driver: Driver, job: Job, { candidate, parent, gated }: WorkOf<"review">): Promise<Fact> {
-  const { reviewCandidate } = await import("../../gates/test-integrity/review.ts");
+async function review(store: Store, job: Job, { candidate, parent, gated }: WorkOfKind<"review">): Promise<Fact> {
   const { outline } = findTask(job.run, candidate.task);
-  // Tests that the base removed, or that leave with a dropped task, are not an agent's doing.
-  const isDivisisOwn = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
+  // Tests that the base removed, or that leave with a dropped task, were not removed by an agent.
+  const isMadeByDivisi = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
   const found = await reviewCandidate({
-    mirror: await driver.commits.mirror(job.run),
+    mirror: await job.mirror(),
     policy: job.run.terms.policy,
     parent,
     candidate: gated,
-    changesTests: isDivisisOwn || outline.changesTests === true || mergedCommit(outline) !== undefined,
-    getBlob: (digest) => readBlob(driver.store.blobs, digest),
+    changesTests: isMadeByDivisi || outline.changesTests === true || mergedCommit(outline) !== undefined,
+    getBlob: (digest) => readBlob(store.blobs, digest),
   });
   return {
     type: "candidate.reviewed",
-    data: { ...found, ...(isDivisisOwn && { notices: [] }), candidate: candidate.id },
+    data: { ...found, ...(isMadeByDivisi && { notices: [] }), candidate: candidate.id },
   };
 }
 
 /** A base that was deleted or rewritten has nothing to merge. */
-async function checkBase({ commits }: Driver, { run }: Job): Promise<Fact> {
-  const { base } = run.terms;
-  const mirror = await commits.mirror(run);
-  const remote = await commits.source(run.id);
+async function checkBase(job: Job, source: () => Promise<Remote>): Promise<Fact> {
+  const { base } = job.run.terms;
+  const mirror = await job.mirror();
+  const remote = await source();
   const tip = (base.branch && (await mirror.remoteTip(remote, base.branch))) ?? base.commit;
   await mirror.fetch(async () => remote, [tip]);
-  const hasMovedOn = tip !== base.commit && (await mirror.isAncestor(base.commit, tip));
-  return { type: "base.observed", data: { commit: hasMovedOn ? tip : base.commit } };
+  const hasAdvanced = tip !== base.commit && (await mirror.isAncestor(base.commit, tip));
+  return { type: "base.observed", data: { commit: hasAdvanced ? tip : base.commit } };
 }

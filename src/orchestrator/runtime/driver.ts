@@ -8,18 +8,16 @@ import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { Worker } from "../../util/workers.ts";
 import type { Fact } from "../core/model/events.ts";
-import { maskedJson } from "./blobs.ts";
+import type { AvailableAgents } from "./available-agents.ts";
 import { Commits } from "./commits.ts";
-import { control } from "./control.ts";
-import { journal, type Report } from "./journal.ts";
+import { performControlWork } from "./control.ts";
+import { createJournal, type RecordFacts } from "./journal.ts";
 import type { Forge } from "./ports.ts";
-import type { AvailableAgents } from "./roster.ts";
-import { rowOf } from "./rows.ts";
-import { RunReader } from "./run-reader.ts";
-import { answerWithSource, askForSource, SourceQuestion } from "./source-exchange.ts";
+import { answerSourceRequest, requestSource, SourceRequest } from "./source-exchange.ts";
+import { maskedJson, RunReader, readRunRow } from "./stored-runs.ts";
 import { doJob, type WorkerServices } from "./worker.ts";
 
-/** What every Divisi process that works on runs has. */
+/** What every process that works on runs needs. */
 export interface Services {
   settings: OperatorSettings;
   store: Store;
@@ -37,41 +35,43 @@ export interface Driver extends Services, WorkerServices {
 }
 
 /** The journal checks each fact's shape. */
-const ReportJob = z.object({ run: z.string(), facts: z.array(z.custom<Fact>()) });
+const FactsJob = z.object({ run: z.string(), facts: z.array(z.custom<Fact>()) });
 
-export function createDriver(machine: Services, keys: AuditKeys, forge: () => Forge): Driver {
-  const { store, mirrors, secrets } = machine;
+export function createDriver(services: Services, keys: AuditKeys, forge: () => Forge): Driver {
+  const { store, mirrors, secrets } = services;
   const reader = new RunReader(store);
-  const commits = new Commits(mirrors, store.blobs, async (run) => forge().source(await rowOf(store, run)));
-  return { ...machine, keys, forge, reader, commits, report: journal({ reader, forge, secrets, hmacKey: keys.hmac }) };
+  const commits = new Commits(mirrors, store.blobs, async (run) => forge().source(await readRunRow(store, run)));
+  const recordFacts = createJournal({ reader, forge, secrets, hmacKey: keys.hmac });
+  return { ...services, keys, forge, reader, commits, recordFacts };
 }
 
 export function startDriving(driver: Driver, queue: Queue): Promise<Worker> {
   return queue.work({ lane: "control", concurrency: 16 }, (lease) => takeControlJob(driver, lease));
 }
 
-/** A runner on another machine holds no key, so its facts travel to the server as jobs. */
-export function remoteWorkerServices(machine: Services, closing: AbortSignal): Services & WorkerServices {
-  const { store, mirrors, secrets } = machine;
+/** A runner on another machine has no audit key, so it sends its facts to the server as jobs. */
+export function remoteWorkerServices(services: Services, closing: AbortSignal): Services & WorkerServices {
+  const { store, mirrors, secrets } = services;
   const source = async (run: string): Promise<Remote> => {
-    const remote = await askForSource(store, run, closing);
+    const remote = await requestSource(store, run, closing);
     const token = secrets.add(remote.token);
     setTimeout(() => token[Symbol.dispose](), 60 * 60_000).unref();
     return remote;
   };
-  const report: Report = async (tables, run, facts) => {
-    const { repository } = await rowOf(tables, run);
+  const recordFacts: RecordFacts = async (tables, run, facts) => {
+    const { repository } = await readRunRow(tables, run);
     const payload = JSON.parse(maskedJson({ run, facts }, secrets));
     await tables.jobs.send({ lane: "control", repository, serial: run, payload });
     return true;
   };
-  return { ...machine, reader: new RunReader(store), commits: new Commits(mirrors, store.blobs, source), report };
+  return { ...services, reader: new RunReader(store), commits: new Commits(mirrors, store.blobs, source), recordFacts };
 }
 
 async function takeControlJob(driver: Driver, lease: Lease): Promise<void> {
-  const reported = ReportJob.safeParse(lease.payload).data;
-  const question = SourceQuestion.safeParse(lease.payload).data;
-  if (reported) await lease.finish(async (tables) => void (await driver.report(tables, reported.run, reported.facts)));
-  else if (question) await answerWithSource(driver.store, question.sourceFor, driver.commits.source(question.run));
-  else await doJob(driver, lease, (job, work) => control(driver, job, work));
+  const reported = FactsJob.safeParse(lease.payload).data;
+  const request = SourceRequest.safeParse(lease.payload).data;
+  if (reported)
+    await lease.finish(async (tables) => void (await driver.recordFacts(tables, reported.run, reported.facts)));
+  else if (request) await answerSourceRequest(driver.store, request.sourceFor, driver.commits.source(request.run));
+  else await doJob(driver, lease, (job, work) => performControlWork(driver, driver.forge(), job, work));
 }

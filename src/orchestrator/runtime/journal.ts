@@ -1,49 +1,50 @@
 import { isDeepStrictEqual } from "node:util";
-import { chain, type Entry } from "../../audit/chain.ts";
+import * as z from "zod";
+import { chain, type LogEntry } from "../../audit/chain.ts";
+import type { Lane, NewJob } from "../../store/queue.ts";
 import type { RunRow, Tables } from "../../store/store.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { decide } from "../core/decide.ts";
 import { stateOf } from "../core/evolve.ts";
 import type { Fact, RunEvent } from "../core/model/events.ts";
 import type { RunState } from "../core/model/state.ts";
+import { upgradeEvent } from "../core/upgrade.ts";
 import { agentCalls, costUsd, runStatus } from "../core/views.ts";
-import { openWork } from "../core/work.ts";
-import { jobFor } from "./jobs.ts";
+import { openWork, type Work } from "../core/work.ts";
 import type { Forge } from "./ports.ts";
-import { publicForm } from "./public-form.ts";
-import type { RunReader } from "./run-reader.ts";
+import { maskedJson, type RunReader } from "./stored-runs.ts";
 
-/** Hands facts to a run, inside the caller's transaction and at most once in it. False when all were ignored. */
-export type Report = (tables: Tables, run: string, facts: Fact[]) => Promise<boolean>;
+/** Gives facts to a run, inside the caller's transaction and at most once in it. False when all were ignored. */
+export type RecordFacts = (tables: Tables, run: string, facts: Fact[]) => Promise<boolean>;
 
-export interface JournalParts {
+interface JournalOptions {
   reader: RunReader;
   forge(): Forge;
   secrets: Secrets;
   hmacKey: string;
 }
 
-/** The one writer of events. They are stored together with the jobs that they call for, or not at all. */
-export function journal({ reader, forge, secrets, hmacKey }: JournalParts): Report {
+/** The one writer of events. They are stored together with the jobs that follow from them, or not at all. */
+export function createJournal({ reader, forge, secrets, hmacKey }: JournalOptions): RecordFacts {
   return async (tables, run, facts) => {
     await tables.runs.lock(run);
     const { state: before, end } = await reader.fold(tables, run);
     const at = new Date().toISOString();
     const events: RunEvent[] = [];
-    const tell = (state: RunState | null, fact: Fact): RunState | null => {
-      const following = decide(run, state, publicForm(fact, secrets), at);
-      events.push(...following);
-      return following.length > 0 ? stateOf(run, following, state) : state;
+    const apply = (state: RunState | null, fact: Fact): RunState | null => {
+      const decided = decide(run, state, redactFact(fact, secrets), at);
+      events.push(...decided);
+      return decided.length > 0 ? stateOf(run, decided, state) : state;
     };
 
-    let state = facts.reduce(tell, before);
-    if (state?.outcome && !state.seal) state = tell(state, await seal(tables, state));
+    let state = facts.reduce(apply, before);
+    if (state?.outcome && !state.seal) state = apply(state, await sealFact(tables, state));
     if (!state || events.length === 0) return false;
 
     const lines = chain(hmacKey, run, end, events).map((entry) => JSON.stringify(entry));
     await tables.events.append(run, end.length, lines);
-    const row = summaryOf(state, at);
-    if (!before || !isDeepStrictEqual(row, summaryOf(before, at))) await tables.runs.update(run, row);
+    const row = rowSummary(state, at);
+    if (!before || !isDeepStrictEqual(row, rowSummary(before, at))) await tables.runs.update(run, row);
 
     const sent = new Set(before ? openWork(before).map(({ id }) => id) : []);
     for (const work of openWork(state).filter(({ id }) => !sent.has(id))) await tables.jobs.send(jobFor(state, work));
@@ -52,13 +53,55 @@ export function journal({ reader, forge, secrets, hmacKey }: JournalParts): Repo
   };
 }
 
-function summaryOf(state: RunState, at: string): Pick<RunRow, "status" | "costUsd" | "sealedAt"> {
+function rowSummary(state: RunState, at: string): Pick<RunRow, "status" | "costUsd" | "sealedAt"> {
   return { status: runStatus(state), costUsd: costUsd(agentCalls(state)), sealedAt: state.seal ? at : null };
 }
 
-async function seal(tables: Tables, { terms, tip }: RunState): Promise<Fact> {
+async function sealFact(tables: Tables, { terms, tip }: RunState): Promise<Fact> {
   const earlier = await tables.runs.lastSealed(terms.repository);
   const lastLine = earlier && (await tables.events.last(earlier.id));
-  const entry: Entry | null = lastLine ? JSON.parse(lastLine) : null;
+  const entry: LogEntry | null = lastLine ? JSON.parse(lastLine) : null;
   return { type: "run.sealed", data: { tree: tip.tree, previous: entry && { run: entry.run, hmac: entry.hmac } } };
+}
+
+/**
+ * Events are published in the audit log, so secrets and host paths are removed before they are stored. The rules see
+ * only this form, so that a replay sees the same.
+ */
+export function redactFact(fact: Fact, secrets: Secrets): Fact {
+  const { type, data } = upgradeEvent({ ...fact, at: "" });
+  const reviver = (key: string, value: unknown): unknown =>
+    key === "reason" && typeof value === "string" ? withoutHostPaths(value) : value;
+  return { type, data: JSON.parse(maskedJson(data, secrets), reviver) } as Fact;
+}
+
+/** A reason may quote a tool's output or a system error. The full text stays on the server. */
+function withoutHostPaths(reason: string): string {
+  return reason.replace(/(?<=^|[\s'"`([<=,:]|file:\/\/)\/(?!\/)[^\s'"`:]*\/([^\s'"`:/]*)/g, "…/$1");
+}
+
+/** A job only points at a piece of open work. The rest is read from the run when the job is taken. */
+export const WorkJob = z.object({ run: z.string(), work: z.string() });
+
+const lanes: Record<Work["kind"], Lane> = {
+  plan: "agents",
+  attempt: "agents",
+  base: "gates",
+  gates: "gates",
+  proof: "gates",
+  merge: "control",
+  review: "control",
+  "base-check": "control",
+  wait: "control",
+};
+
+function jobFor(run: RunState, work: Work): NewJob {
+  return {
+    lane: lanes[work.kind],
+    payload: { run: run.id, work: work.id } satisfies z.infer<typeof WorkJob>,
+    repository: run.terms.repository,
+    ...("call" in work && { agent: work.call.route.agent }),
+    ...("wait" in work && { notBefore: new Date(work.wait.until) }),
+    ...(run.terms.forge === "local" && { localRun: run.id }),
+  };
 }

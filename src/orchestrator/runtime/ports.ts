@@ -10,7 +10,7 @@ import type { RunState } from "../core/model/state.ts";
 export interface Forge {
   /** Where to fetch from, with a fresh read-only token. */
   source(run: RunRow): Promise<Remote>;
-  /** Whose name the run's commits carry. */
+  /** The author of the run's commits. */
   author(run: RunRow): Promise<Author>;
   /** Called in the transaction that adds events, to send the jobs that show progress or publish the result. */
   changed(tables: Tables, state: RunState): Promise<void>;
@@ -34,7 +34,7 @@ export interface Runs {
   mirror(run: string): Promise<Mirror>;
   /** The two files of a sealed run's receipt, by their paths on the branch. */
   receipt(run: string): Promise<Receipt>;
-  /** The commit that adds the receipt to the run's tip, and nothing else. Always the same one. */
+  /** The commit that adds the receipt to the run's tip, and nothing else. Every call gives the same commit. */
   sealedCommit(run: string): Promise<string>;
 }
 
@@ -47,8 +47,9 @@ export interface PolicyInput {
   command: Choice & { budgetUsd?: number };
 }
 
-export interface NewRun extends Omit<RunSpec, "rules" | "request" | "plan"> {
+export interface NewRun extends Omit<RunSpec, "rules" | "traits" | "request" | "plan" | "policy"> {
   id: string;
+  policy: Policy;
   request: Request;
   plan: Plan | null;
   target: unknown;

@@ -1,27 +1,197 @@
+// What a forge asks of the driver: a run's policy, its start, and its receipt.
+
+import { randomUUID } from "node:crypto";
+import { envelopePath, signOnce } from "../../audit/attestation.ts";
+import type { LogEntry } from "../../audit/chain.ts";
 import { readPlan } from "../../config/plan.ts";
+import { needsDetection, resolvePolicy } from "../../config/policy.ts";
+import { parseRepositorySettings, readSettingsFile } from "../../config/repository.ts";
+import { detectGates } from "../../gates/detect/detect.ts";
+import type { Tree } from "../../git/mirror.ts";
+import { modes } from "../../git/trees.ts";
+import type { Tables } from "../../store/store.ts";
+import { sha256 } from "../../util/digest.ts";
+import { UserError } from "../../util/errors.ts";
+import type { Secrets } from "../../util/secrets.ts";
+import { clip, listed } from "../../util/text.ts";
+import { withCurrentRules } from "../core/current-rules.ts";
+import type { AgentRoute, Policy } from "../core/model/policy.ts";
+import { plannerRoutes, taskRoutes } from "../core/routing.ts";
+import { rulesOfVersion, rulesVersion } from "../core/versions.ts";
+import { auditLogPath } from "../core/views.ts";
+import {
+  type AvailableAgents,
+  planContext,
+  resolveAgentName,
+  routeProblems,
+  usableAgents,
+} from "./available-agents.ts";
 import type { Driver } from "./driver.ts";
-import { loadPolicy } from "./policy.ts";
-import type { Runs } from "./ports.ts";
-import { receiptOf, sealedCommit } from "./receipt.ts";
-import { planContext } from "./roster.ts";
-import { startRun } from "./start.ts";
+import type { NewRun, PolicyInput, Receipt, Runs } from "./ports.ts";
+import { maskedJson, readRunRow, toPlanOutline } from "./stored-runs.ts";
 
 export function runsOf(driver: Driver): Runs {
-  const { store, reader, commits, report, availableAgents: roster } = driver;
+  const { store, reader, commits, recordFacts, availableAgents } = driver;
   return {
     policy: (input) => loadPolicy(driver, input),
     readPlan: ({ file, content, policy, takenIds }) =>
-      readPlan({ file, content, context: planContext(roster.agents, policy, takenIds) }),
+      readPlan({ file, content, context: planContext(availableAgents.agents, policy, takenIds) }),
     start: (run, alongside) => startRun(driver, run, alongside),
-    submit: (run, fact) => store.transaction((tables) => report(tables, run, [fact])),
+    submit: (run, fact) => store.transaction((tables) => recordFacts(tables, run, [fact])),
     state: (run) => reader.state(run),
     async mirror(id) {
-      // Asked for rarely, and maybe long after the run: by then the mirror may be gone.
+      // This may be called long after the run, when the mirror has been deleted.
       const run = await reader.state(id);
-      commits.recheck(run);
+      commits.invalidate(run);
       return commits.mirror(run);
     },
-    receipt: (run) => receiptOf(driver, run),
+    receipt: (run) => readReceipt(driver, run),
     sealedCommit: (run) => sealedCommit(driver, run),
   };
+}
+
+async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
+  const tree = input.mirror.tree(input.commit);
+  await checkAuditFolder(tree);
+  const file = input.settingsFile === undefined ? await readSettingsFile(tree) : input.settingsFile;
+  const settings = file ? parseRepositorySettings(file.file, file.content) : {};
+  const grants = driver.settings.grants(input.repository);
+  return resolvePolicy({
+    settings,
+    grants,
+    detected: needsDetection(settings, grants) ? await detectGates(tree) : null,
+    command: input.command,
+    environmentAgent: driver.settings.env.DIVISI_AGENT || undefined,
+    autoAgent: await autoAgent(driver),
+    agentName: (name, where) => resolveAgentName(driver.availableAgents, name, where),
+  });
+}
+
+/** The commit that adds the log is not gated, so it must not have to remove anything. */
+async function checkAuditFolder(tree: Tree): Promise<void> {
+  for (const path of [".divisi", ".divisi/audit"]) {
+    const entry = await tree.entry(path);
+    if (entry === null) return;
+    if (entry.mode === modes.folder) continue;
+    throw new UserError({
+      cause: `The audit log goes into the folder \`${path}\`, but the repository has a file, link or submodule of that name.`,
+      remedy: "Rename or remove it, and commit that.",
+    });
+  }
+}
+
+async function autoAgent({ availableAgents: { agents, hasOtherRunners }, store }: Driver): Promise<string | undefined> {
+  const offered = hasOtherRunners ? (await store.runners.live()).flatMap((runner) => runner.agents) : undefined;
+  return agents.auto(offered)?.name;
+}
+
+/** What a prompt adds to the request. */
+const promptOverheadBytes = 3000;
+
+async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables) => Promise<void>): Promise<boolean> {
+  const { store, secrets, recordFacts } = driver;
+  const { id, target, exclusive, request, plan, ...terms } = run;
+  const requestJson = maskedJson(request, secrets);
+  checkCommands(secrets, run.policy);
+  checkRoutes(driver.availableAgents, run, Buffer.byteLength(requestJson) + promptOverheadBytes);
+
+  return store.transaction(async (tables) => {
+    const { forge, repository, issue, pull, branch, parent } = terms;
+    const title = clip(secrets.mask(request.title), 500, "…");
+    const times = { createdAt: new Date().toISOString(), sealedAt: null };
+    const row = { id, forge, repository, issue, pull, branch, parent, title, target, exclusive, ...times };
+    if (!(await tables.runs.insert({ ...row, status: "planning", costUsd: null }))) return false;
+
+    const data = {
+      ...withCurrentRules(terms),
+      request: await tables.blobs.put(id, "record", requestJson),
+      plan: plan && toPlanOutline(plan, await tables.blobs.put(id, "record", maskedJson(plan, secrets))),
+    };
+    await alongside?.(tables);
+    return recordFacts(tables, id, [{ type: "run.requested", data }]);
+  });
+}
+
+/** Commands run as the log records them, so masking a secret in one would change what the gate runs. */
+function checkCommands(secrets: Secrets, { setup, gates }: Policy): void {
+  const steps = [...(setup ? [{ ...setup, name: "setup" }] : []), ...gates];
+  const names = steps.filter(({ run }) => secrets.mask(run) !== run).map(({ name }) => name);
+  if (names.length === 0) return;
+  throw new UserError({
+    cause: `The command of ${listed(names)} holds a token, or the value of a variable that the operator passes in, and the audit log would publish it.`,
+    remedy: "Write the variable's name there, as in `$NAME`, or move the command into a script.",
+  });
+}
+
+/** Checks every agent that the run might use, before any money is spent. */
+function checkRoutes(
+  availableAgents: AvailableAgents,
+  { plan, policy: { routing } }: NewRun,
+  promptBytes: number,
+): void {
+  const anyTask = { id: "", title: "", files: [], needs: [] };
+  const { origins } = rulesOfVersion(rulesVersion);
+  const tasks = plan?.tasks.filter(({ origin }) => !origin || !origins[origin.kind].bringsChange) ?? [
+    anyTask,
+    ...Object.keys(routing.roles).map((role) => ({ ...anyTask, role })),
+  ];
+  const routes: AgentRoute[][] = [
+    ...(plan ? [] : [plannerRoutes(routing)]),
+    ...tasks.map((task) => taskRoutes(routing, task)),
+  ];
+  if (routes.some((options) => options.length === 0)) {
+    throw new UserError({
+      cause: "No agent is chosen, and none that `auto` may choose is installed with its credentials.",
+      remedy: `Install one and set its key, or name one with \`agent\` or --agent. ${usableAgents(availableAgents.agents)}`,
+    });
+  }
+  const planner = plan ? undefined : routes[0]?.[0]?.agent;
+  const problems = [
+    ...routeProblems(availableAgents, routes.flat(), promptBytes),
+    ...(planner && !availableAgents.agents.find(planner)?.canPlan
+      ? [`\`${planner}\` cannot plan. Set \`planner\`, or give a plan.`]
+      : []),
+  ];
+  if (problems.length > 0) throw new UserError({ cause: "The run did not start.", remedy: problems.join(" ") });
+}
+
+async function readReceipt({ store, reader, keys }: Driver, id: string): Promise<Receipt> {
+  const run = await reader.state(id);
+  if (!run.seal) throw new Error(`Run ${id} is not sealed.`);
+  const lines = await store.events.read(id);
+  const log = lines.map((line) => `${line}\n`).join("");
+  const signature = await signOnce(store, keys, run, lines);
+  const last: LogEntry = JSON.parse(lines.at(-1) ?? "");
+  const path = auditLogPath(id);
+  const files = [
+    { path, content: log },
+    { path: envelopePath(path), content: signature.envelope },
+  ];
+  return { files, lastHmac: last.hmac, entries: lines.length, keyId: signature.keyId };
+}
+
+async function sealedCommit(driver: Driver, id: string): Promise<string> {
+  const run = await driver.reader.state(id);
+  const { files } = await readReceipt(driver, id);
+  const author = await driver.forge().author(await readRunRow(driver.store, id));
+  const message = receiptMessage(id);
+  const commit = async (): Promise<string> => {
+    const mirror = await driver.commits.mirror(run);
+    const tree = await mirror.edit(run.tip.tree, files);
+    return mirror.commit({ tree, parents: [run.tip.commit], message, at: run.now, author });
+  };
+  return driver.commits.withRepair(run, commit);
+}
+
+export function receiptMessage(run: string): string {
+  return `Add the audit log of run ${run}\n\nDivisi-Run: ${run}\n`;
+}
+
+/** Sorts by time and is safe in a branch's name. The same time and seed give the same id, so a trigger starts one run. */
+export function newRunId(at: Date, seed: string = randomUUID()): string {
+  const time = at
+    .toISOString()
+    .replace(/[-:]|\.\d+Z/g, "")
+    .replace("T", "-");
+  return `${time}-${sha256(seed).slice(0, 6)}`;
 }

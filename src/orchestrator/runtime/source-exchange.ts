@@ -1,44 +1,45 @@
 // A runner shares only the database with the server, so that is how it asks where to fetch from. The answer holds a
-// token, and is sealed to a key that the runner made for this one question.
+// token, and is encrypted to a key that the runner made for this one request.
+
 import { createCipheriv, createDecipheriv, createECDH, type ECDH, hkdfSync } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
 import { messageOf, Outage, Refusal } from "../../util/errors.ts";
-import { rowOf } from "./rows.ts";
+import { readRunRow } from "./stored-runs.ts";
 
-export const SourceQuestion = z.object({ run: z.string(), sourceFor: z.string() });
+export const SourceRequest = z.object({ run: z.string(), sourceFor: z.string() });
 
-const Sealed = z.object({ from: z.string(), content: z.string(), tag: z.string() });
-const Answer = z.union([
+const Encrypted = z.object({ from: z.string(), content: z.string(), tag: z.string() });
+const SourceAnswer = z.union([
   z.object({ url: z.string(), token: z.string().optional() }),
   z.object({ error: z.string(), isOutage: z.boolean() }),
   z.object({ refusal: z.object({ cause: z.string(), remedy: z.string() }) }),
 ]);
 
-/** The question is a job, so a server that is down answers when it is back. No run fails for that wait. */
-export async function askForSource(store: Store, run: string, signal: AbortSignal): Promise<Remote> {
+/** The request is a job, so a server that is down answers when it is back. That wait never fails a run. */
+export async function requestSource(store: Store, run: string, signal: AbortSignal): Promise<Remote> {
   const own = createECDH("prime256v1");
   const sourceFor = own.generateKeys("hex");
-  const { repository } = await rowOf(store, run);
+  const { repository } = await readRunRow(store, run);
   await store.jobs.send({ lane: "control", repository, payload: { run, sourceFor }, urgent: true });
 
-  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.5, 1000)) {
-    await sleep(pauseMs, undefined, { signal });
+  for (let delayMs = 10; ; delayMs = Math.min(delayMs * 1.5, 1000)) {
+    await sleep(delayMs, undefined, { signal });
     const record = await store.records.get("source", sourceFor);
     if (!record) continue;
     await store.records.delete("source", sourceFor);
-    const { from, content, tag } = Sealed.parse(record);
+    const { from, content, tag } = Encrypted.parse(record);
     const decipher = createDecipheriv("aes-256-gcm", ...sharedKey(own, from)).setAuthTag(Buffer.from(tag, "hex"));
-    const answer = Answer.parse(JSON.parse(decipher.update(content, "hex", "utf8") + decipher.final("utf8")));
+    const answer = SourceAnswer.parse(JSON.parse(decipher.update(content, "hex", "utf8") + decipher.final("utf8")));
     if ("refusal" in answer) throw new Refusal(answer.refusal);
     if ("error" in answer) throw answer.isOutage ? new Outage(answer.error) : new Error(answer.error);
     return answer;
   }
 }
 
-export async function answerWithSource(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
+export async function answerSourceRequest(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
   const answer = await source.catch((error) =>
     error instanceof Refusal
       ? { refusal: error.problem }

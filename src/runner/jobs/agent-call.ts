@@ -1,12 +1,13 @@
 // What planning and attempts have in common: one agent, in one worktree, within the budget.
 
-import { canonicalJson } from "../../audit/canonical-json.ts";
-import type { AgentReport } from "../../orchestrator/core/model/facts.ts";
-import type { Route } from "../../orchestrator/core/model/policy.ts";
+import { canonicalJson } from "../../audit/chain.ts";
+import type { AgentReport } from "../../orchestrator/core/model/events.ts";
+import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
-import { readBlob, readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
+import type { BlobTable } from "../../store/store.ts";
 import { sha256 } from "../../util/digest.ts";
 import { clip, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -15,15 +16,15 @@ import type { LiveLog } from "./live-log.ts";
 import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
 
-export interface Call extends Pick<Assignment, "worktree" | "task" | "prompt" | "tools" | "apply"> {
-  route: Route;
+interface AgentCallOptions extends Pick<Assignment, "worktree" | "task" | "prompt" | "tools" | "apply"> {
+  route: AgentRoute;
   output: LiveLog;
 }
 
 export async function callAgent(
   runner: Runner,
   job: Job,
-  call: Call,
+  call: AgentCallOptions,
 ): Promise<{ report: AgentReport; result: AgentResult }> {
   const { route, output, ...assignment } = call;
   const { run, work } = job;
@@ -31,12 +32,13 @@ export async function callAgent(
   if (!agent) throw new Error(`This runner has no agent named ${route.agent}.`);
 
   let spending = Promise.resolve();
-  const inTurn = (step: () => Promise<void>): void => {
+  const enqueue = (step: () => Promise<void>): void => {
     spending = spending
       .then(step)
       .catch((error) => runner.log.warn({ run: run.id, work, err: error }, "Spend was not recorded"));
   };
-  const spend = (usd: number): void => inTurn(() => recordSpend(runner, job, route.agent, usd));
+  const spend = (usd: number): void => enqueue(() => recordSpend(runner, job, route.agent, usd));
+  job.beginPaidWork();
   const result = await runner.runAgent(agent, {
     ...assignment,
     repository: run.terms.repository,
@@ -48,17 +50,17 @@ export async function callAgent(
     async onLaunch(card) {
       const id = sha256(canonicalJson(card));
       const lostUsd = job.lease > 1 ? await runner.store.spend.total({ run: run.id, work }) : 0;
-      await job.tell(
+      await job.record(
         { type: "agent.described", data: { id, card } },
         { type: "agent.launched", data: { work, card: id, lostUsd } },
       );
     },
     onSpend: spend,
-    // Not at each spend: many tools tell their cost as they finish, and a stop would then lose work that is paid for.
+    // Not at each spend: many tools report their cost as they finish, and a stop would then lose work that is paid for.
     onModelCall: () =>
-      inTurn(async () => {
+      enqueue(async () => {
         const reached = await budgetReached(runner, job);
-        if (reached) await job.tell(reached);
+        if (reached) await job.record(reached);
       }),
     onOutput: output.write,
   });
@@ -67,7 +69,7 @@ export async function callAgent(
 
   const blob = async (text: string): Promise<string | null> => (text ? job.putBlob("output", text) : null);
   const [answer, transcript] = [await blob(result.answer), await blob(result.transcript)];
-  const failure = await failureOf(runner, job, route, result, transcript);
+  const failure = await agentFailure(runner, job, route, result, transcript);
   return {
     result,
     report: { work, failure, usage: result.usage, answer, transcript, blockedHosts: result.blockedHosts },
@@ -75,12 +77,12 @@ export async function callAgent(
 }
 
 /** The report of an agent that was never started. */
-export function unlaunched({ work }: Job, failure: Failure): AgentReport {
+export function notLaunchedReport({ work }: Job, failure: Failure): AgentReport {
   return { work, failure, usage: unknownUsage, answer: null, transcript: null, blockedHosts: [] };
 }
 
 /** The run's request, with its images put where the agent can read them. */
-export async function handOverRequest(
+export async function loadRequest(
   runner: Runner,
   job: Job,
   worktree: Worktree,
@@ -88,13 +90,15 @@ export async function handOverRequest(
   const request = await readJsonBlob(runner.store.blobs, job.run.terms.request, Request);
   const imagePaths: string[] = [];
   for (const { name, digest } of request.images) {
-    imagePaths.push(await handOver(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)));
+    imagePaths.push(
+      await writeForAgent(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)),
+    );
   }
   return { request, imagePaths };
 }
 
 /** Writes a file outside the checkout, and gives its path as the agent sees it. */
-export async function handOver(
+export async function writeForAgent(
   { launcher }: Runner,
   worktree: Worktree,
   name: string,
@@ -104,17 +108,17 @@ export async function handOver(
   return `${launcher.inside(worktree.place).tmp}/${name}`;
 }
 
-/** A blob of output as a prompt can hold it: failures tend to be told at the end. Empty once it has expired. */
-export async function excerpt({ store }: Runner, digest: string | null | undefined, maxBytes: number): Promise<string> {
-  const text = (digest && (await store.blobs.get(digest))?.toString()) || "";
+/** Shortens a blob of output for a prompt, keeping more of its end, where errors tend to be. Empty if it has expired. */
+export async function excerpt(blobs: BlobTable, digest: string | null | undefined, maxBytes: number): Promise<string> {
+  const text = (digest && (await blobs.get(digest))?.toString()) || "";
   if (Buffer.byteLength(text) <= maxBytes) return text;
   return `${clip(text, maxBytes / 4, "")}\n${tail(text, (maxBytes * 3) / 4, "[… cut …]\n")}`;
 }
 
-async function failureOf(
+async function agentFailure(
   runner: Runner,
   job: Job,
-  route: Route,
+  route: AgentRoute,
   result: AgentResult,
   transcript: string | null,
 ): Promise<Failure | null> {

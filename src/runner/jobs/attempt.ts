@@ -1,50 +1,50 @@
 import { roleOf } from "../../config/roles.ts";
 import { setupFor } from "../../gates/setup.ts";
-import type { DataOf, Fact } from "../../orchestrator/core/model/events.ts";
+import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
 import { mergedCommit } from "../../orchestrator/core/views.ts";
-import { readBlob } from "../../orchestrator/runtime/blobs.ts";
+import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { taskPrompt } from "../prompts/task.ts";
-import { callAgent, unlaunched } from "./agent-call.ts";
-import { collectChange, type Start } from "./change.ts";
+import { callAgent, notLaunchedReport } from "./agent-call.ts";
+import { type AttemptStart, collectChange } from "./change.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
-import { type Runner, sourceOf } from "./runner.ts";
-import { coolingDown } from "./spending.ts";
-import { submoduleRemarks, taskBrief } from "./task-brief.ts";
+import { type Runner, worktreeSource } from "./runner.ts";
+import { cooldownFailure } from "./spending.ts";
+import { describeSubmoduleEdits, taskBrief } from "./task-brief.ts";
 
-type Finished = DataOf<"attempt.finished">;
+type AttemptReport = EventData<"attempt.finished">;
 
 /** One agent works on one task in one worktree. */
 export async function attempt(runner: Runner, job: Job, task: Task, call: Attempt): Promise<Fact> {
-  return { type: "attempt.finished", data: await work(runner, job, task, call) };
+  return { type: "attempt.finished", data: await runAttempt(runner, job, task, call) };
 }
 
-async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promise<Finished> {
-  const notStarted = (failure: Failure): Finished => ({
-    ...unlaunched(job, failure),
+async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): Promise<AttemptReport> {
+  const notStarted = (failure: Failure): AttemptReport => ({
+    ...notLaunchedReport(job, failure),
     change: null,
     unmetSignals: [],
     notices: [],
   });
   const { id, title, files, role, origin } = task.outline;
-  // A remote runner's word that it launched may not have reached the log yet, so any second delivery counts.
+  // A remote runner's report of the launch may not have reached the log yet, so any second delivery counts.
   if (origin?.kind === "apply" && (call.launch || job.lease > 1)) {
     const reason =
       "Applying the plan was interrupted, and is never repeated unasked. Check the infrastructure, and plan again.";
     return notStarted({ kind: "work", reason });
   }
-  const cooling = await coolingDown(runner, call.route);
-  if (cooling) return notStarted(cooling);
+  const cooldown = await cooldownFailure(runner, call.route);
+  if (cooldown) return notStarted(cooldown);
 
-  const source = await sourceOf(runner, job, call.from);
+  const source = await worktreeSource(runner, job, call.from);
   await using worktree = await runner.worktrees.open(source);
   await using output = liveLog(runner, job);
-  const start = await prepare(runner, job, task, call, worktree, output);
-  const continues = await restoreInterruptedWork(runner, job, task, worktree, start);
+  const start = await prepare(job, task, call, worktree, output);
+  const continues = await restoreInterruptedWork(job, task, worktree, start);
   const submoduleEdits = await worktree.watchSubmodules();
   const earlier = task.attempts.slice(0, task.attempts.indexOf(call));
 
@@ -63,24 +63,23 @@ async function work(runner: Runner, job: Job, task: Task, call: Attempt): Promis
     return { ...report, change: null, unmetSignals: [], notices: [], outcome: { artifact } };
   }
 
-  const { refusal, notices, ...collected } = await job.persist(() =>
+  const { refusal, notices, ...collected } = await job.retryStep(() =>
     collectChange(runner, job, task, worktree, start, result.strays),
   );
-  const leftOut = await job.persist(submoduleEdits);
-  const reason = refusal ?? (collected.change ? "" : submoduleRemarks(leftOut).join(" "));
+  const leftOut = await job.retryStep(submoduleEdits);
+  const reason = refusal ?? (collected.change ? "" : describeSubmoduleEdits(leftOut).join(" "));
   const failure = report.failure ?? (reason ? { kind: "work" as const, reason } : null);
   return { ...report, ...collected, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
 }
 
 async function prepare(
-  runner: Runner,
   job: Job,
   task: Task,
   call: Attempt,
   worktree: Worktree,
   output: LiveLog,
-): Promise<Start> {
-  const mirror = await runner.commits.mirror(job.run);
+): Promise<AttemptStart> {
+  const mirror = await job.mirror();
   const { policy } = job.run.terms;
   const setup = policy.setup && (await setupFor(mirror.tree(call.from), policy.setup));
   const base = mergedCommit(task.outline);
@@ -88,7 +87,7 @@ async function prepare(
     ? await mirror.merge({ tip: call.from, result: base })
     : { ...(await mirror.revision(call.from)), conflicts: [] };
 
-  // A failed set-up does not stop the agent, whose task may be to mend it. The gates run it again, and they decide.
+  // A failed set-up does not stop the agent, whose task may be to fix it. The gates run it again, and they decide.
   const exit = setup && (await worktree.setUp(setup, { signal: job.signal, onOutput: output.write }));
   if (base) await worktree.restore(tree);
   job.signal.throwIfAborted();
@@ -107,18 +106,12 @@ async function snapshotAfterSetup(worktree: Worktree, tree: string): Promise<str
   }
 }
 
-/** An attempt that was cut off through no fault of its own hands its changes on. */
-async function restoreInterruptedWork(
-  runner: Runner,
-  job: Job,
-  task: Task,
-  worktree: Worktree,
-  start: Start,
-): Promise<boolean> {
+/** If the last attempt was interrupted, as by a rate limit, this one continues from its changes. */
+async function restoreInterruptedWork(job: Job, task: Task, worktree: Worktree, start: AttemptStart): Promise<boolean> {
   const last = task.attempts.findLast(({ failure, report }) => failure?.kind === "work" || (failure && report?.change));
   const change = last?.failure?.kind !== "work" && !mergedCommit(task.outline) && last?.report?.change;
   if (!change) return false;
-  const mirror = await runner.commits.mirror(job.run);
+  const mirror = await job.mirror();
   const { tree, conflicts } = await mirror.merge({ start: change.from, tip: start.afterSetup, result: change.to });
   if (conflicts.length === 0) await worktree.restore(tree);
   return conflicts.length === 0;

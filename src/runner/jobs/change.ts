@@ -1,19 +1,19 @@
 import { defaults } from "../../config/defaults.ts";
 import { inspectChange } from "../../gates/change-policy/inspect.ts";
 import type { Mirror, Tree } from "../../git/mirror.ts";
-import type { Change } from "../../orchestrator/core/model/facts.ts";
+import type { Change } from "../../orchestrator/core/model/events.ts";
 import type { Signal } from "../../orchestrator/core/model/plan.ts";
 import type { Task } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
-import { meantFor } from "../../orchestrator/core/ownership.ts";
+import { intendedFiles } from "../../orchestrator/core/ownership.ts";
 import { mergedCommit } from "../../orchestrator/core/views.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Runner } from "./runner.ts";
 
-/** What an agent was given. */
-export interface Start {
+/** The files that an agent started from. */
+export interface AttemptStart {
   commit: string;
   /** The commit's tree, or its merge with the base for a task that resolves conflicts. */
   tree: string;
@@ -21,7 +21,7 @@ export interface Start {
   conflicts: string[];
 }
 
-export interface Collected {
+interface CollectedChange {
   change: Change | null;
   unmetSignals: string[];
   notices: Notice[];
@@ -35,19 +35,19 @@ export async function collectChange(
   job: Job,
   task: Task,
   worktree: Worktree,
-  start: Start,
+  start: AttemptStart,
   strays: string[],
-): Promise<Collected> {
-  const mirror = await runner.commits.mirror(job.run);
-  worktree.adopt(meantFor(task.outline));
+): Promise<CollectedChange> {
+  const mirror = await job.mirror();
+  worktree.adopt(intendedFiles(task.outline, job.run.terms.policy.lockFiles));
   const after = await worktree.snapshot(strays).catch((error: unknown) => {
     if (error instanceof UnstorableChange) return error;
     throw error;
   });
   if (typeof after !== "string") return { change: null, unmetSignals: [], notices: [], refusal: after.message };
-  const tree = await withoutSetup(mirror, start, after);
+  const tree = await withoutSetupChanges(mirror, start, after);
   const base = mergedCommit(task.outline);
-  const unmetSignals = await unmet(mirror.tree(tree), task.outline.signals ?? [], start.conflicts);
+  const unmetSignals = await checkSignals(mirror.tree(tree), task.outline.signals ?? [], start.conflicts);
   if (tree === start.tree && !base) return { change: null, unmetSignals, notices: [], refusal: null };
 
   const changes = await mirror.changes(start.tree, tree);
@@ -69,8 +69,8 @@ export async function collectChange(
   return { change: { from: start.commit, to, tree, bundle, files }, unmetSignals, notices, refusal };
 }
 
-/** Where set-up and the agent both wrote the same lines of a tracked file, the agent's file stands. */
-async function withoutSetup(mirror: Mirror, start: Start, after: string): Promise<string> {
+/** Where set-up and the agent both wrote the same lines of a tracked file, the agent's file wins. */
+async function withoutSetupChanges(mirror: Mirror, start: AttemptStart, after: string): Promise<string> {
   if (start.afterSetup === start.tree) return after;
   const { tree, conflicts } = await mirror.merge({ start: start.afterSetup, tip: start.tree, result: after });
   if (conflicts.length === 0) return tree;
@@ -81,17 +81,17 @@ async function withoutSetup(mirror: Mirror, start: Start, after: string): Promis
   return mirror.edit(tree, edits);
 }
 
-async function unmet(tree: Tree, signals: Signal[], conflicts: string[]): Promise<string[]> {
-  const faults: string[] = [];
+async function checkSignals(tree: Tree, signals: Signal[], conflicts: string[]): Promise<string[]> {
+  const unmet: string[] = [];
   for (const signal of signals) {
-    if ("exists" in signal && !(await tree.has(signal.exists))) faults.push(`\`${signal.exists}\` does not exist.`);
+    if ("exists" in signal && !(await tree.has(signal.exists))) unmet.push(`\`${signal.exists}\` does not exist.`);
     if ("contains" in signal && !(await tree.read(signal.contains.path))?.includes(signal.contains.text)) {
-      faults.push(`\`${signal.contains.path}\` does not contain ${JSON.stringify(signal.contains.text)}.`);
+      unmet.push(`\`${signal.contains.path}\` does not contain ${JSON.stringify(signal.contains.text)}.`);
     }
   }
   for (const path of conflicts) {
     if (/^(<{7}|>{7}) /m.test((await tree.read(path))?.toString() ?? ""))
-      faults.push(`\`${path}\` still holds conflict markers.`);
+      unmet.push(`\`${path}\` still holds conflict markers.`);
   }
-  return faults;
+  return unmet;
 }

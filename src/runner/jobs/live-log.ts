@@ -6,7 +6,7 @@ export interface LiveLog extends AsyncDisposable {
 
 const flushAfterMs = 250;
 
-/** Passes a job's output to the store in batches, for those who watch. Losing some never fails the job. */
+/** Stores a job's output in batches, for `divisi watch` and the dashboard. A failed write never fails the job. */
 export function liveLog({ store, log }: WorkerServices, { run, work }: Job): LiveLog {
   let pending = "";
   let timer: NodeJS.Timeout | undefined;

@@ -3,14 +3,14 @@ import { proveTests } from "../../gates/proof.ts";
 import { runRound } from "../../gates/round.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
-import type { Work, WorkOf } from "../../orchestrator/core/work.ts";
+import type { Work, WorkOfKind } from "../../orchestrator/core/work.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { requireFreeSpace } from "../../worktrees/leftovers.ts";
-import { unlaunched } from "./agent-call.ts";
+import { notLaunchedReport } from "./agent-call.ts";
 import { attempt } from "./attempt.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { plan } from "./plan.ts";
-import { type Runner, sourceOf } from "./runner.ts";
+import { type Runner, worktreeSource } from "./runner.ts";
 import { budgetReached } from "./spending.ts";
 
 /** Does a runner's part of a run: its agents and its gates. */
@@ -28,21 +28,24 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
     case "proof":
       return [await prove(runner, job, work)];
     default:
-      throw new Error(`Work of kind ${work.kind} is the server's.`);
+      throw new Error(`Only the server does work of kind ${work.kind}.`);
   }
 }
 
-/** The run waits to hear from an agent that was launched, so one that was interrupted must report though it cannot start again. */
+/** Null within the budget. The run waits for a report from every launched agent, so an interrupted one still gives one. */
 async function overBudget(
   runner: Runner,
   job: Job,
-  { kind, call }: WorkOf<"plan" | "attempt">,
+  { kind, call }: WorkOfKind<"plan" | "attempt">,
 ): Promise<Fact[] | null> {
   const reached = await budgetReached(runner, job);
   if (!reached || !call.launch) return reached && [reached];
   const spentUsd = await runner.store.spend.total({ run: job.run.id, work: job.work });
   const report = {
-    ...unlaunched(job, { kind: "infrastructure", reason: "The agent was interrupted, and no budget is left for it." }),
+    ...notLaunchedReport(job, {
+      kind: "infrastructure",
+      reason: "The agent was interrupted, and no budget is left for it.",
+    }),
     usage: { tokens: null, costUsd: spentUsd > call.launch.lostUsd ? spentUsd - call.launch.lostUsd : null },
   };
   return [
@@ -58,18 +61,18 @@ async function gateBase(runner: Runner, job: Job): Promise<Fact> {
   await using output = liveLog(runner, job);
   const round = await runRound(await gateContext(runner, job, commit, output), {
     tree,
-    onPrepared: async (data) => (job.signal.aborted ? undefined : job.tell({ type: "base.prepared", data })),
+    onPrepared: async (data) => (job.signal.aborted ? undefined : job.record({ type: "base.prepared", data })),
   });
   return { type: "base.gated", data: round };
 }
 
-async function gateCandidate(runner: Runner, job: Job, { candidate, merged }: WorkOf<"gates">): Promise<Fact> {
+async function gateCandidate(runner: Runner, job: Job, { candidate, merged }: WorkOfKind<"gates">): Promise<Fact> {
   await using output = liveLog(runner, job);
   const round = await runRound(await gateContext(runner, job, merged.commit, output), { tree: merged.tree });
   return { type: "candidate.gated", data: { ...round, candidate: candidate.id } };
 }
 
-async function prove(runner: Runner, job: Job, { task, landing }: WorkOf<"proof">): Promise<Fact> {
+async function prove(runner: Runner, job: Job, { task, landing }: WorkOfKind<"proof">): Promise<Fact> {
   const { parent, commit, round } = landing;
   const parentRound = landedTasks(job.run)[landing.order - 1]?.landing.round ?? job.run.base.round;
   await using output = liveLog(runner, job);
@@ -82,7 +85,7 @@ async function gateContext(runner: Runner, job: Job, commit: string, output: Liv
   return {
     worktrees: runner.worktrees,
     launcher: runner.launcher,
-    source: await sourceOf(runner, job, commit),
+    source: await worktreeSource(runner, job, commit),
     policy: job.run.terms.policy,
     signal: job.signal,
     putBlob: job.putBlob,

@@ -4,21 +4,22 @@ import type { Launcher } from "../../sandbox/process/launch.ts";
 import type { WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
 import type { RunAgent } from "../agent/assignment.ts";
 
-/** All that a runner works with. */
+/** The services that a runner's jobs use. */
 export interface Runner extends Services, WorkerServices {
   launcher: Launcher;
   worktrees: Worktrees;
   runAgent: RunAgent;
 }
 
-export async function sourceOf({ commits }: Runner, { run }: Job, commit: string): Promise<WorktreeSource> {
+export async function worktreeSource({ commits }: Runner, job: Job, commit: string): Promise<WorktreeSource> {
+  const { run } = job;
   const { repository, policy, start } = run.terms;
   return {
     repository,
     commit,
     start: start.commit,
     lfs: policy.lfs,
-    mirror: await commits.mirror(run),
+    mirror: await job.mirror(),
     remote: () => commits.source(run.id),
   };
 }

@@ -1,17 +1,18 @@
-// What other runs mean for this one: money already spent today, and providers that are cooling down.
+// Budgets and rate-limit cool-downs. They are kept in the store, because all runs share them.
 
 import type { Fact } from "../../orchestrator/core/model/events.ts";
-import type { Route } from "../../orchestrator/core/model/policy.ts";
+import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
 import { isSameRoute } from "../../orchestrator/core/routing.ts";
-import { later, longestWaitMs } from "../../orchestrator/core/time.ts";
+import { later } from "../../orchestrator/core/time.ts";
+import { rulesFor } from "../../orchestrator/core/versions.ts";
 import { agentCalls } from "../../orchestrator/core/views.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { Runner } from "./runner.ts";
 
-const shortestCooldownMs = 1000;
+const minCooldownMs = 1000;
 const firstCooldownMs = 60_000;
-const longestCooldownMs = 30 * 60_000;
+const maxCooldownMs = 30 * 60_000;
 
 export async function budgetReached({ store, settings }: Runner, { run }: Job): Promise<Fact | null> {
   const { repository, policy } = run.terms;
@@ -39,7 +40,7 @@ export async function recordSpend(
   await store.spend.set({ run: run.id, work, lease, repository: run.terms.repository, agent, usd });
 }
 
-export async function coolingDown({ store }: Runner, route: Route): Promise<Failure | null> {
+export async function cooldownFailure({ store }: Runner, route: AgentRoute): Promise<Failure | null> {
   const until = await store.cooldowns.get(cooldownKey(route));
   return until ? { kind: "quota", reason: `\`${route.agent}\` is cooling down after a rate limit.`, until } : null;
 }
@@ -47,25 +48,25 @@ export async function coolingDown({ store }: Runner, route: Route): Promise<Fail
 export async function startCooldown(
   { store }: Runner,
   { run }: Job,
-  route: Route,
+  route: AgentRoute,
   retryAfterMs?: number,
 ): Promise<string> {
-  const met = agentCalls(run).filter(
+  const limited = agentCalls(run).filter(
     (call) => call.launch && call.failure?.kind === "quota" && isSameRoute(call.route, route),
   );
-  const until = later(new Date().toISOString(), cooldownMs(met.length, retryAfterMs));
+  const until = later(new Date().toISOString(), cooldownMs(limited.length, rulesFor(run).maxWaitMs, retryAfterMs));
   await store.cooldowns.set(cooldownKey(route), until);
   return until;
 }
 
-/** It doubles each time that a run meets the limit, even if the provider keeps saying to come straight back. */
-export function cooldownMs(timesMet: number, retryAfterMs?: number): number {
-  const first = retryAfterMs === undefined ? firstCooldownMs : shortestCooldownMs;
-  const doubled = Math.min(first * 2 ** timesMet, longestCooldownMs);
-  return Math.min(Math.max(doubled, retryAfterMs ?? 0), longestWaitMs);
+/** It doubles each time that a run is rate-limited, even if the provider keeps saying to retry at once. */
+export function cooldownMs(timesLimited: number, maxWaitMs: number, retryAfterMs?: number): number {
+  const first = retryAfterMs === undefined ? firstCooldownMs : minCooldownMs;
+  const doubled = Math.min(first * 2 ** timesLimited, maxCooldownMs);
+  return Math.min(Math.max(doubled, retryAfterMs ?? 0), maxWaitMs);
 }
 
-/** Providers limit each model apart. */
-function cooldownKey({ agent, model }: Route): string {
+/** Providers limit each model separately. */
+function cooldownKey({ agent, model }: AgentRoute): string {
   return model ? `${agent}/${model}` : agent;
 }

@@ -2,18 +2,18 @@ import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
-import type { Delivery, Retry, TaskBrief } from "../prompts/task.ts";
-import { excerpt, handOver, handOverRequest } from "./agent-call.ts";
+import type { Dependency, LastFailure, TaskBrief } from "../prompts/task.ts";
+import { excerpt, loadRequest, writeForAgent } from "./agent-call.ts";
 import type { Runner } from "./runner.ts";
 
-const evidenceBytes = 24_000;
-const patchFileBytes = 20_000_000;
+const maxEvidenceBytes = 24_000;
+const maxPatchBytes = 20_000_000;
 
-/** Gathers from the store what a task's prompt tells. */
+/** Reads from the store what a task's prompt needs. */
 export async function taskBrief(
   runner: Runner,
   job: Job,
@@ -24,39 +24,49 @@ export async function taskBrief(
   const planned = plan && (await readJsonBlob(runner.store.blobs, plan.digest, Plan));
   const needs = tasks.filter(({ outline }) => task.outline.needs.includes(outline.id));
   return {
-    ...(await handOverRequest(runner, job, worktree)),
+    ...(await loadRequest(runner, job, worktree)),
     policy: terms.policy,
     task: planned?.tasks.find(({ id }) => id === task.outline.id) ?? task.outline,
     mayWiden: terms.policy.ownership === "widen" && approval.status !== "approved",
-    delivered: await Promise.all(needs.map((need) => deliveryOf(runner, need))),
-    retry: await retryOf(runner, job, task, worktree),
+    dependencies: await Promise.all(needs.map((need) => describeDependency(runner, need))),
+    retry: await describeLastFailure(runner, job, task, worktree),
   };
 }
 
-export function submoduleRemarks(notices: Notice[]): string[] {
+export function describeSubmoduleEdits(notices: Notice[]): string[] {
   return notices
     .filter(({ kind }) => kind === "submodule-edit")
     .map(({ path, detail }) => `\`${path}\` is a submodule. ${detail}`);
 }
 
-async function deliveryOf(runner: Runner, need: Task): Promise<Delivery> {
+async function describeDependency(runner: Runner, need: Task): Promise<Dependency> {
   const { id, title } = need.outline;
   const report = decisiveAttempt(need)?.report;
-  return { id, title, files: report?.change?.files ?? [], summary: await excerpt(runner, report?.answer, 2000) };
+  return {
+    id,
+    title,
+    files: report?.change?.files ?? [],
+    summary: await excerpt(runner.store.blobs, report?.answer, 2000),
+  };
 }
 
-async function retryOf(runner: Runner, job: Job, task: Task, worktree: Worktree): Promise<Retry | null> {
+async function describeLastFailure(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  worktree: Worktree,
+): Promise<LastFailure | null> {
   const failed: Attempt | undefined = task.attempts.findLast(({ failure }) => failure?.kind === "work");
   const failure = failed?.failure ?? task.originFailure;
   if (!failure) return null;
   const { origin } = task.outline;
   const step = failed ? failed.report?.change : origin?.kind === "carry" && origin;
-  const evidence = await excerpt(runner, failure.evidence, evidenceBytes);
+  const evidence = await excerpt(runner.store.blobs, failure.evidence, maxEvidenceBytes);
   if (!step) return { reason: failure.reason, evidence, changes: null };
 
-  const mirror = await runner.commits.mirror(job.run);
-  const patch = runner.secrets.mask(await mirror.patch(step.from, step.to, { maxBytes: patchFileBytes }));
-  const path = await handOver(runner, worktree, "previous-changes.patch", patch);
-  const reason = [failure.reason, ...submoduleRemarks(failed?.report?.notices ?? [])].join(" ");
-  return { reason, evidence, changes: { excerpt: clip(patch, evidenceBytes), path } };
+  const mirror = await job.mirror();
+  const patch = runner.secrets.mask(await mirror.patch(step.from, step.to, { maxBytes: maxPatchBytes }));
+  const path = await writeForAgent(runner, worktree, "previous-changes.patch", patch);
+  const reason = [failure.reason, ...describeSubmoduleEdits(failed?.report?.notices ?? [])].join(" ");
+  return { reason, evidence, changes: { excerpt: clip(patch, maxEvidenceBytes), path } };
 }

@@ -1,7 +1,7 @@
 import { roleNames } from "../../config/roles.ts";
 import type { Request, RunSpec } from "../../orchestrator/core/model/request.ts";
 import { listed, paragraphs } from "../../util/text.ts";
-import { asData, dataRule, gateList, requestSection } from "./parts.ts";
+import { asData, gateList, requestSection, untrustedDataRule } from "./sections.ts";
 
 export interface PlannerBrief {
   terms: RunSpec;
@@ -19,7 +19,7 @@ change nothing: only your answer is kept.
 Coding agents will carry out your plan, one to a task, side by side in separate checkouts. Each sees the request and its own task. \
 A task lands as one commit, and only if the repository's gates pass with it.
 
-${dataRule}`;
+${untrustedDataRule}`;
 
   const advice = `# A good plan
 

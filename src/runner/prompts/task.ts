@@ -3,7 +3,7 @@ import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Request } from "../../orchestrator/core/model/request.ts";
 import { listed, paragraphs } from "../../util/text.ts";
-import { asData, bullets, dataRule, gateList, requestSection } from "./parts.ts";
+import { asData, bullets, gateList, requestSection, untrustedDataRule } from "./sections.ts";
 
 export interface TaskBrief {
   policy: Policy;
@@ -11,22 +11,22 @@ export interface TaskBrief {
   imagePaths: string[];
   task: PlannedTask;
   mayWiden: boolean;
-  delivered: Delivery[];
+  dependencies: Dependency[];
   /** Files that hold conflict markers from merging the base. */
   conflicts: string[];
-  retry: Retry | null;
-  /** The checkout holds the changes of an attempt that was cut off. */
+  retry: LastFailure | null;
+  /** The checkout holds the changes of an interrupted attempt. */
   continues: boolean;
 }
 
-export interface Delivery {
+export interface Dependency {
   id: string;
   title: string;
   files: string[];
   summary: string;
 }
 
-export interface Retry {
+export interface LastFailure {
   reason: string;
   evidence: string;
   /** The start of the previous changes, and the file that holds them whole. */
@@ -34,7 +34,7 @@ export interface Retry {
 }
 
 export function taskPrompt(brief: TaskBrief): string {
-  const { policy, request, imagePaths, task, delivered, retry, continues } = brief;
+  const { policy, request, imagePaths, task, dependencies, retry, continues } = brief;
   const introduction = `You are doing one task of a plan for the repository in your working directory. Other agents do the other \
 tasks in their own checkouts, so do yours and no more. Nobody can answer questions: where the request is silent, follow the \
 repository's conventions.
@@ -44,10 +44,10 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
   return paragraphs(
     introduction,
     roleOf(policy.routing, task.role).prompt,
-    dataRule,
+    untrustedDataRule,
     requestSection(request, imagePaths),
     taskSection(brief),
-    delivered.length > 0 && deliveredSection(delivered),
+    dependencies.length > 0 && dependenciesSection(dependencies),
     gatesSection(policy, task),
     retry && retrySection(retry),
     continues &&
@@ -75,10 +75,10 @@ function taskSection({ task, mayWiden, conflicts }: TaskBrief): string {
   );
 }
 
-function deliveredSection(delivered: Delivery[]): string {
+function dependenciesSection(dependencies: Dependency[]): string {
   return paragraphs(
     "# What you build on\n\nThese tasks are done, and their work is in your checkout.",
-    ...delivered.map(({ id, title, files, summary }) =>
+    ...dependencies.map(({ id, title, files, summary }) =>
       asData(`task ${id}`, paragraphs(title, files.length > 0 && `Changed: ${listed(files, 50)}`, summary)),
     ),
   );
@@ -96,7 +96,7 @@ function gatesSection(policy: Policy, task: PlannedTask): string {
   );
 }
 
-function retrySection({ reason, evidence, changes }: Retry): string {
+function retrySection({ reason, evidence, changes }: LastFailure): string {
   return paragraphs(
     "# The last attempt did not land",
     asData("why", reason),

@@ -1,15 +1,114 @@
+// Every event of a run is a fact or a decision.
 import * as z from "zod";
-import { decisions } from "./decisions.ts";
-import { facts } from "./facts.ts";
+import { BlockedHost, Proof, Review, Round, SetupResult } from "./gate.ts";
+import { RunOutcome, TaskOutcome } from "./outcomes.ts";
+import { PlanOutline, TaskOutline } from "./plan.ts";
+import { AgentRoute } from "./policy.ts";
+import { RunSpec } from "./request.ts";
+import { AgentCard, Digest, Failure, Notice, Revision, Sha, Time, Usage } from "./values.ts";
+
+/** What an attempt changed, as the difference between two commits. */
+export const Change = z.object({
+  from: Sha,
+  to: Sha,
+  tree: Sha,
+  bundle: Digest,
+  files: z.array(z.string()),
+});
+export type Change = z.infer<typeof Change>;
+
+const AgentReport = z.object({
+  /** The id of the planner call or the attempt. */
+  work: z.string(),
+  failure: Failure.nullable(),
+  usage: Usage,
+  /** Blobs of the agent's final message and of its whole output. */
+  answer: Digest.nullable(),
+  transcript: Digest.nullable(),
+  blockedHosts: z.array(BlockedHost),
+});
+export type AgentReport = z.infer<typeof AgentReport>;
+
+/** Inputs to a run. The core records a fact as it came, or ignores one that is late or repeated. */
+const facts = {
+  "run.requested": RunSpec,
+  "base.prepared": z.object({ setup: SetupResult, blockedHosts: z.array(BlockedHost) }),
+  "base.gated": Round,
+  "base.observed": z.object({ commit: Sha }),
+  "agent.described": z.object({ id: Digest, card: AgentCard }),
+  /** `lostUsd` is what earlier, interrupted launches of the same work are known to have cost. */
+  "agent.launched": z.object({ work: z.string(), card: Digest, lostUsd: z.number() }),
+  "plan.answered": AgentReport.extend({ plan: PlanOutline.nullable() }),
+  "plan.approved": z.object({ by: z.string(), request: Digest, plan: Digest }),
+  "attempt.finished": AgentReport.extend({
+    change: Change.nullable(),
+    /** One sentence for each `exists` or `contains` signal that does not hold. */
+    unmetSignals: z.array(z.string()),
+    notices: z.array(Notice),
+    /** Set by a tool that works without changing files; `artifact` is its saved plan. */
+    outcome: z.object({ artifact: Digest.nullable() }).optional(),
+  }),
+  /** `files` is given when no attempt of this run names them. */
+  "candidate.merged": Revision.extend({ candidate: z.number(), bundle: Digest, files: z.array(z.string()).optional() }),
+  "candidate.conflicted": z.object({ candidate: z.number(), files: z.array(z.string()), evidence: Digest }),
+  "candidate.gated": Round.extend({ candidate: z.number() }),
+  "candidate.reviewed": Review.extend({ candidate: z.number() }),
+  "proof.finished": z.object({ task: z.string(), proof: Proof }),
+  "budget.reached": z.object({ limit: z.enum(["run", "day"]), spentUsd: z.number() }),
+  "wait.ended": z.object({ work: z.string() }),
+  "work.delayed": z.object({ work: z.string(), reason: z.string() }),
+  "work.abandoned": z.object({ work: z.string(), reason: z.string() }),
+  "cancel.requested": z.object({ by: z.string(), reason: z.string() }),
+  "run.sealed": z.object({ tree: Sha, previous: z.object({ run: z.string(), hmac: Digest }).nullable() }),
+};
+
+/** What the rules decide from the facts. Replaying the facts gives the same decisions. */
+const decisions = {
+  "plan.started": z.object({ work: z.string(), route: AgentRoute, reason: z.string() }),
+  "plan.accepted": z.object({ digest: Digest }),
+  "approval.requested": z.object({ reasons: z.array(z.string()) }),
+  "approval.waived": z.object({ reason: z.string() }),
+  "task.added": TaskOutline,
+  "attempt.started": z.object({ work: z.string(), task: z.string(), from: Sha, route: AgentRoute, reason: z.string() }),
+  "attempt.accepted": z.object({ work: z.string(), task: z.string(), widened: z.array(z.string()) }),
+  "attempt.failed": z.object({ work: z.string(), task: z.string(), failure: Failure }),
+  "agent.stopped": z.object({ work: z.string(), reason: z.string() }),
+  /** `attempt` is null for a change that no agent of this run made. `behind` is the candidate that it builds on. */
+  "candidate.queued": z.object({
+    candidate: z.number(),
+    task: z.string(),
+    attempt: z.string().nullable(),
+    behind: z.number().nullable(),
+  }),
+  "gates.started": z.object({ candidate: z.number() }),
+  /** It failed behind others. It is blamed if they all land, and queued again otherwise. */
+  "candidate.set-aside": z.object({ candidate: z.number(), failure: Failure }),
+  "candidate.blamed": z.object({ candidate: z.number(), failure: Failure }),
+  "candidate.withdrawn": z.object({ candidate: z.number(), reason: z.string() }),
+  "task.landed": Revision.extend({ task: z.string(), candidate: z.number() }),
+  /** `held` marks a workflow change, whose patch is offered instead. */
+  "task.ended": z.object({
+    task: z.string(),
+    status: TaskOutcome.exclude(["landed"]),
+    reason: z.string().nullable(),
+    held: z.boolean().optional(),
+  }),
+  "proof.started": z.object({ task: z.string() }),
+  "base.check-started": z.object({}),
+  /** `task` is null when the run as a whole waits. */
+  "wait.started": z.object({ work: z.string(), task: z.string().nullable(), until: Time, reason: z.string() }),
+  "run.halted": z.object({ status: z.enum(["failed", "skipped", "cancelled"]), reason: z.string() }),
+  "run.ended": z.object({ status: RunOutcome, reason: z.string().nullable(), costUsd: z.number().nullable() }),
+};
 
 export const eventSchemas = { ...facts, ...decisions };
 
 export type EventType = keyof typeof eventSchemas;
-export type DataOf<Type extends EventType> = z.infer<(typeof eventSchemas)[Type]>;
-export type EventOf<Type extends EventType> = { [T in Type]: { type: T; data: DataOf<T> } }[Type];
+export type EventData<Type extends EventType> = z.infer<(typeof eventSchemas)[Type]>;
+type EventOfType<Type extends EventType> = { [T in Type]: { type: T; data: EventData<T> } }[Type];
 
-export type Fact = EventOf<keyof typeof facts>;
-export type Decision = EventOf<keyof typeof decisions>;
+export type Fact = EventOfType<keyof typeof facts>;
+export type Decision = EventOfType<keyof typeof decisions>;
 
 /** A decision has the time of the fact that led to it. */
 export type RunEvent = (Fact | Decision) & { at: string };
@@ -18,11 +117,24 @@ export function isFact<Event extends { type: string }>(event: Event): event is E
   return Object.hasOwn(facts, event.type);
 }
 
-/** Reads an event from outside. Throws when its type is unknown or its data has the wrong shape. */
-export function parseEvent({ type, at, data }: { type: string; at: string; data: unknown }): RunEvent {
+export interface StoredEvent {
+  type: string;
+  at: string;
+  data: unknown;
+}
+
+/** Throws for an unknown type or data of the wrong shape. A recorded event needs `upgradeEvent` instead. */
+export function parseEvent({ type, at, data }: StoredEvent): RunEvent {
   if (!Object.hasOwn(eventSchemas, type)) throw new Error(`${JSON.stringify(type)} is not a type of event.`);
-  // A run has a few events of each type, too few to repay compiling its schema.
-  const parsed = eventSchemas[type as EventType].safeParse(data, { jitless: true });
+  const parsed = eventSchemas[type as EventType].safeParse(data);
   if (!parsed.success) throw new Error(`The data of ${type} has the wrong shape. ${z.prettifyError(parsed.error)}`);
   return { type, at, data: parsed.data } as RunEvent;
 }
+
+/** A decision without the text that it has for people, which may be reworded at any time. Replay compares the rest. */
+export function withoutWording(event: RunEvent): unknown {
+  if (isFact(event)) return event;
+  return JSON.parse(JSON.stringify(event, (key, value) => (wordingFields.includes(key) ? undefined : value)));
+}
+
+const wordingFields = ["reason", "reasons", "title"];

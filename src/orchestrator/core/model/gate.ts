@@ -4,7 +4,7 @@ import { Digest, Notice, Sha } from "./values.ts";
 export const Setup = z.object({
   run: z.string(),
   detected: z.boolean(),
-  /** What a detected set-up installs. Each tree's own manifests say how. */
+  /** The projects that a detected set-up installs. The commands come from each tree's own manifests. */
   projects: z.array(z.object({ detector: z.string(), folder: z.string() })).optional(),
   /**
    * Only on a detected install that builds none of the repository's own code. `keyFiles` are globs of every manifest
@@ -41,7 +41,7 @@ export const Verdict = z.object({
   /** It failed, and then passed in a second clean checkout. */
   flaky: z.boolean(),
   durationMs: z.number(),
-  /** A blob of what it printed. */
+  /** A blob of its output. */
   output: Digest,
   /** On a failure: equal for two that are the same but for timings and paths. Null when it printed nothing. */
   fingerprint: z.string().nullable(),
@@ -69,7 +69,7 @@ export const Round = z.object({
 });
 export type Round = z.infer<typeof Round>;
 
-/** A candidate's tests and gate definitions, set beside its parent's. Each list is cut short, with the cut marked. */
+/** A candidate's tests and gate definitions, compared with its parent's. A long list is truncated, and says so. */
 export const Review = z.object({
   /** Tests that passed in the parent and fail now. */
   broken: z.array(z.object({ gate: z.string(), test: z.string() })),

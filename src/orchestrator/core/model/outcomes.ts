@@ -8,10 +8,13 @@ export const TaskOutcome = z.enum(["landed", "failed", "skipped", "no-change", "
 export type TaskOutcome = z.infer<typeof TaskOutcome>;
 export type TaskStatus = TaskOutcome | "waiting" | "running" | "gating";
 
-export interface TaskStatusTraits {
+interface TaskStatusTraits {
   /** The task has ended. */
   final: boolean;
-  /** Nothing is left to do: its dependants may start, and the pull request does not lack it. */
+  /**
+   * Nothing is left to do: its dependants may start, and the pull request does not lack it.
+   * The rules read `delivered` in `versions.ts` instead.
+   */
   delivered: boolean;
   /** Its work is on the branch, or it needed no change. A dropped task is delivered, but has not succeeded. */
   succeeded: boolean;
@@ -36,7 +39,7 @@ export const RunOutcome = z.enum(["succeeded", "partial", "failed", "no-change",
 export type RunOutcome = z.infer<typeof RunOutcome>;
 export type RunStatus = RunOutcome | "planning" | "awaiting-approval" | "running";
 
-export interface RunStatusTraits {
+interface RunStatusTraits {
   /** The run has ended. */
   final: boolean;
   /** It did all that was asked. The command line exits with 0. */

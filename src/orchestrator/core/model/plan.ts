@@ -23,14 +23,14 @@ export const Origin = z.discriminatedUnion("kind", [
     model: z.string().nullish(),
     merges: Sha.optional(),
   }),
-  /** A task is taken out by going from its commit to that commit's parent. Null when it never landed. */
+  /** A task is reverted by going from its commit to that commit's parent. Null when it never landed. */
   z.object({ kind: z.literal("drop"), undo: z.object({ from: Sha, to: Sha }).nullable() }),
   /** A saved infrastructure plan is applied, once. */
   z.object({ kind: z.literal("apply"), artifact: Digest }),
 ]);
 export type Origin = z.infer<typeof Origin>;
 
-/** A task as the log holds it: all but its description. */
+/** A task as the log holds it, without its description. */
 export const TaskOutline = z.object({
   id: z.string(),
   title: z.string(),
@@ -47,7 +47,7 @@ export const TaskOutline = z.object({
 });
 export type TaskOutline = z.infer<typeof TaskOutline>;
 
-/** Its id is one that no plan can use. */
+/** No plan can use this id, so it never clashes. */
 export function baseMergeTask(commit: string): TaskOutline {
   return { id: "(base)", title: "Merge the base branch", files: [], needs: [], origin: { kind: "base", commit } };
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Gate, Setup } from "./gate.ts";
 import { Effort, Tool } from "./values.ts";
 
-/** What one routing rule says. Agents' names are in the registry's spelling. */
+/** One routing rule's choice. Agents' names are in the registry's spelling. */
 export const Choice = z.object({
   agent: z.string().optional(),
   model: z.string().optional(),
@@ -26,7 +26,7 @@ export const Routing = z.object({
 });
 export type Routing = z.infer<typeof Routing>;
 
-export const Route = z.object({
+export const AgentRoute = z.object({
   agent: z.string(),
   model: z.string().nullable(),
   effort: Effort.nullable(),
@@ -43,7 +43,7 @@ export const Route = z.object({
     "race",
   ]),
 });
-export type Route = z.infer<typeof Route>;
+export type AgentRoute = z.infer<typeof AgentRoute>;
 
 /** The base commit's settings within the operator's limits, with every default filled in. */
 export const Policy = z.object({
@@ -64,3 +64,7 @@ export const Policy = z.object({
   routing: Routing,
 });
 export type Policy = z.infer<typeof Policy>;
+
+/** The lock files that belong to each manifest, by file name. */
+export const LockFiles = z.record(z.string(), z.array(z.string()));
+export type LockFiles = z.infer<typeof LockFiles>;

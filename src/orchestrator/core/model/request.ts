@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { PlanOutline } from "./plan.ts";
-import { Policy } from "./policy.ts";
-import { RunKind } from "./run-kinds.ts";
+import { LockFiles, Policy } from "./policy.ts";
+import { KindRules, RunKind } from "./run-kinds.ts";
 import { Digest, Revision } from "./values.ts";
 
-/** The text that a maintainer triggered on, as they could see it. Stored as a JSON blob. */
+/** The text that a maintainer started the run on, as they saw it. Stored as a JSON blob. */
 export const Request = z.object({
   title: z.string(),
   body: z.string(),
@@ -31,12 +31,14 @@ export const RunSpec = z.object({
   /** The blob of the `Request`. */
   request: Digest,
   command: RunKind,
+  /** A copy of the command's row in `runKinds`, so that a later change to that table cannot affect this run. */
+  traits: KindRules,
   by: z.string(),
   authorCanWrite: z.boolean(),
-  /** Who approved the parent run's plan, when this run takes up tasks of that plan. */
+  /** Who approved the parent run's plan, when this run continues tasks of that plan. */
   approvedBy: z.string().nullable(),
   parent: z.string().nullable(),
-  /** Where policy comes from. */
+  /** The commit that the policy was read from. */
   base: Revision.extend({ branch: z.string().nullable() }),
   start: Revision,
   branch: z.string(),
@@ -46,6 +48,6 @@ export const RunSpec = z.object({
   takenIds: z.array(z.string()),
   /** A plan that was given, so that no planner runs. */
   plan: PlanOutline.nullable(),
-  policy: Policy,
+  policy: Policy.extend({ lockFiles: LockFiles }),
 });
 export type RunSpec = z.infer<typeof RunSpec>;

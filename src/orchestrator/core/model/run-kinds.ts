@@ -4,7 +4,7 @@ import * as z from "zod";
 export const RunKind = z.enum(["run", "plan", "retry", "drop", "fix", "auto-fix", "regate", "carry", "apply"]);
 export type RunKind = z.infer<typeof RunKind>;
 
-/** What the rules need to know about a kind of run. */
+/** The traits that the rules read. Each run records its own, and the rules read only that copy. */
 export const KindRules = z.object({
   /** `never` is for a run that has no plan of its own to approve. */
   needsApproval: z.enum(["never", "always", "by-policy"]),
@@ -17,7 +17,7 @@ export const KindRules = z.object({
 });
 export type KindRules = z.infer<typeof KindRules>;
 
-export interface RunKindTraits extends KindRules {
+interface RunKindTraits extends KindRules {
   /** It may push commits to its branch. */
   pushes: boolean;
   /** It repairs an open pull request. */

@@ -1,13 +1,12 @@
-import type { RunOutcome, TaskOutcome } from "./decisions.ts";
-import type { DataOf } from "./events.ts";
-import type { AgentReport } from "./facts.ts";
+import type { AgentReport, EventData } from "./events.ts";
 import type { Proof, Review, Round } from "./gate.ts";
+import type { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import type { PlanOutline, TaskOutline } from "./plan.ts";
-import type { Route } from "./policy.ts";
+import type { AgentRoute } from "./policy.ts";
 import type { RunSpec } from "./request.ts";
 import type { AgentCard, Failure, Revision } from "./values.ts";
 
-/** All that a run's events add up to. */
+/** The state that a run's events fold into. */
 export interface RunState {
   id: string;
   terms: RunSpec;
@@ -15,7 +14,7 @@ export interface RunState {
   /** The time of the newest fact. */
   now: string;
   /** Set-up and gates on the start commit. */
-  base: { prepared: DataOf<"base.prepared"> | null; round: Round | null };
+  base: { prepared: EventData<"base.prepared"> | null; round: Round | null };
   plannerCalls: PlannerCall[];
   plan: PlanOutline | null;
   approval: Approval;
@@ -31,19 +30,19 @@ export interface RunState {
   bundles: string[];
   cards: Record<string, AgentCard>;
   waits: Wait[];
-  /** Why a piece of work is held up by the machine, by its id. */
+  /** The infrastructure error that delays a piece of work, by its id. */
   delays: Record<string, string>;
   baseCheck: "unasked" | "asked" | "answered";
   /** The base's tip at that check. */
   baseTip: string | null;
-  budgetReached: DataOf<"budget.reached"> | null;
-  cancel: DataOf<"cancel.requested"> | null;
-  /** Work that the machine could not do, by its id, with the reason. */
+  budgetReached: EventData<"budget.reached"> | null;
+  cancel: EventData<"cancel.requested"> | null;
+  /** Work that was given up after infrastructure errors, by its id, with the reason. */
   abandoned: Record<string, string>;
   /** Once set, nothing new starts. */
-  halt: DataOf<"run.halted"> | null;
+  halt: EventData<"run.halted"> | null;
   outcome: { status: RunOutcome; reason: string | null; at: string } | null;
-  seal: DataOf<"run.sealed"> | null;
+  seal: EventData<"run.sealed"> | null;
 }
 
 export type Approval =
@@ -53,21 +52,29 @@ export type Approval =
   | { status: "waived" };
 
 /** One use of an agent, to plan or to work. */
-export interface AgentCall<Report extends AgentReport = AgentReport> {
+export interface AgentCall<Result extends AgentReport = AgentReport> {
   work: string;
-  route: Route;
+  route: AgentRoute;
   startedAt: string;
   /** Null while it waits for a runner. */
   launch: { at: string; card: string; lostUsd: number } | null;
   stopped: boolean;
-  report: Report | null;
+  report: Result | null;
   finishedAt: string | null;
   failure: Failure | null;
+  /** See `Diagnosis`. */
+  signature: string | null;
 }
 
-export type PlannerCall = AgentCall<DataOf<"plan.answered">>;
+export interface Diagnosis {
+  failure: Failure;
+  /** Equal for two failures that count as the same. It is derived from the facts, and is not recorded. */
+  signature: string | null;
+}
 
-export interface Attempt extends AgentCall<DataOf<"attempt.finished">> {
+export type PlannerCall = AgentCall<EventData<"plan.answered">>;
+
+export interface Attempt extends AgentCall<EventData<"attempt.finished">> {
   /** The commit that its worktree starts from. */
   from: string;
   /** Its change passed ownership and signals, and may join the merge queue. */
@@ -81,7 +88,7 @@ export interface Attempt extends AgentCall<DataOf<"attempt.finished">> {
 export interface Task {
   outline: TaskOutline;
   attempts: Attempt[];
-  /** Why the change that came with its origin did not land. */
+  /** Why the change that the task came with did not land. */
   originFailure: Failure | null;
   landing: Landing | null;
   end: { status: TaskOutcome; reason: string | null; held: boolean } | null;
@@ -89,7 +96,7 @@ export interface Task {
 
 export interface Landing extends Revision {
   parent: string;
-  /** Its place among the run's landings, from 0. */
+  /** Its position among the run's landings, from 0. */
   order: number;
   attempt: string | null;
   round: Round;
@@ -104,11 +111,11 @@ export interface Candidate {
   /** The candidate that it builds on; null once that has landed, or when it builds on the tip. */
   behind: number | null;
   merged: Revision | null;
-  conflict: DataOf<"candidate.conflicted"> | null;
+  conflict: EventData<"candidate.conflicted"> | null;
   gating: boolean;
   round: Round | null;
   review: Review | null;
-  setAside: Failure | null;
+  setAside: Diagnosis | null;
 }
 
 export interface Wait {

@@ -20,7 +20,7 @@ export type Tool = z.infer<typeof Tool>;
 export const Tokens = z.object({ input: z.number(), cachedInput: z.number(), output: z.number() });
 export type Tokens = z.infer<typeof Tokens>;
 
-/** What is not known is null, never 0. */
+/** An unknown figure is null, never 0. */
 export const Usage = z.object({ tokens: Tokens.nullable(), costUsd: z.number().nullable() });
 export type Usage = z.infer<typeof Usage>;
 
@@ -29,13 +29,30 @@ export const unknownUsage: Usage = { tokens: null, costUsd: null };
 export const FailureKind = z.enum(["work", "quota", "auth", "infrastructure"]);
 export type FailureKind = z.infer<typeof FailureKind>;
 
+/** Which check of the rules the work failed. */
+export const FailureCode = z.enum([
+  "nothing-changed",
+  "protected-path",
+  "not-owned",
+  "owned-by-other",
+  "unmet-signals",
+  "conflict",
+  "setup-failed",
+  "gates-failed",
+  "tests-broken",
+  "tests-weakened",
+]);
+export type FailureCode = z.infer<typeof FailureCode>;
+
 export const Failure = z.object({
   kind: FailureKind,
+  /** Absent from a failure that a runner reported, and under version 1 of the rules. */
+  code: FailureCode.optional(),
   /** A sentence or two for people and for the next attempt. */
   reason: z.string(),
   /** A blob of text that the next attempt is shown. */
   evidence: Digest.optional(),
-  /** Equal for two failures that are the same but for timings and paths. Without it, the reasons are compared. */
+  /** Equal for two failures that are the same but for timings and paths. */
   fingerprint: z.string().optional(),
   /** For `quota`: when the cool-down ends. */
   until: Time.optional(),

@@ -2,13 +2,14 @@ import { listed } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
 import { protectedEntries } from "../ownership.ts";
-import { later, longestWaitMs } from "../time.ts";
+import { later } from "../time.ts";
+import { rulesFor } from "../versions.ts";
 import { workId } from "../work.ts";
 
-export function settleApproval(run: RunState): Decision | undefined {
+export function decideApproval(run: RunState): Decision | undefined {
   if (!run.plan || run.halt) return undefined;
   if (run.approval.status === "waiting" && !run.waits.some(({ work }) => work === workId.approval)) {
-    const until = later(run.now, longestWaitMs);
+    const until = later(run.now, rulesFor(run).maxWaitMs);
     return {
       type: "wait.started",
       data: { work: workId.approval, task: null, until, reason: "The plan needs approval." },
@@ -16,15 +17,15 @@ export function settleApproval(run: RunState): Decision | undefined {
   }
   if (run.approval.status !== "undecided") return undefined;
 
-  const { forge, command, policy } = run.terms;
+  const { forge, traits, policy } = run.terms;
   if (forge === "local") return waive("A local run asks for no approval.");
-  if (["drop", "regate", "carry", "apply"].includes(command)) return waive("The run has no plan of its own.");
-  if (command === "plan") return hold(["The plan was asked for first."]);
-  if (policy.approval === "always") return hold(["The settings say `approval: always`."]);
+  if (traits.needsApproval === "never") return waive("The run has no plan of its own.");
+  if (traits.needsApproval === "always") return requestApproval(["The plan was asked for first."]);
+  if (policy.approval === "always") return requestApproval(["The settings say `approval: always`."]);
   if (policy.approval === "never") return waive("The settings say `approval: never`.");
 
-  const reasons = concerns(run);
-  if (reasons.length > 0) return hold(reasons);
+  const reasons = reasonsToAsk(run);
+  if (reasons.length > 0) return requestApproval(reasons);
   const dependsOnBase = policy.gates.some(({ report }) => !report);
   return dependsOnBase && !run.base.round ? undefined : waive("Nothing in the plan calls for it.");
 }
@@ -33,23 +34,22 @@ export function mayStartTasks({ approval }: RunState): boolean {
   return approval.status === "approved" || approval.status === "waived";
 }
 
-function concerns({ terms, tasks, base }: RunState): string[] {
+function reasonsToAsk({ terms, tasks, base }: RunState): string[] {
   const outlines = tasks.map(({ outline }) => outline);
   const owned = outlines.flatMap((task) => protectedEntries(task, terms.policy.protect));
-  // A retry's tasks may be a planner's that nobody ever approved.
-  const byPlanner = !terms.plan || terms.command === "retry";
+  const byPlanner = !terms.plan || terms.traits.reusesPlan;
   const changeTests = outlines.filter(({ changesTests }) => byPlanner && changesTests).map(({ id }) => id);
-  const blind = (base.round?.verdicts ?? []).filter(({ result, tests }) => result !== "passed" && !tests);
+  const redWithoutReport = (base.round?.verdicts ?? []).filter(({ result, tests }) => result !== "passed" && !tests);
   return [
     !terms.authorCanWrite && "The issue's author does not have write access.",
     owned.length > 0 && `The plan owns protected paths: ${listed(owned)}.`,
     changeTests.length > 0 && `The planner set \`changesTests\` on ${listed(changeTests)}.`,
-    blind.length > 0 &&
-      `Red on the base with no report, and so unable to block a task: ${listed(blind.map(({ gate }) => gate))}.`,
+    redWithoutReport.length > 0 &&
+      `Red on the base with no report, and so unable to block a task: ${listed(redWithoutReport.map(({ gate }) => gate))}.`,
   ].filter((reason) => reason !== false);
 }
 
-function hold(reasons: string[]): Decision {
+function requestApproval(reasons: string[]): Decision {
   return { type: "approval.requested", data: { reasons } };
 }
 

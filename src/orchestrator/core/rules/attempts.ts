@@ -1,92 +1,121 @@
 import { pathMatcher } from "../../../util/path-matcher.ts";
 import { listed } from "../../../util/text.ts";
-import type { DataOf, Decision } from "../model/events.ts";
-import type { Change } from "../model/facts.ts";
-import type { Attempt, RunState, Task } from "../model/state.ts";
-import type { Failure } from "../model/values.ts";
-import { ownerOf, protectedBy, protectedEntries } from "../ownership.ts";
+import type { Change, Decision, EventData } from "../model/events.ts";
+import type { Attempt, Diagnosis, RunState, Task } from "../model/state.ts";
+import { ownedBy, protectedBy, protectedEntries } from "../ownership.ts";
+import { rulesFor } from "../versions.ts";
+import { diagnose, reported } from "./failures.ts";
 import { signalledGates } from "./verdicts.ts";
 
-type Report = DataOf<"attempt.finished">;
+type AttemptReport = EventData<"attempt.finished">;
 
-/** Decides what a finished attempt is worth, from its snapshot and never from its words. */
+/** Undefined while the attempt cannot be judged yet. */
+type Judgement = Diagnosis | Decision | undefined;
+
+/** Judges a finished attempt by the files that it changed, never by what the agent said. */
 export function judgeAttempt(run: RunState): Decision | undefined {
   for (const task of run.tasks.filter(({ end }) => !end)) {
-    for (const attempt of task.attempts) {
-      const decision = awaitsJudgement(attempt) && judge(run, task, attempt, attempt.report);
-      if (decision) return decision;
+    for (const { work, report } of task.attempts.filter(awaitsJudgement)) {
+      const judgement = judge(run, task, report);
+      if (!judgement) continue;
+      if ("type" in judgement) return judgement;
+      return { type: "attempt.failed", data: { work, task: task.outline.id, failure: judgement.failure } };
     }
   }
   return undefined;
 }
 
-/** That a stopped agent did not finish is no failure of its own. */
-export function awaitsJudgement(attempt: Attempt): attempt is Attempt & { report: Report } {
+/** The signature of the failure that `judgeAttempt` finds in this state. */
+export function attemptSignature(run: RunState, work: string): string | null {
+  for (const task of run.tasks) {
+    const report = task.attempts.find((attempt) => attempt.work === work)?.report;
+    const judgement = report && judge(run, task, report);
+    if (judgement && "signature" in judgement) return judgement.signature;
+  }
+  return null;
+}
+
+/** An agent that was stopped before it finished has not failed. */
+export function awaitsJudgement(attempt: Attempt): attempt is Attempt & { report: AttemptReport } {
   const { report, accepted, failure, stopped } = attempt;
   return report !== null && !accepted && !failure && !(stopped && report.failure);
 }
 
-function judge(run: RunState, task: Task, { work }: Attempt, report: Report): Decision | undefined {
+function judge(run: RunState, task: Task, { work, failure, outcome, change, unmetSignals }: AttemptReport): Judgement {
   const { id } = task.outline;
-  const fail = (failure: Failure): Decision => ({ type: "attempt.failed", data: { work, task: id, failure } });
-  const noChange = (reason: string): Decision => ({
-    type: "task.ended",
-    data: { task: id, status: "no-change", reason },
-  });
-  const { failure, outcome, change, unmetSignals } = report;
-
-  if (failure) return fail(failure);
-  if (outcome) return noChange("Its work is no change to files.");
-  if (!change) {
-    const gates = signalledGates(task.outline);
-    if (gates.length > 0 && !run.tipRound) return undefined;
-    const redGates = gates.filter(
-      (gate) => !run.tipRound?.verdicts.some((it) => it.gate === gate && it.result === "passed"),
-    );
-    const unmet = [...unmetSignals, ...redGates.map((gate) => `The gate \`${gate}\` does not pass.`)];
-    const hasFileSignal = (task.outline.signals ?? []).length > gates.length;
-    if (hasFileSignal && unmet.length === 0) return noChange("Its signals show that the work was already there.");
-    return fail({ kind: "work", reason: ["The agent changed nothing.", ...unmet].join(" ") });
-  }
+  if (failure) return reported(failure);
+  if (outcome) return endUnchanged(task, "Its work is no change to files.");
+  if (!change) return judgeUnchanged(run, task, unmetSignals);
 
   const workflows = heldWorkflows(run, task, change);
   if (workflows.length > 0) {
     const reason = `It changes ${listed(workflows)}, and GitHub refuses a push of workflows from this App. Its patch is held for you to apply.`;
     return { type: "task.ended", data: { task: id, status: "failed", reason, held: true } };
   }
-  const { fault, widened } = checkOwnership(run, task, change);
-  if (fault) return fail({ kind: "work", reason: fault });
-  if (unmetSignals.length > 0) return fail({ kind: "work", reason: unmetSignals.join(" "), fingerprint: change.tree });
+  const owns = ownedBy(task.outline, run.terms.policy.lockFiles);
+  const widened = change.files.filter((path) => !owns(path));
+  const violation = checkProtectedPaths(run, task, change) ?? checkWidening(run, task, widened);
+  if (violation) return violation;
+  if (unmetSignals.length > 0) {
+    const reason = unmetSignals.join(" ");
+    return diagnose(run, { code: "unmet-signals", details: unmetSignals, reason, fingerprint: change.tree });
+  }
   return { type: "attempt.accepted", data: { work, task: id, widened } };
 }
 
-/** Another attempt could not help a task whose very job is a workflow. */
-function heldWorkflows({ terms }: RunState, { outline }: Task, { files }: Change): string[] {
-  if (terms.forge !== "github") return [];
-  const isItsJob = pathMatcher(protectedEntries(outline, terms.policy.protect));
-  return files.filter((path) => path.startsWith(".github/workflows/") && isItsJob(path));
+function judgeUnchanged(run: RunState, task: Task, unmetSignals: string[]): Judgement {
+  const gates = signalledGates(task.outline);
+  if (gates.length > 0 && !run.tipRound) return undefined;
+  const redGates = gates.filter(
+    (gate) => !run.tipRound?.verdicts.some((it) => it.gate === gate && it.result === "passed"),
+  );
+  const details = [...unmetSignals, ...redGates];
+  const hasFileSignal = (task.outline.signals ?? []).length > gates.length;
+  if (hasFileSignal && details.length === 0) {
+    return endUnchanged(task, "Its signals show that the work was already there.");
+  }
+  const unmet = [...unmetSignals, ...redGates.map((gate) => `The gate \`${gate}\` does not pass.`)];
+  return diagnose(run, {
+    code: "nothing-changed",
+    details,
+    reason: ["The agent changed nothing.", ...unmet].join(" "),
+  });
 }
 
-function checkOwnership(run: RunState, task: Task, { files }: Change): { fault?: string; widened: string[] } {
-  const { policy, forge } = run.terms;
-  const approved = run.approval.status === "approved";
-  const mayChange = pathMatcher(approved || forge === "local" ? protectedEntries(task.outline, policy.protect) : []);
-  const guarded = files.filter(protectedBy(policy.protect)).filter((path) => !mayChange(path));
-  if (guarded.length > 0) {
-    const fault = `It changed ${listed(guarded)}. A protected path may change only when an approved plan owns it.`;
-    return { fault, widened: [] };
-  }
+function endUnchanged({ outline }: Task, reason: string): Decision {
+  return { type: "task.ended", data: { task: outline.id, status: "no-change", reason } };
+}
 
-  const owns = ownerOf(task.outline);
-  const widened = files.filter((path) => !owns(path));
-  if (widened.length === 0) return { widened };
-  if (approved || policy.ownership === "strict") {
-    return { fault: `It changed ${listed(widened)}, which the task does not own.`, widened };
+/** A task that is meant to change a workflow can never be pushed, so another attempt would not help. */
+function heldWorkflows(run: RunState, { outline }: Task, { files }: Change): string[] {
+  if (run.terms.forge !== "github") return [];
+  const isIntended = pathMatcher(protectedEntries(outline, run.terms.policy.protect));
+  return files.filter((path) => path.startsWith(rulesFor(run).workflowsFolder) && isIntended(path));
+}
+
+function checkProtectedPaths(run: RunState, { outline }: Task, { files }: Change): Diagnosis | undefined {
+  const { policy, forge } = run.terms;
+  const isTrusted = run.approval.status === "approved" || forge === "local";
+  const mayChange = pathMatcher(isTrusted ? protectedEntries(outline, policy.protect) : []);
+  const names = files.filter(protectedBy(policy.protect)).filter((path) => !mayChange(path));
+  if (names.length === 0) return undefined;
+  const reason = `It changed ${listed(names)}. A protected path may change only when an approved plan owns it.`;
+  return diagnose(run, { code: "protected-path", names, reason });
+}
+
+/** `widened` are the files that the task changed without owning them. */
+function checkWidening(run: RunState, task: Task, widened: string[]): Diagnosis | undefined {
+  const { ownership, lockFiles } = run.terms.policy;
+  if (widened.length === 0) return undefined;
+  if (run.approval.status === "approved" || ownership === "strict") {
+    const reason = `It changed ${listed(widened)}, which the task does not own.`;
+    return diagnose(run, { code: "not-owned", names: widened, reason });
   }
   for (const { outline } of run.tasks.filter((other) => other !== task && !other.end)) {
-    const theirs = widened.filter(ownerOf(outline));
-    if (theirs.length > 0)
-      return { fault: `It changed ${listed(theirs)}, which the task \`${outline.id}\` owns.`, widened };
+    const names = widened.filter(ownedBy(outline, lockFiles));
+    if (names.length === 0) continue;
+    const reason = `It changed ${listed(names)}, which the task \`${outline.id}\` owns.`;
+    return diagnose(run, { code: "owned-by-other", names, details: [outline.id], reason });
   }
-  return { widened };
+  return undefined;
 }

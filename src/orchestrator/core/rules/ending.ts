@@ -1,20 +1,18 @@
 import { listed } from "../../../util/text.ts";
-import type { RunOutcome } from "../model/decisions.ts";
 import type { Decision } from "../model/events.ts";
+import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
 import type { RunState } from "../model/state.ts";
 import { later } from "../time.ts";
+import { rulesFor } from "../versions.ts";
 import { agentCalls, baseMerge, costUsd, redGates, requestedTasks } from "../views.ts";
-import { isCutShort, openWork, workId } from "../work.ts";
+import { isAborted, openWork, workId } from "../work.ts";
 import { isDelivered } from "./scheduling.ts";
 
-/** How long a stopped agent has to say what it cost, in case its runner is gone. */
-const stoppingGraceMs = 15_000;
-
-/** Evidence for the reviewer: it starts after the landing, so that dependants do not wait for it. */
+/** Runs a task's new tests on its parent, for the reviewer. It starts after the landing, so dependants do not wait. */
 export function startProof(run: RunState): Decision | undefined {
   const task = run.tasks.find(({ landing }) => landing?.attempt && landing.review.addsTests && !landing.proof);
-  return task && !isCutShort(run) ? { type: "proof.started", data: { task: task.outline.id } } : undefined;
+  return task && !isAborted(run) ? { type: "proof.started", data: { task: task.outline.id } } : undefined;
 }
 
 /** If the base moved during an issue's first run, its new tip is merged and gated, once. */
@@ -22,7 +20,7 @@ export function followBase(run: RunState): Decision | undefined {
   const { forge, pull, base, start } = run.terms;
   const follows = forge === "github" && pull === null && base.branch !== null && start.commit === base.commit;
   const isDue = run.tasks.every(({ end }) => end) && run.tasks.some(({ landing }) => landing);
-  if (!follows || !isDue || isCutShort(run) || baseMerge(run)) return undefined;
+  if (!follows || !isDue || isAborted(run) || baseMerge(run)) return undefined;
   if (run.baseCheck === "unasked") return { type: "base.check-started", data: {} };
   if (!run.baseTip || run.baseTip === base.commit) return undefined;
   return { type: "task.added", data: baseMergeTask(run.baseTip) };
@@ -37,29 +35,34 @@ export function endRun(run: RunState): Decision | undefined {
     const wait = {
       work: workId.stopping,
       task: null,
-      until: later(run.now, stoppingGraceMs),
+      until: later(run.now, rulesFor(run).stopGraceMs),
       reason: "Agents are stopping.",
     };
     return grace ? undefined : { type: "wait.started", data: wait };
   }
-  const status = outcomeOf(run);
-  return { type: "run.ended", data: { status, reason: reasonFor(run, status), costUsd: costUsd(agentCalls(run)) } };
+  const status = runOutcome(run);
+  return {
+    type: "run.ended",
+    data: { status, reason: explainOutcome(run, status), costUsd: costUsd(agentCalls(run)) },
+  };
 }
 
-function outcomeOf(run: RunState): RunOutcome {
+function runOutcome(run: RunState): RunOutcome {
   if (run.cancel) return "cancelled";
-  if (!run.plan || isCutShort(run)) return "failed";
+  if (!run.plan || isAborted(run)) return "failed";
   const statuses = requestedTasks(run).map(({ end }) => end?.status);
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");
   if (!hasLanded) return statuses.every((status) => status === "no-change") && !baseMerge(run) ? "no-change" : "failed";
-  return run.tasks.every(({ end }) => isDelivered(end?.status)) && redGates(run).length === 0 ? "succeeded" : "partial";
+  return run.tasks.every(({ end }) => isDelivered(run, end?.status)) && redGates(run).length === 0
+    ? "succeeded"
+    : "partial";
 }
 
-function reasonFor(run: RunState, status: RunOutcome): string | null {
-  if (status === "succeeded" || status === "no-change") return null;
+function explainOutcome(run: RunState, status: RunOutcome): string | null {
+  if (runStatuses[status].succeeded) return null;
   if (run.halt) return run.halt.reason;
   const merge = baseMerge(run)?.end;
-  const missing = requestedTasks(run).filter(({ end }) => !isDelivered(end?.status));
+  const missing = requestedTasks(run).filter(({ end }) => !isDelivered(run, end?.status));
   const red = redGates(run).map(({ gate }) => gate);
   return [
     missing.length > 0 && `${listed(missing.map(({ outline }) => outline.id))} did not land.`,

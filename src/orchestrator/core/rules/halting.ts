@@ -1,13 +1,13 @@
 import { formatUsd } from "../../../util/text.ts";
-import type { DataOf, Decision } from "../model/events.ts";
+import type { Decision, EventData } from "../model/events.ts";
 import type { AgentCall, RunState } from "../model/state.ts";
 import { agentCalls, costUsd, isLive } from "../views.ts";
-import { isCutShort, workId } from "../work.ts";
+import { isAborted, workId } from "../work.ts";
 
 export function haltRun(run: RunState): Decision | undefined {
   const halt = reasonToHalt(run);
-  const isNews = halt && (!run.halt || (halt.status !== run.halt.status && (run.cancel || !isCutShort(run))));
-  return isNews ? { type: "run.halted", data: halt } : undefined;
+  const isNew = halt && (!run.halt || (halt.status !== run.halt.status && (run.cancel || !isAborted(run))));
+  return isNew ? { type: "run.halted", data: halt } : undefined;
 }
 
 export function stopAgent(run: RunState): Decision | undefined {
@@ -16,20 +16,20 @@ export function stopAgent(run: RunState): Decision | undefined {
     data: { work: call.work, reason },
   });
   const halted =
-    run.halt && agentCalls(run).find((call) => isLive(call) && (isCutShort(run) || mayOverspend(run, call)));
+    run.halt && agentCalls(run).find((call) => isLive(call) && (isAborted(run) || mayOverspend(run, call)));
   if (halted && run.halt) return stop(halted, run.halt.reason);
 
-  const outrun = run.tasks.flatMap((task) => (task.end ? task.attempts : [])).find(isLive);
-  return outrun && stop(outrun, "Its task has ended.");
+  const leftover = run.tasks.flatMap((task) => (task.end ? task.attempts : [])).find(isLive);
+  return leftover && stop(leftover, "Its task has ended.");
 }
 
-/** A follow-up that repairs or undoes may start from a head whose set-up is broken. */
+/** Whether set-up on the start commit is out of the way: it passed, there is none, or this kind of run allows it to fail. */
 export function isSetUp({ base, terms }: RunState): boolean {
   const setup = base.prepared?.setup ?? base.round?.setup;
-  return !terms.policy.setup || (setup ? setup.ok || ["fix", "auto-fix", "drop"].includes(terms.command) : false);
+  return !terms.policy.setup || (setup ? setup.ok || terms.traits.allowsBrokenSetup : false);
 }
 
-function reasonToHalt(run: RunState): DataOf<"run.halted"> | undefined {
+function reasonToHalt(run: RunState): EventData<"run.halted"> | undefined {
   if (run.cancel) return { status: "cancelled", reason: run.cancel.reason };
   if ((run.base.prepared || run.base.round) && !isSetUp(run)) {
     return {
@@ -56,7 +56,7 @@ function spentBudget(run: RunState): string | undefined {
   return isSpent ? `The run's budget of ${formatUsd(budgetUsd)} ran out.` : undefined;
 }
 
-/** An agent whose spend shows only at its end is left to finish: stopping it would lose the work and the figure. */
+/** An agent that reports its cost only at the end is left to finish: stopping it would lose both the work and the cost. */
 function mayOverspend(run: RunState, { launch }: AgentCall): boolean {
   return !launch || run.cards[launch.card]?.reach.credentials === "gateway";
 }

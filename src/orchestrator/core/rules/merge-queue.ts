@@ -1,18 +1,19 @@
-// Candidates are gated side by side, each on the guess that those ahead of it will land.
+// Candidates are gated side by side, each on the assumption that those ahead of it will land.
+
 import { listed } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
-import type { Candidate, RunState, Task } from "../model/state.ts";
-import type { Failure } from "../model/values.ts";
+import type { Candidate, Diagnosis, RunState, Task } from "../model/state.ts";
 import { findTask } from "../views.ts";
-import { isCutShort, parentOf } from "../work.ts";
+import { candidateParent, isAborted } from "../work.ts";
+import { diagnose } from "./failures.ts";
 import { hasReadyMadeChange, isReady } from "./scheduling.ts";
-import { gateFailure, reviewFailure } from "./verdicts.ts";
+import { checkGates, checkReview } from "./verdicts.ts";
 
 export function joinQueue(run: RunState): Decision | undefined {
-  if (isCutShort(run)) return undefined;
+  if (isAborted(run)) return undefined;
   const [first] = run.tasks
     .filter((task) => !task.end && !run.queue.some((candidate) => candidate.task === task.outline.id))
-    .flatMap((task) => changesOnOffer(run, task))
+    .flatMap((task) => readyChanges(run, task))
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
   if (!first) return undefined;
   const behind = run.queue.findLast(({ setAside }) => !setAside)?.id ?? null;
@@ -30,7 +31,7 @@ export function startGates(run: RunState): Decision | undefined {
 export function settleCandidate(run: RunState): Decision | undefined {
   for (const candidate of run.queue) {
     const { id, task, behind, merged, round, review, setAside } = candidate;
-    const failure = setAside ?? failureOf(run, candidate);
+    const failure = diagnoseCandidate(run, candidate)?.failure;
     if (failure && behind === null) return { type: "candidate.blamed", data: { candidate: id, failure } };
     if (failure && !setAside) return { type: "candidate.set-aside", data: { candidate: id, failure } };
     if (behind === null && merged && round && review)
@@ -43,19 +44,18 @@ export function settleCandidate(run: RunState): Decision | undefined {
 export function withdrawCandidate(run: RunState): Decision | undefined {
   for (const { id, task, behind } of run.queue) {
     const lostItsParent = behind !== null && !run.queue.some((ahead) => ahead.id === behind && !ahead.setAside);
-    const reason =
-      (isCutShort(run) && run.halt?.reason) ||
-      (findTask(run, task).end && "Its task has ended.") ||
-      (lostItsParent && "The candidate that it was built on will not land.");
-    if (reason) return { type: "candidate.withdrawn", data: { candidate: id, reason } };
+    const withdraw = (reason: string): Decision => ({ type: "candidate.withdrawn", data: { candidate: id, reason } });
+    if (run.halt && isAborted(run)) return withdraw(run.halt.reason);
+    if (findTask(run, task).end) return withdraw("Its task has ended.");
+    if (lostItsParent) return withdraw("The candidate that it was built on will not land.");
   }
   return undefined;
 }
 
-function changesOnOffer(run: RunState, task: Task): { task: string; attempt: string | null; since: string }[] {
+function readyChanges(run: RunState, task: Task): { task: string; attempt: string | null; since: string }[] {
   const { id } = task.outline;
-  if (hasReadyMadeChange(task)) {
-    return isReady(run, task) && isInTurn(run, task) ? [{ task: id, attempt: null, since: run.startedAt }] : [];
+  if (hasReadyMadeChange(run, task)) {
+    return isReady(run, task) && isNextInOrder(run, task) ? [{ task: id, attempt: null, since: run.startedAt }] : [];
   }
   return task.attempts
     .filter(({ accepted, failure }) => accepted && !failure)
@@ -63,20 +63,25 @@ function changesOnOffer(run: RunState, task: Task): { task: string; attempt: str
 }
 
 /** Carried changes keep their order, since each was made on top of those before it, whether it needs them or not. */
-function isInTurn({ terms, tasks }: RunState, task: Task): boolean {
-  return terms.command !== "carry" || tasks.find(({ end }) => !end) === task;
+function isNextInOrder({ terms, tasks }: RunState, task: Task): boolean {
+  return !terms.traits.landsInOrder || tasks.find(({ end }) => !end) === task;
 }
 
-function failureOf(run: RunState, candidate: Candidate): Failure | undefined {
-  const { conflict, round, review } = candidate;
-  const parent = parentOf(run, candidate);
+/** The signature of the failure that `settleCandidate` finds in this state. */
+export function candidateSignature(run: RunState, candidate: Candidate): string | null {
+  return diagnoseCandidate(run, candidate)?.signature ?? null;
+}
+
+function diagnoseCandidate(run: RunState, candidate: Candidate): Diagnosis | undefined {
+  const { setAside, conflict, round, review } = candidate;
+  if (setAside) return setAside;
+  const parent = candidateParent(run, candidate);
   if (conflict) {
-    const reason = `It conflicts with other work in ${listed(conflict.files)}.`;
-    return { kind: "work", reason, evidence: conflict.evidence, fingerprint: parent.merged?.tree ?? "" };
+    const { files: names, evidence } = conflict;
+    const reason = `It conflicts with other work in ${listed(names)}.`;
+    return diagnose(run, { code: "conflict", names, reason, evidence, fingerprint: parent.merged?.tree ?? "" });
   }
   if (!round || !parent.round) return undefined;
   const { outline } = findTask(run, candidate.task);
-  return (
-    gateFailure(run.terms.policy, outline, round, parent.round) ?? (review ? reviewFailure(review, round) : undefined)
-  );
+  return checkGates(run, outline, round, parent.round) ?? (review ? checkReview(run, review, round) : undefined);
 }

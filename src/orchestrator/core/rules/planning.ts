@@ -1,13 +1,11 @@
 import type { Decision } from "../model/events.ts";
 import type { RunState } from "../model/state.ts";
 import { plannerRoutes } from "../routing.ts";
+import { rulesFor } from "../versions.ts";
 import { agentCalls, costUsd, isLive, isPlanOnly } from "../views.ts";
 import { workId } from "../work.ts";
 import { isSetUp } from "./halting.ts";
 import { nextTry } from "./retries.ts";
-
-/** The first answer, and one repair. */
-const plannerAllowance = 2;
 
 export function makePlan(run: RunState): Decision | undefined {
   if (run.plan) return undefined;
@@ -28,7 +26,7 @@ export function makePlan(run: RunState): Decision | undefined {
 }
 
 function callPlanner(run: RunState): Decision {
-  const step = nextTry(plannerRoutes(run.terms.policy.routing), run.plannerCalls, plannerAllowance, run.now);
+  const step = nextTry(run, plannerRoutes(run.terms.policy.routing), run.plannerCalls, rulesFor(run).plannerAttempts);
   const { reason } = step;
   switch (step.next) {
     case "start":

@@ -1,98 +1,97 @@
 import { plural } from "../../../util/text.ts";
-import type { Route } from "../model/policy.ts";
-import type { AgentCall } from "../model/state.ts";
-import { Effort, type Failure } from "../model/values.ts";
+import type { AgentRoute } from "../model/policy.ts";
+import type { AgentCall, RunState } from "../model/state.ts";
+import type { Effort, Failure } from "../model/values.ts";
 import { isSameRoute } from "../routing.ts";
-import { later, longestWaitMs } from "../time.ts";
+import { later } from "../time.ts";
+import { type Rules, rulesFor } from "../versions.ts";
 
 export type NextTry =
-  | { next: "start"; route: Route; reason: string }
+  | { next: "start"; route: AgentRoute; reason: string }
   | { next: "wait"; until: string; reason: string }
   | { next: "stop"; status: "failed" | "skipped"; reason: string };
 
-interface Failed {
-  route: Route;
+interface FailedCall {
+  route: AgentRoute;
   failure: Failure;
+  signature: string | null;
   at: string;
 }
 
-/** The pause after each failure in a row that is the machine's or the provider's. After the last, the route is given up. */
-const outagePausesMs = [1000, 5000, 30_000, 120_000];
-const defaultCooldownMs = 60_000;
-
-/** How to spend the next attempt of a task or a planner whose calls have all failed. */
-export function nextTry(routes: Route[], calls: AgentCall[], allowance: number, now: string): NextTry {
-  const history = calls.flatMap(({ route, failure, finishedAt }) =>
-    failure ? [{ route, failure, at: finishedAt ?? now }] : [],
+/** What a task or a planner does next when all its calls have failed. Only `work` failures count as attempts. */
+export function nextTry(run: RunState, routes: AgentRoute[], calls: AgentCall[], maxAttempts: number): NextTry {
+  const { now } = run;
+  const rules = rulesFor(run);
+  const history = calls.flatMap(({ route, failure, signature, finishedAt }) =>
+    failure ? [{ route, failure, signature, at: finishedAt ?? now }] : [],
   );
   const last = history.at(-1);
   if (!routes[0]) return { next: "stop", status: "failed", reason: "No agent is chosen. Set `agent` in the settings." };
   if (!last) return { next: "start", route: routes[0], reason: "It is the first try." };
 
-  const spent = history.filter(({ failure }) => failure.kind === "work");
-  const lastSpent = spent.at(-1);
-  if (lastSpent && spent.length >= allowance)
-    return { next: "stop", status: "failed", reason: lastSpent.failure.reason };
+  const used = history.filter(({ failure }) => failure.kind === "work");
+  const lastUsed = used.at(-1);
+  if (lastUsed && used.length >= maxAttempts)
+    return { next: "stop", status: "failed", reason: lastUsed.failure.reason };
 
-  const open = inOrderOfPreference(routes, last, spent.length).filter((route) => !isHopeless(route, history));
-  if (open.length === 0) {
+  const usable = inOrderOfPreference(routes, last, used.length).filter((route) => !isExhausted(rules, route, history));
+  if (usable.length === 0) {
     const repeated =
       last.failure.kind === "work" ? " The same failure came twice, and no other agent is left to try." : "";
     return { next: "stop", status: "failed", reason: last.failure.reason + repeated };
   }
 
   const waitingSince = history[history.findLastIndex(({ failure }) => failure.kind === "work") + 1]?.at ?? now;
-  const deadline = later(waitingSince, longestWaitMs);
-  // One route's cool-down may always end while another is being refused, so readiness alone would never expire.
-  const ready = last.at < deadline && open.find((route) => readyAt(route, history) <= now);
+  const deadline = later(waitingSince, rules.maxWaitMs);
+  // Routes can take turns at being rate-limited, so that one is always ready. The deadline must end that too.
+  const ready = last.at < deadline && usable.find((route) => readyAt(rules, route, history) <= now);
   if (ready) {
-    const reason = `The last try ended in a failure of kind ${last.failure.kind}, with ${plural(spent.length, "attempt")} used.`;
-    return { next: "start", route: { ...ready, effort: raised(ready.effort, spent.length - 1) }, reason };
+    const reason = `The last try ended in a failure of kind ${last.failure.kind}, with ${plural(used.length, "attempt")} used.`;
+    return { next: "start", route: { ...ready, effort: raiseEffort(rules, ready.effort, used.length - 1) }, reason };
   }
 
   if (now >= deadline)
     return { next: "stop", status: "skipped", reason: `The wait expired after 24 hours. ${last.failure.reason}` };
-  const [until = deadline] = [deadline, ...open.map((route) => readyAt(route, history))].sort();
+  const [until = deadline] = [deadline, ...usable.map((route) => readyAt(rules, route, history))].sort();
   return { next: "wait", until, reason: last.failure.reason };
 }
 
-/** The first retry stays with its agent, which has the evidence. Later ones move along. */
-function inOrderOfPreference(routes: Route[], last: Failed, spent: number): Route[] {
+/** The first retry stays with the same agent, which is shown what went wrong. Later ones move to the next route. */
+function inOrderOfPreference(routes: AgentRoute[], last: FailedCall, attemptsUsed: number): AgentRoute[] {
   const index = Math.max(
     0,
     routes.findIndex((route) => isSameRoute(route, last.route)),
   );
   const [earlier, current, further] = [routes.slice(0, index), routes.slice(index, index + 1), routes.slice(index + 1)];
-  const movesOn = last.failure.kind === "work" && spent >= 2;
+  const movesOn = last.failure.kind === "work" && attemptsUsed >= 2;
   return movesOn ? [...further, ...current, ...earlier] : [...current, ...further, ...earlier];
 }
 
-function isHopeless(route: Route, history: Failed[]): boolean {
+/** Its agent cannot log in, it failed twice in the same way, or its provider stays down. */
+function isExhausted({ outageDelaysMs }: Rules, route: AgentRoute, history: FailedCall[]): boolean {
   if (history.some((failed) => failed.route.agent === route.agent && failed.failure.kind === "auth")) return true;
-  const own = ownHistory(route, history);
-  const signatures = own
-    .filter(({ failure }) => failure.kind === "work")
-    .map(({ failure }) => `${failure.reason} ${failure.fingerprint}`);
-  return new Set(signatures).size < signatures.length || outagesInARow(own) > outagePausesMs.length;
+  const own = callsOn(route, history);
+  const signatures = own.filter(({ failure }) => failure.kind === "work").map(({ signature }) => signature);
+  return new Set(signatures).size < signatures.length || outagesInARow(own) > outageDelaysMs.length;
 }
 
-function readyAt(route: Route, history: Failed[]): string {
-  const own = ownHistory(route, history);
+function readyAt({ defaultCooldownMs, outageDelaysMs }: Rules, route: AgentRoute, history: FailedCall[]): string {
+  const own = callsOn(route, history);
   const last = own.at(-1);
   if (last?.failure.kind === "quota") return last.failure.until ?? later(last.at, defaultCooldownMs);
-  if (last?.failure.kind === "infrastructure") return later(last.at, outagePausesMs[outagesInARow(own) - 1] ?? 0);
+  if (last?.failure.kind === "infrastructure") return later(last.at, outageDelaysMs[outagesInARow(own) - 1] ?? 0);
   return "";
 }
 
-function ownHistory(route: Route, history: Failed[]): Failed[] {
+function callsOn(route: AgentRoute, history: FailedCall[]): FailedCall[] {
   return history.filter((failed) => isSameRoute(failed.route, route));
 }
 
-function outagesInARow(own: Failed[]): number {
-  return own.length - 1 - own.findLastIndex(({ failure }) => failure.kind !== "infrastructure");
+function outagesInARow(calls: FailedCall[]): number {
+  return calls.length - 1 - calls.findLastIndex(({ failure }) => failure.kind !== "infrastructure");
 }
 
-function raised(effort: Effort | null, steps: number): Effort | null {
+function raiseEffort({ efforts, defaultEffort }: Rules, effort: Effort | null, steps: number): Effort | null {
   if (steps <= 0) return effort;
-  return Effort.options[Effort.options.indexOf(effort ?? "medium") + steps] ?? "max";
+  return efforts[Math.min(efforts.indexOf(effort ?? defaultEffort) + steps, efforts.length - 1)] ?? effort;
 }

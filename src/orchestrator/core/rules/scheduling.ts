@@ -1,20 +1,22 @@
-import type { DataOf, Decision } from "../model/events.ts";
+import type { Decision, EventData } from "../model/events.ts";
+import type { TaskOutcome } from "../model/outcomes.ts";
 import type { RunState, Task } from "../model/state.ts";
 import { mayOverlap } from "../ownership.ts";
 import { racers, taskRoutes } from "../routing.ts";
+import { rulesFor } from "../versions.ts";
 import { isLive } from "../views.ts";
-import { isCutShort, workId } from "../work.ts";
+import { isAborted, workId } from "../work.ts";
 import { mayStartTasks } from "./approval.ts";
 import { awaitsJudgement } from "./attempts.ts";
 import { isSetUp } from "./halting.ts";
 import { type NextTry, nextTry } from "./retries.ts";
 
-type Ending = Omit<DataOf<"task.ended">, "task">;
+type TaskEnd = Omit<EventData<"task.ended">, "task">;
 
-/** Ends a task that can go no further. One that fails takes its dependants with it, and no one else. */
+/** Ends a task that can go no further. When one fails, only its dependants are skipped. */
 export function endTask(run: RunState): Decision | undefined {
   for (const task of run.tasks) {
-    const ending = !task.end && endingOf(run, task);
+    const ending = !task.end && taskEnd(run, task);
     if (ending) return { type: "task.ended", data: { task: task.outline.id, ...ending } };
   }
   return undefined;
@@ -24,7 +26,8 @@ export function startAttempt(run: RunState): Decision | undefined {
   const running = run.tasks.flatMap(({ attempts }) => attempts).filter(isLive).length;
   if (run.halt || running >= run.terms.policy.parallel) return undefined;
 
-  const begun = run.tasks.filter(({ end, attempts }) => !end && attempts.length > 0);
+  const { lockFiles } = run.terms.policy;
+  const started = run.tasks.filter(({ end, attempts }) => !end && attempts.length > 0);
   for (const [task, chain] of byLongestChain(run)) {
     const { outline, attempts } = task;
     const step = isReady(run, task) ? nextStep(run, task) : undefined;
@@ -36,7 +39,7 @@ export function startAttempt(run: RunState): Decision | undefined {
       };
     }
     if (step?.next !== "start") continue;
-    if (attempts.length === 0 && begun.some((other) => mayOverlap(outline, other.outline))) continue;
+    if (attempts.length === 0 && started.some((other) => mayOverlap(outline, other.outline, lockFiles))) continue;
     const work = workId.attempt(outline.id, attempts.length + 1);
     const reason = attempts.length > 0 ? step.reason : `It is ready, and heads the longest remaining chain (${chain}).`;
     return {
@@ -48,31 +51,35 @@ export function startAttempt(run: RunState): Decision | undefined {
 }
 
 export function isReady(run: RunState, task: Task): boolean {
-  return mayStartTasks(run) && isSetUp(run) && needsOf(run, task).every(({ end }) => end && isDelivered(end.status));
+  return (
+    mayStartTasks(run) &&
+    isSetUp(run) &&
+    dependencies(run, task).every(({ end }) => end && isDelivered(run, end.status))
+  );
 }
 
-export function isDelivered(status: string | undefined): boolean {
-  return status === "landed" || status === "no-change" || status === "dropped";
+export function isDelivered(run: RunState, outcome: TaskOutcome | undefined): boolean {
+  return outcome !== undefined && rulesFor(run).delivered.includes(outcome);
 }
 
-/** Whether the task comes with its change, which has not yet had its turn in the merge queue. */
-export function hasReadyMadeChange({ outline: { origin }, originFailure }: Task): boolean {
-  return (origin?.kind === "base" || origin?.kind === "carry" || origin?.kind === "drop") && !originFailure;
+/** Whether the task came with a change that the merge queue has not yet refused. */
+export function hasReadyMadeChange(run: RunState, { outline: { origin }, originFailure }: Task): boolean {
+  return origin !== undefined && rulesFor(run).origins[origin.kind].bringsChange && !originFailure;
 }
 
-function endingOf(run: RunState, task: Task): Ending | undefined {
+function taskEnd(run: RunState, task: Task): TaskEnd | undefined {
   const { origin } = task.outline;
-  if (run.halt && isCutShort(run)) {
+  if (run.halt && isAborted(run)) {
     return { status: run.halt.status === "cancelled" ? "cancelled" : "skipped", reason: run.halt.reason };
   }
-  const lost = needsOf(run, task).find(({ end }) => end && !isDelivered(end.status));
-  if (lost) return { status: "skipped", reason: `It needs \`${lost.outline.id}\`, which did not land.` };
-  const abandoned = workOf(run, task).find((work) => Object.hasOwn(run.abandoned, work));
+  const undelivered = dependencies(run, task).find(({ end }) => end && !isDelivered(run, end.status));
+  if (undelivered) return { status: "skipped", reason: `It needs \`${undelivered.outline.id}\`, which did not land.` };
+  const abandoned = workIds(run, task).find((work) => Object.hasOwn(run.abandoned, work));
   if (abandoned) return { status: "failed", reason: `The runner could not do its work. ${run.abandoned[abandoned]}` };
 
   const hasNothingToUndo = origin?.kind === "drop" && !origin.undo;
-  if (hasNothingToUndo && needsOf(run, task).every(({ end }) => end)) return { status: "dropped", reason: null };
-  const hasOneTry = origin?.kind === "drop" || origin?.kind === "base" || origin?.kind === "apply";
+  if (hasNothingToUndo && dependencies(run, task).every(({ end }) => end)) return { status: "dropped", reason: null };
+  const hasOneTry = origin && rulesFor(run).origins[origin.kind].singleTry;
   const failure = task.originFailure ?? task.attempts[0]?.failure;
   if (hasOneTry && failure) return { status: "failed", reason: failure.reason };
 
@@ -81,26 +88,26 @@ function endingOf(run: RunState, task: Task): Ending | undefined {
   return run.halt && step && !task.attempts.some(isLive) ? { status: "skipped", reason: run.halt.reason } : undefined;
 }
 
-/** What the task would do with a free slot; nothing while it is busy. */
+/** What the task would do if it had a free slot. Undefined while it is busy. */
 function nextStep(run: RunState, task: Task): NextTry | undefined {
   const { outline, attempts } = task;
-  const { routing, attempts: allowance } = run.terms.policy;
+  const { routing, attempts: maxAttempts } = run.terms.policy;
   const isWaiting = run.waits.some((wait) => wait.task === outline.id && !wait.over);
-  const hasAnswer = attempts.some((attempt) => awaitsJudgement(attempt) || (attempt.accepted && !attempt.failure));
-  if (isWaiting || hasAnswer || hasReadyMadeChange(task)) return undefined;
+  const hasResult = attempts.some((attempt) => awaitsJudgement(attempt) || (attempt.accepted && !attempt.failure));
+  if (isWaiting || hasResult || hasReadyMadeChange(run, task)) return undefined;
 
   const routes = taskRoutes(routing, outline);
   const racer = attempts.length < racers(routing, outline).length && routes[attempts.length];
   if (racer) return { next: "start", route: racer, reason: "It races the other agents." };
-  return attempts.some(isLive) ? undefined : nextTry(routes, attempts, allowance, run.now);
+  return attempts.some(isLive) ? undefined : nextTry(run, routes, attempts, maxAttempts);
 }
 
-/** A need that is not in this run landed in an earlier one. */
-function needsOf(run: RunState, { outline }: Task): Task[] {
+/** A dependency that is not in this run landed in an earlier one. */
+function dependencies(run: RunState, { outline }: Task): Task[] {
   return outline.needs.length === 0 ? [] : run.tasks.filter((other) => outline.needs.includes(other.outline.id));
 }
 
-function workOf(run: RunState, { outline, attempts }: Task): string[] {
+function workIds(run: RunState, { outline, attempts }: Task): string[] {
   const candidates = run.queue.filter(({ task }) => task === outline.id);
   return [
     ...attempts.map(({ work }) => work),

@@ -1,17 +1,20 @@
 import { listed } from "../../../util/text.ts";
 import type { Review, Round, Verdict } from "../model/gate.ts";
 import type { TaskOutline } from "../model/plan.ts";
-import type { Policy } from "../model/policy.ts";
+import type { Diagnosis, RunState } from "../model/state.ts";
 import type { Failure } from "../model/values.ts";
+import { diagnose } from "./failures.ts";
 
 /** Why a tree is worse than its parent, as far as the verdicts alone can tell. */
-export function gateFailure(policy: Policy, task: TaskOutline, round: Round, parent: Round): Failure | undefined {
+export function checkGates(run: RunState, task: TaskOutline, round: Round, parent: Round): Diagnosis | undefined {
+  const { policy } = run.terms;
   if (policy.setup && !round.setup?.ok) {
-    return { kind: "work", reason: "Set-up failed with this change.", ...evidence(round, round.verdicts[0]) };
+    const reason = "Set-up failed with this change.";
+    return diagnose(run, { code: "setup-failed", reason, ...evidence(round, round.verdicts[0]) });
   }
   const signalled = signalledGates(task);
   const blocking = policy.gates.filter(({ name }) => {
-    const [now, before] = [verdictOf(round, name), verdictOf(parent, name)];
+    const [now, before] = [findVerdict(round, name), findVerdict(parent, name)];
     if (!now || !before) return true;
     const lostItsReport = (before.tests?.passed ?? 0) > 0 && !now.tests;
     return now.result !== "passed" && (before.result === "passed" || lostItsReport || signalled.includes(name));
@@ -19,23 +22,35 @@ export function gateFailure(policy: Policy, task: TaskOutline, round: Round, par
   if (!blocking[0]) return undefined;
   const names = blocking.map(({ name }) => name);
   const reason = `The ${names.length === 1 ? "gate" : "gates"} ${listed(names)} failed.`;
-  return { kind: "work", reason, ...evidence(round, verdictOf(round, blocking[0].name)) };
+  return diagnose(run, {
+    code: "gates-failed",
+    names,
+    reason,
+    ...evidence(round, findVerdict(round, blocking[0].name)),
+  });
 }
 
 /** Why a tree is worse than its parent, test by test. */
-export function reviewFailure({ broken, weakened }: Review, round: Round): Failure | undefined {
+export function checkReview(run: RunState, { broken, weakened }: Review, round: Round): Diagnosis | undefined {
   if (broken[0]) {
-    const reason = `It broke tests that passed before: ${listed(broken.map(({ test }) => test))}.`;
-    return { kind: "work", reason, ...evidence(round, verdictOf(round, broken[0].gate)) };
+    const names = broken.map(({ test }) => test);
+    const reason = `It broke tests that passed before: ${listed(names)}.`;
+    return diagnose(run, {
+      code: "tests-broken",
+      names,
+      reason,
+      ...evidence(round, findVerdict(round, broken[0].gate)),
+    });
   }
-  return weakened.length > 0 ? { kind: "work", reason: weakened.join(" ") } : undefined;
+  if (weakened.length === 0) return undefined;
+  return diagnose(run, { code: "tests-weakened", details: weakened, reason: weakened.join(" ") });
 }
 
 export function signalledGates({ signals = [] }: TaskOutline): string[] {
   return signals.flatMap((signal) => ("gate" in signal ? [signal.gate] : []));
 }
 
-function verdictOf(round: Round, gate: string): Verdict | undefined {
+function findVerdict(round: Round, gate: string): Verdict | undefined {
   return round.verdicts.find((verdict) => verdict.gate === gate);
 }
 

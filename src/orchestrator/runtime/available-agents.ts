@@ -3,12 +3,12 @@ import type { PlanContext } from "../../config/plan.ts";
 import { roleNames } from "../../config/roles.ts";
 import { UserError } from "../../util/errors.ts";
 import { listed } from "../../util/text.ts";
-import type { Choice, Policy, Route } from "../core/model/policy.ts";
+import type { AgentRoute, Choice, Policy } from "../core/model/policy.ts";
 
 /** The agents that a run can be routed to. */
 export interface AvailableAgents {
   agents: Agents;
-  /** Whether other machines may run them. If so, what is missing here is no obstacle: the job waits for a runner. */
+  /** Whether other machines may run them. If so, an agent that is missing here is no problem: its job waits for a runner. */
   hasOtherRunners: boolean;
 }
 
@@ -31,10 +31,10 @@ export function planContext(agents: Agents, policy: Policy, takenIds: string[]):
   };
 }
 
-/** Why these routes cannot be taken. An agent that cannot be used never silently becomes another. */
+/** Why these routes cannot be used. An unusable agent is never silently replaced by another. */
 export function routeProblems(
   { agents, hasOtherRunners }: AvailableAgents,
-  routes: (Route | Choice)[],
+  routes: (AgentRoute | Choice)[],
   promptBytes: number = 0,
 ): string[] {
   const problems = routes.flatMap(({ agent: name, model }) => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { publicForm } from "../../src/orchestrator/runtime/public-form.ts";
+import { redactFact } from "../../src/orchestrator/runtime/journal.ts";
 import { createSecrets } from "../../src/util/secrets.ts";
 import { agentReport } from "./run-builder.ts";
 
@@ -11,10 +11,10 @@ test.each([
 ])("a reason holds no path of the host: %s", (reason, expected) => {
   const answered = { ...agentReport("plan-1"), plan: null, failure: { kind: "work" as const, reason } };
   const stored = { reason: expected ?? reason };
-  expect(publicForm({ type: "plan.answered", data: answered }, createSecrets()).data).toMatchObject({
+  expect(redactFact({ type: "plan.answered", data: answered }, createSecrets()).data).toMatchObject({
     failure: stored,
   });
-  expect(publicForm({ type: "work.delayed", data: { work: "base", reason } }, createSecrets()).data).toMatchObject(
+  expect(redactFact({ type: "work.delayed", data: { work: "base", reason } }, createSecrets()).data).toMatchObject(
     stored,
   );
 });

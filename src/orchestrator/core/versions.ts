@@ -1,0 +1,78 @@
+// A run is decided to its end by the version of the rules that it began with, so that its log always replays.
+//
+// Never edit a released version. To change a decision, add a version that differs in one more field, and have the rule
+// read that field from `rulesFor(run)`. A rule reads no other constant: a table that is meant to grow, such as the lock
+// files, is copied into `run.requested`, and `upgrade.ts` supplies it for the runs that were recorded without it.
+import { UserError } from "../../util/errors.ts";
+import type { TaskOutcome } from "./model/outcomes.ts";
+import type { Origin } from "./model/plan.ts";
+import type { RunSpec } from "./model/request.ts";
+import type { Effort } from "./model/values.ts";
+
+export interface Rules {
+  /** The longest wait for approval, or for a provider. */
+  maxWaitMs: number;
+  /** How long a stopped agent has to report its cost, in case its runner is gone. */
+  stopGraceMs: number;
+  /** The first answer, and its repairs. */
+  plannerAttempts: number;
+  /** The delay after each infrastructure failure in a row. After the last, the route is given up. */
+  outageDelaysMs: number[];
+  /** For a rate limit that gives no end time. */
+  defaultCooldownMs: number;
+  /** Later retries move up this list, from `defaultEffort` if the route has none. */
+  efforts: Effort[];
+  defaultEffort: Effort;
+  /** Two failures that each name many files or tests are the same if their counts and this many first names are. */
+  comparedNames: number;
+  /** GitHub refuses a push from the App that changes a file here. */
+  workflowsFolder: string;
+  /** The outcomes that let a task's dependants start. */
+  delivered: TaskOutcome[];
+  /** `bringsChange`: the task comes with its change. `singleTry`: no agent tries again after a failure. */
+  origins: Record<Origin["kind"], { bringsChange: boolean; singleTry: boolean }>;
+  /** Whether a failure that the rules find is recorded with its `code`. */
+  recordsFailureCodes: boolean;
+}
+
+const version1: Rules = {
+  maxWaitMs: 24 * 60 * 60 * 1000,
+  stopGraceMs: 15_000,
+  plannerAttempts: 2,
+  outageDelaysMs: [1000, 5000, 30_000, 120_000],
+  defaultCooldownMs: 60_000,
+  efforts: ["low", "medium", "high", "max"],
+  defaultEffort: "medium",
+  comparedNames: 10,
+  workflowsFolder: ".github/workflows/",
+  delivered: ["landed", "no-change", "dropped"],
+  origins: {
+    resolve: { bringsChange: false, singleTry: false },
+    base: { bringsChange: true, singleTry: true },
+    carry: { bringsChange: true, singleTry: false },
+    drop: { bringsChange: true, singleTry: true },
+    apply: { bringsChange: false, singleTry: true },
+  },
+  recordsFailureCodes: false,
+};
+
+const version2: Rules = { ...version1, recordsFailureCodes: true };
+
+const versions = [version1, version2];
+
+/** The version that new runs get. */
+export const rulesVersion: number = versions.length;
+
+export function rulesFor({ terms }: { terms: Pick<RunSpec, "rules"> }): Rules {
+  return rulesOfVersion(terms.rules);
+}
+
+/** Throws a `UserError` for a version that this build does not have. */
+export function rulesOfVersion(version: number): Rules {
+  const rules = versions[version - 1];
+  if (rules) return rules;
+  throw new UserError({
+    cause: `The run began under version ${version} of the rules, and this Divisi has versions 1 to ${rulesVersion}.`,
+    remedy: "Use a newer Divisi.",
+  });
+}
