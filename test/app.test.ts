@@ -122,7 +122,7 @@ describe("with `probot run divisi/app`", () => {
       (await fetch(url + path, { headers: { authorization: "Bearer dummy-admin-token" } })).text();
     expect(await get("/healthz")).toBe("ok\n");
     expect(await get("/metrics")).toContain("divisi_");
-    expect(await get("/spend")).toContain("<h1>Spend</h1>");
+    expect(await get("/runs")).toContain("Greet new users");
   });
 
   test("without a webhook secret it ends, and says why", async () => {

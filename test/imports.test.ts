@@ -18,7 +18,6 @@ const layers = [
   "orchestrator/runtime",
   "runner",
   "conformance",
-  "web",
   "github",
   "local",
   "dashboard",

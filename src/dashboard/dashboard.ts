@@ -12,7 +12,8 @@ import { workPage } from "./pages/work.ts";
 type PageHandler = (driver: Driver, params: string[], query: URLSearchParams) => Promise<Page | null>;
 
 const pages: [path: RegExp, handler: PageHandler][] = [
-  [/^\/$/, ({ store }, _, query) => runsPage(store, query)],
+  // `probot run` keeps `/` for itself.
+  [/^\/(?:runs)?$/, ({ store }, _, query) => runsPage(store, query)],
   [/^\/runners$/, ({ store }) => runnersPage(store)],
   [/^\/spend$/, ({ store }) => spendPage(store)],
   [/^\/runs\/([\w-]+)$/, (driver, [run = ""]) => runPage(driver, run)],

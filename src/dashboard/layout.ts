@@ -81,7 +81,7 @@ export const pageHeaders: Record<string, string> = {
 export const pageHead = new Html(`<style>${style}</style><script>${script}</script>`);
 
 export function renderPage({ title, tab, live, sections }: Page): string {
-  const tabs = Object.entries({ Runs: "/", Runners: "/runners", Spend: "/spend" }).map(
+  const tabs = Object.entries({ Runs: "/runs", Runners: "/runners", Spend: "/spend" }).map(
     ([name, path]) => html`<a href="${path}" ${name === tab && html`aria-current="page"`}>${name}</a>`,
   );
   return plainPage({
@@ -96,5 +96,5 @@ export const notFoundPage: Page = {
   title: "Not found",
   tab: "Runs",
   live: false,
-  sections: [html`<h1>Not found</h1><p>This server has no such run. <a href="/">See all runs</a>.</p>`],
+  sections: [html`<h1>Not found</h1><p>This server has no such run. <a href="/runs">See all runs</a>.</p>`],
 };

@@ -18,10 +18,10 @@ import {
 } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
 import { rowOf } from "../../orchestrator/runtime/rows.ts";
+import { claimRun, createLocalLauncher, type Local, openLocal, runToEnd } from "../../server/local.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
 import { formatUsd } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
-import { carryOn, claimRun, type Local, launcherFor, openLocal } from "../local/local.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { taskRows } from "../watch.ts";
 
@@ -87,18 +87,18 @@ function optionParser<Value>(parse: (text: string) => Value | null, remedy: stri
 /** Works on a new run until it ends, and returns the exit code. */
 export async function startLocalRun(request: LocalRequest, json: boolean): Promise<number> {
   const checkout = await localRepository(process.cwd());
-  await using local = await openLocal();
+  await using local = await openLocal(say);
   const run = await newLocalRun(local.driver.mirrors, local.runs, checkout, request);
   if (checkout.dirty) say("Warning: there are uncommitted changes. The run starts from HEAD, and will not see them.");
-  const launcher = await launcherFor(local, run.target);
+  const launcher = await createLocalLauncher(local, run.target);
   using _claim = claimRun(local, run.id);
   await local.runs.start(run);
   say(`Run ${run.id}`);
-  return await publishAndPrint(local, run.id, await carryOn(local, run.id, launcher), json);
+  return await publishAndPrint(local, run.id, await runToEnd(local, run.id, launcher), json);
 }
 
 async function resumeLocalRun(id: string, json: boolean): Promise<number> {
-  await using local = await openLocal();
+  await using local = await openLocal(say);
   const run = await local.driver.store.runs.get(id);
   if (run?.forge !== "local") {
     const cause = run
@@ -108,7 +108,12 @@ async function resumeLocalRun(id: string, json: boolean): Promise<number> {
   }
   using _claim = claimRun(local, id);
   say(`Run ${id}`);
-  return await publishAndPrint(local, id, await carryOn(local, id, await launcherFor(local, run.target)), json);
+  return await publishAndPrint(
+    local,
+    id,
+    await runToEnd(local, id, await createLocalLauncher(local, run.target)),
+    json,
+  );
 }
 
 /** `run` is null after an interruption. */

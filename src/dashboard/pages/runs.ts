@@ -20,6 +20,6 @@ export async function runsPage(store: Store, query: URLSearchParams): Promise<Pa
     rows,
     "No runs yet. Label an issue, or comment /orchestrate on it.",
   );
-  const older = runs.length === pageSize && html`<p><a href="/?before=${runs.at(-1)?.id}">Older runs</a></p>`;
+  const older = runs.length === pageSize && html`<p><a href="/runs?before=${runs.at(-1)?.id}">Older runs</a></p>`;
   return { title: "Runs", tab: "Runs", live: true, sections: [html`<h1>Runs</h1>${list}${older}`] };
 }

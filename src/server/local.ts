@@ -1,0 +1,53 @@
+import { join } from "node:path";
+import { loadOperatorSettings } from "../config/operator.ts";
+import { LocalTarget, localForge } from "../local/forge.ts";
+import { followProgress } from "../local/run-feed.ts";
+import type { RunState } from "../orchestrator/core/model/state.ts";
+import type { Launcher } from "../sandbox/process/launch.ts";
+import { createLauncher } from "../sandbox/process/launcher.ts";
+import { tryLock } from "../store/file-lock.ts";
+import { UserError } from "../util/errors.ts";
+import { silentLog } from "../util/log.ts";
+import { stopRequested } from "../util/signals.ts";
+import { type Divisi, type ForgeConnection, openDivisi } from "../wiring.ts";
+
+/** A server and a runner in one process, for one run on a local repository. */
+export interface Local extends Divisi<ForgeConnection> {
+  /** Shows a line of progress or a warning. */
+  say(line: string): void;
+}
+
+export async function openLocal(say: Local["say"]): Promise<Local> {
+  const settings = loadOperatorSettings({ env: process.env });
+  const options = { settings, log: silentLog, hasOtherRunners: false };
+  return { ...(await openDivisi(options, () => ({ forge: localForge(settings) }))), say };
+}
+
+export function createLocalLauncher(
+  { driver: { settings, secrets }, owner, say }: Local,
+  target: unknown,
+): Promise<Launcher> {
+  return createLauncher({ settings, secrets, owner: owner.id, warn: say, hidden: [LocalTarget.parse(target).root] });
+}
+
+/** A local run belongs to the one process that started or resumed it. */
+export function claimRun({ driver }: Local, run: string): Disposable {
+  const claim = tryLock(join(driver.settings.home, "claims", run));
+  if (claim) return claim;
+  throw new UserError({
+    cause: `Another process is working on run ${run}.`,
+    remedy: `Watch it with \`divisi logs ${run} --follow\`, or stop it first.`,
+  });
+}
+
+/** Works on the run until it is sealed. Null when a signal came first; what has finished stays in the store. */
+export async function runToEnd(
+  { driver, start, say }: Local,
+  run: string,
+  launcher: Launcher,
+): Promise<RunState | null> {
+  const stopped = stopRequested().then(() => null);
+  using progress = followProgress(driver.store, run, say);
+  const workers = await start({ launcher, run });
+  return await Promise.race([progress.sealed, stopped]).finally(() => workers.stop(0));
+}
