@@ -16,12 +16,12 @@ export function adaptersTable(): string {
     "Reads",
     "Notes",
   ];
-  return [heading, heading.map(() => "---"), ...builtInAdapters.map(cellsOf)]
+  return [heading, heading.map(() => "---"), ...builtInAdapters.map(tableRow)]
     .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
     .join("\n");
 }
 
-function cellsOf(adapter: Adapter): string[] {
+function tableRow(adapter: Adapter): string[] {
   const { providers = [], withholds = [] } = adapter;
   const code = (names: readonly string[]): string => [...new Set(names)].map((name) => `\`${name}\``).join(", ");
   const viaGateway = providers.filter(({ format }) => format !== undefined).length;

@@ -19,7 +19,7 @@ export function modelAccess(adapter: Adapter, agent: Configured, requested: stri
   const providers = adapter.providers ?? [];
   // A plan may name a model, and must not send another provider's key to the operator's address or the reverse.
   const pinned = settings.baseUrl !== undefined || settings.keyEnv !== undefined;
-  const keyed = providers.filter((candidate) => keyOf(candidate, agent) !== null);
+  const keyed = providers.filter((candidate) => findKey(candidate, agent) !== null);
   const provider =
     (pinned ? undefined : namedProvider(providers, named)) ??
     operatorsProvider(providers, settings) ??
@@ -35,7 +35,7 @@ export function modelAccess(adapter: Adapter, agent: Configured, requested: stri
     model: alias({ ...adapter.models, ...provider.models }, bare ?? provider.defaultModel ?? null),
     provider,
     url: url !== null && isWebAddress(url) ? conventionalUrl(url, provider.format) : null,
-    key: keyOf(provider, agent),
+    key: findKey(provider, agent),
   };
 }
 
@@ -56,7 +56,7 @@ export function keyVariables(provider: Provider, { settings }: Configured): stri
   return settings.keyEnv === undefined ? provider.keys : [settings.keyEnv];
 }
 
-function keyOf(provider: Provider, agent: Configured): ModelAccess["key"] {
+function findKey(provider: Provider, agent: Configured): ModelAccess["key"] {
   for (const variable of keyVariables(provider, agent)) {
     const value = agent.env[variable]?.trim();
     if (value) return { variable, value };

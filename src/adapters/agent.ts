@@ -1,8 +1,8 @@
 import type { AgentSettings } from "../config/settings.ts";
 import { UserError } from "../util/errors.ts";
-import { keyVariables } from "./access.ts";
+import { keyVariables, leavesProviderOpen } from "./access.ts";
 import type { Adapter, Configured } from "./definition.ts";
-import { obstacleOf } from "./obstacle.ts";
+import { findObstacle } from "./obstacle.ts";
 
 declare const resolved: unique symbol;
 
@@ -29,8 +29,8 @@ const maxArgumentBytes = 127 * 1024;
 
 /** Joins an adapter and the operator's settings. Only the registry calls it. */
 export function makeAgent(name: string, adapter: Adapter, settings: AgentSettings, env: Configured["env"]): Agent {
-  const holds = (fact: Adapter["choosesModel"]): boolean | undefined =>
-    typeof fact === "function" ? fact(settings) : fact;
+  const evaluate = (option: Adapter["choosesModel"]): boolean | undefined =>
+    typeof option === "function" ? option(settings) : option;
   let parsed: { options: unknown } | undefined;
   const configured: Configured = {
     name,
@@ -46,15 +46,15 @@ export function makeAgent(name: string, adapter: Adapter, settings: AgentSetting
     adapter,
     configured,
     automatic: adapter.auto !== "never",
-    choosesModel: holds(adapter.choosesModel) ?? true,
+    choosesModel: evaluate(adapter.choosesModel) ?? true,
     canPlan: adapter.canPlan ?? true,
-    maxPromptBytes: adapter.maxPromptBytes ?? (holds(adapter.promptInArgument) ? maxArgumentBytes : null),
+    maxPromptBytes: adapter.maxPromptBytes ?? (evaluate(adapter.promptInArgument) ? maxArgumentBytes : null),
     secretVariables: [
       ...(adapter.providers ?? []).flatMap((provider) => keyVariables(provider, configured)),
       ...(adapter.login?.passEnv ?? []),
       ...(settings.passEnv ?? []),
     ],
-    obstacle: () => obstacleOf(adapter, configured),
+    obstacle: () => findObstacle(adapter, configured),
   };
   return agent as Agent;
 }
@@ -68,4 +68,49 @@ function parseOptions(name: string, adapter: Adapter, settings: AgentSettings): 
     cause: `\`${key}\` is wrong: ${issue?.message}.`,
     remedy: `Correct it in the operator's settings; docs/agents.md lists the options of \`${adapter.name}\`.`,
   });
+}
+
+/** Refuses a setting that the agent's adapter would otherwise silently ignore. */
+export function checkSettings({ name, adapter, configured, choosesModel }: Agent): void {
+  const { settings } = configured;
+  const refuse = (key: keyof AgentSettings, why: string, remedy: string = "Remove it."): never => {
+    throw new UserError({
+      cause: `\`agents.${name}.${key}\` in the operator's settings cannot be used: \`${adapter.name}\` ${why}.`,
+      remedy,
+    });
+  };
+  const isGeneric = adapter.name === "generic";
+
+  if (isGeneric && settings.command === undefined) {
+    throw new UserError({
+      cause: `\`agents.${name}\` in the operator's settings has no \`command\`.`,
+      remedy: "Name the program that a `generic` agent runs.",
+    });
+  }
+  for (const key of ["model", "models"] as const) {
+    if (settings[key] === undefined || choosesModel) continue;
+    refuse(key, "cannot choose a model", isGeneric ? "Add `modelFlag`, or remove it." : undefined);
+  }
+  if (settings.login && adapter.login === undefined) refuse("login", "has no login of its own");
+  if (settings.apply && !adapter.canApply) refuse("apply", "has nothing to apply");
+  for (const key of ["command", "args"] as const) {
+    if (settings[key]?.length && adapter.command === undefined) refuse(key, "runs no tool");
+  }
+  if (settings.keyEnv !== undefined && adapter.providers === undefined) {
+    refuse("keyEnv", "takes no key", "List the variable in `passEnv` instead.");
+  }
+  if (settings.keyEnv !== undefined && settings.baseUrl === undefined && leavesProviderOpen(adapter, settings)) {
+    const example = `${adapter.providers?.[0]?.name}/NAME`;
+    refuse(
+      "keyEnv",
+      "has several providers, and the key could go to the wrong one",
+      `Set \`baseUrl\`, or a \`model\` such as \`${example}\`.`,
+    );
+  }
+  for (const key of ["promptFlag", "modelFlag"] as const) {
+    if (settings[key] !== undefined && !isGeneric) refuse(key, "knows its own flags");
+  }
+  if (Object.keys(settings.options ?? {}).length > 0 && adapter.options === undefined) refuse("options", "has none");
+  // Reading the options parses them, and throws if they are wrong.
+  void configured.options;
 }

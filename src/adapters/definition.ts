@@ -19,7 +19,7 @@ export interface Adapter<Options = unknown> {
   evidence: "binary" | "transcript" | "docs";
   /** The tool's version that the evidence is about. */
   evidenceVersion?: string;
-  /** Its makers have stopped work on it. */
+  /** It is no longer maintained. */
   dormant?: boolean;
   /** What an operator should know before choosing it, in a sentence or two. */
   note?: string;
@@ -60,11 +60,11 @@ export interface Adapter<Options = unknown> {
   promptInArgument?: boolean | ((settings: AgentSettings) => boolean);
   /** For a tool with a lower limit of its own. */
   maxPromptBytes?: number;
-  /** Whether `invoke` hands on `call.mcpServers`. */
+  /** Whether `invoke` passes on `call.mcpServers`. */
   mcp?: boolean;
-  /** The tools that it keeps from the model when `call.tools` leaves them out. */
+  /** The tools that it can withhold from the model when `call.tools` leaves them out. */
   withholds?: readonly Tool[];
-  /** Whether `invoke` hands on `call.effort` or `call.turns`. */
+  /** Whether `invoke` passes on `call.effort` or `call.turns`. */
   takesEffort?: boolean;
   /**
    * Those of `AGENTS.md` and `CLAUDE.md` that the tool reads by itself. The others are put in its prompt. Of an inner
@@ -84,7 +84,7 @@ export interface Adapter<Options = unknown> {
 
   /** An older program with the same command, known from its docs. What it leaves out of `Behaviour`, that program does not have. */
   legacy?: Behaviour<NoInfer<Options>> & {
-    /** Found in what only that program prints when it is asked for its version. */
+    /** Matches only that program's version output. */
     versionText: RegExp;
   };
 }
@@ -97,7 +97,7 @@ export type Behaviour<Options = unknown> = Pick<
 
 export const allTools: readonly Tool[] = ["read", "search", "edit", "shell"];
 
-/** The adapter for the program that printed this when it was asked for its version. */
+/** The adapter, with its `legacy` behaviour if the version output is that of the older program. */
 export function generationOf(adapter: Adapter, versionText: string): Adapter {
   if (!adapter.legacy?.versionText.test(versionText)) return adapter;
   const { mcp, withholds, takesEffort, instructionFiles, invoke, readLine, finish, exitKinds } = adapter.legacy;
@@ -108,7 +108,7 @@ export function generationOf(adapter: Adapter, versionText: string): Adapter {
 export interface Login {
   /** Files or folders, relative to the operator's home. The tool may write them, so name no more than it needs. */
   paths: string[];
-  /** Further files that the login is of no use without. The sandbox shows them read-only. */
+  /** Further files that the login needs. The sandbox shows them read-only. */
   settings?: string[];
   /** The addresses that the tool talks to when it is logged in. */
   reach: string[];

@@ -36,6 +36,5 @@ export function commandNames(adapter: Adapter, settings: AgentSettings): string[
 export function findCommand(command: string, searchPath: string = ""): string | null {
   if (command.includes("/")) return isExecutable(command) ? resolve(command) : null;
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
-  // Every run looks for every adapter's tool, and a miss in `isExecutable` costs an exception.
-  return folders.map((folder) => join(folder, command)).find((path) => existsSync(path) && isExecutable(path)) ?? null;
+  return folders.map((folder) => join(folder, command)).find(isExecutable) ?? null;
 }

@@ -14,7 +14,7 @@ export interface Call<Options = unknown> {
   turns: number | null;
   /** Null for all of them. */
   tools: Tool[] | null;
-  /** Each server's variables are in its `env`. The tool is given them only through what `invoke` makes of this. */
+  /** Each server's variables are in its `env`. The tool is given them only if `invoke` passes them on. */
   mcpServers: Record<string, { command: string; args: string[]; env: Record<string, string> }>;
   /** The gateway, or else the provider itself. Null under `login: true`, and for an adapter with no providers. */
   endpoint: Endpoint | null;

@@ -4,8 +4,8 @@ import type { Adapter, Configured } from "./definition.ts";
 import { commandNames, loginPaths, toolPath } from "./installation.ts";
 
 /** Why an agent cannot run on this machine, with the remedy; null when it can. */
-export function obstacleOf(adapter: Adapter, agent: Configured): string | null {
-  return toolObstacle(adapter, agent) ?? accessObstacle(adapter, agent) ?? ownObstacle(adapter, agent);
+export function findObstacle(adapter: Adapter, agent: Configured): string | null {
+  return toolObstacle(adapter, agent) ?? accessObstacle(adapter, agent) ?? adapterObstacle(adapter, agent);
 }
 
 function toolObstacle(adapter: Adapter, agent: Configured): string | null {
@@ -46,11 +46,11 @@ function accessObstacle(adapter: Adapter, agent: Configured): string | null {
   return `It has no address. Set \`agents.${agent.name}.baseUrl\`${variable} to one that starts with http or https.`;
 }
 
-function ownObstacle(adapter: Adapter, agent: Configured): string | null {
+function adapterObstacle(adapter: Adapter, agent: Configured): string | null {
   try {
     void agent.options;
   } catch (error) {
-    // An adapter that needs options is no fault until someone chooses it.
+    // Missing options are not an error until someone chooses this adapter.
     if (error instanceof UserError) return error.message;
     throw error;
   }

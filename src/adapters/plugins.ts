@@ -8,7 +8,7 @@ import { messageOf, UserError } from "../util/errors.ts";
 import { packageRoot } from "../util/package.ts";
 import type { Adapter } from "./definition.ts";
 
-const Essentials = z.looseObject({
+const RequiredFields = z.looseObject({
   name: z.string().regex(/^[A-Za-z0-9][\w-]*$/),
   title: z.string(),
   evidence: z.enum(["binary", "transcript", "docs"]),
@@ -17,7 +17,8 @@ const Essentials = z.looseObject({
 
 const ownManifest = pathToFileURL(join(packageRoot, "package.json")).href;
 
-const lendOwnPackages = `export const resolve = (name, context, next) =>
+/** A module hook that lets a plugin import Divisi's own copies of these packages. */
+const resolveHook = `export const resolve = (name, context, next) =>
   next(name, context).catch((error) => {
     if (!["divisi", "zod"].includes(name)) throw error;
     return next(name, { ...context, parentURL: ${JSON.stringify(ownManifest)} });
@@ -42,7 +43,7 @@ async function loadPlugin(plugin: string, home: string): Promise<Adapter[]> {
     );
   }
   return [exported].flat().map((adapter) => {
-    const [issue] = Essentials.safeParse(adapter).error?.issues ?? [];
+    const [issue] = RequiredFields.safeParse(adapter).error?.issues ?? [];
     if (issue === undefined) return adapter as Adapter;
     throw new UserError({
       cause: `The plugin \`${plugin}\` exports no adapter (${["default", ...issue.path].join(".")}: ${issue.message}).`,
@@ -51,7 +52,7 @@ async function loadPlugin(plugin: string, home: string): Promise<Adapter[]> {
   });
 }
 
-/** Never from the working directory, which may be a stranger's repository. */
+/** Never from the working directory, which may be an untrusted repository. */
 function locate(plugin: string, home: string): string {
   if (isAbsolute(plugin)) return pathToFileURL(plugin).href;
   try {
@@ -61,14 +62,14 @@ function locate(plugin: string, home: string): string {
   }
 }
 
-/** A lone file has no `node_modules`, and Node would not find a global Divisi for it. */
+/** A single-file plugin has no `node_modules`, and Node would not find a global Divisi for it. */
 async function importPlugin(url: string): Promise<{ default?: unknown }> {
   try {
     return await import(url);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
-    register(`data:text/javascript,${encodeURIComponent(lendOwnPackages)}`);
-    // Node remembers the failure under the first address.
+    register(`data:text/javascript,${encodeURIComponent(resolveHook)}`);
+    // Node caches the failure under the first URL.
     return import(`${url}?again`);
   }
 }

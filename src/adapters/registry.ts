@@ -2,9 +2,9 @@ import { agentKey } from "../config/agent-key.ts";
 import type { AgentSettings, OperatorSettings } from "../config/settings.ts";
 import { UserError } from "../util/errors.ts";
 import type { Agent } from "./agent.ts";
-import { makeAgent } from "./agent.ts";
-import { checkSettings } from "./check-settings.ts";
+import { checkSettings, makeAgent } from "./agent.ts";
 import type { Adapter } from "./definition.ts";
+import { loadPlugins } from "./plugins.ts";
 import { builtInAdapters } from "./tools/index.ts";
 
 /** The built-in adapters and plugins, with the operator's settings. */
@@ -22,7 +22,7 @@ export interface Agents {
 export async function loadAgents(
   settings: Pick<OperatorSettings, "agents" | "plugins" | "env" | "home">,
 ): Promise<Agents> {
-  const plugins = settings.plugins.length === 0 ? [] : await (await import("./plugins.ts")).loadPlugins(settings);
+  const plugins = await loadPlugins(settings);
   return registerAgents([...builtInAdapters, ...plugins], settings);
 }
 
@@ -30,11 +30,12 @@ export async function loadAgents(
 export function registerAgents(adapters: Adapter[], { agents, env }: Pick<OperatorSettings, "agents" | "env">): Agents {
   const adapterByName = indexAdapters(adapters);
   const byName = new Map<string, Agent>();
-  const keyOf = (name: string): string => (byName.has(agentKey(name)) ? agentKey(name) : agentKey(spelling(name)));
-  const spelling = (name: string): string => adapterByName.get(agentKey(name))?.name ?? name;
+  const lookupKey = (name: string): string =>
+    byName.has(agentKey(name)) ? agentKey(name) : agentKey(canonicalName(name));
+  const canonicalName = (name: string): string => adapterByName.get(agentKey(name))?.name ?? name;
 
   for (const [written, own] of Object.entries(agents)) {
-    const adapter = adapterByName.get(agentKey(own.adapter ?? written)) ?? refuseAdapter(written, own, adapters);
+    const adapter = adapterByName.get(agentKey(own.adapter ?? written)) ?? throwUnknownAdapter(written, own, adapters);
     const name = adapterByName.get(agentKey(written)) === adapter ? adapter.name : written;
     if (byName.has(agentKey(name))) {
       throw new UserError({
@@ -56,7 +57,7 @@ export function registerAgents(adapters: Adapter[], { agents, env }: Pick<Operat
   const isUsable = (agent: Agent): boolean => agent.obstacle() === null;
   return {
     names: () => all.map(({ name }) => name),
-    find: (name) => byName.get(keyOf(name)) ?? null,
+    find: (name) => byName.get(lookupKey(name)) ?? null,
     usable: () => preferred.filter(isUsable),
     auto: (offered) =>
       preferred.find((agent) => agent.automatic && (offered?.includes(agent.name) ?? isUsable(agent))) ?? null,
@@ -83,7 +84,7 @@ function indexAdapters(adapters: Adapter[]): Map<string, Adapter> {
   return byName;
 }
 
-function refuseAdapter(name: string, settings: AgentSettings, adapters: Adapter[]): never {
+function throwUnknownAdapter(name: string, settings: AgentSettings, adapters: Adapter[]): never {
   const names = adapters.map((adapter) => adapter.name).sort();
   throw new UserError({
     cause:

@@ -1,18 +1,19 @@
 import type * as z from "zod";
 import type { FailureKind, Tokens } from "../orchestrator/core/model/values.ts";
+import { parseJsonAs } from "../util/documents.ts";
 import { clip } from "../util/text.ts";
 
 export const maxAnswerLength: number = 16 * 1024 * 1024;
 
-/** What a tool has said so far. However much it prints, this stays small. */
+/** What has been parsed from a tool's output so far. It stays small however much the tool prints. */
 export class Report {
-  /** Its last word: the plan, or what it did. */
+  /** Its final message: the plan, or what it did. */
   answer: string = "";
   tokens: Tokens | null = null;
   costUsd: number | null = null;
   /** Set it back to null when the tool recovers. */
   failure: { kind: FailureKind; reason: string; retryAfterMs?: number } | null = null;
-  /** Set it with a failure that the tool's own retries cannot mend, and the tool is stopped at once. */
+  /** Set it with a failure that the tool's own retries cannot fix, and the tool is stopped at once. */
   hopeless: boolean = false;
   /** For a tool whose work is no change to files. `artifact` is its saved plan. */
   outcome: { artifact: Uint8Array | null } | null = null;
@@ -36,11 +37,11 @@ export class Report {
 
   /** A failure whose kind follows from the model's HTTP status. With no status, it is `work`. */
   failWithStatus(status: number | null | undefined, reason: string): void {
-    this.fail(status ? kindOfStatus(status) : "work", reason);
+    this.fail(status ? failureKindForStatus(status) : "work", reason);
   }
 }
 
-/** The status at the place where a tool's client always puts it in an error event. `pattern` captures it. */
+/** The HTTP status in an error message. `pattern` captures it from a fixed position, never from prose. */
 export function statusIn(message: string, pattern: RegExp): number | null {
   return Number(pattern.exec(message)?.[1]) || null;
 }
@@ -58,7 +59,7 @@ export function tokensIncludingCache(input: number, cached: number | null | unde
   return { input: Math.max(0, input - (cached ?? 0)), cachedInput: cached ?? 0, output };
 }
 
-export function kindOfStatus(status: number): FailureKind {
+export function failureKindForStatus(status: number): FailureKind {
   if (status === 401 || status === 403) return "auth";
   if (status === 402 || status === 429) return "quota";
   return status >= 500 || status === 404 || status === 408 ? "infrastructure" : "work";
@@ -73,16 +74,7 @@ export function jsonEvents<Event>(
   return (line, report) => {
     if (!line.startsWith("{")) return;
     schema ??= makeSchema();
-    const event = parseJson(schema, line);
+    const event = parseJsonAs(schema, line);
     if (event !== null) onEvent(event, report);
   };
-}
-
-/** Null for what is missing, is not JSON, or has another shape. */
-export function parseJson<Value>(schema: z.ZodType<Value>, text: string | Buffer | undefined): Value | null {
-  try {
-    return schema.parse(JSON.parse(String(text)));
-  } catch {
-    return null;
-  }
 }

@@ -1,10 +1,11 @@
-import type { AgentCard, Tool } from "../orchestrator/core/model/values.ts";
+import type { AgentCard, Effort, Tool } from "../orchestrator/core/model/values.ts";
+import { listed } from "../util/text.ts";
 import { modelAccess } from "./access.ts";
 import type { Agent } from "./agent.ts";
-import type { Adapter } from "./definition.ts";
+import { type Adapter, allTools } from "./definition.ts";
 import { toolPath } from "./installation.ts";
 
-/** What can be said of an agent on this machine without starting anything. */
+/** What is known about an agent on this machine without starting anything. */
 export interface AgentStatus {
   name: string;
   adapter: string;
@@ -29,7 +30,7 @@ export interface AgentStatus {
 export function statusOf(agent: Agent): AgentStatus {
   const { adapter, configured } = agent;
   const obstacle = agent.obstacle();
-  const credentials = credentialsOf(agent);
+  const credentials = credentialKind(agent);
   return {
     name: agent.name,
     adapter: adapter.name,
@@ -51,8 +52,24 @@ export function statusOf(agent: Agent): AgentStatus {
   };
 }
 
-function credentialsOf({ adapter, configured, secretVariables }: Agent): AgentStatus["credentials"] {
+function credentialKind({ adapter, configured, secretVariables }: Agent): AgentStatus["credentials"] {
   if (configured.settings.login) return "login";
   if (modelAccess(adapter, configured, null).provider?.format !== undefined) return "gateway";
   return secretVariables.length > 0 ? "key" : "none";
+}
+
+interface Requested {
+  mcpServers: string[];
+  tools?: Tool[] | null;
+  effort?: Effort | null;
+}
+
+/** One sentence for each requested feature that the agent's tool does not support. */
+export function whatIsIgnored({ name, adapter }: Agent, { mcpServers, tools, effort }: Requested): string[] {
+  const kept = allTools.filter((tool) => tools && !tools.includes(tool) && !adapter.withholds?.includes(tool));
+  return [
+    mcpServers.length > 0 && !adapter.mcp && `takes no MCP servers, so it runs without ${listed(mcpServers)}`,
+    kept.length > 0 && `cannot be kept from ${listed(kept)}, which the role's \`tools\` leave out`,
+    effort && !adapter.takesEffort && `has no setting for effort, so \`${effort}\` changes nothing`,
+  ].flatMap((what) => (what ? [`\`${name}\` ${what}.`] : []));
 }

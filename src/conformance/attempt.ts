@@ -4,9 +4,9 @@ import { basename, delimiter, dirname, join } from "node:path";
 import type { Adapter, Behaviour } from "../adapters/definition.ts";
 import type { Call } from "../adapters/invocation.ts";
 import type { FailureKind, Tool } from "../orchestrator/core/model/values.ts";
-import { type Attempted, openBench } from "./bench.ts";
 import type { ConformanceCase, Scene } from "./case.ts";
 import { writeFakeTool } from "./fake-tool.ts";
+import { type AttemptResult, openHarness } from "./harness.ts";
 
 /** It starts like a flag and holds what a shell would act on, so only an adapter that treats it as data passes. */
 export const promptLine: string = `--help $(exit 1) \`false\` it's é, and ends here`;
@@ -25,14 +25,14 @@ const mcpServer = `require("node:readline").createInterface({ input: process.std
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
 });`;
 
-export interface Observed extends Attempted {
+export interface ObservedAttempt extends AttemptResult {
   received: string | undefined;
   /** Null when the agent was refused. `generation` is the adapter, or its `legacy` if that was chosen. */
   invoked: { call: Call; generation: Behaviour } | null;
   choosesModel: boolean;
 }
 
-interface Circumstances {
+interface AttemptOptions {
   phase: Scene["phase"];
   failing?: FailureKind;
   tools?: Tool[];
@@ -42,8 +42,8 @@ interface Circumstances {
 export async function attempt(
   adapter: Adapter,
   standIn: ConformanceCase,
-  { phase, failing, tools }: Circumstances,
-): Promise<Observed> {
+  { phase, failing, tools }: AttemptOptions,
+): Promise<ObservedAttempt> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "divisi-stand-in-")));
   using _removal = { [Symbol.dispose]: () => rmSync(folder, { recursive: true, force: true }) };
   const scene = { phase, file, folder, answer: phase === "plan" ? plan : "Done." };
@@ -53,7 +53,7 @@ export async function attempt(
   const started = await standIn.setUp?.(scene);
   await using _server = { [Symbol.asyncDispose]: async () => started?.[Symbol.asyncDispose]?.() };
 
-  let invoked: Observed["invoked"] = null;
+  let invoked: ObservedAttempt["invoked"] = null;
   const watch = <Generation extends Behaviour>(generation: Generation): Generation => ({
     ...generation,
     invoke(call: Call) {
@@ -64,14 +64,14 @@ export async function attempt(
   const watched: Adapter = {
     ...watch(adapter),
     legacy: adapter.legacy && watch(adapter.legacy),
-    // Once is enough to see that the tool can be asked.
+    // Only one attempt asks for the version, which is enough to check it.
     ...((phase === "plan" || failing || tools) && !adapter.legacy && { versionArgs: null }),
   };
   const keys = (adapter.providers ?? []).flatMap((provider) => provider.keys.map((name) => [name, dummyKey]));
   const settings = { ...standIn.settings, ...started?.settings };
   if (tool) settings.command = join(folder, basename(command));
   const mcpServers = { conformance: { command: process.execPath, args: ["-e", mcpServer, mcpTool] } };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     adapters: [watched],
     settings: { agents: { [adapter.name]: settings }, mounts: [folder], ...(phase === "task" && { mcpServers }) },
     env: {
@@ -82,8 +82,8 @@ export async function attempt(
     },
     files: standIn.files,
   });
-  const choosesModel = bench.agents.find(adapter.name)?.choosesModel ?? false;
-  const attempted = await bench.run(adapter.name, {
+  const choosesModel = harness.agents.find(adapter.name)?.choosesModel ?? false;
+  const attempted = await harness.run(adapter.name, {
     prompt: `Conformance prompt\n${promptLine}`,
     task: phase === "plan" ? null : { id: "conformance", title: "Conform", files: [file.path], number: 1 },
     model: choosesModel ? model : null,

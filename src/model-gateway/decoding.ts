@@ -11,7 +11,7 @@ const decoders = new Map<string, (() => Transform) | undefined>([
 ]);
 
 /** The body without its compression, or null when this Node cannot undo that. */
-export function decoded(message: IncomingMessage): Readable | null {
+export function decompress(message: IncomingMessage): Readable | null {
   const encoding = message.headers["content-encoding"]?.toLowerCase() ?? "identity";
   if (encoding === "identity") return message;
   const decoder = decoders.get(encoding);

@@ -5,8 +5,8 @@ import type { AddressInfo } from "node:net";
 import type { ModelFormat } from "../adapters/providers.ts";
 import type { Tokens } from "../orchestrator/core/model/values.ts";
 import { createSecrets } from "../util/secrets.ts";
-import { type Outcome, relayReply, sendError } from "./reply.ts";
-import { Rejection, readRequest } from "./request.ts";
+import { RequestError, readRequest } from "./request.ts";
+import { relayResponse, sendError, type UpstreamOutcome } from "./response.ts";
 import { callUpstream } from "./upstream.ts";
 
 interface GatewayOptions {
@@ -15,13 +15,13 @@ interface GatewayOptions {
   key: string | undefined;
   /** Once for each call whose reply states its usage, before the tool sees that reply end. */
   onUsage(model: string, tokens: Tokens): void;
-  /** A 401, 402, 403 or 429 that waiting did not cure. The tool would only retry, so the caller can stop it. */
+  /** A 401, 402, 403 or 429 that retries did not resolve. The tool would only retry, so the caller can stop it. */
   onRefusal(refusal: { status: number; retryAfterMs?: number }): void;
-  /** Several calls in a row met a server error, or did not get through (502). */
+  /** Several calls in a row got a server error, or did not get through (502). */
   onOutage(outage: { status: number }): void;
 }
 
-/** One attempt's way to its model. Disposing of it ends its calls and its token. */
+/** One attempt's proxy to its model. Disposing of it ends its calls and revokes its token. */
 interface Gateway extends AsyncDisposable {
   /** Stands for `upstream`: a request for `url` + `/x` goes to `upstream` + `/x`. */
   readonly url: URL;
@@ -30,9 +30,9 @@ interface Gateway extends AsyncDisposable {
   readonly lastStatus: number | null;
 }
 
-const refusals = [401, 402, 403, 429];
-const serverErrorsInAnOutage = 5;
-const mostConnections = 64;
+const refusalStatuses = [401, 402, 403, 429];
+const outageThreshold = 5;
+const maxConnections = 64;
 
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const token = `divisi-${randomBytes(24).toString("hex")}`;
@@ -43,31 +43,31 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   let lastStatus: number | null = null;
   let serverErrors = 0;
 
-  function record({ status, retryAfterMs, midStream }: Outcome): void {
+  function record({ status, retryAfterMs, midStream }: UpstreamOutcome): void {
     lastStatus = status;
     serverErrors = status >= 500 ? serverErrors + 1 : 0;
-    if (serverErrors === serverErrorsInAnOutage) options.onOutage({ status });
-    if (refusals.includes(status) && !midStream) options.onRefusal({ status, retryAfterMs });
+    if (serverErrors === outageThreshold) options.onOutage({ status });
+    if (refusalStatuses.includes(status) && !midStream) options.onRefusal({ status, retryAfterMs });
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const toolLeft = new AbortController();
-    response.once("close", () => toolLeft.abort());
-    let spends = false;
+    const disconnected = new AbortController();
+    response.once("close", () => disconnected.abort());
+    let billable = false;
     try {
       const call = await readRequest(request, { ...options, token });
-      spends = call.spends;
-      await relayReply(await callUpstream(call, toolLeft.signal), response, {
+      billable = call.billable;
+      await relayResponse(await callUpstream(call, disconnected.signal), response, {
         format: options.format,
         secrets,
-        signal: toolLeft.signal,
-        onOutcome: (outcome) => spends && record(outcome),
-        onUsage: (model, tokens) => spends && options.onUsage(call.model ?? model ?? "unknown", tokens),
+        signal: disconnected.signal,
+        onOutcome: (outcome) => billable && record(outcome),
+        onUsage: (model, tokens) => billable && options.onUsage(call.model ?? model ?? "unknown", tokens),
       });
     } catch (error) {
-      if (toolLeft.signal.aborted) return;
-      if (error instanceof Rejection) return sendError(response, error.status, error.message);
-      if (spends) record({ status: 502 });
+      if (disconnected.signal.aborted) return;
+      if (error instanceof RequestError) return sendError(response, error.status, error.message);
+      if (billable) record({ status: 502 });
       sendError(response, 502, `The model's endpoint, ${options.upstream.host}, did not answer.`);
     }
   }
@@ -76,7 +76,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     const served = serve(request, response).finally(() => inFlight.delete(served));
     inFlight.add(served);
   });
-  server.maxConnections = mostConnections;
+  server.maxConnections = maxConnections;
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   return {

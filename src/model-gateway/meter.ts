@@ -5,7 +5,7 @@ import { tokensIncludingCache } from "../adapters/report.ts";
 import type { Tokens } from "../orchestrator/core/model/values.ts";
 import { parseJson } from "../util/documents.ts";
 
-interface Reading {
+interface MeteredUsage {
   model?: string;
   tokens?: Tokens;
   /** The HTTP status that an error event within the stream stands for. */
@@ -14,9 +14,9 @@ interface Reading {
 
 const maxMessageLength = 32 * 2 ** 20;
 
-/** Reads a reply, streamed or plain, for what it says of itself. */
-export function createMeter(format: ModelFormat): { feed(text: string): void; end(): Reading } {
-  const reading: Reading = {};
+/** Reads the model, token usage and any error from a response, streamed or plain. */
+export function createMeter(format: ModelFormat): { feed(text: string): void; end(): MeteredUsage } {
+  const reading: MeteredUsage = {};
   const counts: Counts = {};
   const read = (json: unknown): void => {
     const event = Event.safeParse(json).data;
@@ -26,7 +26,7 @@ export function createMeter(format: ModelFormat): { feed(text: string): void; en
     if (message.error) reading.errorStatus = errorStatuses.get(message.error.code ?? message.error.type ?? "");
     // Each event's counts are totals so far, and Anthropic's later events leave out what has not changed.
     const stated = Object.entries(message.usage ?? message.usageMetadata ?? {}).filter(([, value]) => value != null);
-    if (stated.length > 0) reading.tokens = tokensOf[format](Object.assign(counts, Object.fromEntries(stated)));
+    if (stated.length > 0) reading.tokens = tokenParsers[format](Object.assign(counts, Object.fromEntries(stated)));
   };
   const events = createParser({ onEvent: ({ data }) => read(parseJson(data)), maxBufferSize: maxMessageLength });
   let isPlain: boolean | undefined;
@@ -38,7 +38,7 @@ export function createMeter(format: ModelFormat): { feed(text: string): void; en
       if (!isPlain) events.feed(text);
       else if (plain.length < maxMessageLength) plain += text;
     },
-    end(): Reading {
+    end(): MeteredUsage {
       // Without `alt=sse`, Gemini streams one JSON array.
       if (isPlain) [parseJson(plain)].flat().forEach(read);
       return reading;
@@ -85,7 +85,7 @@ const errorStatuses = new Map([
   ["insufficient_quota", 429],
 ]);
 
-const tokensOf: Record<ModelFormat, (counts: Counts) => Tokens> = {
+const tokenParsers: Record<ModelFormat, (counts: Counts) => Tokens> = {
   anthropic: (counts) => ({
     input: (counts.input_tokens ?? 0) + (counts.cache_creation_input_tokens ?? 0),
     cachedInput: counts.cache_read_input_tokens ?? 0,

@@ -4,8 +4,7 @@ import type { ModelFormat } from "../adapters/providers.ts";
 import { sha256 } from "../util/digest.ts";
 import { parseJson } from "../util/documents.ts";
 import { readAtMost } from "../util/streams.ts";
-import { decoded } from "./decoding.ts";
-import { routeOf } from "./routes.ts";
+import { decompress } from "./decoding.ts";
 
 /** A tool's request, as it will go to the provider. */
 export interface ModelRequest {
@@ -14,11 +13,11 @@ export interface ModelRequest {
   headers: OutgoingHttpHeaders;
   body: Buffer;
   model: string | undefined;
-  spends: boolean;
+  billable: boolean;
 }
 
-/** The gateway's own answer to a request that it will not pass on. */
-export class Rejection extends Error {
+/** A request that the gateway rejects instead of forwarding. */
+export class RequestError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -47,9 +46,9 @@ export async function readRequest(
   const query = new URLSearchParams(rest.join("?"));
 
   const keyHeader = headerWithToken(request, query, token);
-  if (!keyHeader) throw new Rejection(401, "This is not the token of the attempt that the gateway serves.");
-  const route = routeOf(format, method, path);
-  if (!route) throw new Rejection(404, "The gateway passes on model calls only.");
+  if (!keyHeader) throw new RequestError(401, "This is not the token of the attempt that the gateway serves.");
+  const route = matchRoute(format, method, path);
+  if (!route) throw new RequestError(404, "The gateway passes on model calls only.");
 
   const url = new URL(upstream);
   url.pathname = upstream.pathname.replace(/\/+$/, "") + path;
@@ -61,14 +60,14 @@ export async function readRequest(
   if (key) headers[keyHeader] = keyHeader === "authorization" ? `Bearer ${key}` : key;
 
   let body = await readBody(request);
-  if (!route.spends) return { method, url, headers, body, model: undefined, spends: false };
+  if (!route.billable) return { method, url, headers, body, model: undefined, billable: false };
   const { data } = Body.safeParse(parseJson(body.toString()));
-  if (!data) throw new Rejection(400, "The request's body is not a model call in JSON.");
+  if (!data) throw new RequestError(400, "The request's body is not a model call in JSON.");
   // These streams state their usage only when asked.
   if (data.stream && path.endsWith("/completions")) {
     body = Buffer.from(JSON.stringify({ ...data, stream_options: { ...data.stream_options, include_usage: true } }));
   }
-  return { method, url, headers, body, model: route.model ?? data.model, spends: true };
+  return { method, url, headers, body, model: route.model ?? data.model, billable: true };
 }
 
 /** The key goes where the tool put the token, since compatible endpoints differ in which header they read. */
@@ -79,11 +78,35 @@ function headerWithToken(request: IncomingMessage, query: URLSearchParams, token
 }
 
 async function readBody(request: IncomingMessage): Promise<Buffer> {
-  const stream = decoded(request);
-  if (!stream) throw new Rejection(415, "The gateway cannot read this content encoding. Use gzip or none.");
+  const stream = decompress(request);
+  if (!stream) throw new RequestError(415, "The gateway cannot read this content encoding. Use gzip or none.");
   const body = await readAtMost(stream, maxBodyMiB * 2 ** 20).catch(() => {
-    throw new Rejection(400, "The request's body could not be read.");
+    throw new RequestError(400, "The request's body could not be read.");
   });
-  if (!body) throw new Rejection(413, `A model call may be at most ${maxBodyMiB} MiB.`);
+  if (!body) throw new RequestError(413, `A model call may be at most ${maxBodyMiB} MiB.`);
   return body;
+}
+
+// No segment can be `.` or `..` or hold an escape, so a path that matches cannot lead anywhere else.
+const name = "\\w[\\w.@-]*";
+const modelList = `GET /models(?:/${name})?`;
+
+const routes: Record<ModelFormat, { billable: string; free: string }> = {
+  anthropic: { billable: "POST /messages", free: `POST /messages/count_tokens|${modelList}` },
+  openai: {
+    billable: "POST /(?:chat/completions|completions|responses|responses/compact|embeddings)",
+    free: `POST /responses/input_tokens|${modelList}`,
+  },
+  gemini: {
+    billable: `POST /models/(?<model>${name}):(?:generateContent|streamGenerateContent)`,
+    free: `POST /models/${name}:(?:countTokens|embedContent|batchEmbedContents)|${modelList}`,
+  },
+};
+
+/** Null for anything but a model call, since a key often gives access to its account's files, batches and billing too. */
+function matchRoute(format: ModelFormat, method: string, path: string): { billable: boolean; model?: string } | null {
+  const request = `${method} ${path.replace(/^\/v\d+(?:alpha|beta)?(?=\/)/, "")}`;
+  const billable = new RegExp(`^(?:${routes[format].billable})$`).exec(request);
+  if (billable) return { billable: true, model: billable.groups?.model };
+  return new RegExp(`^(?:${routes[format].free})$`).test(request) ? { billable: false } : null;
 }

@@ -114,7 +114,7 @@ test.each([
   ["mcp: true", "`mcp` is not what"],
   ["takesEffort: true", "`takesEffort` is not what"],
   ['withholds: ["shell"]', "`withholds` must be []"],
-])("the suite fails an adapter that claims %s and does nothing about it", (claim, complaint) => {
+])("the suite fails an adapter that claims %s and does nothing about it", (claim, message) => {
   const boastful = guideFiles["acme.mjs"].replace("strays:", `${claim}, strays:`);
-  expect(runGuideTest({ ...guideFiles, "acme.mjs": boastful })).toContain(complaint);
+  expect(runGuideTest({ ...guideFiles, "acme.mjs": boastful })).toContain(message);
 });

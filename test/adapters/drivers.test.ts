@@ -5,8 +5,8 @@ import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { parseReply } from "../../src/adapters/programs/lib/edit-blocks.ts";
-import { openBench } from "../../src/conformance/bench.ts";
+import { parseEditBlocks } from "../../src/adapters/programs/lib/edit-blocks.ts";
+import { openHarness } from "../../src/conformance/harness.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -15,8 +15,8 @@ const files = { "src/greet.js": "const word = 'hello';\nconst other = 'hello';\n
 
 describe("edits from a model with no tools", () => {
   const task = { id: "task", title: "A task", files: ["src"], number: 1 };
-  const benchFor = (baseUrl: string, env: object = {}) =>
-    openBench({
+  const harnessFor = (baseUrl: string, env: object = {}) =>
+    openHarness({
       settings: { sandbox: "none", agents: { cloudflare_agents: { baseUrl } } },
       env: { PATH, CLOUDFLARE_AGENT_TOKEN: "dummy-token", ...env },
       files,
@@ -30,9 +30,9 @@ describe("edits from a model with no tools", () => {
       { path: "src/greet.js", content: null },
     ];
     const worker = await workerReplying({ read: ["NOTES.md", ".git/config"] }, { edits });
-    await using bench = await benchFor(worker.url);
+    await using harness = await harnessFor(worker.url);
 
-    const { changed } = await bench.run("cloudflare_agents", { task });
+    const { changed } = await harness.run("cloudflare_agents", { task });
 
     const shown = worker.requests.map(({ body }) => Object.keys(JSON.parse(body).files));
     expect(shown).toEqual([["src/greet.js"], ["src/greet.js", "NOTES.md"]]);
@@ -44,25 +44,25 @@ describe("edits from a model with no tools", () => {
     ["../beside.txt", "is not among the repository's files"],
   ])("no edit is made when one would write %s", async (path, why) => {
     const worker = await workerReplying({ edits: ["src/new.js", path].map((path) => ({ path, content: "x" })) });
-    await using bench = await benchFor(worker.url);
+    await using harness = await harnessFor(worker.url);
 
-    const { result, changed } = await bench.run("cloudflare_agents", { task });
+    const { result, changed } = await harness.run("cloudflare_agents", { task });
 
     expect(result.failure).toEqual({ kind: "work", reason: expect.stringContaining(why) });
     expect(changed).toEqual({});
   });
 
-  test("a Worker is reached through the proxy, and its status tells the kind of failure", async () => {
+  test("a Worker is reached through the proxy, and its status gives the kind of failure", async () => {
     const worker = await startHttpServer((response) => response.writeHead(429).end());
     const proxy = await startTunnel(worker.port);
-    await using bench = await benchFor(worker.url, { HTTP_PROXY: proxy.url });
+    await using harness = await harnessFor(worker.url, { HTTP_PROXY: proxy.url });
 
-    expect((await bench.run("cloudflare_agents")).result.failure?.kind).toBe("quota");
+    expect((await harness.run("cloudflare_agents")).result.failure?.kind).toBe("quota");
     expect(proxy.targets).toEqual([`127.0.0.1:${worker.port}`]);
   });
 
   test("a text reply holds an answer and blocks, and one that is cut short is refused", () => {
-    expect(parseReply("Done.\n@@@ write a b.md\n```\n@@@ delete kept\n@@@ end\n@@@ delete old")).toEqual({
+    expect(parseEditBlocks("Done.\n@@@ write a b.md\n```\n@@@ delete kept\n@@@ end\n@@@ delete old")).toEqual({
       answer: "Done.\n",
       read: [],
       edits: [
@@ -70,7 +70,7 @@ describe("edits from a model with no tools", () => {
         { path: "old", content: null },
       ],
     });
-    expect(() => parseReply("@@@ write a.js\nfunction (")).toThrow("cut short within a.js");
+    expect(() => parseEditBlocks("@@@ write a.js\nfunction (")).toThrow("cut short within a.js");
   });
 });
 
@@ -81,10 +81,10 @@ whoami) echo '{"user":"maintainer","url":"'$(sed -n 's/^  url: //p' Pulumi.yaml)
 preview) echo "one bucket" >"$4"; echo "$1 $2 $3 in $(basename "$PWD"):" $(shift 4; echo "$@") ;;
 up) echo "$1 $2 $3: $(cat "$4")" ;;
 esac`;
-  function benchFor(backend: string) {
+  function harnessFor(backend: string) {
     const command = join(scratch({ pulumi: script }), "pulumi");
     chmodSync(command, 0o755);
-    return openBench({
+    return openHarness({
       settings: { sandbox: "none", agents: { iac: { command, apply: true, options: { stack: "production" } } } },
       env: { PATH },
       files: { "infra/Pulumi.yaml": `backend:\n  url: ${backend}\n` },
@@ -92,10 +92,10 @@ esac`;
   }
 
   test("it previews the task's project, and applies the plan that it saved", async () => {
-    await using bench = await benchFor("s3://state");
+    await using harness = await harnessFor("s3://state");
 
-    const { result, changed } = await bench.run("iac");
-    const applied = await bench.run("iac", { apply: result.outcome?.artifact ?? undefined });
+    const { result, changed } = await harness.run("iac");
+    const applied = await harness.run("iac", { apply: result.outcome?.artifact ?? undefined });
 
     expect(result.answer).toBe(
       "preview --diff --save-plan in infra: --non-interactive --color never --stack production",
@@ -105,9 +105,9 @@ esac`;
   });
 
   test("nothing is applied when the project keeps its state in the worktree", async () => {
-    await using bench = await benchFor("file://.");
+    await using harness = await harnessFor("file://.");
 
-    const { result } = await bench.run("iac", { apply: Buffer.from("one bucket") });
+    const { result } = await harness.run("iac", { apply: Buffer.from("one bucket") });
 
     expect(result.failure?.reason).toContain("Use a remote backend");
   });

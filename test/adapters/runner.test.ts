@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
 import { maxAnswerLength } from "../../src/adapters/report.ts";
-import { type BenchOptions, openBench } from "../../src/conformance/bench.ts";
+import { type HarnessOptions, openHarness } from "../../src/conformance/harness.ts";
 import { type Adapter, defineAdapter, jsonEvents, providers } from "../../src/index.ts";
 import { sha256 } from "../../src/util/digest.ts";
 import { scratch } from "../support/scratch.ts";
@@ -18,13 +18,13 @@ function script(body: string, interpreter = "/bin/sh") {
   return path;
 }
 
-async function benchWith(options: Partial<BenchOptions>) {
-  const bench = await openBench({ ...options, env: { PATH, ...options.env } });
-  onTestFinished(async () => bench[Symbol.asyncDispose]());
-  return bench;
+async function benchWith(options: Partial<HarnessOptions>) {
+  const harness = await openHarness({ ...options, env: { PATH, ...options.env } });
+  onTestFinished(async () => harness[Symbol.asyncDispose]());
+  return harness;
 }
 
-function house(body: string, settings: object = {}, options: Partial<BenchOptions> = {}) {
+function house(body: string, settings: object = {}, options: Partial<HarnessOptions> = {}) {
   return benchWith({
     ...options,
     settings: { agents: { house: { adapter: "generic", command: script(body), ...settings } } },
@@ -46,30 +46,30 @@ function acme(more: Partial<Adapter> = {}) {
 describe("a generic agent", () => {
   test("gets its command line in the documented order, and its task in variables", async () => {
     const flags = { args: ["--yes"], modelFlag: "--model", promptFlag: "--message", models: { haiku: "small" } };
-    const bench = await house(
+    const harness = await house(
       'printf "%s|" "$@" $DIVISI_RUN_ID $DIVISI_PHASE $DIVISI_TASK_ID $DIVISI_ATTEMPT; cat',
       flags,
     );
     const task = { id: "api", title: "API", files: [], number: 2 };
 
-    const work = await bench.run("house", { prompt: "two words", model: "haiku", task });
-    const plan = await bench.run("house", { prompt: "plan", task: null });
+    const work = await harness.run("house", { prompt: "two words", model: "haiku", task });
+    const plan = await harness.run("house", { prompt: "plan", task: null });
 
-    expect(work.result.answer).toBe("--yes|--model|small|--message|two words|bench|task|api|2|");
-    expect(plan.result.answer).toBe("--yes|--message|plan|bench|plan|");
+    expect(work.result.answer).toBe("--yes|--model|small|--message|two words|harness|task|api|2|");
+    expect(plan.result.answer).toBe("--yes|--message|plan|harness|plan|");
     expect(work.result.usage).toEqual({ tokens: null, costUsd: null });
     expect(work.card).toMatchObject({ agent: "house", adapter: "generic", version: null, model: "small" });
   });
 
   test("sees only the variables that it is passed, and cannot print them", async () => {
     const env = { HOUSE_KEY: key, ANTHROPIC_API_KEY: "another-dummy-key" };
-    const bench = await house(
+    const harness = await house(
       'echo "$HOUSE_KEY|$ANTHROPIC_API_KEY" | tee seen; exit 77',
       { passEnv: ["HOUSE_KEY"] },
       { env },
     );
 
-    const { result, changed } = await bench.run("house");
+    const { result, changed } = await harness.run("house");
 
     expect(changed.seen).toBe(`${key}|\n`);
     expect(result.failure).toEqual({ kind: "auth", reason: expect.stringContaining("Check `HOUSE_KEY`") });
@@ -77,9 +77,9 @@ describe("a generic agent", () => {
   });
 
   test("can answer with megabytes on one line, and an endless answer is cut", async () => {
-    const bench = await house('read size; head -c $size /dev/zero | tr "\\0" x | fold -w 4000000');
-    expect((await bench.run("house", { prompt: "3000000\n" })).result.answer).toHaveLength(3_000_000);
-    expect((await bench.run("house", { prompt: "20000000\n" })).result.answer).toHaveLength(maxAnswerLength);
+    const harness = await house('read size; head -c $size /dev/zero | tr "\\0" x | fold -w 4000000');
+    expect((await harness.run("house", { prompt: "3000000\n" })).result.answer).toHaveLength(3_000_000);
+    expect((await harness.run("house", { prompt: "20000000\n" })).result.answer).toHaveLength(maxAnswerLength);
   });
 
   test.each([
@@ -95,8 +95,8 @@ describe("a generic agent", () => {
 
   test("sees the script that its arguments name, and not what lies beside it", async () => {
     const folder = scratch({ "agent.sh": 'cat; ls "$(dirname "$0")"', "other.txt": "" });
-    const bench = await house("", { command: "sh", args: [join(folder, "agent.sh")] });
-    const { result, card } = await bench.run("house", { prompt: "prompt\n" });
+    const harness = await house("", { command: "sh", args: [join(folder, "agent.sh")] });
+    const { result, card } = await harness.run("house", { prompt: "prompt\n" });
     expect(result.answer).toBe(card?.reach.sandbox === "none" ? "prompt\nagent.sh\nother.txt" : "prompt\nagent.sh");
   });
 
@@ -105,16 +105,16 @@ describe("a generic agent", () => {
   });
 
   test("takes a NUL in a prompt that must be an argument", async () => {
-    const bench = await house('echo "$2"', { promptFlag: "-m" });
-    expect((await bench.run("house", { prompt: "a\0b" })).result.answer).toBe("ab");
+    const harness = await house('echo "$2"', { promptFlag: "-m" });
+    expect((await harness.run("house", { prompt: "a\0b" })).result.answer).toBe("ab");
   });
 
   test("that hangs is a work failure, and one that is stopped returns what it had said", async () => {
-    const bench = await house("echo so far; exec sleep 600");
+    const harness = await house("echo so far; exec sleep 600");
     const stop = new AbortController();
 
-    const hung = await bench.run("house", { timeoutMs: 200 });
-    const stopped = await bench.run("house", { signal: stop.signal, onOutput: () => stop.abort() });
+    const hung = await harness.run("house", { timeoutMs: 200 });
+    const stopped = await harness.run("house", { signal: stop.signal, onOutput: () => stop.abort() });
 
     expect(hung.result.failure).toEqual({ kind: "work", reason: "`house` timed out after 0.2 s." });
     expect(stopped.result).toMatchObject({ answer: "so far", failure: { reason: "`house` was stopped." } });
@@ -128,16 +128,16 @@ test.each([
   [["CLAUDE.md"], { "AGENTS.md": "RULE_A", "CLAUDE.md": "RULE_A" }, null],
 ])("a tool that reads %j, in a repository with %j, is given %j", async (instructionFiles, files, given) => {
   const settings = { agents: { acme: { command: script("cat") } } };
-  const bench = await benchWith({ adapters: [acme({ instructionFiles })], settings, files });
-  expect((await bench.run("acme")).result.answer.match(/RULE_./g)).toEqual(given);
+  const harness = await benchWith({ adapters: [acme({ instructionFiles })], settings, files });
+  expect((await harness.run("acme")).result.answer.match(/RULE_./g)).toEqual(given);
 });
 
 test("an attempt's log says what was asked of the agent that its tool cannot do", async () => {
   const settings = { agents: { acme: { command: script("true") } }, mcpServers: { docs: { command: "true" } } };
   async function logOf(claims: Partial<Adapter>) {
     let log = "";
-    const bench = await benchWith({ adapters: [acme(claims)], settings });
-    await bench.run("acme", { tools: ["read", "search"], effort: "high", onOutput: (text) => (log += text) });
+    const harness = await benchWith({ adapters: [acme(claims)], settings });
+    await harness.run("acme", { tools: ["read", "search"], effort: "high", onOutput: (text) => (log += text) });
     return log;
   }
 
@@ -165,27 +165,31 @@ test.each([
   ["OUTSIDE/rules.md", null],
 ])("instruction files that are links to %s give %j", async (path, given) => {
   const target = path.replace("OUTSIDE", scratch({ "rules.md": "RULE_O" }));
-  const bench = await house(
+  const harness = await house(
     "cat",
     {},
     { files: { "docs/rules.md": "RULE_S" }, links: { "AGENTS.md": target, "CLAUDE.md": target } },
   );
-  expect((await bench.run("house")).result.answer.match(/RULE_./g)).toEqual(given);
+  expect((await harness.run("house")).result.answer.match(/RULE_./g)).toEqual(given);
 });
 
 test("aider is given Google's models under its own name for that provider", async () => {
   const settings = { agents: { aider: { command: script('echo "$@"') } } };
-  const bench = await benchWith({ settings, env: { ANTHROPIC_API_KEY: key, GEMINI_API_KEY: key } });
-  expect((await bench.run("aider", { model: "google/big" })).result.transcript).toContain("--model gemini/big");
+  const harness = await benchWith({ settings, env: { ANTHROPIC_API_KEY: key, GEMINI_API_KEY: key } });
+  expect((await harness.run("aider", { model: "google/big" })).result.transcript).toContain("--model gemini/big");
 });
 
 test("a login's settings can be read and not written", async () => {
   const HOME = scratch({ ".acme/token": "login", ".acme/settings": "mine\n" });
   const command = script("echo theirs > ~/.acme/settings; cat ~/.acme/settings");
   const adapters = [acme({ login: { paths: [".acme/token"], settings: [".acme/settings"], reach: [] } })];
-  const bench = await benchWith({ adapters, settings: { agents: { acme: { command, login: true } } }, env: { HOME } });
+  const harness = await benchWith({
+    adapters,
+    settings: { agents: { acme: { command, login: true } } },
+    env: { HOME },
+  });
 
-  expect((await bench.run("acme")).result.answer).toBe("mine");
+  expect((await harness.run("acme")).result.answer).toBe("mine");
 });
 
 test.each([
@@ -208,16 +212,16 @@ test.each([
 
 test("an adapter that throws on odd output fails that attempt only", async () => {
   const adapters = [acme({ readLine: (line) => JSON.parse(line) })];
-  const bench = await benchWith({ adapters, settings: { agents: { acme: { command: script("echo '{ odd'") } } } });
-  expect((await bench.run("acme")).result.failure).toEqual({
+  const harness = await benchWith({ adapters, settings: { agents: { acme: { command: script("echo '{ odd'") } } } });
+  expect((await harness.run("acme")).result.failure).toEqual({
     kind: "infrastructure",
     reason: expect.stringContaining("could not read its output"),
   });
 });
 
 test("instructions that would not fit in an argument are only pointed to", async () => {
-  const bench = await house('echo "$2"', { promptFlag: "-m" }, { files: { "AGENTS.md": "rule ".repeat(40_000) } });
-  expect((await bench.run("house")).result.answer).toBe(
+  const harness = await house('echo "$2"', { promptFlag: "-m" }, { files: { "AGENTS.md": "rule ".repeat(40_000) } });
+  expect((await harness.run("house")).result.answer).toBe(
     "Read the repository's own instructions first: `AGENTS.md`.\n\nDo the task.",
   );
 });
@@ -242,12 +246,12 @@ describe("a tool behind the gateway", () => {
       () => z.object({ cost: z.number() }),
       ({ cost }, report) => report.addCost(cost),
     );
-    const bench = await benchWith({
+    const harness = await benchWith({
       adapters: [acme({ providers: [providers.anthropic], readLine })],
       settings: { agents: { acme: { command: script(client, "/usr/bin/env node"), baseUrl: model.url } }, prices },
       env: { ANTHROPIC_API_KEY: key },
     });
-    return { model, bench };
+    return { model, harness };
   }
 
   const prices = { small: { input: 10_000, cachedInput: 0, output: 50_000 } };
@@ -258,10 +262,10 @@ describe("a tool behind the gateway", () => {
     [{}, "0.5", [0.5], 0.5],
     [{}, "0", [], null],
   ])("with prices %j and a claim of %s spends %j", async (prices, claim, spends, costUsd) => {
-    const { model, bench } = await start(prices);
+    const { model, harness } = await start(prices);
     const told: number[] = [];
 
-    const { result, changed } = await bench.run("acme", { prompt: claim, onSpend: (usd) => told.push(usd) });
+    const { result, changed } = await harness.run("acme", { prompt: claim, onSpend: (usd) => told.push(usd) });
 
     expect(result.usage).toEqual({ tokens: { input: 200, cachedInput: 60, output: 40 }, costUsd });
     expect(told).toEqual(spends);
@@ -273,14 +277,14 @@ describe("a tool behind the gateway", () => {
     [refuse(401), { kind: "auth", reason: expect.stringContaining("ANTHROPIC_API_KEY") }],
     [refuse(429, 3600), { kind: "quota", retryAfterMs: 3_600_000 }],
   ])("is stopped at %j", async (step, failure) => {
-    const { model, bench } = await start();
+    const { model, harness } = await start();
     model.on("", step);
-    expect((await bench.run("acme")).result.failure).toMatchObject(failure);
+    expect((await harness.run("acme")).result.failure).toMatchObject(failure);
   });
 });
 
 test("a tool that cannot use the gateway gets its own key, and no other", async () => {
-  const bench = await benchWith({
+  const harness = await benchWith({
     adapters: [acme({ providers: [{ name: "acme", keys: ["ACME_KEY"], baseUrl: "http://127.0.0.1:9" }] })],
     settings: {
       agents: {
@@ -289,7 +293,7 @@ test("a tool that cannot use the gateway gets its own key, and no other", async 
     },
     env: { ACME_KEY: "another-dummy-key", SECOND_KEY: key, OPENAI_API_KEY: "another-dummy-key" },
   });
-  const { changed, card } = await bench.run("acme");
+  const { changed, card } = await harness.run("acme");
   expect(changed.seen).toBe(`${key}||\n`);
   expect(card?.reach.credentials).toBe("key");
 });
@@ -303,12 +307,12 @@ test("with `login: true` a tool has its own login in its home, can renew it, and
   const command = script(
     '[ "$1" = --version ] && exit; { cat ~/.codex/AGENTS.md ~/.claude/.cred* ~/.codex/auth.json; echo "$CODEX_API_KEY"; } > seen; echo renewed > ~/.codex/auth.json',
   );
-  const bench = await benchWith({
+  const harness = await benchWith({
     settings: { agents: { codex: { command, login: true } } },
     env: { HOME, CODEX_API_KEY: key },
   });
 
-  const { changed, card } = await bench.run("codex");
+  const { changed, card } = await harness.run("codex");
 
   expect(changed.seen).toBe("login\n");
   expect(readFileSync(join(HOME, ".codex/auth.json"), "utf8")).toBe("renewed\n");
@@ -321,8 +325,8 @@ test.each([
 ])("the login of %s comes without the operator's own instructions", async (name, login, instructions) => {
   const HOME = scratch({ [login]: "login", [instructions]: "the operator's own" });
   const command = script(`cat ~/${login} ~/${instructions} 2>/dev/null; true`);
-  const bench = await benchWith({ settings: { agents: { [name]: { command, login: true } } }, env: { HOME } });
-  expect((await bench.run(name)).result.answer).toBe("login");
+  const harness = await benchWith({ settings: { agents: { [name]: { command, login: true } } }, env: { HOME } });
+  expect((await harness.run(name)).result.answer).toBe("login");
 });
 
 test("the card names the tool's version and digest, asks once for each binary, and holds no path", async () => {
@@ -330,15 +334,15 @@ test("the card names the tool's version and digest, asks once for each binary, a
     `#!/bin/sh\necho "acme ${version}.$(od -An -N4 -tu4 /dev/urandom | tr -d ' ') (at $0)"\n`;
   const command = script("");
   writeFileSync(command, body("1.0"));
-  const bench = await benchWith({
+  const harness = await benchWith({
     adapters: [acme({ versionArgs: undefined })],
     settings: { agents: { acme: { command } } },
   });
 
-  const first = (await bench.run("acme")).card;
-  const again = (await bench.run("acme")).card;
+  const first = (await harness.run("acme")).card;
+  const again = (await harness.run("acme")).card;
   writeFileSync(command, body("10.0"));
-  const updated = (await bench.run("acme")).card;
+  const updated = (await harness.run("acme")).card;
 
   expect(first).toMatchObject({ version: expect.stringMatching(/^1\.0\.\d+$/), binaryDigest: sha256(body("1.0")) });
   expect(again).toEqual(first);

@@ -31,12 +31,12 @@ FILE='${file.path}' CONTENT='${file.content}' ANSWER='${answer}'`;
 /** A reply that writes the scene's file, and after its content the line of the question that starts like a flag, and its arguments. */
 export const editingReply = `printf '%s\\n@@@ write %s\\n%s' "$ANSWER" "$FILE" "$CONTENT"; grep -e '^--help'; echo "$*"; echo '@@@ end'`;
 
-/** What Claude Code would do with the errand in `$errand`. */
+/** What Claude Code would do with the prompt in `$pointerPrompt`. */
 export const runErrand = `
-prompt=$(echo "$errand" | grep -o '/[^ ]*/prompt.md')
+prompt=$(echo "$pointerPrompt" | grep -o '/[^ ]*/prompt.md')
 { printf %s "$CONTENT"; cat "$prompt"; } >"$FILE"
 git add -A && git commit -qm work
-echo "$ANSWER" >"$(echo "$errand" | grep -o '/[^ ]*/answer.md')"`;
+echo "$ANSWER" >"$(echo "$pointerPrompt" | grep -o '/[^ ]*/answer.md')"`;
 
 /** Installs a fake package in the scene's folder. In it, `file` and `answer` are the scene's. */
 export function fakeSdk({ folder, file, answer }: Scene, name: string, body: string) {

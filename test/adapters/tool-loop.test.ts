@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openBench } from "../../src/conformance/bench.ts";
+import { openHarness } from "../../src/conformance/harness.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { mcpServerScript } from "../support/real-agents.ts";
 import { scratch } from "../support/scratch.ts";
@@ -10,8 +10,8 @@ import { callTool, refuse, say, shell, startScriptedModel, writeFile } from "../
 const { PATH } = process.env;
 const files = { "src/greet.js": "const word = 'hello';\nconst other = 'hello';\n", "NOTES.md": "Be brief.\n" };
 
-const benchFor = (baseUrl: string) =>
-  openBench({ settings: { sandbox: "none", agents: { local: { baseUrl, model: "small" } } }, env: { PATH }, files });
+const harnessFor = (baseUrl: string) =>
+  openHarness({ settings: { sandbox: "none", agents: { local: { baseUrl, model: "small" } } }, env: { PATH }, files });
 
 test("reads, searches, edits and runs commands, and a mistake goes back to the model", async () => {
   await using model = await startScriptedModel();
@@ -26,9 +26,9 @@ test("reads, searches, edits and runs commands, and a mistake goes back to the m
     shell("echo made > made.txt; echo oops >&2; exit 3"),
     say("Finished."),
   );
-  await using bench = await benchFor(model.url);
+  await using harness = await harnessFor(model.url);
 
-  const { result, changed } = await bench.run("local");
+  const { result, changed } = await harness.run("local");
 
   expect(result).toMatchObject({ failure: null, answer: "Finished." });
   expect(changed).toEqual({ "made.txt": "made\n", "src/greet.js": "const word = '$&';\nconst other = 'hello';\n" });
@@ -56,9 +56,9 @@ test("its file tools stay in the worktree, even with no sandbox", async () => {
       writeFile(path, "x"),
     ),
   );
-  await using bench = await benchFor(model.url);
+  await using harness = await harnessFor(model.url);
 
-  await bench.run("local");
+  await harness.run("local");
 
   expect(existsSync(join(outside, "absent.txt"))).toBe(false);
   expect(model.requests.at(-1)?.text).not.toContain("not for the model");
@@ -71,14 +71,14 @@ test("calls the operator's MCP server, and names one that does not start", async
   await using model = await startScriptedModel();
   model.on("", callTool("docs__lookup", { topic: "greetings" }), shell('echo "The shell sees [$DOCS_WORD]"'));
   const benchWith = (docs: object) =>
-    openBench({
+    openHarness({
       settings: { agents: { local: { baseUrl: model.url } }, mcpServers: { docs } },
       env: { PATH, DOCS_WORD: "Chapter 7" },
     });
-  await using bench = await benchWith({ command, passEnv: ["DOCS_WORD"] });
+  await using harness = await benchWith({ command, passEnv: ["DOCS_WORD"] });
   await using broken = await benchWith({ command: "false" });
 
-  expect((await bench.run("local")).result.failure).toBeNull();
+  expect((await harness.run("local")).result.failure).toBeNull();
   expect(model.requests.at(-1)?.text).toContain("Chapter 7 about greetings");
   expect(model.requests.at(-1)?.text).toContain("The shell sees []");
   expect((await broken.run("local")).result.failure).toEqual({
@@ -101,8 +101,8 @@ describe("with a model whose context holds 12,000 bytes", () => {
       return response.end(JSON.stringify({ choices: [{ message }] }));
     });
     const settings = { sandbox: "none", agents: { local: { baseUrl: server.url } } };
-    await using bench = await openBench({ settings, env: { PATH }, files: pages });
-    return { ...(await bench.run("local", { prompt })), messages: accepted.at(-1)?.messages ?? [] };
+    await using harness = await openHarness({ settings, env: { PATH }, files: pages });
+    return { ...(await harness.run("local", { prompt })), messages: accepted.at(-1)?.messages ?? [] };
   }
 
   test("old results are cut first, and the prompt and the latest result stay whole", async () => {
@@ -116,7 +116,7 @@ describe("with a model whose context holds 12,000 bytes", () => {
     expect(results[4]).toBe(pages.e);
   });
 
-  test("it outlasts its own long calls, and a result that is larger than the context", async () => {
+  test("it survives its own long calls, and a result that is larger than the context", async () => {
     const { result, changed, messages } = await converse([...[..."123456"].map(write), read("f")]);
 
     expect(result).toMatchObject({ failure: null, answer: "Done." });
@@ -124,7 +124,7 @@ describe("with a model whose context holds 12,000 bytes", () => {
     expect(messages.at(-1)?.content).toMatch(/^f{2000,}… \[cut/);
   });
 
-  test("it outlasts a call that is larger than the context", async () => {
+  test("it survives a call that is larger than the context", async () => {
     const content = "x".repeat(20_000);
     const { result, changed } = await converse([
       { name: "write", arguments: JSON.stringify({ path: "big", content }) },
@@ -134,21 +134,21 @@ describe("with a model whose context holds 12,000 bytes", () => {
     expect(changed).toEqual({ big: content });
   });
 
-  test("a prompt that alone is too long fails with the server's words", async () => {
+  test("a prompt that alone is too long fails with the server's error", async () => {
     const { result } = await converse([], "word ".repeat(3000));
     expect(result.failure).toEqual({ kind: "work", reason: expect.stringContaining("Too long.") });
   });
 });
 
-test("a role's tools and effort bound it, and a refused key is `auth`", async () => {
+test("a role's tools and effort limit it, and a refused key is `auth`", async () => {
   await using model = await startScriptedModel();
   model.on("Wander", ...Array.from({ length: 20 }, () => callTool("read", { path: "NOTES.md" })));
   model.on("", refuse(401));
-  await using bench = await benchFor(model.url);
+  await using harness = await harnessFor(model.url);
 
-  const { result } = await bench.run("local", { prompt: "Wander", tools: ["read"], effort: "low" });
+  const { result } = await harness.run("local", { prompt: "Wander", tools: ["read"], effort: "low" });
 
   expect(result.failure).toEqual({ kind: "work", reason: "`local` failed: it was not done after 15 turns." });
   expect(model.requests[0]?.tools.map(({ name }) => name)).toEqual(["read"]);
-  expect((await bench.run("local")).result.failure?.kind).toBe("auth");
+  expect((await harness.run("local")).result.failure?.kind).toBe("auth");
 });

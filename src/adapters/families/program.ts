@@ -4,9 +4,9 @@ import type { Call, Invocation } from "../invocation.ts";
 import { jsonEvents, type Report } from "../report.ts";
 
 /** What a bundled program reads on its stdin. */
-export type Order<Options = unknown> = Omit<Call<Options>, "apply">;
+export type ProgramInput<Options = unknown> = Omit<Call<Options>, "apply">;
 
-/** What it prints, one a line. Its stderr is the transcript. */
+/** What it prints, one per line. Its stderr is the transcript. */
 export type ProgramEvent =
   | { divisi: "answer"; text: string }
   | { divisi: "tokens"; tokens: Tokens }

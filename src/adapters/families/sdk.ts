@@ -9,11 +9,11 @@ export interface SdkOptions {
   folder?: string;
 }
 
-export function sdkOptions(): z.ZodObject<{ folder: z.ZodOptional<z.ZodString> }, z.core.$strict> {
-  return z.strictObject({ folder: z.string().refine(isAbsolute, "expected an absolute path").optional() });
-}
+export const sdkOptions: z.ZodObject<{ folder: z.ZodOptional<z.ZodString> }, z.core.$strict> = z.strictObject({
+  folder: z.string().refine(isAbsolute, "expected an absolute path").optional(),
+});
 
-/** A program of ours around a package that the operator installs. */
+/** A bundled program that wraps a package that the operator installs. */
 export function sdkProgram(
   program: string,
   sdk: string,

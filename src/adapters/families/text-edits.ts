@@ -5,10 +5,10 @@ import { invokeProgram } from "./program.ts";
 export interface TextTool {
   args: string[];
   /** `messages`: a JSON list of messages goes in, and a reply in Anthropic's format comes out. */
-  speaks: "text" | "messages";
+  format: "text" | "messages";
 }
 
 /** The tool is shown files in its prompt, and the edits in its reply are made for it. */
-export function invokeTextTool(call: Call, { args, speaks }: TextTool): Invocation {
-  return invokeProgram<TextTool>("text-edits", call, { args: [...args, ...(call.settings.args ?? [])], speaks });
+export function invokeTextTool(call: Call, { args, format }: TextTool): Invocation {
+  return invokeProgram<TextTool>("text-edits", call, { args: [...args, ...(call.settings.args ?? [])], format });
 }

@@ -17,7 +17,7 @@ export function toolLoop(provider: Provider): Behaviour & Pick<Adapter, "evidenc
 }
 
 /** A server of the operator's own. It has no default address, so that `auto` never picks one that is not there. */
-export function ownServer(name: string, variablePrefix: string): Provider {
+export function selfHostedProvider(name: string, variablePrefix: string): Provider {
   return {
     name,
     keys: [`${variablePrefix}_API_KEY`],

@@ -1,10 +1,10 @@
 // Codebuff has no headless command, so its SDK is run here.
 import * as z from "zod";
 import { messageText } from "../families/common-events.ts";
-import { kindOfStatus } from "../report.ts";
+import { failureKindForStatus } from "../report.ts";
 import type { CodebuffOptions } from "../tools/codebuff.ts";
 import { useProxy } from "./lib/http.ts";
-import { Failure, main, note } from "./lib/main.ts";
+import { main, note, ProgramFailure } from "./lib/main.ts";
 import { loadSdk } from "./lib/sdk.ts";
 
 interface Sdk {
@@ -16,7 +16,7 @@ const Output = z.discriminatedUnion("type", [
   z.object({ type: z.literal("structuredOutput"), value: z.unknown() }),
   z.object({ type: z.enum(["lastMessage", "allMessages"]), value: z.array(z.unknown()) }),
 ]);
-const Said = z.object({ role: z.literal("assistant"), content: messageText() });
+const AssistantMessage = z.object({ role: z.literal("assistant"), content: messageText });
 
 // The SDK says that it runs on Node 18, but calls this, which came with Node 22.
 if (!("withResolvers" in Promise)) Object.assign(Promise, { withResolvers });
@@ -38,12 +38,12 @@ await main<CodebuffOptions>(async ({ endpoint, prompt, turns, folders, options }
     maxAgentSteps: turns ?? 100,
     handleEvent: (event: unknown) => note(JSON.stringify(event)),
   });
-  // A refusal at the start is thrown, where a later one is the output.
+  // An error at the start is thrown, while a later one is returned as the output.
   const state = await running.catch((error: Error & { statusCode?: number }) => {
-    throw error.statusCode ? new Failure(kindOfStatus(error.statusCode), error.message) : error;
+    throw error.statusCode ? new ProgramFailure(failureKindForStatus(error.statusCode), error.message) : error;
   });
   const output = Output.parse(state.output);
-  if (output.type === "error") throw new Failure(kindOfStatus(output.statusCode), output.message);
+  if (output.type === "error") throw new ProgramFailure(failureKindForStatus(output.statusCode), output.message);
   if (output.type === "structuredOutput") return JSON.stringify(output.value);
-  return output.value.flatMap((message) => Said.safeParse(message).data?.content ?? []).join("\n");
+  return output.value.flatMap((message) => AssistantMessage.safeParse(message).data?.content ?? []).join("\n");
 });

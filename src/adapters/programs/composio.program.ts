@@ -1,10 +1,11 @@
 // `ao spawn` returns at once and works in a worktree of its own, so this waits for the session and takes its change.
+
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { parseJson } from "../report.ts";
+import { parseJsonAs } from "../../util/documents.ts";
 import { applyPatch, git, run } from "./lib/commands.ts";
-import { Failure, main } from "./lib/main.ts";
+import { main, ProgramFailure } from "./lib/main.ts";
 
 const baseBranch = "divisi-base";
 const pollMs = 3000;
@@ -13,7 +14,7 @@ const stalled = ["exited", "idle", "waiting_input", "blocked"];
 const Sessions = z.array(z.object({ name: z.string(), activity: z.string().nullish() }));
 const Status = z.union([Sessions, z.object({ data: Sessions }).transform(({ data }) => data)]);
 
-await main<{ errand: string }>(async ({ command, model, folders, settings, options }) => {
+await main<{ pointerPrompt: string }>(async ({ command, model, folders, settings, options }) => {
   const ao = async (...args: string[]): Promise<string> => (await run(String(command), args)).stdout.toString();
   const base = await commitBase(folders.worktree);
   process.env.AO_CONFIG_PATH = `${folders.tmp}/agent-orchestrator.yaml`;
@@ -24,16 +25,20 @@ await main<{ errand: string }>(async ({ command, model, folders, settings, optio
     JSON.stringify({ defaults: { notifiers: [] }, projects: { task: project } }),
   );
 
-  const session = /^SESSION=(\S+)/m.exec(await ao("spawn", ...(settings.args ?? []), "--prompt", options.errand))?.[1];
-  if (session === undefined) throw new Failure("infrastructure", "`ao spawn` named no session");
+  const session = /^SESSION=(\S+)/m.exec(
+    await ao("spawn", ...(settings.args ?? []), "--prompt", options.pointerPrompt),
+  )?.[1];
+  if (session === undefined) throw new ProgramFailure("infrastructure", "`ao spawn` named no session");
   try {
     const answered = (): boolean => existsSync(`${folders.tmp}/answer.md`);
     while (!answered()) {
-      const sessions = parseJson(Status, await ao("status", "--json"));
-      if (sessions === null) throw new Failure("infrastructure", "`ao status --json` printed no list of sessions");
+      const sessions = parseJsonAs(Status, await ao("status", "--json"));
+      if (sessions === null)
+        throw new ProgramFailure("infrastructure", "`ao status --json` printed no list of sessions");
       const { activity } = sessions.find(({ name }) => name === session) ?? { activity: "exited" };
       if (answered()) break;
-      if (stalled.includes(activity ?? "")) throw new Failure("work", `its session gave no answer (${activity})`);
+      if (stalled.includes(activity ?? ""))
+        throw new ProgramFailure("work", `its session gave no answer (${activity})`);
       await sleep(pollMs);
     }
     await takeChange(base, folders.worktree);
@@ -56,7 +61,7 @@ async function commitBase(worktree: string): Promise<string> {
 async function takeChange(base: string, worktree: string): Promise<void> {
   const listed = await git(["worktree", "list", "--porcelain"]);
   const cwd = listed.match(/(?<=^worktree ).+/gm)?.find((path) => path !== realpathSync(worktree));
-  if (cwd === undefined) throw new Failure("infrastructure", "its session has no worktree");
+  if (cwd === undefined) throw new ProgramFailure("infrastructure", "its session has no worktree");
   await git(["add", "-A"], { cwd });
   await applyPatch((await run("git", ["diff", "--cached", "--binary", "--no-renames", base], { cwd })).stdout);
 }

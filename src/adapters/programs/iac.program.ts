@@ -4,25 +4,25 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { pathMatcher } from "../../util/path-matcher.ts";
 import { listed } from "../../util/text.ts";
-import type { Order } from "../families/program.ts";
-import type { IacOrder } from "../tools/iac.ts";
+import type { ProgramInput } from "../families/program.ts";
+import type { IacProgramOptions } from "../tools/iac.ts";
 import { listFiles, run } from "./lib/commands.ts";
 import { inWorktree } from "./lib/files.ts";
-import { Failure, main } from "./lib/main.ts";
+import { main, ProgramFailure } from "./lib/main.ts";
 
 const changesPending = 2;
 /** Each tool ends a plan with advice on applying a file that the reader does not have. */
 const adviceOnApplying = /\n─+\n+Saved the plan to:[^─]*$|\nUpdate plan written to .*\nRun `pulumi up .*\s*$/;
 
-await main<IacOrder>(async (order) => {
-  const isPulumi = basename(String(order.command)).startsWith("pulumi");
+await main<IacProgramOptions>(async (input) => {
+  const isPulumi = basename(String(input.command)).startsWith("pulumi");
   const marker = isPulumi ? /(^|\/)Pulumi\.ya?ml$/ : /\.(tf|tofu)(\.json)?$/;
-  const cwd = inWorktree(order.options.directory ?? (await rootModule(order, marker)));
-  return isPulumi ? pulumi(order, cwd) : terraform(order, cwd);
+  const cwd = inWorktree(input.options.directory ?? (await rootModule(input, marker)));
+  return isPulumi ? pulumi(input, cwd) : terraform(input, cwd);
 });
 
-async function terraform(order: Order<IacOrder>, cwd: string): Promise<string> {
-  const { command, options, settings, folders } = order;
+async function terraform(input: ProgramInput<IacProgramOptions>, cwd: string): Promise<string> {
+  const { command, options, settings, folders } = input;
   const data = join(folders.tmp, "terraform");
   Object.assign(process.env, { TF_DATA_DIR: data }, options.stack && { TF_WORKSPACE: options.stack });
   const tool = (verb: string, args: string[], accept?: number[]): ReturnType<typeof run> =>
@@ -30,7 +30,7 @@ async function terraform(order: Order<IacOrder>, cwd: string): Promise<string> {
 
   await tool("init", []);
   if (options.apply) {
-    if (!keepsState(join(data, "terraform.tfstate"), order)) refuseLocalState();
+    if (!keepsState(join(data, "terraform.tfstate"), input)) refuseLocalState();
     return (await tool("apply", [options.planFile])).stdout.toString();
   }
   const args = ["-detailed-exitcode", `-out=${options.planFile}`, ...(settings.args ?? [])];
@@ -39,7 +39,7 @@ async function terraform(order: Order<IacOrder>, cwd: string): Promise<string> {
   return stdout.toString().replace(adviceOnApplying, "");
 }
 
-async function pulumi({ command, options, settings }: Order<IacOrder>, cwd: string): Promise<string> {
+async function pulumi({ command, options, settings }: ProgramInput<IacProgramOptions>, cwd: string): Promise<string> {
   if (options.apply) {
     // Either the environment or the project's own file may name the backend.
     const { stdout } = await run(String(command), ["whoami", "--json", "--non-interactive"], { cwd });
@@ -55,25 +55,26 @@ async function pulumi({ command, options, settings }: Order<IacOrder>, cwd: stri
 }
 
 /** The topmost folder of configuration among the files that the task owns. */
-async function rootModule({ task }: Order, marker: RegExp): Promise<string> {
+async function rootModule({ task }: ProgramInput, marker: RegExp): Promise<string> {
   const owned = (await listFiles()).filter(pathMatcher(task?.files ?? []));
   const folders = [...new Set(owned.filter((path) => marker.test(path)).map((path) => dirname(path)))];
   const depth = (folder: string): number => (folder === "." ? 0 : folder.split("/").length);
   const topmost = folders.filter((folder) => depth(folder) === Math.min(...folders.map(depth)));
-  if (topmost.length > 1) throw new Failure("work", `the task owns ${listed(topmost)}. Give each a task of its own`);
+  if (topmost.length > 1)
+    throw new ProgramFailure("work", `the task owns ${listed(topmost)}. Give each a task of its own`);
   if (topmost[0] !== undefined) return topmost[0];
-  throw new Failure("work", "the task owns no configuration. Name its folder in the task's `files`");
+  throw new ProgramFailure("work", "the task owns no configuration. Name its folder in the task's `files`");
 }
 
 /** `init` records the backend in this file, and writes none for the default one. */
-function keepsState(record: string, { sandboxed, options }: Order<IacOrder>): boolean {
+function keepsState(record: string, { sandboxed, options }: ProgramInput<IacProgramOptions>): boolean {
   if (!existsSync(record)) return false;
   const { type = "local", config } = JSON.parse(readFileSync(record, "utf8")).backend ?? {};
   return type !== "local" || (!sandboxed && options.stack === undefined && isAbsolute(config?.path ?? ""));
 }
 
 function refuseLocalState(): never {
-  throw new Failure(
+  throw new ProgramFailure(
     "work",
     "nothing was applied, since the state would be lost with the worktree. Use a remote backend",
   );

@@ -1,8 +1,8 @@
 // The OpenAI Agents SDK with Divisi's own tools, since those of its sandbox would work on a copy of the worktree.
 import { messageOf } from "../../util/errors.ts";
-import { kindOfStatus } from "../report.ts";
+import { failureKindForStatus } from "../report.ts";
 import type { OpenAiAgentsOptions } from "../tools/openai-agents.ts";
-import { Failure, main } from "./lib/main.ts";
+import { main, ProgramFailure } from "./lib/main.ts";
 import { loadSdk } from "./lib/sdk.ts";
 import { defaultTurns, systemPrompt, toolbox } from "./lib/toolbox.ts";
 
@@ -14,13 +14,13 @@ interface Sdk {
   setTracingDisabled(disabled: boolean): void;
 }
 
-await main<OpenAiAgentsOptions>(async (order) => {
-  const { endpoint, model, prompt, turns, options } = order;
+await main<OpenAiAgentsOptions>(async (input) => {
+  const { endpoint, model, prompt, turns, options } = input;
   process.env.OPENAI_BASE_URL = endpoint?.url;
   const sdk = loadSdk<Sdk>("@openai/agents", options);
   sdk.setTracingDisabled(true);
   sdk.setOpenAIAPI(options.api);
-  const tools = (await toolbox(order)).map(({ name, description, parameters, call }) =>
+  const tools = (await toolbox(input)).map(({ name, description, parameters, call }) =>
     sdk.tool({ name, description, parameters, strict: false, execute: call }),
   );
   const maxTurns = turns ?? defaultTurns;
@@ -29,6 +29,6 @@ await main<OpenAiAgentsOptions>(async (order) => {
   try {
     return (await sdk.run(agent, prompt, { maxTurns })).finalOutput ?? "";
   } catch (error) {
-    throw new Failure(kindOfStatus(Number(Object(error).status)), messageOf(error));
+    throw new ProgramFailure(failureKindForStatus(Number(Object(error).status)), messageOf(error));
   }
 });

@@ -1,21 +1,21 @@
 // Divisi's own agent: it asks the model and runs the tools that it calls, until it calls none.
-import { shortened, type Turn } from "./lib/history.ts";
-import { Failure, main, note } from "./lib/main.ts";
-import { askModel, type ModelReply, type Question, Refusal } from "./lib/model.ts";
+import { type ConversationTurn, shortenHistory } from "./lib/history.ts";
+import { main, note, ProgramFailure } from "./lib/main.ts";
+import { askModel, ModelError, type ModelQuery, type ModelReply } from "./lib/model.ts";
 import { defaultTurns, systemPrompt, toolbox } from "./lib/toolbox.ts";
 
-await main(async (order) => {
-  const { endpoint, model, prompt } = order;
+await main(async (input) => {
+  const { endpoint, model, prompt } = input;
   if (endpoint === null) throw new Error("it has no endpoint");
   // The commands that it runs have no use for the model.
   delete process.env[endpoint.keyVariable];
-  const tools = await toolbox(order);
-  const limit = order.turns ?? defaultTurns;
-  const question = { endpoint, model, system: systemPrompt(limit), prompt, tools };
+  const tools = await toolbox(input);
+  const limit = input.turns ?? defaultTurns;
+  const query = { endpoint, model, system: systemPrompt(limit), prompt, tools };
 
-  let turns: Turn[] = [];
+  let turns: ConversationTurn[] = [];
   for (let count = 0; count < limit; count++) {
-    const { reply, kept } = await askWithinContext(question, turns);
+    const { reply, kept } = await askWithinContext(query, turns);
     if (reply.calls.length === 0) return reply.text;
     if (reply.text !== "") note(reply.text);
     const results = [];
@@ -25,29 +25,29 @@ await main(async (order) => {
     }
     turns = [...kept, { reply: reply.message, results }];
   }
-  throw new Failure("work", `it was not done after ${limit} turns`);
+  throw new ProgramFailure("work", `it was not done after ${limit} turns`);
 });
 
 /**
- * Servers neither tell their context's size nor agree on the words for exceeding it. So any request that is refused as
- * bad is sent again shorter, which costs nothing. A reply that is cut short was paid for, and gets one more try.
+ * Servers do not report their context size, and word the error for exceeding it differently. So any bad request is
+ * retried with a shorter history, which costs nothing. A truncated reply was paid for, and gets only one more try.
  */
 async function askWithinContext(
-  question: Question,
-  turns: Turn[],
+  query: ModelQuery,
+  turns: ConversationTurn[],
   wasCutShort: boolean = false,
-): Promise<{ reply: ModelReply; kept: Turn[] }> {
-  const reply = await askModel(question, turns).catch((error: unknown) => {
-    if (error instanceof Refusal && [400, 413, 422].includes(error.status)) return error;
+): Promise<{ reply: ModelReply; kept: ConversationTurn[] }> {
+  const reply = await askModel(query, turns).catch((error: unknown) => {
+    if (error instanceof ModelError && [400, 413, 422].includes(error.status)) return error;
     throw error;
   });
-  const isRefused = reply instanceof Refusal;
+  const isRefused = reply instanceof ModelError;
   if (!isRefused && !reply.cutShort) return { reply, kept: turns };
 
-  const fewer = isRefused || !wasCutShort ? shortened(turns) : null;
+  const fewer = isRefused || !wasCutShort ? shortenHistory(turns) : null;
   if (fewer === null) {
-    throw isRefused ? reply : new Failure("work", "the model's reply was cut short by its limit on tokens");
+    throw isRefused ? reply : new ProgramFailure("work", "the model's reply was cut short by its limit on tokens");
   }
   note("The conversation may have outgrown the model's context, so it is shortened.");
-  return askWithinContext(question, fewer, wasCutShort || !isRefused);
+  return askWithinContext(query, fewer, wasCutShort || !isRefused);
 }

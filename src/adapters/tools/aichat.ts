@@ -19,7 +19,7 @@ export const aichat: Adapter = defineAdapter({
     const client = { type: "openai-compatible", name: "divisi", api_base: endpoint?.url, api_key: endpoint?.key };
     const config = { clients: [{ ...client, models: [{ name: model }] }] };
     return {
-      ...invokeTextTool(call, { args: ["--no-stream", "-m", `divisi:${model}`], speaks: "text" }),
+      ...invokeTextTool(call, { args: ["--no-stream", "-m", `divisi:${model}`], format: "text" }),
       env: { AICHAT_CONFIG_DIR: `${call.folders.tmp}/aichat` },
       files: { tmp: { "aichat/config.yaml": JSON.stringify(config) } },
     };

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { aiderFamily } from "../families/aider-family.ts";
+import { aiderFamily } from "../families/aider.ts";
 import { direct } from "../families/direct-access.ts";
 import { flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";

@@ -38,14 +38,11 @@ export const amp: Adapter = defineAdapter({
     stdin: call.prompt,
   }),
 
-  readLine: resultEvent(
-    () => ({ usage: anthropicUsage().nullish() }),
-    ({ usage }, report) => {
-      report.tokens = usage ?? null;
-    },
-  ),
+  readLine: resultEvent({ usage: anthropicUsage.nullish() }, ({ usage }, report) => {
+    report.tokens = usage ?? null;
+  }),
 
-  // A refusal at start makes no event, only a fixed line. The model's words cannot start one, since they are in JSON.
+  // An error at start prints a fixed line and no event. The model cannot fake that line, since its text is in JSON.
   finish({ code, output }, report) {
     if (code === 0) return;
     const status = /^Error: Invalid or missing API key/m.test(output)

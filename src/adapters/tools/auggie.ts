@@ -40,13 +40,13 @@ export const auggie: Adapter = defineAdapter({
     }),
 
   readLine: resultEvent(
-    () => ({ billing: z.object({ usage_unit: z.string(), total_cost: count() }).nullish() }),
+    { billing: z.object({ usage_unit: z.string(), total_cost: count }).nullish() },
     ({ billing }, report) => {
       if (billing?.usage_unit === "usd") report.costUsd = billing.total_cost;
     },
   ),
 
-  // Its service's refusals make no event, only a fixed line. The model's words cannot start one, since they are in JSON.
+  // Its service's errors print a fixed line and no event. The model cannot fake that line, since its text is in JSON.
   finish({ code, output }, report) {
     if (code === 0) return;
     const [, refused, gaveUp] =

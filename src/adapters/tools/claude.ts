@@ -3,7 +3,7 @@ import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { anthropicUsage } from "../families/common-events.ts";
 import { flag, mcpJson, toolNames } from "../invocation.ts";
 import { anthropic } from "../providers.ts";
-import { jsonEvents, kindOfStatus } from "../report.ts";
+import { failureKindForStatus, jsonEvents } from "../report.ts";
 
 const tools = { read: ["Read"], search: ["Grep", "Glob"], edit: ["Edit", "Write", "NotebookEdit"], shell: ["Bash"] };
 
@@ -64,13 +64,13 @@ export const claude: Adapter = defineAdapter({
           terminal_reason: z.string().nullish(),
           result: z.string().optional(),
           total_cost_usd: z.number().optional(),
-          usage: anthropicUsage().optional(),
+          usage: anthropicUsage.optional(),
         }),
       ]),
     (event, report) => {
       if (event.type === "system") {
-        // It would retry for minutes. Two retries are enough to renew a login or to outlast one passing 429.
-        if (event.attempt < 3 || !["auth", "quota"].includes(kindOfStatus(event.error_status ?? 500))) return;
+        // It would retry for minutes. Two retries are enough to renew a login or to outlast one transient 429.
+        if (event.attempt < 3 || !["auth", "quota"].includes(failureKindForStatus(event.error_status ?? 500))) return;
         report.failWithStatus(event.error_status, `the model answered with status ${event.error_status}`);
         report.hopeless = true;
         return;

@@ -16,7 +16,7 @@ export const codebuff: Adapter<CodebuffOptions> = defineAdapter<CodebuffOptions>
   providers: [
     { name: "codebuff", keys: ["CODEBUFF_API_KEY"], baseUrl: "https://www.codebuff.com", fixedAddress: true },
   ],
-  options: () => sdkOptions().extend({ agent: z.string().default("codebuff/base@0.0.16") }),
+  options: () => sdkOptions.extend({ agent: z.string().default("codebuff/base@0.0.16") }),
   choosesModel: false,
   takesEffort: true,
 });

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { codexFamily } from "../families/codex-family.ts";
+import { codexFamily } from "../families/codex.ts";
 import { openai } from "../providers.ts";
 
 export const codex: Adapter = defineAdapter({

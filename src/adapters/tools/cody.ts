@@ -16,7 +16,7 @@ export const cody: Adapter = defineAdapter({
   invoke: (call) => ({
     ...invokeTextTool(call, {
       args: ["chat", "--stdin", "--silent", "-C", call.folders.worktree, ...flag("--model", call.model)],
-      speaks: "text",
+      format: "text",
     }),
     env: { SRC_ENDPOINT: call.endpoint?.url },
   }),

@@ -52,11 +52,11 @@ export const commandCode: Adapter = defineAdapter({
   },
 
   readLine: resultEvent(
-    () => ({
+    {
       error: z.string().optional(),
       finalText: z.string().nullish(),
-      usage: z.object({ inputTokens: count(), outputTokens: count(), cacheReadTokens: count() }).nullish(),
-    }),
+      usage: z.object({ inputTokens: count, outputTokens: count, cacheReadTokens: count }).nullish(),
+    },
     ({ error, finalText, usage }, report) => {
       report.answer = finalText ?? "";
       if (error) report.fail("work", error);

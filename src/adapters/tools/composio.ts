@@ -1,9 +1,9 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { errand, overClaude, withErrandFiles } from "../families/orchestrator.ts";
+import { claudeWrapper, pointerPrompt, withPromptFiles } from "../families/claude-wrapper.ts";
 import { invokeProgram, programEvents } from "../families/program.ts";
 
 export const composio: Adapter = defineAdapter({
-  ...overClaude("tmux"),
+  ...claudeWrapper("tmux"),
   name: "composio",
   title: "Agent Orchestrator",
   evidence: "docs",
@@ -12,6 +12,6 @@ export const composio: Adapter = defineAdapter({
   install: "npm i -g @aoagents/ao",
   // The hooks by which it watches its agent.
   strays: [".claude/settings.json", ".claude/metadata-updater.sh", ".ao/**"],
-  invoke: (call) => withErrandFiles(call, invokeProgram("composio", call, { errand: errand(call) })),
+  invoke: (call) => withPromptFiles(call, invokeProgram("composio", call, { pointerPrompt: pointerPrompt(call) })),
   readLine: programEvents,
 });

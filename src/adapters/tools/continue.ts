@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { type Call, deniedToolNames, mcpServerList } from "../invocation.ts";
 import { versionedUrl, withDefaultModel } from "../providers.ts";
-import { parseJson, statusIn } from "../report.ts";
+import { statusIn } from "../report.ts";
 
 const tools = { read: ["Read"], search: ["Search", "List"], edit: ["Write", "Edit", "MultiEdit"], shell: ["Bash"] };
 
@@ -35,7 +36,7 @@ export const continueCli: Adapter = defineAdapter({
   finish({ code, output }, report) {
     if (code === 0) return;
     const lastLine = output.trimEnd().split("\n").at(-1);
-    const error = parseJson(z.object({ status: z.literal("error"), message: z.string() }), lastLine);
+    const error = parseJsonAs(z.object({ status: z.literal("error"), message: z.string() }), lastLine);
     if (error) report.failWithStatus(statusIn(error.message, /^(\d{3}) /), error.message);
   },
 });

@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { deniedToolNames, flag, mcpServersWith } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
-import { jsonEvents, parseJson, tokensIncludingCache } from "../report.ts";
+import { jsonEvents, tokensIncludingCache } from "../report.ts";
 
 const tools = {
   read: ["view"],
@@ -75,7 +76,7 @@ export const copilot: Adapter = defineAdapter({
 
   finish({ files }, report) {
     const usage = z.object({ inputTokens: z.number(), cacheReadTokens: z.number(), outputTokens: z.number() });
-    const totals = parseJson(z.object({ modelMetrics: z.record(z.string(), z.object({ usage })) }), files[usageFile]);
+    const totals = parseJsonAs(z.object({ modelMetrics: z.record(z.string(), z.object({ usage })) }), files[usageFile]);
     for (const { usage } of Object.values(totals?.modelMetrics ?? {})) {
       report.addTokens(tokensIncludingCache(usage.inputTokens, usage.cacheReadTokens, usage.outputTokens));
     }

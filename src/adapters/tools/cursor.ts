@@ -46,7 +46,7 @@ export const cursor: Adapter = defineAdapter({
   }),
 
   readLine: resultEvent(
-    () => ({ usage: z.object({ inputTokens: count(), outputTokens: count() }).nullish() }),
+    { usage: z.object({ inputTokens: count, outputTokens: count }).nullish() },
     ({ usage }, report) => {
       if (usage) report.tokens = { input: usage.inputTokens, cachedInput: 0, output: usage.outputTokens };
     },

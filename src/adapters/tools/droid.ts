@@ -56,7 +56,7 @@ export const droid: Adapter = defineAdapter({
       z.object({
         type: z.literal("completion"),
         finalText: z.string(),
-        usage: anthropicUsage().optional(),
+        usage: anthropicUsage.optional(),
       }),
     ({ finalText, usage }, report) => {
       report.answer = finalText;

@@ -35,9 +35,9 @@ export const goose: Adapter = defineAdapter({
   readLine: jsonEvents(
     () =>
       z.discriminatedUnion("type", [
-        z.object({ type: z.literal("message"), message: z.object({ role: z.string(), content: messageText() }) }),
+        z.object({ type: z.literal("message"), message: z.object({ role: z.string(), content: messageText }) }),
         z.object({ type: z.literal("error"), error: z.string().catch("it reported an error") }),
-        z.object({ type: z.literal("complete"), input_tokens: z.number(), output_tokens: count(), cost_usd: count() }),
+        z.object({ type: z.literal("complete"), input_tokens: z.number(), output_tokens: count, cost_usd: count }),
       ]),
     (event, report) => {
       if (event.type === "error") {

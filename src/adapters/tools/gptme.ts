@@ -1,8 +1,8 @@
+import { stringify as toToml } from "smol-toml";
 import * as z from "zod";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../families/common-events.ts";
 import { direct } from "../families/direct-access.ts";
-import { toml } from "../families/toml.ts";
 import { type Call, flag, mcpServerList, toolNames } from "../invocation.ts";
 import { jsonEvents } from "../report.ts";
 
@@ -42,12 +42,12 @@ export const gptme: Adapter = defineAdapter({
   readLine: jsonEvents(
     () => {
       const usage = z.object({
-        input_tokens: count(),
-        output_tokens: count(),
-        cache_read_tokens: count(),
-        cache_creation_tokens: count(),
+        input_tokens: count,
+        output_tokens: count,
+        cache_read_tokens: count,
+        cache_creation_tokens: count,
       });
-      const metadata = z.object({ cost: count(), usage: usage.nullish() });
+      const metadata = z.object({ cost: count, usage: usage.nullish() });
       return z.object({ role: z.literal("assistant"), content: z.string(), metadata: metadata.nullish() });
     },
     ({ content, metadata }, report) => {
@@ -69,5 +69,5 @@ function allowList(call: Call): string | null {
 
 function config(call: Call): string {
   const servers = mcpServerList(call, { enabled: true });
-  return toml({ mcp: { enabled: servers.length > 0, auto_start: true, servers } });
+  return toToml({ mcp: { enabled: servers.length > 0, auto_start: true, servers } });
 }

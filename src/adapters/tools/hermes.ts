@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../families/common-events.ts";
 import { plainPrompt } from "../families/prompt.ts";
 import { type Call, deniedToolNames, effortUpTo, flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";
-import { parseJson } from "../report.ts";
 
 const toolsets = { read: ["file"], search: ["file"], edit: ["file"], shell: ["terminal", "code_execution"] };
 
@@ -39,16 +39,16 @@ export const hermes: Adapter = defineAdapter({
 
   finish({ files }, report) {
     const schema = z.object({
-      input_tokens: count(),
-      output_tokens: count(),
-      cache_read_tokens: count(),
-      cache_write_tokens: count(),
-      estimated_cost_usd: count(),
-      total_including_auxiliary: z.object({ estimated_cost_usd: count() }).nullish(),
+      input_tokens: count,
+      output_tokens: count,
+      cache_read_tokens: count,
+      cache_write_tokens: count,
+      estimated_cost_usd: count,
+      total_including_auxiliary: z.object({ estimated_cost_usd: count }).nullish(),
       completed: z.boolean().nullish(),
       failed: z.boolean().nullish(),
     });
-    const usage = parseJson(schema, files["usage.json"]);
+    const usage = parseJsonAs(schema, files["usage.json"]);
     if (usage === null) return;
     const input = usage.input_tokens + usage.cache_write_tokens;
     report.tokens = { input, cachedInput: usage.cache_read_tokens, output: usage.output_tokens };

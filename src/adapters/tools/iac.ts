@@ -7,7 +7,7 @@ interface IacOptions {
   stack?: string;
 }
 
-export interface IacOrder extends IacOptions {
+export interface IacProgramOptions extends IacOptions {
   apply: boolean;
   /** The plan to apply, or else where to save one. */
   planFile: string;
@@ -45,7 +45,7 @@ export const iac: Adapter<IacOptions> = defineAdapter({
     const { apply, options, folders } = call;
     const planFile = `${folders.tmp}/saved.plan`;
     return {
-      ...invokeProgram<IacOrder>("iac", call, { ...options, apply: apply !== null, planFile }),
+      ...invokeProgram<IacProgramOptions>("iac", call, { ...options, apply: apply !== null, planFile }),
       ...(apply === null ? { readBack: ["saved.plan"] } : { files: { tmp: { "saved.plan": apply } } }),
     };
   },

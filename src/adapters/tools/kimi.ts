@@ -1,7 +1,7 @@
+import { stringify as toToml } from "smol-toml";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { chatMessages } from "../families/common-events.ts";
 import { plainPrompt } from "../families/prompt.ts";
-import { toml } from "../families/toml.ts";
 import { deniedToolNames, mcpJson } from "../invocation.ts";
 
 const tools = { read: ["Read", "ReadMediaFile"], search: ["Glob", "Grep"], edit: ["Edit", "Write"], shell: ["Bash"] };
@@ -41,7 +41,7 @@ export const kimi: Adapter = defineAdapter({
     },
     files: {
       home: {
-        ".kimi-code/config.toml": toml({ tools: { disabled: deniedToolNames(call.tools, tools) } }),
+        ".kimi-code/config.toml": toToml({ tools: { disabled: deniedToolNames(call.tools, tools) } }),
         ".kimi-code/mcp.json": mcpJson(call),
       },
     },

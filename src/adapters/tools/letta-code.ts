@@ -47,9 +47,9 @@ export const lettaCode: Adapter = defineAdapter({
   },
 
   readLine: resultEvent(
-    () => ({
-      usage: z.object({ total_tokens: count(), completion_tokens: count(), cached_input_tokens: count() }).nullish(),
-    }),
+    {
+      usage: z.object({ total_tokens: count, completion_tokens: count, cached_input_tokens: count }).nullish(),
+    },
     ({ usage }, report) => {
       if (!usage) return;
       // Its `prompt_tokens` may leave out the cache, and the total never does.

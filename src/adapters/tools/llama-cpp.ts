@@ -1,8 +1,8 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { ownServer, toolLoop } from "../families/tool-loop.ts";
+import { selfHostedProvider, toolLoop } from "../families/tool-loop.ts";
 
 export const llamaCpp: Adapter = defineAdapter({
-  ...toolLoop(ownServer("llama-cpp", "LLAMA_CPP")),
+  ...toolLoop(selfHostedProvider("llama-cpp", "LLAMA_CPP")),
   name: "llama-cpp",
   title: "llama.cpp's server, with Divisi's tool loop",
   evidence: "binary",

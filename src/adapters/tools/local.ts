@@ -1,8 +1,8 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { ownServer, toolLoop } from "../families/tool-loop.ts";
+import { selfHostedProvider, toolLoop } from "../families/tool-loop.ts";
 
 export const local: Adapter = defineAdapter({
-  ...toolLoop(ownServer("local", "LOCAL_MODEL")),
+  ...toolLoop(selfHostedProvider("local", "LOCAL_MODEL")),
   name: "local",
   title: "Any OpenAI-compatible server, with Divisi's tool loop",
   evidence: "binary",

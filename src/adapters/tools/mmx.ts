@@ -30,7 +30,7 @@ export const mmx: Adapter = defineAdapter({
         ...["text", "chat", "--messages-file", "-", "--output", "json", "--non-interactive"],
         ...["--max-tokens", "32000", ...flag("--model", call.model)],
       ],
-      speaks: "messages",
+      format: "messages",
     }),
     env: { MINIMAX_BASE_URL: call.endpoint?.url },
     // With its key only in the environment, it says that it has none.

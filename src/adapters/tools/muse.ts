@@ -31,7 +31,7 @@ export const muse: Adapter = defineAdapter({
 
   readLine: jsonEvents(
     () => {
-      const models = z.array(z.object({ input_tokens: count(), output_tokens: count() }));
+      const models = z.array(z.object({ input_tokens: count, output_tokens: count }));
       return z.discriminatedUnion("payload_type", [
         z.object({ payload_type: z.literal("run.terminal.completed"), payload: z.object({ text: z.string() }) }),
         z.object({ payload_type: z.literal("run.terminal.failed") }),

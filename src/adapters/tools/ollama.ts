@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { aiderFamily } from "../families/aider-family.ts";
+import { aiderFamily } from "../families/aider.ts";
 
 export const ollama: Adapter = defineAdapter({
   ...aiderFamily(({ endpoint, model }) => ({

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { codexFamily } from "../families/codex-family.ts";
+import { codexFamily } from "../families/codex.ts";
 import { plainPrompt } from "../families/prompt.ts";
 import { flag } from "../invocation.ts";
 import { withDefaultModel } from "../providers.ts";

@@ -15,7 +15,7 @@ export const openaiAgents: Adapter<OpenAiAgentsOptions> = defineAdapter<OpenAiAg
   evidenceVersion: "0.20.0",
   note: "Install the SDK yourself, and name its folder in `options.folder`.",
   providers: [openai],
-  options: () => sdkOptions().extend({ api: z.enum(["responses", "chat_completions"]).default("responses") }),
+  options: () => sdkOptions.extend({ api: z.enum(["responses", "chat_completions"]).default("responses") }),
   mcp: true,
   withholds: allTools,
   takesEffort: true,

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { count } from "../families/common-events.ts";
 import { promptInFile } from "../families/prompt.ts";
 import { type Call, flag, toolNames } from "../invocation.ts";
 import { versionedUrl, withDefaultModel } from "../providers.ts";
-import { parseJson } from "../report.ts";
 
 const tools = { read: ["read"], search: ["ls"], edit: ["write", "edit", "apply_patch"], shell: ["exec", "process"] };
 const apis = { anthropic: "anthropic-messages", openai: "openai-responses", gemini: "google-generative-ai" };
@@ -39,18 +39,18 @@ export const openclaw: Adapter = defineAdapter({
       ok: z.boolean(),
       status: z.string(),
       final: z.string().nullish(),
-      usage: z.object({ input: count(), output: count(), cacheRead: count(), cacheWrite: count() }).nullish(),
+      usage: z.object({ input: count, output: count, cacheRead: count, cacheWrite: count }).nullish(),
       costUsd: z.number().optional(),
       error: z.object({ message: z.string() }).optional(),
     });
-    const result = parseJson(schema, report.answer);
+    const result = parseJsonAs(schema, report.answer);
     if (result === null) return;
     report.answer = result.final ?? "";
     const { usage, costUsd = null, error } = result;
     if (usage)
       report.addTokens({ input: usage.input + usage.cacheWrite, cachedInput: usage.cacheRead, output: usage.output });
     report.costUsd = costUsd;
-    // Divisi's own time limit comes first, so its `timeout` is a model that did not answer.
+    // Divisi's own timeout comes first, so its `timeout` is a model that did not answer.
     const kind = result.status === "timeout" ? "infrastructure" : "work";
     if (!result.ok) report.fail(kind, error?.message ?? `it ended with the status \`${result.status}\``);
   },

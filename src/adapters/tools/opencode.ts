@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { opencodeFamily } from "../families/opencode-family.ts";
+import { opencodeFamily } from "../families/opencode.ts";
 
 export const opencode: Adapter = defineAdapter({
   ...opencodeFamily("OPENCODE"),

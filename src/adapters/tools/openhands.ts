@@ -33,7 +33,7 @@ export const openhands: Adapter = defineAdapter({
   readLine: jsonEvents(
     () =>
       z.union([
-        z.object({ source: z.literal("agent"), llm_message: z.object({ content: messageText() }) }),
+        z.object({ source: z.literal("agent"), llm_message: z.object({ content: messageText }) }),
         z.object({ action: z.object({ kind: z.literal("FinishAction"), message: z.string() }) }),
         z.object({ kind: z.literal("ConversationErrorEvent"), code: z.string(), detail: z.string() }),
       ]),

@@ -1,5 +1,5 @@
 import { type Adapter, defineAdapter } from "../definition.ts";
-import { errand, overClaude, withErrandFiles } from "../families/orchestrator.ts";
+import { claudeWrapper, pointerPrompt, withPromptFiles } from "../families/claude-wrapper.ts";
 import { flag } from "../invocation.ts";
 
 // It commits its plan and moves it, so the plan must lie in the worktree.
@@ -7,7 +7,7 @@ const plan = ".ralphex/divisi/plan.md";
 const withPlan = `mkdir -p .ralphex/divisi && cp "$1" ${plan} && shift && exec "$0" "$@" ${plan}`;
 
 export const ralphex: Adapter = defineAdapter({
-  ...overClaude(),
+  ...claudeWrapper(),
   name: "ralphex",
   title: "ralphex",
   evidence: "docs",
@@ -18,7 +18,7 @@ export const ralphex: Adapter = defineAdapter({
   instructionFiles: ["CLAUDE.md"],
 
   invoke: (call) =>
-    withErrandFiles(call, {
+    withPromptFiles(call, {
       command: "/bin/sh",
       args: [
         ...["-c", withPlan, String(call.command), `${call.folders.tmp}/plan.md`],
@@ -27,6 +27,6 @@ export const ralphex: Adapter = defineAdapter({
         ...(call.settings.args ?? []),
       ],
       // The prompt stays out of the plan, where a checkbox of its own would cause further loops.
-      files: { tmp: { "plan.md": `# Plan\n\n### Task 1: Follow the instructions\n\n- [ ] ${errand(call)}\n` } },
+      files: { tmp: { "plan.md": `# Plan\n\n### Task 1: Follow the instructions\n\n- [ ] ${pointerPrompt(call)}\n` } },
     }),
 });

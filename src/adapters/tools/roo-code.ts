@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { count } from "../families/common-events.ts";
 import { direct } from "../families/direct-access.ts";
 import { promptInFile } from "../families/prompt.ts";
 import { effortUpTo, flag } from "../invocation.ts";
-import { parseJson, tokensIncludingCache } from "../report.ts";
+import { tokensIncludingCache } from "../report.ts";
 
 export const rooCode: Adapter = defineAdapter({
   name: "roo-code",
@@ -39,9 +40,9 @@ export const rooCode: Adapter = defineAdapter({
 
   // Its one object may span lines.
   finish(_ending, report) {
-    const cost = z.object({ totalCost: count(), inputTokens: count(), outputTokens: count(), cacheReads: count() });
+    const cost = z.object({ totalCost: count, inputTokens: count, outputTokens: count, cacheReads: count });
     const schema = z.object({ success: z.boolean(), content: z.string().catch(""), cost: cost.nullish() });
-    const result = parseJson(schema, report.answer);
+    const result = parseJsonAs(schema, report.answer);
     if (result === null) return;
     report.answer = result.content;
     if (!result.success) report.fail("work", result.content || "it reported that its task failed");

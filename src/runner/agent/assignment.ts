@@ -30,7 +30,7 @@ export interface Assignment {
 
 /** All its text is masked. */
 export interface AgentResult {
-  /** `retryAfterMs` is the provider's word on a `quota`. An `auth` reason names the variable. */
+  /** `retryAfterMs` is how long the provider says that a `quota` failure lasts. An `auth` reason names the variable. */
   failure: { kind: FailureKind; reason: string; retryAfterMs?: number } | null;
   answer: string;
   transcript: string;
@@ -38,7 +38,7 @@ export interface AgentResult {
   blockedHosts: BlockedHost[];
   /** Globs of files that the tool leaves behind, which must not land. */
   strays: string[];
-  /** Set by a tool whose work is no change to files; `artifact` is its saved plan. */
+  /** Set by a tool whose result is not a change to files; `artifact` is its saved plan. */
   outcome?: { artifact: Uint8Array | null };
 }
 

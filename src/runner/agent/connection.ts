@@ -1,7 +1,8 @@
 import type { ModelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
 import type { Endpoint, ModelFormat } from "../../adapters/providers.ts";
-import { addTokens, kindOfStatus } from "../../adapters/report.ts";
+import { addTokens, failureKindForStatus } from "../../adapters/report.ts";
+import { openGateway } from "../../model-gateway/gateway.ts";
 import type { AgentCard, FailureKind, Tokens } from "../../orchestrator/core/model/values.ts";
 import type { AgentResult } from "./assignment.ts";
 
@@ -19,7 +20,7 @@ export interface Connection extends AsyncDisposable {
 interface Listeners {
   onUsage(): void;
   /** The provider has refused, or keeps failing. Left alone, most tools would retry for minutes. */
-  onHopeless(): void;
+  onFatalError(): void;
 }
 
 export async function connect(agent: Agent, access: ModelAccess, listeners: Listeners): Promise<Connection> {
@@ -51,14 +52,13 @@ async function throughGateway(
   agent: string,
   real: Endpoint & { format: ModelFormat },
   reach: string[],
-  { onUsage, onHopeless }: Listeners,
+  { onUsage, onFatalError }: Listeners,
 ): Promise<Connection> {
-  const { openGateway } = await import("../../model-gateway/gateway.ts");
   const metered = new Map<string, Tokens>();
   let final: AgentResult["failure"] = null;
   function giveUp({ status, retryAfterMs }: { status: number; retryAfterMs?: number }): void {
     final ??= { ...providerFailure(agent, status), ...(retryAfterMs !== undefined && { retryAfterMs }) };
-    onHopeless();
+    onFatalError();
   }
 
   // Some clients insist on seeing the version in the address.
@@ -88,7 +88,7 @@ async function throughGateway(
 }
 
 function providerFailure(agent: string, status: number): { kind: FailureKind; reason: string } {
-  const kind = kindOfStatus(status);
+  const kind = failureKindForStatus(status);
   const what = {
     auth: "refused its key",
     quota: "says that its rate limit or quota is used up",

@@ -6,9 +6,9 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import type { Adapter } from "../../adapters/definition.ts";
-import { parseJson } from "../../adapters/report.ts";
 import type { Launcher } from "../../sandbox/launch.ts";
 import { sha256 } from "../../util/digest.ts";
+import { parseJsonAs } from "../../util/documents.ts";
 
 const Identity = z.object({
   version: z.string().nullable(),
@@ -22,20 +22,20 @@ const unknown: Identity = { version: null, versionText: "", binaryDigest: null }
 const maxVersionText = 2000;
 const versionTimeoutMs = 60_000;
 
-interface Parts {
+interface IdentityServices {
   launcher: Launcher;
   settings: { home: string };
 }
 
-interface Question {
+interface ToolQuery {
   adapter: Adapter;
   command: string | null;
   signal?: AbortSignal;
 }
 
-/** Finds a tool's version and digest once, and keeps them under the home until its file changes. */
-export function toolIdentities({ launcher, settings }: Parts): (question: Question) => Promise<Identity> {
-  const known = new Map<string, Promise<Identity>>();
+/** Finds a tool's version and digest once, and caches them in DIVISI_HOME until its file changes. */
+export function toolIdentities({ launcher, settings }: IdentityServices): (query: ToolQuery) => Promise<Identity> {
+  const cache = new Map<string, Promise<Identity>>();
   return async ({ adapter, command, signal = new AbortController().signal }) => {
     if (command === null) return unknown;
     const binary = realpathSync.native(command);
@@ -44,35 +44,35 @@ export function toolIdentities({ launcher, settings }: Parts): (question: Questi
     const { size, mtimeMs, ctimeMs } = statSync(binary);
     const key = sha256(JSON.stringify([adapter.name, binary, size, mtimeMs, ctimeMs]));
     const file = join(settings.home, "tools", `${key}.json`);
-    const identity = known.get(key) ?? identify(file, command, () => askVersion(adapter, command, signal, launcher));
-    known.set(key, identity);
+    const identity = cache.get(key) ?? identify(file, command, () => askVersion(adapter, command, signal, launcher));
+    cache.set(key, identity);
     identity.then(
-      () => signal.aborted && known.delete(key),
-      () => known.delete(key),
+      () => signal.aborted && cache.delete(key),
+      () => cache.delete(key),
     );
     return identity;
   };
 }
 
 async function identify(file: string, command: string, ask: () => Promise<string>): Promise<Identity> {
-  const kept = parseJson(Identity, await readFile(file).catch(() => undefined));
+  const cached = parseJsonAs(Identity, await readFile(file).catch(() => undefined));
   // A tool that gave no version may only have been slow, so each process asks it again.
   const [versionText, binaryDigest] = await Promise.all([
-    kept?.version ? kept.versionText : ask(),
-    kept?.binaryDigest ?? digestOf(command),
+    cached?.version ? cached.versionText : ask(),
+    cached?.binaryDigest ?? fileDigest(command),
   ]);
   const [version = null] = /\d+(?:\.\d+)+(?:[-+][\w.-]{0,40}\w)?/.exec(versionText) ?? [];
   const identity = { version, versionText, binaryDigest };
-  if (version !== kept?.version) {
-    const draft = `${file}.${randomUUID()}`;
+  if (version !== cached?.version) {
+    const temporary = `${file}.${randomUUID()}`;
     await mkdir(dirname(file), { recursive: true });
-    await writeFile(draft, JSON.stringify(identity));
-    await rename(draft, file);
+    await writeFile(temporary, JSON.stringify(identity));
+    await rename(temporary, file);
   }
   return identity;
 }
 
-/** In an empty place and with no key, so that neither a repository nor a login has a say. */
+/** Runs in empty folders and with no key, so that neither a repository nor a login affects the answer. */
 async function askVersion(adapter: Adapter, command: string, signal: AbortSignal, launcher: Launcher): Promise<string> {
   const { versionArgs: args = ["--version"] } = adapter;
   if (args === null) return "";
@@ -102,7 +102,7 @@ async function askVersion(adapter: Adapter, command: string, signal: AbortSignal
 }
 
 /** Null for a file that may be run but not read. */
-async function digestOf(path: string): Promise<string | null> {
+async function fileDigest(path: string): Promise<string | null> {
   const hash = createHash("sha256");
   return pipeline(createReadStream(path, { highWaterMark: 1024 * 1024 }), hash).then(
     () => hash.digest("hex"),

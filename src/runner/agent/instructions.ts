@@ -12,9 +12,9 @@ const maxQuotedBytes = 96 * 1024;
 /** The prompt, after those of the repository's instruction files that the tool would not read by itself. */
 export async function withInstructions(agent: Agent, { worktree, prompt }: Assignment): Promise<string> {
   const texts = new Map(await Promise.all(names.map(async (name) => [name, await textIn(worktree, name)] as const)));
-  const firstOf = (choice: string | string[]): string | undefined =>
+  const firstText = (choice: string | string[]): string | undefined =>
     [choice].flat().flatMap((name) => texts.get(name) ?? [])[0];
-  const known = new Set(agent.adapter.instructionFiles?.map(firstOf));
+  const known = new Set(agent.adapter.instructionFiles?.map(firstText));
   const unread: { name: string; text: string }[] = [];
   for (const [name, text] of texts) {
     if (text && !known.has(text)) unread.push({ name, text });

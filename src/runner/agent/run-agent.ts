@@ -1,38 +1,35 @@
 import { modelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
 import { generationOf } from "../../adapters/definition.ts";
-import { whatIsIgnored } from "../../adapters/ignored.ts";
 import { toolPath } from "../../adapters/installation.ts";
 import { Report } from "../../adapters/report.ts";
+import { whatIsIgnored } from "../../adapters/status.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { unknownUsage } from "../../orchestrator/core/model/values.ts";
 import type { Launcher } from "../../sandbox/launch.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { AgentResult, Assignment, RunAgent } from "./assignment.ts";
-import { makeCall } from "./call.ts";
 import { connect } from "./connection.ts";
-import { failureOf } from "./failure.ts";
-import { readBack, writeFiles } from "./files.ts";
+import { classifyFailure, precheck } from "./failure.ts";
 import { type Identity, toolIdentities } from "./identity.ts";
 import { withInstructions } from "./instructions.ts";
-import { refusal } from "./refusal.ts";
-import { toLaunch } from "./to-launch.ts";
-import { usageOf } from "./usage.ts";
+import { buildCall, buildLaunch, readBack, writeFiles } from "./invocation.ts";
+import { computeUsage } from "./usage.ts";
 
-interface Parts {
+interface RunnerServices {
   launcher: Launcher;
   secrets: Secrets;
   settings: OperatorSettings;
 }
 
 /** The one place where an adapter's description becomes a process. */
-export function agentRunner(parts: Parts): RunAgent {
-  const identify = toolIdentities(parts);
+export function agentRunner(services: RunnerServices): RunAgent {
+  const identify = toolIdentities(services);
 
   return async function runAgent(agent: Agent, assignment: Assignment): Promise<AgentResult> {
-    for (const variable of agent.secretVariables) parts.secrets.add(parts.settings.env[variable]);
-    const failure = refusal(agent, assignment);
+    for (const variable of agent.secretVariables) services.secrets.add(services.settings.env[variable]);
+    const failure = precheck(agent, assignment);
     if (failure) {
       const strays = agent.adapter.strays ?? [];
       return { failure, answer: "", transcript: "", usage: unknownUsage, blockedHosts: [], strays };
@@ -40,7 +37,7 @@ export function agentRunner(parts: Parts): RunAgent {
     const command = toolPath(agent.adapter, agent.configured);
     const identity = await identify({ adapter: agent.adapter, command, signal: assignment.signal });
     const adapter = generationOf(agent.adapter, identity.versionText);
-    return runTool({ ...agent, adapter }, assignment, { ...identity, command }, parts);
+    return runTool({ ...agent, adapter }, assignment, { ...identity, command }, services);
   };
 }
 
@@ -48,17 +45,17 @@ async function runTool(
   agent: Agent,
   assignment: Assignment,
   tool: Identity & { command: string | null },
-  parts: Parts,
+  services: RunnerServices,
 ): Promise<AgentResult> {
-  const { launcher, secrets, settings } = parts;
+  const { launcher, secrets, settings } = services;
   const { adapter, configured } = agent;
   const { worktree, repository } = assignment;
   const access = modelAccess(adapter, configured, assignment.model);
   const report = new Report();
   const stop = new AbortController();
   let spentUsd = 0;
-  function tellSpend(): void {
-    const { costUsd } = usageOf(report, connection.metered, access.model, settings.prices);
+  function reportSpend(): void {
+    const { costUsd } = computeUsage(report, connection.metered, access.model, settings.prices);
     if (costUsd === null || costUsd <= spentUsd) return;
     spentUsd = costUsd;
     assignment.onSpend(costUsd);
@@ -66,17 +63,17 @@ async function runTool(
 
   await using connection = await connect(agent, access, {
     onUsage(): void {
-      tellSpend();
+      reportSpend();
       assignment.onModelCall?.();
     },
-    onHopeless: () => stop.abort(),
+    onFatalError: () => stop.abort(),
   });
   const prompt = await withInstructions(agent, assignment);
-  const call = makeCall(
+  const call = buildCall(
     agent,
     assignment,
     { prompt, command: tool.command, model: access.model, endpoint: connection.endpoint },
-    parts,
+    services,
   );
   const invocation = adapter.invoke(call);
   await writeFiles(worktree, invocation);
@@ -102,35 +99,35 @@ async function runTool(
   for (const sentence of whatIsIgnored(agent, asked)) assignment.onOutput(`Divisi: ${sentence}\n`);
 
   const exit = await launcher.launch({
-    ...toLaunch({ agent, assignment, call, invocation, connection }),
+    ...buildLaunch({ agent, assignment, call, invocation, connection }),
     signal: AbortSignal.any([assignment.signal, stop.signal]),
     onLine(line: string): void {
-      reading(report, () => (adapter.readLine ? adapter.readLine(line, report) : report.say(`${line}\n`)));
+      guardParser(report, () => (adapter.readLine ? adapter.readLine(line, report) : report.say(`${line}\n`)));
       if (report.hopeless) stop.abort();
-      if (report.tokens !== null || report.costUsd !== null) tellSpend();
+      if (report.tokens !== null || report.costUsd !== null) reportSpend();
     },
   });
   if (exit.ending !== "not-started") {
     const files = await readBack(worktree, invocation);
-    reading(report, () => adapter.finish?.({ code: exit.code, output: exit.output, files }, report));
+    guardParser(report, () => adapter.finish?.({ code: exit.code, output: exit.output, files }, report));
   }
-  tellSpend();
+  reportSpend();
 
-  const failure = failureOf({ agent, access, exit, report, refused: connection.failure(), assignment });
+  const failure = classifyFailure({ agent, access, exit, report, providerError: connection.failure(), assignment });
   return {
     failure: failure && { ...failure, reason: secrets.mask(failure.reason) },
     // Masked again, since JSON's escapes can hide a secret from the launcher.
     answer: secrets.mask(report.answer).trimEnd(),
     transcript: exit.output,
-    usage: usageOf(report, connection.metered, access.model, settings.prices),
+    usage: computeUsage(report, connection.metered, access.model, settings.prices),
     blockedHosts: exit.blockedHosts,
     strays: adapter.strays ?? [],
     ...(failure === null && report.outcome !== null && { outcome: report.outcome }),
   };
 }
 
-/** A plugin that trips over odd output must fail one attempt, not the process that runs them all. */
-function reading(report: Report, read: () => void): void {
+/** A plugin that throws on odd output must fail one attempt, not the process that runs them all. */
+function guardParser(report: Report, read: () => void): void {
   try {
     read();
   } catch (error) {

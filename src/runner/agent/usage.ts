@@ -2,18 +2,18 @@ import { addTokens } from "../../adapters/report.ts";
 import type { Price } from "../../config/settings.ts";
 import type { Tokens, Usage } from "../../orchestrator/core/model/values.ts";
 
-/** The higher of what the tool reports and what its tokens cost, so that a tool cannot talk its way past a budget. */
-export function usageOf(
+/** The higher of what the tool reports and what its tokens cost, so that a tool cannot exceed a budget by under-reporting. */
+export function computeUsage(
   reported: Usage,
   metered: ReadonlyMap<string | null, Tokens>,
   model: string | null,
   prices: Record<string, Price>,
 ): Usage {
   const counts = metered.size > 0 || reported.tokens === null ? [...metered] : [[model, reported.tokens] as const];
-  const priceOf = (name: string | null): Price | undefined =>
+  const findPrice = (name: string | null): Price | undefined =>
     name !== null && Object.hasOwn(prices, name) ? prices[name] : undefined;
   const priced = counts.flatMap(([name, tokens]) => {
-    const price = priceOf(name) ?? priceOf(model);
+    const price = findPrice(name) ?? findPrice(model);
     return price === undefined ? [] : [cost(tokens, price)];
   });
   const claimed = reported.costUsd ?? 0;

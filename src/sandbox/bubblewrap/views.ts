@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { isWithin, realPathOrNull } from "../../util/host-files.ts";
 
-/** What appears at `target`: the host's `source`, a link to it, or something empty in its dirs. */
+/** What appears at `target`: the host's `source`, a link to it, or something empty in its place. */
 interface View {
   kind: "bind" | "link" | "mask";
   source: string;

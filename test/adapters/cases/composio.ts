@@ -6,11 +6,11 @@ const script = `
 case $1 in
 spawn)
   git worktree add -q -b session "$HOME/session" "origin/$(sed 's/.*"defaultBranch":"\\([^"]*\\).*/\\1/' "$AO_CONFIG_PATH")"
-  echo "$3" >"$HOME/errand"
+  echo "$3" >"$HOME/pointer-prompt"
   echo SESSION=task-1 ;;
 status)
   cd "$HOME/session"
-  errand=$(cat ../errand)
+  pointerPrompt=$(cat ../pointer-prompt)
   CONTENT="$CONTENT$(cat "$AO_CONFIG_PATH")"
   ${runErrand}
   echo '[{"name":"task-1","activity":"ready"}]' ;;

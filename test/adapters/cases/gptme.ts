@@ -14,5 +14,5 @@ export default {
       }),
   },
   tokens: { input: 100, cachedInput: 30, output: 20 },
-  handsOn: ["--tools read,conformance.*", "GPTME_MAX_STEPS=15", '"mcp"."servers" = [{ "name" = "conformance"'],
+  handsOn: ["--tools read,conformance.*", "GPTME_MAX_STEPS=15", '[[mcp.servers]]\nname = "conformance"'],
 } satisfies ConformanceCase;

@@ -6,11 +6,7 @@ export default {
     requires: ["exec", "--json"],
     prints: (answer) => JSON.stringify({ type: "item.completed", item: { type: "agent_message", text: answer } }),
   },
-  handsOn: [
-    ".openinterpreter/config.toml",
-    '"model_reasoning_effort" = "low"',
-    '"mcp_servers"."conformance"."command"',
-  ],
+  handsOn: [".openinterpreter/config.toml", 'model_reasoning_effort = "low"', "[mcp_servers.conformance]\ncommand = "],
 } satisfies ConformanceCase;
 
 export const legacy = {

@@ -3,7 +3,7 @@ import { fakeCommand, runErrand } from "../stand-ins.ts";
 
 const script = `
 for plan; do :; done
-errand=$(grep -F -e '- [ ]' "$plan")
+pointerPrompt=$(grep -F -e '- [ ]' "$plan")
 mkdir -p .ralphex/progress "$(dirname "$plan")/completed"
 echo started >.ralphex/progress/plan.txt
 mv "$plan" "$(dirname "$plan")/completed"

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { builtInAdapters } from "../../../src/adapters/tools/index.ts";
-import { type BenchOptions, openBench } from "../../../src/conformance/bench.ts";
+import { type HarnessOptions, openHarness } from "../../../src/conformance/harness.ts";
 import { docsServer, loopbackOnly, moreAgent, realAgentsPath } from "../../support/real-agents.ts";
 import {
   callTool,
@@ -122,20 +122,20 @@ const realAgents: Record<string, RealAgent> = {
   },
 };
 
-async function start(name: string, variable: string, options: Partial<BenchOptions> = {}) {
+async function start(name: string, variable: string, options: Partial<HarnessOptions> = {}) {
   const { command, env } = realAgents[name] ?? {};
   const model = await startScriptedModel();
   const agent = { baseUrl: model.url, command: command && moreAgent(command) };
-  const bench = await openBench({
+  const harness = await openHarness({
     settings: { ...loopbackOnly, agents: { [name]: agent }, ...options.settings },
     env: { PATH: realAgentsPath(), [variable]: key, ...env, ...options.env },
     files: options.files,
   });
   onTestFinished(async () => {
-    await bench[Symbol.asyncDispose]();
+    await harness[Symbol.asyncDispose]();
     await model[Symbol.asyncDispose]();
   });
-  return { model, bench, hello: writeFile(`${bench.worktreeInside}/hello.txt`, "hello\n") };
+  return { model, harness, hello: writeFile(`${harness.worktreeInside}/hello.txt`, "hello\n") };
 }
 
 const timesIn = (text: string, word: string) => text.split(word).length - 1;
@@ -147,13 +147,13 @@ describe.each(Object.entries(realAgents))(
 
     test("lands a file from a long prompt, leaves no stray, and never sees the key", async () => {
       const files = { "AGENTS.md": "Indent with AGENTS_RULE.\n", "CLAUDE.md": "Wrap with CLAUDE_RULE.\n", ...hostile };
-      const { model, bench, hello } = await start(name, variable, { files });
+      const { model, harness, hello } = await start(name, variable, { files });
       model.on("Greet", hello, shell("env > seen.txt"), say("Wrote the greeting."));
 
       // More than an argument can hold, unless that is the tool's only way.
       const lines = adapter?.promptInArgument === true ? 2500 : 3500;
       const prompt = `Greet the user.\n${"Some background that makes the request long.\n".repeat(lines)}END_OF_PROMPT`;
-      const { result, changed, card } = await bench.run(name, { prompt, effort: "high" });
+      const { result, changed, card } = await harness.run(name, { prompt, effort: "high" });
 
       expect(result.failure, result.transcript).toBeNull();
       expect(Object.keys(changed), result.transcript).toEqual(["hello.txt", "seen.txt"]);
@@ -176,13 +176,13 @@ describe.each(Object.entries(realAgents))(
     });
 
     test("plans with a role's tools, and is given CLAUDE.md once", async () => {
-      const { model, bench, hello } = await start(name, variable, {
+      const { model, harness, hello } = await start(name, variable, {
         files: { "CLAUDE.md": "Indent with CLAUDE_RULE.\n" },
       });
       const plan = json({ tasks: [{ id: "a", title: "Use *stars* and `ticks`", files: ["src/**"] }] }, null, 2);
       model.on("", ...(refusesCalls ? [hello, shell("touch ran")] : []), say(plan));
 
-      const { result, changed } = await bench.run(name, { task: null, tools: ["read", "search"] });
+      const { result, changed } = await harness.run(name, { task: null, tools: ["read", "search"] });
 
       expect(result.failure, result.transcript).toBeNull();
       expect(result.answer).toBe(plan);
@@ -196,10 +196,10 @@ describe.each(Object.entries(realAgents))(
       [401, "auth"],
       [429, "quota"],
     ])("is stopped at the first %i, as %s", async (status, kind) => {
-      const { model, bench } = await start(name, variable);
+      const { model, harness } = await start(name, variable);
       model.on("Do the task.", refuse(status));
 
-      const { result } = await bench.run(name);
+      const { result } = await harness.run(name);
 
       expect(result.failure?.kind, result.transcript).toBe(kind);
       if (kind === "auth") expect(result.failure?.reason).toContain(variable);
@@ -209,10 +209,10 @@ describe.each(Object.entries(realAgents))(
 
     if (adapter?.mcp) {
       test("calls an MCP server that the operator defined", async () => {
-        const { model, bench } = await start(name, variable, docsServer());
+        const { model, harness } = await start(name, variable, docsServer());
         model.on("", ...(mcpSteps ?? [lookup]));
 
-        const { result, card } = await bench.run(name);
+        const { result, card } = await harness.run(name);
 
         expect(result.failure, result.transcript).toBeNull();
         expect(
@@ -225,10 +225,10 @@ describe.each(Object.entries(realAgents))(
 
     for (const other of others) {
       test(`lands a file with ${other}`, async () => {
-        const { model, bench, hello } = await start(name, other);
+        const { model, harness, hello } = await start(name, other);
         model.on("", hello);
 
-        const { result, changed } = await bench.run(name);
+        const { result, changed } = await harness.run(name);
 
         expect(result.failure, result.transcript).toBeNull();
         expect(Object.keys(changed), result.transcript).toEqual(["hello.txt"]);

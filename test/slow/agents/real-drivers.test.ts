@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { openBench } from "../../../src/conformance/bench.ts";
+import { openHarness } from "../../../src/conformance/harness.ts";
 import { localProject } from "../../support/local.ts";
 import { loopbackOnly, realAgentsPath } from "../../support/real-agents.ts";
 import { refuse, say, startScriptedModel, usagePerReply, writeFile } from "../../support/scripted-model.ts";
@@ -10,27 +10,27 @@ const key = "dummy-key-of-the-operator";
 const greeting = { "hello.txt": "hello\n" };
 
 const benchFor = (name: string, agent: object) =>
-  openBench({
+  openHarness({
     settings: { ...loopbackOnly, agents: { [name]: agent } },
     env: { PATH: realAgentsPath(), OPENAI_API_KEY: key, MINIMAX_API_KEY: key },
   });
 
 test("acp lands a change through Qwen Code", async () => {
   await using model = await startScriptedModel();
-  await using bench = await benchFor("acp", {
+  await using harness = await benchFor("acp", {
     command: "qwen",
     args: ["--acp", "--auth-type", "openai", "--approval-mode", "default"],
     baseUrl: model.url,
     passEnv: ["OPENAI_API_KEY"],
     options: { env: { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_MODEL: "qwen3-coder-plus" } },
   });
-  model.on("Greet", writeFile(`${bench.worktreeInside}/hello.txt`, "hello\n"), say("Greeted."));
+  model.on("Greet", writeFile(`${harness.worktreeInside}/hello.txt`, "hello\n"), say("Greeted."));
 
-  const { result, changed } = await bench.run("acp", { prompt: "Greet" });
+  const { result, changed } = await harness.run("acp", { prompt: "Greet" });
   expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted." });
   expect(changed).toEqual(greeting);
 
-  const readOnly = await bench.run("acp", { prompt: "Greet", tools: ["read"] });
+  const readOnly = await harness.run("acp", { prompt: "Greet", tools: ["read"] });
   expect(readOnly.changed).toEqual({});
 });
 
@@ -39,15 +39,15 @@ test.each(["responses", "chat_completions"])("openai_agents lands a change throu
   model.on("Greet", writeFile("hello.txt", "hello\n"), say("Greeted."));
   model.on("", refuse(429));
   const folder = dirname(installedTool("drivers/node_modules"));
-  await using bench = await benchFor("openai_agents", { baseUrl: model.url, options: { folder, api } });
+  await using harness = await benchFor("openai_agents", { baseUrl: model.url, options: { folder, api } });
 
-  const { result, changed } = await bench.run("openai_agents", { prompt: "Greet", model: "some-model" });
+  const { result, changed } = await harness.run("openai_agents", { prompt: "Greet", model: "some-model" });
 
   expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted.", blockedHosts: [] });
   expect(changed).toEqual(greeting);
   expect(result.usage.tokens?.output).toBe(2 * usagePerReply.output);
   expect(model.requests[0]).toMatchObject({ key, model: "some-model", path: `/v1/${api.replace("_", "/")}` });
-  expect((await bench.run("openai_agents")).result.failure?.kind).toBe("quota");
+  expect((await harness.run("openai_agents")).result.failure?.kind).toBe("quota");
 });
 
 test.each([
@@ -58,16 +58,16 @@ test.each([
   model.on("Greet", say("Greeted.\n@@@ write hello.txt\nhello\n@@@ end"));
   model.on("Too much", refuse(429));
   model.on("", refuse(401));
-  await using bench = await benchFor(name, { command: installedTool(tool), baseUrl: model.url });
+  await using harness = await benchFor(name, { command: installedTool(tool), baseUrl: model.url });
 
-  const { result, changed } = await bench.run(name, { prompt: "Greet", model: "some-model" });
+  const { result, changed } = await harness.run(name, { prompt: "Greet", model: "some-model" });
 
   expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted." });
   expect(changed).toEqual(greeting);
   expect(result.usage.tokens).toEqual(usagePerReply);
-  expect(model.requests[0]).toMatchObject({ key, model: "some-model", text: expect.stringContaining("# Bench") });
-  expect((await bench.run(name, { prompt: "Too much" })).result.failure?.kind).toBe("quota");
-  expect((await bench.run(name)).result.failure?.kind).toBe("auth");
+  expect(model.requests[0]).toMatchObject({ key, model: "some-model", text: expect.stringContaining("# Harness") });
+  expect((await harness.run(name, { prompt: "Too much" })).result.failure?.kind).toBe("quota");
+  expect((await harness.run(name)).result.failure?.kind).toBe("auth");
 });
 
 test("with `local` alone, a run is planned, worked and gated with no outside network", async () => {

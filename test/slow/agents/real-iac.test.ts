@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { openBench } from "../../../src/conformance/bench.ts";
+import { openHarness } from "../../../src/conformance/harness.ts";
 import { startHttpServer } from "../../support/http-server.ts";
 import { loopbackOnly } from "../../support/real-agents.ts";
 import { installedTool } from "../../support/tools.ts";
@@ -52,31 +52,31 @@ test("OpenTofu plans for an issue, and applies that plan once, on approval", asy
 
 test.each(both)("%s: once applied, there is nothing to approve, and the old plan is stale", async (tool) => {
   const { url, files } = await startBackend();
-  await using bench = await openBench({ settings: withTool(tool, url), env: { PATH: "/usr/bin:/bin" }, files });
+  await using harness = await openHarness({ settings: withTool(tool, url), env: { PATH: "/usr/bin:/bin" }, files });
 
-  const planned = await bench.run("iac");
+  const planned = await harness.run("iac");
   expect(planned.changed).toEqual({});
   expect(planned.result.answer, planned.result.transcript).toMatch(/Plan: 1 to add, 0 to change, 0 to destroy\.$/);
   const apply = planned.result.outcome?.artifact ?? undefined;
 
-  expect((await bench.run("iac", { apply })).result.answer).toContain("Apply complete");
-  expect((await bench.run("iac")).result.outcome).toEqual({ artifact: null });
-  expect((await bench.run("iac", { apply })).result.failure?.reason).toContain("stale");
+  expect((await harness.run("iac", { apply })).result.answer).toContain("Apply complete");
+  expect((await harness.run("iac")).result.outcome).toEqual({ artifact: null });
+  expect((await harness.run("iac", { apply })).result.failure?.reason).toContain("stale");
 });
 
 test.each(both)("%s: nothing is applied when the state would be lost, and a broken file fails", async (tool) => {
   const files = { "good/main.tf": resource, "broken/main.tf": "resource {" };
-  await using bench = await openBench({ settings: withTool(tool), env: { PATH: "/usr/bin:/bin" }, files });
+  await using harness = await openHarness({ settings: withTool(tool), env: { PATH: "/usr/bin:/bin" }, files });
   const owning = (folder: string) => ({ id: "infra", title: "Plan", files: [folder], number: 1 });
 
-  const apply = (await bench.run("iac", { task: owning("good") })).result.outcome?.artifact ?? undefined;
-  const applied = await bench.run("iac", { task: owning("good"), apply });
+  const apply = (await harness.run("iac", { task: owning("good") })).result.outcome?.artifact ?? undefined;
+  const applied = await harness.run("iac", { task: owning("good"), apply });
   expect(applied.result.failure?.reason).toContain("Use a remote backend");
 
-  const { result } = await bench.run("iac", { task: owning("broken") });
+  const { result } = await harness.run("iac", { task: owning("broken") });
   expect(result.failure).toEqual({ kind: "work", reason: expect.stringContaining("main.tf") });
   expect(result.outcome).toBeUndefined();
-  expect((await bench.run("iac")).result.failure?.reason).toContain("Give each a task of its own");
+  expect((await harness.run("iac")).result.failure?.reason).toContain("Give each a task of its own");
 });
 
 /** As much of S3 as Pulumi uses, with a stack that holds one resource. */
@@ -117,7 +117,7 @@ test("Pulumi previews, and applies the plan that it saved", async () => {
     passEnv: Object.keys(env),
     options: { stack: "production" },
   };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     settings: { ...loopbackOnly, agents: { iac } },
     env: { PATH: `${dirname(pulumi)}:/usr/bin:/bin`, ...env },
     files: {
@@ -128,12 +128,12 @@ test("Pulumi previews, and applies the plan that it saved", async () => {
     },
   });
 
-  const { result, changed } = await bench.run("iac");
+  const { result, changed } = await harness.run("iac");
   expect(result.answer, result.transcript).toMatch(/- 1 to delete$/);
   expect(changed).toEqual({});
   expect(state()).toContain("Greeting::old");
 
-  const applied = await bench.run("iac", { apply: result.outcome?.artifact ?? undefined });
+  const applied = await harness.run("iac", { apply: result.outcome?.artifact ?? undefined });
   expect(applied.result.answer, applied.result.transcript).toContain("1 deleted");
   expect(state()).not.toContain("Greeting::old");
 });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { Adapter } from "../../../src/adapters/definition.ts";
 import { claude } from "../../../src/adapters/tools/claude.ts";
 import { codex } from "../../../src/adapters/tools/codex.ts";
-import { openBench } from "../../../src/conformance/bench.ts";
+import { openHarness } from "../../../src/conformance/harness.ts";
 import { loopbackOnly, realAgentsPath } from "../../support/real-agents.ts";
 import { scratch } from "../../support/scratch.ts";
 import { refuse, startScriptedModel, writeFile } from "../../support/scripted-model.ts";
@@ -23,14 +23,14 @@ test.each([claude, codex])("$name works on its own login, and tells a refusal wi
   model.on("", writeFile("hello.txt", "hello\n"));
   // Without the provider's own addresses, nothing but the scripted model can be reached.
   const offline: Adapter = { ...adapter, login: { paths: adapter.login?.paths ?? [], reach: [] } };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     adapters: [offline],
     settings: { ...loopbackOnly, agents: { [adapter.name]: { login: true, baseUrl: model.url } } },
     env: { PATH: realAgentsPath(), HOME: scratch(operatorsHome) },
   });
 
-  const worked = await bench.run(adapter.name);
-  const refused = await bench.run(adapter.name, { prompt: "Be refused." });
+  const worked = await harness.run(adapter.name);
+  const refused = await harness.run(adapter.name, { prompt: "Be refused." });
 
   expect(worked.changed, worked.result.transcript).toEqual({ "hello.txt": "hello\n" });
   expect(worked.result.usage.tokens).toEqual({ input: 200, cachedInput: 60, output: 40 });

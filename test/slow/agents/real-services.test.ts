@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
-import { openBench } from "../../../src/conformance/bench.ts";
+import { openHarness } from "../../../src/conformance/harness.ts";
 import { packageRoot } from "../../../src/util/package.ts";
 import { startHttpServer } from "../../support/http-server.ts";
 import { docsServer, loopbackOnly, moreAgent, realAgentsPath } from "../../support/real-agents.ts";
@@ -23,7 +23,7 @@ test("auggie lands a change through a stand-in of its service, and its failures 
   const docs = docsServer();
   const session = { accessToken: key, tenantURL: model.url, scopes: ["read", "write"] };
   const own = { command: "touch", args: ["repository-settings-ran"] };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     settings: {
       ...loopbackOnly,
       ...docs.settings,
@@ -37,19 +37,23 @@ test("auggie lands a change through a stand-in of its service, and its failures 
     },
   });
 
-  const { result, changed, card } = await bench.run("auggie", { prompt: "GREET", model: "some-model", effort: "low" });
+  const { result, changed, card } = await harness.run("auggie", {
+    prompt: "GREET",
+    model: "some-model",
+    effort: "low",
+  });
 
   expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted." });
   expect(changed).toEqual({ "hello.txt": "hello\n" });
-  expect(card?.version).toBe(bench.agents.find("auggie")?.adapter.evidenceVersion);
+  expect(card?.version).toBe(harness.agents.find("auggie")?.adapter.evidenceVersion);
   expect(model.requests.at(-1)).toMatchObject({ key, text: expect.stringContaining("Facts about it") });
   expect(model.requests[0]?.text.match(/[A-Z]+_RULE/g)?.sort()).toEqual(["AGENTS_RULE", "CLAUDE_RULE"]);
 
-  const limited = await bench.run("auggie", { prompt: "TOO_MUCH", tools: ["read"] });
+  const limited = await harness.run("auggie", { prompt: "TOO_MUCH", tools: ["read"] });
   expect(limited.result.failure?.kind, limited.result.transcript).toBe("quota");
   const offered = model.requests.at(-1)?.tools.map(({ name }) => name);
   expect(["view", "save-file", "launch-process"].filter((name) => offered?.includes(name))).toEqual(["view"]);
-  expect((await bench.run("auggie")).result.failure?.kind).toBe("auth");
+  expect((await harness.run("auggie")).result.failure?.kind).toBe("auth");
 });
 
 /** Stands in for Workers AI. It asks for the README, and then copies it. */
@@ -95,18 +99,18 @@ async function startExampleWorker() {
 test("the example Worker lands a change from Cloudflare's runtime, and refuses a wrong token", async () => {
   const { baseUrl, model } = await startExampleWorker();
   const wrong = { adapter: "cloudflare_agents", baseUrl, keyEnv: "WRONG_TOKEN" };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     settings: { ...loopbackOnly, agents: { cloudflare_agents: { baseUrl }, wrong } },
     env: { PATH: "/usr/bin:/bin", CLOUDFLARE_AGENT_TOKEN: key, WRONG_TOKEN: "another-dummy-key" },
   });
 
   const task = { id: "copy", title: "Copy", files: ["copy.md"], number: 1 };
-  const { result, changed } = await bench.run("cloudflare_agents", { task });
+  const { result, changed } = await harness.run("cloudflare_agents", { task });
 
   expect(result, result.transcript).toMatchObject({ failure: null, answer: model });
-  expect(changed).toEqual({ "copy.md": "# Bench\n" });
+  expect(changed).toEqual({ "copy.md": "# Harness\n" });
   expect(result.usage.tokens).toEqual({ input: 200, cachedInput: 0, output: 40 });
-  expect((await bench.run("wrong")).result.failure?.kind).toBe("auth");
+  expect((await harness.run("wrong")).result.failure?.kind).toBe("auth");
 });
 
 /** With a model that writes the greeting. */
@@ -134,18 +138,18 @@ test.each(["llama-cpp", "local"])(
   async (adapter) => {
     const baseUrl = await startLlamaServer();
     const agents = { right: { adapter, baseUrl, keyEnv: "KEY" }, wrong: { adapter, baseUrl, keyEnv: "WRONG_KEY" } };
-    await using bench = await openBench({
+    await using harness = await openHarness({
       settings: { ...loopbackOnly, agents },
       env: { PATH: "/usr/bin:/bin", KEY: key, WRONG_KEY: "another-dummy-key" },
     });
 
-    const { result, changed } = await bench.run("right", { model: "tiny" });
+    const { result, changed } = await harness.run("right", { model: "tiny" });
 
     expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted." });
     expect(changed).toEqual({ "hello.txt": "hello\n" });
     // Two replies, each of one token and the end.
     expect(result.usage.tokens?.output).toBe(4);
-    expect((await bench.run("wrong", { model: "tiny" })).result.failure?.kind).toBe("auth");
+    expect((await harness.run("wrong", { model: "tiny" })).result.failure?.kind).toBe("auth");
   },
 );
 
@@ -155,12 +159,12 @@ test.each([
 ])("amp accepts its command line, and its service's %i is %s", async (status, kind) => {
   const { url, requests } = await startHttpServer((response) => response.writeHead(status).end());
   const command = installedTool("more-agents/node_modules/@ampcode/cli-linux-x64/amp");
-  await using bench = await openBench({
+  await using harness = await openHarness({
     settings: { ...loopbackOnly, agents: { amp: { command, baseUrl: url } } },
     env: { PATH: "/usr/bin:/bin", AMP_API_KEY: key },
   });
 
-  const { result } = await bench.run("amp", { model: "haiku", tools: ["read"] });
+  const { result } = await harness.run("amp", { model: "haiku", tools: ["read"] });
 
   expect(result.failure?.kind, result.transcript).toBe(kind);
   expect(requests[0]?.headers.authorization).toBe(`Bearer ${key}`);
@@ -182,7 +186,7 @@ test("codebuff lands a change through a stand-in of its service, and its failure
   const turnAside = `const real = fetch; globalThis.fetch = (url, init) => real(
     String(url).endsWith("/chat/completions") ? "${model.url}/v1/chat/completions" : "${service.url}", init);`;
   const codebuff = { passEnv: ["NODE_OPTIONS"], options: { folder: dirname(installedTool("drivers/node_modules")) } };
-  await using bench = await openBench({
+  await using harness = await openHarness({
     settings: {
       ...loopbackOnly,
       network: { ...loopbackOnly.network, agent: [model.url, service.url].map((url) => new URL(url).host) },
@@ -196,10 +200,10 @@ test("codebuff lands a change through a stand-in of its service, and its failure
     },
   });
 
-  const { result, changed } = await bench.run("codebuff", { prompt: "GREET" });
+  const { result, changed } = await harness.run("codebuff", { prompt: "GREET" });
 
   expect(result, result.transcript).toMatchObject({ failure: null, answer: "Greeted.", blockedHosts: [] });
   expect(changed).toEqual({ "hello.txt": "hello\n" });
-  expect((await bench.run("codebuff")).result.failure?.kind).toBe("quota");
-  expect((await bench.run("wrong")).result.failure?.kind).toBe("auth");
+  expect((await harness.run("codebuff")).result.failure?.kind).toBe("quota");
+  expect((await harness.run("wrong")).result.failure?.kind).toBe("auth");
 });

@@ -1,18 +1,18 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import type { ResultPromise } from "execa";
+import { type SpawnOptions, spawn } from "../../../util/exec.ts";
 import { tail } from "../../../util/text.ts";
-import { Failure } from "./main.ts";
+import { ProgramFailure } from "./main.ts";
 
-interface Options {
+interface RunOptions {
   cwd?: string;
   input?: string | Buffer;
-  /** The exit statuses that are no failure. Default: 0. */
+  /** The exit statuses that count as success. Default: 0. */
   accept?: number[];
 }
 
@@ -20,23 +20,47 @@ interface Options {
 export async function run(
   command: string,
   args: string[],
-  options: Options = {},
+  options: RunOptions = {},
 ): Promise<{ code: number; stdout: Buffer }> {
   const { cwd, input = "", accept = [0] } = options;
   using stdin = scratchFile(input);
-  const child = spawn(command, args, { cwd, stdio: [stdin.descriptor, "pipe", "pipe"] });
-  let complaint = "";
+  const { child } = await startCommand(command, args, [stdin.descriptor, "pipe", "pipe"], { cwd });
+  let stderr = "";
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
     process.stderr.write(text);
-    complaint = tail(complaint + text, 400);
+    stderr = tail(stderr + text, 400);
   });
-  const [stdout, [code]] = await Promise.all([buffer(child.stdout as Readable), once(child, "close")]);
-  if (accept.includes(code)) return { code, stdout };
-  const said = complaint.replace(/\s+/g, " ").trim();
-  throw new Failure("work", `${basename(command)} exited with status ${code}${said && `: ${said}`}`, code || 1);
+  const [stdout, { exitCode: code = null }] = await Promise.all([buffer(child.stdout as Readable), child]);
+  if (code !== null && accept.includes(code)) return { code, stdout };
+  const detail = stderr.replace(/\s+/g, " ").trim();
+  throw new ProgramFailure(
+    "work",
+    `${basename(command)} exited with status ${code}${detail && `: ${detail}`}`,
+    code || 1,
+  );
 }
 
-export async function git(args: string[], options?: Options): Promise<string> {
+/**
+ * Starts a command with this program's environment, which the launcher has already limited. The launcher also enforces
+ * the timeout. The child is wrapped in an object because awaiting it would wait for it to end.
+ */
+export async function startCommand(
+  command: string,
+  args: string[],
+  stdio: (number | "pipe" | "inherit" | "ignore")[],
+  options: Pick<SpawnOptions, "cwd" | "detached"> = {},
+): Promise<{ child: ResultPromise }> {
+  // execa's types allow only descriptors up to 9, but it takes any.
+  const child = spawn(command, args, {
+    ...options,
+    env: process.env,
+    stdio: stdio as unknown as SpawnOptions["stdio"],
+  });
+  if (child.pid === undefined) throw new Error(`spawn ${command} ${(await child).code}`);
+  return { child };
+}
+
+export async function git(args: string[], options?: RunOptions): Promise<string> {
   return (await run("git", args, options)).stdout.toString().trimEnd();
 }
 
@@ -50,7 +74,7 @@ export async function applyPatch(patch: Buffer): Promise<void> {
   if (patch.length > 0) await git(["apply", "--whitespace=nowarn"], { input: patch });
 }
 
-/** A file with no name. Unlike Node's pipes it is no socket, which some tools ignore, and no child can hold it open. */
+/** An unlinked file. Unlike Node's pipes it is not a socket, which some tools ignore, and no child can hold it open. */
 export function scratchFile(content: string | Buffer): { descriptor: number } & Disposable {
   const path = join(tmpdir(), randomUUID());
   writeFileSync(path, content);

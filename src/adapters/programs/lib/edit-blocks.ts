@@ -1,5 +1,5 @@
-import { Failure } from "./main.ts";
-import type { Reply, View } from "./remote-edits.ts";
+import { ProgramFailure } from "./main.ts";
+import type { EditReply, RepositoryView } from "./remote-edits.ts";
 
 const howToRead = `You have no tools. To see more files first, reply with nothing but lines like this, and you will be asked again:
 @@@ read path/of/file`;
@@ -12,8 +12,8 @@ To delete a file:
 @@@ delete path/of/file
 Change no existing file that you have not been shown. Whatever else you write is your answer.`;
 
-/** The whole question for a tool that only answers in text. */
-export function questionFor(prompt: string, { paths, files }: View, mayEdit: boolean): string {
+/** The whole prompt for a tool that only answers in text. */
+export function buildTextPrompt(prompt: string, { paths, files }: RepositoryView, mayEdit: boolean): string {
   return [
     `The repository's files:\n${paths.join("\n")}`,
     ...Object.entries(files).map(([path, content]) => `@@@ file ${path}\n${content.replace(/\n$/, "")}\n@@@ end`),
@@ -23,8 +23,8 @@ export function questionFor(prompt: string, { paths, files }: View, mayEdit: boo
   ].join("\n\n");
 }
 
-export function parseReply(text: string): Reply {
-  const reply: Reply = { answer: "", read: [], edits: [] };
+export function parseEditBlocks(text: string): EditReply {
+  const reply: EditReply = { answer: "", read: [], edits: [] };
   let open: { path: string; content: string } | null = null;
   for (const line of text.split("\n")) {
     const [, verb, path = ""] = /^@@@ (read|write|delete) (.+)$/.exec(line.trimEnd()) ?? [];
@@ -37,6 +37,6 @@ export function parseReply(text: string): Reply {
     else if (verb === "read") reply.read.push(path);
     else reply.answer += `${line}\n`;
   }
-  if (open !== null) throw new Failure("work", `its reply was cut short within ${open.path}`);
+  if (open !== null) throw new ProgramFailure("work", `its reply was cut short within ${open.path}`);
   return reply;
 }

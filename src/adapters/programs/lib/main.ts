@@ -2,18 +2,18 @@ import { json } from "node:stream/consumers";
 import type { FailureKind } from "../../../orchestrator/core/model/values.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { clip } from "../../../util/text.ts";
-import type { Order, ProgramEvent } from "../../families/program.ts";
+import type { ProgramEvent, ProgramInput } from "../../families/program.ts";
 
 /** However much JSON escapes, the answer stays within the longest line that the launcher reads. */
 const maxAnswerBytes = 600_000;
 
-/** Runs a program: its order comes from stdin, and `work` returns its answer or throws its failure. */
-export async function main<Options>(work: (order: Order<Options>) => Promise<string>): Promise<void> {
+/** Runs a program: its input comes from stdin, and `work` returns its answer or throws its failure. */
+export async function main<Options>(work: (input: ProgramInput<Options>) => Promise<string>): Promise<void> {
   try {
-    const answer = await work((await json(process.stdin)) as Order<Options>);
+    const answer = await work((await json(process.stdin)) as ProgramInput<Options>);
     emit({ divisi: "answer", text: clip(answer, maxAnswerBytes) });
   } catch (error) {
-    const { kind, exitCode } = error instanceof Failure ? error : new Failure("infrastructure", "");
+    const { kind, exitCode } = error instanceof ProgramFailure ? error : new ProgramFailure("infrastructure", "");
     emit({ divisi: "failure", kind, reason: messageOf(error) });
     process.exitCode = exitCode;
   }
@@ -21,7 +21,7 @@ export async function main<Options>(work: (order: Order<Options>) => Promise<str
   process.stdout.write("", () => process.exit());
 }
 
-export class Failure extends Error {
+export class ProgramFailure extends Error {
   constructor(
     readonly kind: FailureKind,
     reason: string,

@@ -1,23 +1,23 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../util/errors.ts";
-import type { Order } from "../../families/program.ts";
-import { Failure } from "./main.ts";
-import type { ModelTool } from "./toolbox.ts";
+import type { ProgramInput } from "../../families/program.ts";
+import { ProgramFailure } from "./main.ts";
+import type { ModelTool } from "./model.ts";
 
 const callTimeoutMs = 600_000;
 
-/** Starts an MCP server, which ends with this program, and gives its tools. A call that fails throws. */
-export async function toolsOfServer(
+/** Starts an MCP server, which ends with this program, and returns its tools. A call that fails throws. */
+export async function mcpServerTools(
   server: string,
-  { command, args, env }: Order["mcpServers"][string],
+  { command, args, env }: ProgramInput["mcpServers"][string],
 ): Promise<ModelTool[]> {
   const client = new Client({ name: "divisi", version: "1" });
   try {
     const inherited = process.env as Record<string, string>;
     await client.connect(new StdioClientTransport({ command, args, env: { ...inherited, ...env } }));
     return (await client.listTools()).tools.map(({ name, description = "", inputSchema }) => ({
-      // As much as both formats allow in a name.
+      // The characters and length that both API formats allow.
       name: `${server}__${name}`.replace(/[^\w-]/g, "_").slice(-64),
       description,
       parameters: inputSchema,
@@ -32,6 +32,6 @@ export async function toolsOfServer(
       },
     }));
   } catch (error) {
-    throw new Failure("infrastructure", `the MCP server \`${server}\` did not start (${messageOf(error)})`);
+    throw new ProgramFailure("infrastructure", `the MCP server \`${server}\` did not start (${messageOf(error)})`);
   }
 }

@@ -1,16 +1,23 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import { parseJson, parseJsonAs } from "../../../util/documents.ts";
+import { retry } from "../../../util/retry.ts";
 import { clip } from "../../../util/text.ts";
 import type { Endpoint } from "../../providers.ts";
-import { kindOfStatus, parseJson } from "../../report.ts";
-import type { Turn } from "./history.ts";
-import { Failure } from "./main.ts";
-import type { ModelTool } from "./toolbox.ts";
+import { failureKindForStatus } from "../../report.ts";
+import type { ConversationTurn } from "./history.ts";
+import { ProgramFailure } from "./main.ts";
 
-export interface Question {
+export interface ModelTool {
+  name: string;
+  description: string;
+  parameters: object;
+  call(input: unknown): Promise<string>;
+}
+
+export interface ModelQuery {
   endpoint: Endpoint;
   model: string | null;
   system: string;
@@ -26,19 +33,19 @@ export interface ModelReply {
   cutShort: boolean;
 }
 
-export class Refusal extends Failure {
+export class ModelError extends ProgramFailure {
   constructor(
     readonly status: number,
     body: string,
   ) {
-    super(kindOfStatus(status), `the model answered ${status}: ${body}`);
+    super(failureKindForStatus(status), `the model answered ${status}: ${body}`);
   }
 }
 
 const retryDelaysMs = [500, 2000, 8000];
 
-export function askModel(question: Question, turns: Turn[]): Promise<ModelReply> {
-  return (question.endpoint.format === "anthropic" ? anthropicMessages : chatCompletions)(question, turns);
+export function askModel(query: ModelQuery, turns: ConversationTurn[]): Promise<ModelReply> {
+  return (query.endpoint.format === "anthropic" ? anthropicMessages : chatCompletions)(query, turns);
 }
 
 const ChatCall = z.looseObject({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) });
@@ -48,9 +55,9 @@ const ChatChoice = z.object({
 });
 const ChatReply = z.object({ choices: z.tuple([ChatChoice], ChatChoice) });
 
-async function chatCompletions(question: Question, turns: Turn[]): Promise<ModelReply> {
-  const { endpoint, model, system, prompt } = question;
-  const tools = question.tools.map(({ name, description, parameters }) => ({
+async function chatCompletions(query: ModelQuery, turns: ConversationTurn[]): Promise<ModelReply> {
+  const { endpoint, model, system, prompt } = query;
+  const tools = query.tools.map(({ name, description, parameters }) => ({
     type: "function",
     function: { name, description, parameters },
   }));
@@ -72,7 +79,7 @@ async function chatCompletions(question: Question, turns: Turn[]): Promise<Model
     calls: (message.tool_calls ?? []).map(({ id, function: called }) => ({
       id,
       name: called.name,
-      input: parseJson(z.unknown(), called.arguments || "{}"),
+      input: parseJson(called.arguments || "{}") ?? null,
     })),
     cutShort: finish_reason === "length",
   };
@@ -84,9 +91,9 @@ const MessagesReply = z.object({
   stop_reason: z.string().nullish(),
 });
 
-async function anthropicMessages(question: Question, turns: Turn[]): Promise<ModelReply> {
-  const { endpoint, model, system, prompt } = question;
-  const tools = question.tools.map(({ name, description, parameters }) => ({
+async function anthropicMessages(query: ModelQuery, turns: ConversationTurn[]): Promise<ModelReply> {
+  const { endpoint, model, system, prompt } = query;
+  const tools = query.tools.map(({ name, description, parameters }) => ({
     name,
     description,
     input_schema: parameters,
@@ -109,9 +116,9 @@ async function anthropicMessages(question: Question, turns: Turn[]): Promise<Mod
   };
 }
 
-/** To the gateway, which is on loopback. Not with `fetch`, which gives a slow model only five minutes. */
-async function post<Body>(url: string, headers: object, body: object, schema: z.ZodType<Body>): Promise<Body> {
-  for (let tries = 0; ; tries++) {
+/** Posts to the gateway on loopback. It avoids `fetch`, which gives a slow model only five minutes. */
+function post<Body>(url: string, headers: object, body: object, schema: z.ZodType<Body>): Promise<Body> {
+  async function send(): Promise<Body> {
     const sent = request(url, {
       method: "POST",
       agent: false,
@@ -119,13 +126,13 @@ async function post<Body>(url: string, headers: object, body: object, schema: z.
     });
     const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
     const [status, content] = [response.statusCode ?? 500, await text(response)];
-    if (status < 300) {
-      const reply = parseJson(schema, content);
-      if (reply !== null) return reply;
-      throw new Failure("infrastructure", `the model's server sent no reply in its format: ${clip(content, 200)}`);
-    }
-    const delayMs = status === 429 || status >= 500 ? retryDelaysMs[tries] : undefined;
-    if (delayMs === undefined) throw new Refusal(status, content);
-    await sleep(delayMs);
+    if (status >= 300) throw new ModelError(status, content);
+    const reply = parseJsonAs(schema, content);
+    if (reply !== null) return reply;
+    throw new ProgramFailure("infrastructure", `the model's server sent no reply in its format: ${clip(content, 200)}`);
   }
+  return retry(send, (error, retries) => {
+    const isTransient = error instanceof ModelError && (error.status === 429 || error.status >= 500);
+    return isTransient ? (retryDelaysMs[retries] ?? null) : null;
+  });
 }

@@ -1,20 +1,20 @@
 import { existsSync, rmSync } from "node:fs";
 import { messageOf } from "../../../util/errors.ts";
 import { pathMatcher } from "../../../util/path-matcher.ts";
-import type { Order } from "../../families/program.ts";
+import type { ProgramInput } from "../../families/program.ts";
 import { allows } from "../../invocation.ts";
 import { listFiles } from "./commands.ts";
 import { inWorktree, readText, writeText } from "./files.ts";
-import { Failure, note } from "./main.ts";
+import { note, ProgramFailure } from "./main.ts";
 
 /** What a model with no tools is shown of the repository. */
-export interface View {
+export interface RepositoryView {
   paths: string[];
   /** Whole files, by path. */
   files: Record<string, string>;
 }
 
-export interface Reply {
+export interface EditReply {
   answer: string;
   /** Files that it wants to see first. It is then asked again, and this reply's edits are not made. */
   read: string[];
@@ -24,11 +24,14 @@ export interface Reply {
 
 const maxRounds = 4;
 const maxPaths = 3000;
-/** Half of it at most goes to the task's own files, so that there is room for what the model asks for. */
+/** At most half goes to the task's own files, so that there is room for what the model asks for. */
 const maxShownBytes = 300_000;
 
 /** Shows the task's files to a model that cannot reach the worktree, makes its edits, and returns its answer. */
-export async function editRemotely({ task, tools }: Order, ask: (view: View) => Promise<Reply>): Promise<string> {
+export async function editRemotely(
+  { task, tools }: ProgramInput,
+  ask: (view: RepositoryView) => Promise<EditReply>,
+): Promise<string> {
   const paths = await listFiles();
   const shown = new Map<string, string>();
   let shownBytes = 0;
@@ -54,14 +57,14 @@ export async function editRemotely({ task, tools }: Order, ask: (view: View) => 
     if (task !== null && allows({ tools }, "edit")) makeEdits(reply.edits, shown);
     return reply.answer;
   }
-  throw new Failure("work", `it still asked for files after ${maxRounds} rounds`);
+  throw new ProgramFailure("work", `it still asked for files after ${maxRounds} rounds`);
 }
 
 /** All are checked before any is made. */
-function makeEdits(edits: Reply["edits"], shown: ReadonlyMap<string, string>): void {
+function makeEdits(edits: EditReply["edits"], shown: ReadonlyMap<string, string>): void {
   const checked = edits.map(({ path, content }) => ({ file: inWorktree(path), content }));
-  const blind = checked.find(({ file, content }) => content !== null && existsSync(file) && !shown.has(file));
-  if (blind) throw new Failure("work", `it would replace ${blind.file}, which it has not seen`);
+  const unseen = checked.find(({ file, content }) => content !== null && existsSync(file) && !shown.has(file));
+  if (unseen) throw new ProgramFailure("work", `it would replace ${unseen.file}, which it has not seen`);
   for (const { file, content } of checked) {
     if (content === null) rmSync(file, { force: true });
     else writeText(file, content);

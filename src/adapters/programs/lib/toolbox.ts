@@ -1,16 +1,15 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { fstatSync, readSync } from "node:fs";
 import * as z from "zod";
 import type { Tool } from "../../../orchestrator/core/model/values.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { clip } from "../../../util/text.ts";
-import type { Order } from "../../families/program.ts";
+import type { ProgramInput } from "../../families/program.ts";
 import { allows } from "../../invocation.ts";
-import { git, listFiles, scratchFile } from "./commands.ts";
+import { git, listFiles, scratchFile, startCommand } from "./commands.ts";
 import { inWorktree, readText, writeText } from "./files.ts";
 import { note } from "./main.ts";
-import { toolsOfServer } from "./mcp.ts";
+import { mcpServerTools } from "./mcp.ts";
+import type { ModelTool } from "./model.ts";
 
 const maxResultBytes = 30_000;
 
@@ -24,19 +23,12 @@ export function systemPrompt(turns: number): string {
   ].join("\n");
 }
 
-export interface ModelTool {
-  name: string;
-  description: string;
-  parameters: object;
-  call(input: unknown): Promise<string>;
-}
-
-/** The tools that the role allows, and the MCP servers'. None throws: a mistake is a result, which the model can correct. */
-export async function toolbox(order: Order): Promise<ModelTool[]> {
+/** The tools that the role allows, and the MCP servers'. None throws: the model gets the error, and can correct it. */
+export async function toolbox(input: ProgramInput): Promise<ModelTool[]> {
   const served = await Promise.all(
-    Object.entries(order.mcpServers).map(([name, server]) => toolsOfServer(name, server)),
+    Object.entries(input.mcpServers).map(([name, server]) => mcpServerTools(name, server)),
   );
-  return [...ownTools.filter(({ needs }) => allows(order, needs)), ...served.flat()].map((tool) => ({
+  return [...builtInTools.filter(({ needs }) => allows(input, needs)), ...served.flat()].map((tool) => ({
     ...tool,
     async call(input: unknown): Promise<string> {
       note(`${tool.name} ${clip(JSON.stringify(input) ?? "", 300)}`);
@@ -46,11 +38,11 @@ export async function toolbox(order: Order): Promise<ModelTool[]> {
   }));
 }
 
-type OwnTool = ModelTool & { needs: Tool };
+type BuiltInTool = ModelTool & { needs: Tool };
 
 const path = z.string();
 
-const ownTools: OwnTool[] = [
+const builtInTools: BuiltInTool[] = [
   tool("read", "read", "Reads a text file, from line `from` on.", { path, from: z.int().min(1).default(1) }, (input) =>
     readText(input.path)
       .split("\n")
@@ -99,7 +91,7 @@ function tool<Shape extends z.ZodRawShape>(
   description: string,
   shape: Shape,
   act: (input: z.infer<z.ZodObject<Shape>>) => string | Promise<string>,
-): OwnTool {
+): BuiltInTool {
   const schema = z.object(shape);
   const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, { io: "input" });
   async function call(input: unknown): Promise<string> {
@@ -113,9 +105,13 @@ function tool<Shape extends z.ZodRawShape>(
 async function shell(command: string, timeoutSeconds: number): Promise<string> {
   using output = scratchFile("");
   const { descriptor } = output;
-  const child = spawn("/bin/sh", ["-c", command], { stdio: ["ignore", descriptor, descriptor], detached: true });
+  const { child } = await startCommand("/bin/sh", ["-c", command], ["ignore", descriptor, descriptor], {
+    detached: true,
+  });
+  // execa's own timeout would kill only the shell, and not its process group.
   const timer = setTimeout(() => process.kill(-Number(child.pid), "SIGKILL"), timeoutSeconds * 1000);
-  const [code] = await once(child, "exit").finally(() => clearTimeout(timer));
+  const { exitCode: code = null } = await child;
+  clearTimeout(timer);
   const { size } = fstatSync(descriptor);
   const end = Buffer.alloc(Math.min(size, maxResultBytes - 100));
   readSync(descriptor, end, 0, end.length, size - end.length);

@@ -17,7 +17,7 @@ import { becomeOwner } from "../store/owner.ts";
 import { createSecrets } from "../util/secrets.ts";
 import { createWorktrees } from "../worktrees/worktrees.ts";
 
-export interface BenchOptions {
+export interface HarnessOptions {
   /** Default: the built-in ones, and the settings' plugins. */
   adapters?: Adapter[];
   /** As in `server.yml`. By default nothing but an agent's own endpoint can be reached. */
@@ -30,7 +30,7 @@ export interface BenchOptions {
   links?: Record<string, string>;
 }
 
-export interface Attempted {
+export interface AttemptResult {
   result: AgentResult;
   /** Null when nothing was launched. */
   card: AgentCard | null;
@@ -38,18 +38,18 @@ export interface Attempted {
   changed: Record<string, string | null>;
 }
 
-interface Bench extends AsyncDisposable {
+interface Harness extends AsyncDisposable {
   readonly agents: Agents;
   /** In a sandbox, the path at which every attempt sees its worktree. */
   readonly worktreeInside: string;
-  run(agent: string, assignment?: Partial<Assignment>): Promise<Attempted>;
+  run(agent: string, assignment?: Partial<Assignment>): Promise<AttemptResult>;
 }
 
-const repository = "bench/repository";
+const repository = "harness/repository";
 const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /** The real runner, launcher and worktrees around a scratch repository, for trying one attempt at a time. */
-export async function openBench(options: BenchOptions): Promise<Bench> {
+export async function openHarness(options: HarnessOptions): Promise<Harness> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "divisi-bench-")));
   const home = join(root, "state");
   mkdirSync(home);
@@ -69,7 +69,7 @@ export async function openBench(options: BenchOptions): Promise<Bench> {
   return {
     agents,
     worktreeInside: launcher.inside({ worktree: root, home: root, tmp: root, readOnly: [], overlays: [] }).worktree,
-    async run(name: string, assignment: Partial<Assignment> = {}): Promise<Attempted> {
+    async run(name: string, assignment: Partial<Assignment> = {}): Promise<AttemptResult> {
       const agent = agents.find(name);
       if (agent === null) throw new Error(`There is no agent named ${name}.`);
       const remote = async (): Promise<{ url: string }> => ({ url: mirror.path });
@@ -78,7 +78,7 @@ export async function openBench(options: BenchOptions): Promise<Bench> {
       const result = await runAgent(agent, {
         repository,
         worktree,
-        run: "bench",
+        run: "harness",
         task: { id: "task", title: "A task", files: ["**"], number: 1 },
         prompt: "Do the task.",
         model: null,
@@ -94,7 +94,7 @@ export async function openBench(options: BenchOptions): Promise<Bench> {
         ...assignment,
       });
       const tree = await worktree.snapshot(result.strays);
-      const changed: Attempted["changed"] = {};
+      const changed: AttemptResult["changed"] = {};
       for (const { path } of await mirror.changes(commit, tree)) {
         changed[path] = (await mirror.tree(tree).read(path))?.toString() ?? null;
       }
@@ -110,7 +110,7 @@ export async function openBench(options: BenchOptions): Promise<Bench> {
 
 async function commitFiles(
   mirror: Mirror,
-  { files = { "README.md": "# Bench\n" }, links = {} }: BenchOptions,
+  { files = { "README.md": "# Harness\n" }, links = {} }: HarnessOptions,
 ): Promise<string> {
   const edits = [
     ...Object.entries(files).map(([path, content]) => ({ path, content })),

@@ -9,16 +9,16 @@ const switchedOff = [
   ...["show-model-warnings", "analytics", "detect-urls", "suggest-shell-commands", "auto-lint"],
 ];
 
-const kindsOfError: Record<string, FailureKind> = {
+const errorKinds: Record<string, FailureKind> = {
   Authentication: "auth",
   RateLimit: "quota",
   BadRequest: "work",
   ContextWindowExceeded: "work",
 };
 
-/** Aider, where `modelOf` gives the arguments and variables that choose its model. */
+/** Aider, where `selectModel` gives the arguments and variables that choose its model. */
 export function aiderFamily(
-  modelOf: (call: Call) => Pick<Invocation, "args" | "env">,
+  selectModel: (call: Call) => Pick<Invocation, "args" | "env">,
 ): Omit<Adapter, "name" | "title"> {
   return {
     evidence: "docs",
@@ -30,7 +30,7 @@ export function aiderFamily(
     strays: [".aider*", ".aider*/**"],
 
     invoke(call) {
-      const { args, env } = modelOf(call);
+      const { args, env } = selectModel(call);
       const { tmp } = call.folders;
       return promptInFile(call, "--message-file", {
         args: [
@@ -52,9 +52,9 @@ function finish({ output }: Ending, report: Report): void {
     report.addTokens(tokensIncludingCache(count(line, "sent"), count(line, "cache hit"), count(line, "received")));
   }
   for (const [, usd] of output.matchAll(/\bCost: \$(\d+\.\d+) message/g)) report.addCost(Number(usd));
-  // It exits 0 whatever happened. While no tokens are counted the model has not spoken, so an error is no quotation.
+  // It exits 0 whatever happened. With no tokens counted, the model has not replied, so it did not quote this error.
   const [reason, error = ""] = /^litellm\.(\w+?)(?:Error)?:.*/m.exec(output) ?? [];
-  if (reason && report.tokens === null) report.fail(kindsOfError[error] ?? "infrastructure", reason);
+  if (reason && report.tokens === null) report.fail(errorKinds[error] ?? "infrastructure", reason);
 }
 
 /** It prints 1,200 as `1.2k`. */

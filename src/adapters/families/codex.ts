@@ -1,9 +1,9 @@
+import { stringify as toToml } from "smol-toml";
 import * as z from "zod";
 import type { Behaviour } from "../definition.ts";
 import { allows, type Call, effortUpTo, flag } from "../invocation.ts";
 import { conventionalUrl } from "../providers.ts";
 import { jsonEvents, statusIn, tokensIncludingCache } from "../report.ts";
-import { toml } from "./toml.ts";
 
 /** Codex and its fork Open Interpreter differ only in the folder of their settings. */
 export function codexFamily(folder: string): Behaviour {
@@ -57,7 +57,7 @@ const readLine = jsonEvents(
   },
 );
 
-/** Its own sandbox would keep it from the proxy and from git's metadata, so it is used only in place of ours. */
+/** Its own sandbox would block the proxy and git's metadata, so it is used only in place of ours. */
 function sandboxMode(call: Call): string {
   if (call.sandboxed) return "danger-full-access";
   return allows(call, "edit") ? "workspace-write" : "read-only";
@@ -67,7 +67,7 @@ function config(call: Call): string {
   const { endpoint, effort, mcpServers, settings } = call;
   const url = endpoint?.url ?? (settings.baseUrl && conventionalUrl(settings.baseUrl, "openai"));
   const auth = endpoint === null ? { requires_openai_auth: true } : { env_key: endpoint.keyVariable };
-  return toml({
+  return toToml({
     approval_policy: "never",
     check_for_update_on_startup: false,
     analytics: { enabled: false },

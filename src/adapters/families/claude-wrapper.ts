@@ -3,8 +3,8 @@ import { findCommand } from "../installation.ts";
 import type { Call, Invocation } from "../invocation.ts";
 import { anthropic } from "../providers.ts";
 
-/** What the orchestrators share. Each starts Claude Code, and neither passes on a long prompt or an answer. */
-export function overClaude(...helpers: string[]): Pick<Adapter, "providers" | "obstacle" | "finish" | "auto"> {
+/** For orchestrators that start Claude Code. They pass on neither a long prompt nor an answer, so both go in files. */
+export function claudeWrapper(...helpers: string[]): Pick<Adapter, "providers" | "obstacle" | "finish" | "auto"> {
   return {
     auto: "last",
     providers: [{ ...anthropic, models: {} }],
@@ -19,11 +19,11 @@ export function overClaude(...helpers: string[]): Pick<Adapter, "providers" | "o
 }
 
 /** The one line that the orchestrator is given. */
-export function errand({ folders: { tmp } }: Pick<Call, "folders">): string {
+export function pointerPrompt({ folders: { tmp } }: Pick<Call, "folders">): string {
   return `Follow the instructions in ${tmp}/prompt.md. As your very last step, write your final answer to ${tmp}/answer.md.`;
 }
 
-export function withErrandFiles(call: Call, invocation: Invocation): Invocation {
+export function withPromptFiles(call: Call, invocation: Invocation): Invocation {
   return {
     ...invocation,
     env: { ANTHROPIC_BASE_URL: call.endpoint?.url, ...invocation.env },

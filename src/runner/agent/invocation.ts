@@ -1,15 +1,71 @@
 import { statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
-import { loginPaths } from "../../adapters/installation.ts";
+import { findCommand, loginPaths } from "../../adapters/installation.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
-import type { Launch } from "../../sandbox/launch.ts";
+import type { OperatorSettings } from "../../config/settings.ts";
+import type { Effort } from "../../orchestrator/core/model/values.ts";
+import type { Launch, Launcher } from "../../sandbox/launch.ts";
 import { programPath } from "../../util/package.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Assignment } from "./assignment.ts";
-import { variables } from "./call.ts";
 import type { Connection } from "./connection.ts";
 
-interface Prepared {
+const turnsByEffort: Record<Effort, number> = { low: 15, medium: 30, high: 50, max: 100 };
+
+/** The assignment in the form that an adapter's `invoke` takes. */
+export function buildCall(
+  { adapter, configured }: Agent,
+  { task, effort, tools, timeoutMs, apply, worktree }: Assignment,
+  resolved: Pick<Call, "prompt" | "command" | "model" | "endpoint">,
+  { launcher, settings }: { launcher: Launcher; settings: OperatorSettings },
+): Call {
+  const servers = Object.entries(adapter.mcp ? settings.mcpServers : {}).map(([name, { command, args, passEnv }]) => [
+    name,
+    { command: findCommand(command, settings.env.PATH) ?? command, args, env: pickDefined(settings.env, passEnv) },
+  ]);
+  return {
+    ...resolved,
+    task,
+    effort,
+    turns: effort === null ? null : turnsByEffort[effort],
+    tools,
+    mcpServers: Object.fromEntries(servers),
+    folders: launcher.inside(worktree.place),
+    sandboxed: launcher.sandbox !== "none",
+    timeoutMs,
+    apply: apply ?? null,
+    settings: configured.settings,
+    options: configured.options,
+  };
+}
+
+/** The named variables that are set; by default, all. */
+function pickDefined(
+  env: Readonly<Record<string, string | undefined>>,
+  names: string[] = Object.keys(env),
+): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));
+}
+
+const maxReadBackBytes = 64 * 1024 * 1024;
+
+export async function writeFiles(worktree: Worktree, { files }: Invocation): Promise<void> {
+  for (const folder of ["home", "tmp"] as const) {
+    for (const [path, content] of Object.entries(files?.[folder] ?? {})) await worktree.write(folder, path, content);
+  }
+}
+
+export async function readBack(worktree: Worktree, invocation: Invocation): Promise<Record<string, Buffer>> {
+  const files: Record<string, Buffer> = {};
+  for (const path of invocation.readBack ?? []) {
+    const content = await worktree.read("tmp", path, maxReadBackBytes);
+    if (content !== null) files[path] = content;
+  }
+  return files;
+}
+
+interface PreparedCall {
   agent: Agent;
   assignment: Assignment;
   call: Call;
@@ -18,7 +74,7 @@ interface Prepared {
 }
 
 /** What the launcher is asked for: the process, and all that it may see and reach. */
-export function toLaunch(prepared: Prepared): Omit<Launch, "signal"> {
+export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
   const { agent, assignment, call, invocation, connection } = prepared;
   const program = invocation.program === undefined ? null : programPath(invocation.program);
   const command = program === null ? (invocation.command ?? call.command) : process.execPath;
@@ -60,15 +116,15 @@ function isFile(path: string): boolean {
   }
 }
 
-function environment({ agent, assignment, call, invocation }: Prepared): Record<string, string> {
+function environment({ agent, assignment, call, invocation }: PreparedCall): Record<string, string> {
   const { adapter, configured } = agent;
   const { endpoint, settings, task } = call;
   const login = settings.login ? (adapter.login?.passEnv ?? []) : [];
-  return variables({
+  return pickDefined({
     ...adapter.env,
-    ...variables(configured.env, [...(adapter.passEnv ?? []), ...(settings.passEnv ?? []), ...login]),
+    ...pickDefined(configured.env, [...(adapter.passEnv ?? []), ...(settings.passEnv ?? []), ...login]),
     ...(endpoint?.key && { [endpoint.keyVariable]: endpoint.key }),
-    ...variables(invocation.env ?? {}),
+    ...pickDefined(invocation.env ?? {}),
     DIVISI_RUN_ID: assignment.run,
     DIVISI_PHASE: task === null ? "plan" : "task",
     DIVISI_TASK_ID: task?.id,
