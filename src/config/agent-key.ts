@@ -1,4 +1,2 @@
-/** For comparing agents' names, never for showing them. */
-export function agentKey(name: string): string {
-  return name.toLowerCase().replaceAll("_", "-");
-}
+// SHIM
+export { agentKey } from "./settings.ts";

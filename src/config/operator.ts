@@ -1,14 +1,18 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import picomatch from "picomatch";
 import { UserError } from "../util/errors.ts";
 import { defaults } from "./defaults.ts";
-import { absolutePath, addressIn, databaseUrlOf, type Environment, homeOf, withDotenv } from "./environment.ts";
-import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";
-import { grantsOf, matchesRepository } from "./grants.ts";
+import type { Environment } from "./environment.ts";
+import { absolutePath, addressIn, databaseUrlOf, homeOf, withDotenv } from "./environment.ts";
+import type { SettingsFile } from "./files.ts";
+import { onlyOne, readIfPresent } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { recordOf } from "./schemas/fields.ts";
-import { type OperatorFile, operatorSchema } from "./schemas/operator.ts";
-import type { OperatorSettings } from "./settings.ts";
+import type { Grant, OperatorFile } from "./schemas/operator.ts";
+import { operatorSchema } from "./schemas/operator.ts";
+import type { Grants, OperatorSettings, Phase, RepositorySettings } from "./settings.ts";
+import { overlay } from "./settings.ts";
 
 /** The environment and `server.yml`. `.env` is read only from `dotenvFolder`, and never into `process.env`. */
 export function loadOperatorSettings(options: { env: Environment; dotenvFolder?: string }): OperatorSettings {
@@ -76,4 +80,36 @@ function passedVariables(file: OperatorFile): string[] {
       ...programs.flatMap(([, { passEnv }]) => passEnv ?? []),
     ]),
   ];
+}
+
+/** The top level, then the matching globs of `repos` in their order, then the repository's own entry. */
+function grantsOf(file: OperatorFile, repository: string, resolvePath: (path: string) => string): Grants {
+  const isExact = (glob: string): boolean => glob.toLowerCase() === repository.toLowerCase();
+  const entries = (file.repos ?? [])
+    .filter(([glob]) => matchesRepository(glob, repository))
+    .sort(([a], [b]) => Number(isExact(a)) - Number(isExact(b)))
+    .map(([, entry]) => entry);
+  const layers: Grant[] = [file, ...entries];
+  return {
+    env: byPhase((phase) => layers.flatMap(({ env }) => env?.[phase] ?? [])),
+    network: byPhase((phase) => [
+      ...(file.network?.[phase] ?? defaults.network[phase]),
+      ...entries.flatMap(({ network }) => network?.[phase] ?? []),
+    ]),
+    mounts: [...new Set(layers.flatMap(({ mounts }) => mounts ?? []).map(resolvePath))],
+    maxGates: layers.findLast(({ maxGates }) => maxGates !== undefined)?.maxGates ?? defaults.maxGates,
+    defaults: layers.reduce<RepositorySettings>((lower, layer) => overlay(lower, layer.defaults ?? {}), {}),
+    limits: Object.assign({ runsPerIssue: defaults.runsPerIssue }, ...layers.map(({ limits }) => limits)),
+    ownDailyBudget: entries.some(({ limits }) => limits?.dailyBudgetUsd !== undefined),
+  };
+}
+
+/** With `bash`, a lone `*` also crosses the slash after the owner. */
+function matchesRepository(glob: string, repository: string): boolean {
+  return picomatch.isMatch(repository, glob, { nocase: true, dot: true, bash: true });
+}
+
+function byPhase(entriesOf: (phase: Phase) => string[]): Record<Phase, string[]> {
+  const distinct = (phase: Phase): string[] => [...new Set(entriesOf(phase))];
+  return { setup: distinct("setup"), agent: distinct("agent"), gates: distinct("gates") };
 }

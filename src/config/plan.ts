@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import type { Plan } from "../orchestrator/core/model/plan.ts";
-import { plansIn } from "./plans-in-answer.ts";
 import { decode } from "./reader/decode.ts";
-import { InvalidFile } from "./reader/faults.ts";
+import { InvalidFile } from "./reader/errors.ts";
 import { refuseOversize } from "./reader/limits.ts";
 import { parseFile } from "./reader/read.ts";
-import { type PlanContext, planSchema } from "./schemas/plan.ts";
+import type { PlanContext } from "./schemas/plan.ts";
+import { planSchema } from "./schemas/plan.ts";
 
 export type { PlanContext };
 
@@ -42,4 +42,92 @@ export function planToYaml(plan: Plan): string {
     ...rest,
   }));
   return stringify({ tasks }, { lineWidth: 0, aliasDuplicateObjects: false });
+}
+
+/**
+ * The parts of a model's answer that look like plans; fenced ones if there are any. It reads from the top and steps
+ * over each part, so a fence or a plan inside a description is never taken for one. A Markdown parser would not do:
+ * the plan need not be fenced, and bare YAML is Markdown too.
+ */
+function plansIn(answer: string): string[] {
+  const lines = answer.split("\n");
+  const fenced: string[] = [];
+  const bare: string[] = [];
+  for (let start = 0; start < lines.length; ) {
+    const fence = fenceAt(lines, start);
+    const part = fence ?? jsonAt(lines, start) ?? yamlAt(lines, start);
+    if (part && looksLikePlan(part.text)) (fence ? fenced : bare).push(part.text);
+    start = part?.next ?? start + 1;
+  }
+  return [...new Set(fenced.length > 0 ? fenced : bare)];
+}
+
+interface Part {
+  text: string;
+  /** The line after it. */
+  next: number;
+}
+
+function looksLikePlan(text: string): boolean {
+  const hasKey = (key: string): boolean => new RegExp(`(^|[\\s{,])["']?${key}["']? ?:`, "i").test(text);
+  if (!hasKey("tasks")) return hasKey("id") && hasKey("files");
+  return hasKey("id") || hasKey("files") || hasKey("title") || /tasks"?: ?\[/i.test(text);
+}
+
+const fenceLine = /^(\s*)(`{3,}|~{3,}(?!~))([^`]*)$/;
+
+function fenceAt(lines: string[], start: number): Part | null {
+  const [, indent = "", marks] = fenceLine.exec(lines[start] ?? "") ?? [];
+  if (!marks) return null;
+  // A description's own fences lie deeper.
+  const end = findFrom(lines, start + 1, (line) => {
+    const [, innerIndent = "", innerMarks = "", info = ""] = fenceLine.exec(line) ?? [];
+    return innerMarks.startsWith(marks) && info.trim() === "" && innerIndent.length <= indent.length + 2;
+  });
+  return { text: lines.slice(start + 1, end).join("\n"), next: end + 1 };
+}
+
+function jsonAt(lines: string[], start: number): Part | null {
+  const first = lines[start] ?? "";
+  const opensLine = /^\s*(\{\s*("|$)|\[\s*(\{|$))/.test(first);
+  const column = opensLine ? first.search(/\S/) : first.search(/\{ ?(["']?tasks["']? ?:|$)/i);
+  if (column < 0) return null;
+  let depth = 0;
+  let end = start;
+  for (; end < lines.length && !fenceLine.test(lines[end] ?? ""); end++) {
+    const line = end === start ? first.slice(column) : (lines[end] ?? "");
+    for (const { 0: token, index } of line.matchAll(/"(?:[^"\\]|\\.)*"?|[[\]{}]/g)) {
+      if (token.startsWith('"')) continue;
+      depth += "[{".includes(token) ? 1 : -1;
+      if (depth > 0) continue;
+      const before = end === start ? [] : [first.slice(column), ...lines.slice(start + 1, end)];
+      return { text: [...before, line.slice(0, index + 1)].join("\n"), next: end + 1 };
+    }
+  }
+  return { text: [first.slice(column), ...lines.slice(start + 1, end)].join("\n"), next: end };
+}
+
+/** A key in lower case is taken for YAML, and `Note:` for prose. */
+const keyLine = /^["']?[a-z_.$][\w-]*["']?:(\s|$)/;
+
+function yamlAt(lines: string[], start: number): Part | null {
+  const first = lines[start] ?? "";
+  const opens = /^\s*(["']?tasks["']?|- id):(\s|$)/i.test(first) || (start === 0 && keyLine.test(first));
+  if (!opens) return null;
+  const indent = first.search(/\S/);
+  const end = findFrom(lines, start + 1, (line, index) => {
+    const rest = line.trimStart();
+    if (rest === "" || line.length - rest.length > indent || /^[#\]}]/.test(rest) || keyLine.test(rest)) return false;
+    // After a gap, a bullet that holds no key is a remark.
+    const isItem = /^-(\s|$)/.test(rest) && (lines[index - 1]?.trim() !== "" || /^-\s*($|[{&*]|\S+:(\s|$))/.test(rest));
+    return !isItem;
+  });
+  return { text: `${lines.slice(start, end).join("\n")}\n`, next: end };
+}
+
+/** The index of the first such line, or the number of lines. */
+function findFrom(lines: string[], start: number, test: (line: string, index: number) => boolean): number {
+  let index = start;
+  while (index < lines.length && !test(lines[index] ?? "", index)) index++;
+  return index;
 }

@@ -1,8 +1,8 @@
 import type { Gate, Setup } from "../orchestrator/core/model/gate.ts";
 import type { Choice, Policy, Role, Routing } from "../orchestrator/core/model/policy.ts";
 import { alwaysProtected, defaults, usualTests } from "./defaults.ts";
-import { overlay } from "./overlay.ts";
 import type { Grants, RepositorySettings } from "./settings.ts";
+import { overlay } from "./settings.ts";
 
 /** The repository's settings over the operator's defaults, within the operator's limits. */
 export function resolvePolicy(sources: PolicySources): Policy {

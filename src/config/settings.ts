@@ -98,3 +98,15 @@ export interface OperatorSettings {
   /** Every variable that any repository's `env`, agent's `passEnv` or MCP server names, so that it can be masked. */
   passedVariables: string[];
 }
+
+/** For comparing agents' names, never for showing them. */
+export function agentKey(name: string): string {
+  return name.toLowerCase().replaceAll("_", "-");
+}
+
+/** `upper` over `lower`, key by key. A model stays behind when the agent changes, since it belongs to that agent. */
+export function overlay<T extends { agent?: string; model?: string }>(lower: T, upper: T): T {
+  const merged = { ...lower, ...upper };
+  if (upper.model === undefined && upper.agent !== undefined && upper.agent !== lower.agent) delete merged.model;
+  return merged;
+}

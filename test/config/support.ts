@@ -1,5 +1,5 @@
-import { agentKey } from "../../src/config/agent-key.ts";
 import type { PlanContext } from "../../src/config/plan.ts";
+import { agentKey } from "../../src/config/settings.ts";
 import { UserError } from "../../src/util/errors.ts";
 
 const agents = ["claude", "codex", "open-hands"];

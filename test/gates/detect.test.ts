@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseRepositorySettings } from "../../src/config/repository.ts";
-import { detectGates, redetectSetup } from "../../src/gates/detect/detect.ts";
+import { detectGates, setupFor } from "../../src/gates/detect/detect.ts";
 import { detectors } from "../../src/gates/detect/ecosystems/index.ts";
 import { localProject } from "../support/local.ts";
 
@@ -127,11 +127,11 @@ test.each<[string, Record<string, string>, Record<string, string>, RegExp]>([
   ["no project that the base lacked", jest, { "go.mod": "" }, /^npm install [^&]*$/],
 ])("a detected set-up takes in %s", async (_, files, changed, run) => {
   const { setup } = await detect(files);
-  expect(setup && (await redetectSetup(treeOf({ ...files, ...changed }), setup)).run).toMatch(run);
+  expect(setup && (await setupFor(treeOf({ ...files, ...changed }), setup)).run).toMatch(run);
 });
 
 test("every detector on disk is listed", () => {
-  const files = readdirSync("src/runner/gates/detect/ecosystems").filter((name) => name !== "index.ts");
+  const files = readdirSync("src/gates/detect/ecosystems").filter((name) => name !== "index.ts");
   expect(detectors.map(({ name }) => `${name}.ts`).sort()).toEqual(files.sort());
 });
 

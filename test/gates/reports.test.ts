@@ -1,18 +1,18 @@
 import { expect, test } from "vitest";
-import { formats } from "../../src/gates/reports/formats.ts";
+import { formats } from "../../src/gates/reports/formats/index.ts";
 import type { Report } from "../../src/orchestrator/core/model/gate.ts";
 import { gate, gatedRepository } from "../support/gates.ts";
 
-const parse = async (format: Report["format"], text: string) => (await formats[format]()).parse(text);
+const parse = (format: Report["format"], text: string) => formats[format].parse(text);
 const summary = (tests: { name: string; status: string }[] | null) =>
   tests?.map(({ name, status }) => `${status} ${name}`);
 
-test("JUnit keeps nested suites, duplicates and escapes apart", async () => {
+test("JUnit keeps nested suites, duplicates and escapes apart", () => {
   const xml = `<?xml version="1.0"?><testsuites><testsuite name="math"><testsuite name="empty"/>
     <testcase classname="test" name="1 &lt; 2"/><testcase classname="test" name="1 &lt; 2"><failure/></testcase>
     <testcase classname="pkg.A" name="007"><skipped/><system-out><![CDATA[<testcase name="no"/>]]></system-out></testcase>
     <testcase classname="pkg.A" name="b"><error message="boom"/></testcase></testsuite></testsuites>`;
-  expect(summary(await parse("junit", xml))).toEqual([
+  expect(summary(parse("junit", xml))).toEqual([
     "passed math > 1 < 2",
     "failed math > 1 < 2",
     "skipped pkg.A > 007",
@@ -20,26 +20,26 @@ test("JUnit keeps nested suites, duplicates and escapes apart", async () => {
   ]);
 });
 
-test("a JUnit report of 20,000 tests is read whole", async () => {
-  const tests = await parse("junit", `<testsuite>${'<testcase name="a &amp; b"/>'.repeat(20_000)}</testsuite>`);
+test("a JUnit report of 20,000 tests is read whole", () => {
+  const tests = parse("junit", `<testsuite>${'<testcase name="a &amp; b"/>'.repeat(20_000)}</testsuite>`);
   expect([tests.length, tests.at(-1)?.name]).toEqual([20_000, "a & b"]);
 });
 
-test("TAP gives subtests, skips and every stream of a script", async () => {
+test("TAP gives subtests, skips and every stream of a script", () => {
   const first =
     "> npm test\nTAP version 13\n# Subtest: math\n    ok 1 - adds\n    ok 2 - later # SKIP\n    1..2\nok 1 - math\n1..1\n";
-  expect(summary(await parse("tap", `${first}TAP version 13\nnot ok 1 - greets\n1..1\n`))).toEqual([
+  expect(summary(parse("tap", `${first}TAP version 13\nnot ok 1 - greets\n1..1\n`))).toEqual([
     "passed math > adds",
     "skipped math > later",
     "failed greets",
   ]);
 });
 
-test("a Go test that never ends has failed", async () => {
+test("a Go test that never ends has failed", () => {
   const events = [{ Action: "run", Test: "TestA" }, { Action: "fail" }].map((event) =>
     JSON.stringify({ Package: "p", ...event }),
   );
-  expect(summary(await parse("go-json", events.join("\n")))).toEqual(["failed p", "failed p > TestA"]);
+  expect(summary(parse("go-json", events.join("\n")))).toEqual(["failed p", "failed p > TestA"]);
 });
 
 test("Node's runner reports every run in a script, by file, and still prints for people", async () => {

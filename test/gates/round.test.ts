@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fingerprint } from "../../src/gates/fingerprint.ts";
-import { proveTests } from "../../src/gates/proof.ts";
+import { proveTests } from "../../src/gates/run/proof.ts";
+import { fingerprint } from "../../src/gates/run/round.ts";
 import { gate, gatedRepository } from "../support/gates.ts";
 import { scratch } from "../support/scratch.ts";
 

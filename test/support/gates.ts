@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { defaults, usualTests } from "../../src/config/defaults.ts";
-import type { GateContext } from "../../src/gates/context.ts";
 import { detectGates } from "../../src/gates/detect/detect.ts";
-import { decodeTests } from "../../src/gates/reports/test-list.ts";
-import { runRound } from "../../src/gates/round.ts";
-import { reviewCandidate } from "../../src/gates/test-integrity/review.ts";
+import { decodeTests } from "../../src/gates/reports/test-results.ts";
+import type { GateContext } from "../../src/gates/run/gate.ts";
+import { runRound } from "../../src/gates/run/round.ts";
+import { checkTestIntegrity } from "../../src/gates/test-integrity/check.ts";
 import { createMirrors } from "../../src/git/mirrors.ts";
 import type { Gate, Round } from "../../src/orchestrator/core/model/gate.ts";
 import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
@@ -97,7 +97,7 @@ export async function gatedRepository(
       { commit: revision.commit, round: await round(revision) },
     ];
     const getBlob = async (digest: string) => blobs.get(digest) ?? null;
-    const review = await reviewCandidate({ mirror, policy, parent, candidate, changesTests, getBlob });
+    const review = await checkTestIntegrity({ mirror, policy, parent, candidate, changesTests, getBlob });
     const landing = { parent: base.commit, commit: revision.commit, parentRound: baseRound, round: candidate.round };
     return { ...review, round: candidate.round, landing, context: context(revision.commit) };
   }

@@ -1,5 +1,5 @@
 import type { Problem } from "../../util/errors.ts";
-import { InvalidFile } from "./faults.ts";
+import { InvalidFile } from "./errors.ts";
 
 /** What a settings file or a plan may hold. */
 export const fileLimits = {

@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import type { Problem } from "../../util/errors.ts";
-import { Conformer } from "./conform.ts";
 import { parseDocument } from "./document.ts";
-import { InvalidFile } from "./faults.ts";
+import { InvalidFile } from "./errors.ts";
+import { Conformer } from "./normalize.ts";
 import { shapeOf } from "./shape.ts";
 
 /** Reads a settings file or a plan as people save it. Throws an `InvalidFile` with all that is wrong. */

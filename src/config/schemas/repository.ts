@@ -4,8 +4,7 @@ import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
 import { formatDuration } from "../../util/text.ts";
 import { defaults } from "../defaults.ts";
 import type { RepositorySettings } from "../settings.ts";
-import { dollars, duration, matching, modelName, named, recordOf, text } from "./fields.ts";
-import { settingsGlob } from "./paths.ts";
+import { dollars, duration, matching, modelName, named, recordOf, settingsGlob, text } from "./fields.ts";
 
 const timeout = duration(7 * 24);
 

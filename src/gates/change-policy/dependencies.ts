@@ -1,12 +1,11 @@
 import { posix } from "node:path";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { keysAt, parseJson, parseToml, stringsAt, valueAt } from "../../util/documents.ts";
-import { installScriptName, parsePackageJson } from "../package-json.ts";
-import type { Edit } from "./edit.ts";
+import { installScriptName, parsePackageJson } from "../detect/parsers/package-json.ts";
 
 /** Each dependency with its version or source, or each script with its command. */
 type Entries = Record<string, string>;
-type Reader = (text: string) => Entries | Promise<Entries>;
+type Reader = (text: string) => Entries;
 
 const dependencies: [RegExp, Reader][] = [
   [/^package\.json$/, (text) => parsePackageJson(text).dependencies],
@@ -23,12 +22,13 @@ const installScripts: [RegExp, Reader][] = [
 ];
 
 /** New dependencies, and code that will newly run on whoever installs the project. */
-export async function dependencyNotices({ path, before, after }: Edit): Promise<Notice[]> {
-  const read = async (readers: [RegExp, Reader][]): Promise<[Entries, Entries]> => {
+export function dependencyNotices(path: string, before: Buffer, after: Buffer): Notice[] {
+  const read = (readers: [RegExp, Reader][]): [Entries, Entries] => {
     const reader = readers.find(([name]) => name.test(posix.basename(path)))?.[1];
-    return reader ? [await reader(before.toString()), await reader(after.toString())] : [{}, {}];
+    return reader ? [reader(before.toString()), reader(after.toString())] : [{}, {}];
   };
-  const [[had, has], [ran, runs]] = await Promise.all([read(dependencies), read(installScripts)]);
+  const [had, has] = read(dependencies);
+  const [ran, runs] = read(installScripts);
   // The same name from another source is another package.
   const isNew = ([name, source]: [string, string]): boolean =>
     !Object.hasOwn(had, name) || (had[name] !== source && /[:/]/.test(source));
@@ -53,8 +53,8 @@ function requirements(lines: string[]): Entries {
   return pairs(lines.join("\n"), /^([A-Za-z0-9][\w.-]*)([^#;\\\n]*)/gm);
 }
 
-async function pyprojectDependencies(text: string): Promise<Entries> {
-  const manifest = await parseToml(text);
+function pyprojectDependencies(text: string): Entries {
+  const manifest = parseToml(text);
   const lists = (...table: string[]): string[] =>
     keysAt(manifest, ...table).flatMap((key) => stringsAt(manifest, ...table, key));
   const poetry = valueAt(manifest, "tool", "poetry");
@@ -73,8 +73,8 @@ async function pyprojectDependencies(text: string): Promise<Entries> {
   };
 }
 
-async function cargoDependencies(text: string): Promise<Entries> {
-  const manifest = await parseToml(text);
+function cargoDependencies(text: string): Entries {
+  const manifest = parseToml(text);
   const targets = keysAt(manifest, "target").map((name) => valueAt(manifest, "target", name));
   return dependencyTables([manifest, valueAt(manifest, "workspace"), ...targets]);
 }

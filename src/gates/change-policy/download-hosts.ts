@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import type { Tree } from "../../git/mirror.ts";
 import type { RegistryKind } from "../../sandbox/network/default-registries.ts";
 import type { Registries } from "../../sandbox/network/registries.ts";
-import type { Edit } from "./edit.ts";
 
 interface LockFile {
   name: RegExp;
@@ -37,7 +36,9 @@ const lockFiles: LockFile[] = [
 
 /** Hosts that a lock file newly downloads from, other than registries. */
 export async function newDownloadHosts(
-  { path, before, after }: Edit,
+  path: string,
+  before: Buffer,
+  after: Buffer,
   base: Tree,
   registries: Pick<Registries, "includes">,
 ): Promise<string[]> {

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import type { Secrets } from "../../util/secrets.ts";
-import type { Edit } from "./edit.ts";
 
 /** A secret that the file already held, on a line that stays, is not the change's doing. */
 export function addsKnownSecret(secrets: Secrets, before: Buffer, after: Buffer): boolean {
@@ -24,7 +23,7 @@ const assignedSecret =
 const generated = /^(?:package-lock\.json|pnpm-lock\.yaml|go\.sum|.*\.lock)$/;
 
 /** New lines that look like a secret. The value itself is never quoted. */
-export async function possibleSecrets({ path, before, after }: Edit): Promise<Notice[]> {
+export async function possibleSecrets(path: string, before: Buffer, after: Buffer): Promise<Notice[]> {
   if (after.length > maxScannedBytes || after.includes(0) || generated.test(posix.basename(path))) return [];
   const old = new Set(before.toString().split("\n"));
   const lines = after

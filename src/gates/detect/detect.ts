@@ -37,8 +37,9 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
   return { setup: setupOf(needed), gates: gatesOf(found) };
 }
 
-/** The set-up of the same projects in another tree, whose dependencies or package manager may differ. */
-export async function redetectSetup(tree: Pick<Tree, "paths" | "read">, setup: Setup): Promise<Setup> {
+/** A detected set-up is detected again for each tree: a change may add a dependency, or a step that rules out reuse. */
+export async function setupFor(tree: Pick<Tree, "paths" | "read">, setup: Setup): Promise<Setup> {
+  if (!setup.detected) return setup;
   const paths = await tree.paths();
   const found: Found[] = [];
   for (const { detector, folder } of setup.projects ?? []) {

@@ -1,8 +1,8 @@
-import type { PackageJson } from "../package-json.ts";
-import { type ScriptCall, scriptCallOf } from "../package-scripts.ts";
 import { nodeReporter, workspaceReport } from "../reports/collect.ts";
-import { commandsIn, programOf } from "../shell.ts";
 import type { DetectedGate } from "./detector.ts";
+import type { PackageJson } from "./parsers/package-json.ts";
+import { type ScriptCall, scriptCallOf } from "./parsers/package-json.ts";
+import { commandsIn, programOf } from "./parsers/shell.ts";
 
 type ReportRequest = NonNullable<DetectedGate["report"]>;
 

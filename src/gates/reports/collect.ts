@@ -8,8 +8,9 @@ import { messageOf } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
-import { type Format, formats, type LineReader } from "./formats.ts";
-import { maxMessageBytes, type TestResult } from "./test-list.ts";
+import type { Format, LineReader } from "./formats/format.ts";
+import { formats } from "./formats/index.ts";
+import { maxMessageBytes, type TestResult } from "./test-results.ts";
 
 interface Collector {
   env: Record<string, string>;
@@ -34,7 +35,7 @@ const maxReportBytes = 256 * 1024 * 1024;
 
 /** Call it just before the gate starts: only what is written from then on is believed. */
 export async function collectReport(report: Report, worktree: Worktree, inside: Folders): Promise<Collector> {
-  const format = await formats[report.format]();
+  const format = formats[report.format];
   const folder = `reports-${randomUUID()}`;
   const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
   const tidy = ({ tests, problems }: Collected): Collected => ({

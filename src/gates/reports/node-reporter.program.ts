@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { TestEvent } from "node:test/reporters";
 import { fileURLToPath } from "node:url";
-import type { JestReport } from "./jest-json.ts";
+import type { JestReport } from "./formats/jest-json.ts";
 
 type FileResult = JestReport["testResults"][number];
 

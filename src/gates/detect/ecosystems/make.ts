@@ -1,5 +1,5 @@
-import { makefileNames, parseMakefile } from "../../makefile.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
+import { makefileNames, parseMakefile } from "../parsers/makefile.ts";
 
 export const make: Detector = {
   name: "make",

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import type { Comparison } from "../../changed-files.ts";
-import { scriptCallOf } from "../../package-scripts.ts";
-import { type Command, commandsIn, programOf } from "../../shell.ts";
+import { scriptCallOf } from "../../detect/parsers/package-json.ts";
+import { type Command, commandsIn, programOf } from "../../detect/parsers/shell.ts";
+import type { Comparison } from "../comparison.ts";
 import { sourceOf } from "../syntax.ts";
 import { remedies, type Weakening } from "../weakening.ts";
 import { extendsList, type Listing, listingOf } from "./file-lists.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import type { Gate } from "../../../orchestrator/core/model/gate.ts";
-import type { Comparison } from "../../changed-files.ts";
-import { scriptCallOf } from "../../package-scripts.ts";
-import { commandsIn, programOf, type Shell } from "../../shell.ts";
+import { scriptCallOf } from "../../detect/parsers/package-json.ts";
+import { commandsIn, programOf, type Shell } from "../../detect/parsers/shell.ts";
+import type { Comparison } from "../comparison.ts";
 import { followMake } from "./follow-make.ts";
 import { followPackageScripts } from "./follow-package-scripts.ts";
 import { followScriptFile } from "./follow-script-file.ts";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Comparison } from "../../changed-files.ts";
+import type { Comparison } from "../comparison.ts";
 
 /** What a word in a command says about the files of the change. */
 export interface Listing {

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Tree } from "../../../git/mirror.ts";
-import { textOf } from "../../changed-files.ts";
-import { type Makefile, makefileNames, parseMakefile } from "../../makefile.ts";
+import { type Makefile, makefileNames, parseMakefile } from "../../detect/parsers/makefile.ts";
+import { textOf } from "../comparison.ts";
 import type { Walk } from "./walk.ts";
 
 const makeSettings = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL"];

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { readBoth } from "../../changed-files.ts";
-import { parsePackageJson } from "../../package-json.ts";
-import type { ScriptCall } from "../../package-scripts.ts";
+import type { ScriptCall } from "../../detect/parsers/package-json.ts";
+import { parsePackageJson } from "../../detect/parsers/package-json.ts";
+import { readBoth } from "../comparison.ts";
 import type { Walk } from "./walk.ts";
 
 /** Each script that the call names, with its `pre` and `post` scripts. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { readBoth } from "../../changed-files.ts";
-import { type Command, unwrapped } from "../../shell.ts";
+import { type Command, unwrapped } from "../../detect/parsers/shell.ts";
+import { readBoth } from "../comparison.ts";
 import { isShell } from "../file-kinds.ts";
 import { isAssertCall, readTests } from "../tests/cases.ts";
 import type { Walk } from "./walk.ts";

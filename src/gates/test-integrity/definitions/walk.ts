@@ -1,4 +1,4 @@
-import type { Comparison } from "../../changed-files.ts";
+import type { Comparison } from "../comparison.ts";
 
 /** Something that a gate runs, which the change altered. An absent one is empty. */
 export interface Definition {

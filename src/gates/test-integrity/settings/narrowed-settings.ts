@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { listed } from "../../../util/text.ts";
-import { type Comparison, readBoth } from "../../changed-files.ts";
-import { unmatched } from "../../lists.ts";
+import { unmatched } from "../../reports/test-results.ts";
+import { type Comparison, readBoth } from "../comparison.ts";
 import { isNamedAsTest, isTestCode } from "../file-kinds.ts";
 import { pathsMatching } from "../path-patterns.ts";
-import { withinTime } from "../time-limit.ts";
+import { withinTime } from "../timeout.ts";
 import type { Weakening } from "../weakening.ts";
 import { type SettingsRule, settingsRules } from "./rules.ts";
 import { settingsIn, valuesOf } from "./values.ts";
@@ -20,8 +20,8 @@ export async function narrowedSettings(comparison: Comparison, commands: string)
       const sections = sectionsByName.get(name);
       if (!rule.files.test(name) && !sections) continue;
       const file = await readBoth(comparison, path);
-      const before = await settingsIn(name, file.before, sections);
-      const after = await settingsIn(name, file.after, sections);
+      const before = settingsIn(name, file.before, sections);
+      const after = settingsIn(name, file.after, sections);
       if (before === after) continue;
       const found = (what: string, items: string[]): void => {
         if (items.length > 0) weakenings.push({ path, what: `\`${path}\` ${what} ${listed(items, 3)}.`, remedy });

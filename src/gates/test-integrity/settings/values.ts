@@ -5,7 +5,7 @@ import { blockEnd, sourceOf, statementEnd } from "../syntax.ts";
 const unrelated = /\b(?:coverage|optimizeDeps|deps|build|plugins|formatter|overrides)["']? *: *(?=[[{])/g;
 
 /** The text that is one tool's settings: its sections of a shared file, or else all but comments and unrelated blocks. */
-export async function settingsIn(name: string, content: string | null, keys: string[][] | undefined): Promise<string> {
+export function settingsIn(name: string, content: string | null, keys: string[][] | undefined): string {
   if (content === null) return "";
   if (keys && /\.(?:cfg|ini)$/.test(name)) {
     return content
@@ -14,7 +14,7 @@ export async function settingsIn(name: string, content: string | null, keys: str
       .join("");
   }
   if (keys) {
-    const whole = name.endsWith(".toml") ? await parseToml(content) : parseJson(content);
+    const whole = name.endsWith(".toml") ? parseToml(content) : parseJson(content);
     return JSON.stringify(Object.fromEntries(keys.map((key) => [key.at(-1), valueAt(whole, ...key)])), null, 1);
   }
   const { text, code } = sourceOf(name, content);

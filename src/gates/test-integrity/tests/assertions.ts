@@ -1,7 +1,7 @@
 import type { Notice } from "../../../orchestrator/core/model/values.ts";
 import { clip } from "../../../util/text.ts";
-import { unmatched } from "../../lists.ts";
-import { alike, withoutLayout } from "./likeness.ts";
+import { unmatched } from "../../reports/test-results.ts";
+import { alike, withoutLayout } from "./similarity.ts";
 import type { TestFile } from "./test-files.ts";
 
 const maxStatementBytes = 240;

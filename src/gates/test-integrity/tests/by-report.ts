@@ -1,7 +1,7 @@
 import type { Review } from "../../../orchestrator/core/model/gate.ts";
-import { identityOf, labelOf, type TestResult, without, withStatus } from "../../reports/test-list.ts";
+import { identityOf, labelOf, type TestResult, without, withStatus } from "../../reports/test-results.ts";
 import { remedies, type Weakening } from "../weakening.ts";
-import { Successors } from "./successors.ts";
+import { Successors } from "./replacements.ts";
 import type { TestFile } from "./test-files.ts";
 
 /** One gate's tests in the parent and in the candidate. */

@@ -1,10 +1,9 @@
-import { takeFirst } from "../../lists.ts";
 import { isHelper, isNamedAsTest, isTestCode } from "../file-kinds.ts";
 import { remedies, type Weakening } from "../weakening.ts";
 import type { Reports } from "./by-report.ts";
 import type { Case } from "./cases.ts";
 import { Declarations } from "./declarations.ts";
-import { absorbed, alike } from "./likeness.ts";
+import { absorbed, alike, takeFirst } from "./similarity.ts";
 import type { TestFile } from "./test-files.ts";
 
 /** What no report can tell: tests that no report lists, and tests that still pass because they were emptied. */

@@ -1,4 +1,4 @@
-import type { TestResult } from "../../reports/test-list.ts";
+import type { TestResult } from "../../reports/test-results.ts";
 import { blockEnd } from "../syntax.ts";
 import type { Case } from "./cases.ts";
 import type { TestFile } from "./test-files.ts";

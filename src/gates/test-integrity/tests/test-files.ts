@@ -1,6 +1,6 @@
-import { type Comparison, readBoth } from "../../changed-files.ts";
+import { type Comparison, readBoth } from "../comparison.ts";
 import { isTestCode } from "../file-kinds.ts";
-import { withinTime } from "../time-limit.ts";
+import { withinTime } from "../timeout.ts";
 import { readTests, type TestSource } from "./cases.ts";
 
 /** A changed file that may hold tests. A side is null where the file is absent. */

@@ -1,0 +1,77 @@
+import type { FileChange, Mirror } from "../../git/mirror.ts";
+import { modes } from "../../git/trees.ts";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import type { Registries } from "../../sandbox/network/registries.ts";
+import type { Secrets } from "../../util/secrets.ts";
+import { clip, listed } from "../../util/text.ts";
+import { cutNotices } from "../reports/notices.ts";
+import { dependencyNotices } from "./dependencies.ts";
+import { newDownloadHosts } from "./download-hosts.ts";
+import { addsKnownSecret, possibleSecrets } from "./secrets.ts";
+
+interface Inspection {
+  mirror: Mirror;
+  from: string;
+  to: string;
+  changes: FileChange[];
+  secrets: Secrets;
+  registries: Pick<Registries, "includes">;
+}
+
+interface Findings {
+  /** Why the change may not land, and what to do about it. */
+  refusal: string | null;
+  notices: Notice[];
+}
+
+const mebibyte = 1024 * 1024;
+/** GitHub refuses a larger file. */
+export const changeLimits = { files: 20_000, fileBytes: 100 * mebibyte, totalBytes: 500 * mebibyte };
+const mostNotices = 50;
+
+/** Checks what an attempt's change holds, before anything of it is stored. */
+export async function checkChange({ mirror, from, to, changes, secrets, registries }: Inspection): Promise<Findings> {
+  const refuse = (refusal: string): Findings => ({ refusal: secrets.mask(refusal), notices: [] });
+  const tooLarge = (what: string): Findings =>
+    refuse(`${what} Leave out build output and installed packages, or add them to .gitignore.`);
+  if (changes.length > changeLimits.files) {
+    return tooLarge(`The change touches ${changes.length} files, and the limit is ${changeLimits.files}.`);
+  }
+
+  const [fromTree, toTree] = [mirror.tree(from), mirror.tree(to)];
+  const notices: Notice[] = [];
+  let totalBytes = 0;
+  for (const { path, status, entry } of changes) {
+    if (status === "added" && secrets.foundIn(Buffer.from(path))) {
+      return refuse("The name of a new file holds one of the server's secrets. Rename the file.");
+    }
+    if (!entry || entry.mode === modes.submodule) continue;
+    const after = (await toTree.read(path)) ?? Buffer.alloc(0);
+    totalBytes += after.length;
+    if (after.length > changeLimits.fileBytes) return tooLarge(`\`${path}\` is over the limit of 100 MiB for a file.`);
+    if (totalBytes > changeLimits.totalBytes) {
+      return tooLarge("The changed files are over the limit of 500 MiB in all.");
+    }
+
+    const before = (status === "modified" && (await fromTree.read(path))) || Buffer.alloc(0);
+    if (addsKnownSecret(secrets, before, after)) {
+      return refuse(
+        `\`${path}\` holds one of the server's secrets. Take it out, and read it from the environment instead.`,
+      );
+    }
+    const hosts = await newDownloadHosts(path, before, after, fromTree, registries);
+    if (hosts.length > 0) {
+      return refuse(
+        `\`${path}\` now downloads from ${listed(hosts)}, which is no registry of the runner's package managers. Take the package from the registry. If this is the registry, ask the operator to install its package manager (for Python, pip) on the runner, or to name it in that tool's settings.`,
+      );
+    }
+    notices.push(...dependencyNotices(path, before, after), ...(await possibleSecrets(path, before, after)));
+  }
+  return {
+    refusal: null,
+    notices: cutNotices(notices, mostNotices).map((notice) => ({
+      ...notice,
+      detail: clip(secrets.mask(notice.detail), 500),
+    })),
+  };
+}

@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { parseJson } from "../../../util/documents.ts";
+import { tail } from "../../../util/text.ts";
+import { maxMessageBytes, type TestResult } from "../test-results.ts";
+import { type Format, type LineReader, printedFormat } from "./format.ts";
+
+export const goJson: Format = { ...printedFormat(goReader), readable: readableGoOutput };
+
+const Event = z.object({
+  Action: z.string(),
+  Package: z.string().default(""),
+  Test: z.string().optional(),
+  Output: z.string().optional(),
+});
+
+const statuses = new Map<string, TestResult["status"]>([
+  ["pass", "passed"],
+  ["fail", "failed"],
+  ["skip", "skipped"],
+]);
+const progress = /^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- PASS)/;
+
+function goReader(): LineReader {
+  const tests: TestResult[] = [];
+  const running = new Map<string, { title: string | undefined; output: string }>();
+  return {
+    read(line: string): void {
+      const event = eventOf(line);
+      if (!event?.Package) return;
+      const name = event.Test ? `${event.Package} > ${event.Test}` : event.Package;
+      const test = running.get(name) ?? { title: event.Test, output: "" };
+      running.set(name, test);
+      if (event.Output && !progress.test(event.Output)) test.output = tail(test.output + event.Output, maxMessageBytes);
+      const status = statuses.get(event.Action);
+      if (!status) return;
+      running.delete(name);
+      const message = status === "failed" ? test.output : undefined;
+      const explained = (): boolean => tests.some((t) => t.status === "failed" && t.name.startsWith(`${name} > `));
+      if (event.Test) tests.push({ name, title: event.Test, status, message });
+      else if (status === "failed" && !explained()) tests.push({ name, status, message, whole: true });
+    },
+    end(): TestResult[] {
+      // A test that hangs or ends the process never gets a result of its own.
+      const unfinished = [...running].filter(([, { title }]) => title);
+      return [
+        ...tests,
+        ...unfinished.map(
+          ([name, { title, output }]): TestResult => ({ name, title, status: "failed", message: output }),
+        ),
+      ];
+    },
+  };
+}
+
+/** What `go test` prints without `-json`. */
+function readableGoOutput(output: string): string {
+  return output.replace(/^\{.*\}(?:\n|$)/gm, (line) => {
+    const event = eventOf(line);
+    if (!event) return line;
+    return event.Output === undefined || progress.test(event.Output) ? "" : event.Output;
+  });
+}
+
+function eventOf(line: string): z.infer<typeof Event> | undefined {
+  return Event.safeParse(parseJson(line)).data;
+}

@@ -1,0 +1,17 @@
+import type { Report } from "../../../orchestrator/core/model/gate.ts";
+import { cargo } from "./cargo.ts";
+import type { Format } from "./format.ts";
+import { goJson } from "./go-json.ts";
+import { jestJson } from "./jest-json.ts";
+import { junit } from "./junit.ts";
+import { tap } from "./tap.ts";
+import { unittest } from "./unittest.ts";
+
+export const formats: Record<Report["format"], Format> = {
+  junit,
+  "jest-json": jestJson,
+  "go-json": goJson,
+  tap,
+  cargo,
+  unittest,
+};

@@ -1,0 +1,45 @@
+import * as z from "zod";
+import type { TestResult } from "../test-results.ts";
+import type { Format } from "./format.ts";
+
+export const jestJson: Format = { parse: parseJestJson };
+
+/** What Jest and Vitest write, and our reporter for Node's runner. */
+const JestReport = z.object({
+  testResults: z.array(
+    z.object({
+      name: z.string(),
+      status: z.string().optional(),
+      message: z.string().optional(),
+      assertionResults: z.array(
+        z.object({
+          ancestorTitles: z.array(z.string()),
+          title: z.string(),
+          status: z.string(),
+          failureMessages: z.array(z.string()).nullish(),
+          location: z.object({ line: z.number() }).nullish(),
+        }),
+      ),
+    }),
+  ),
+});
+export type JestReport = z.infer<typeof JestReport>;
+
+function parseJestJson(text: string): TestResult[] {
+  return JestReport.parse(JSON.parse(text)).testResults.flatMap(({ name: file, status, message, assertionResults }) => {
+    const tests = assertionResults.map(
+      (test): TestResult => ({
+        name: [...test.ancestorTitles, test.title].join(" > "),
+        title: test.title,
+        status: test.status === "passed" || test.status === "failed" ? test.status : "skipped",
+        file,
+        line: test.location?.line,
+        message: test.failureMessages?.join("\n"),
+        // Node's runner reports a file as a test when it declares none, or does not load.
+        whole: test.title === file || undefined,
+      }),
+    );
+    const failedAsAWhole = status === "failed" && !tests.some((test) => test.status === "failed");
+    return failedAsAWhole ? [...tests, { name: file, file, status, message, whole: true }] : tests;
+  });
+}

@@ -1,0 +1,53 @@
+import { Parser, type Result } from "tap-parser";
+import type { TestResult } from "../test-results.ts";
+import { type Format, type LineReader, printedFormat } from "./format.ts";
+
+export const tap: Format = printedFormat(tapReader);
+
+function tapReader(): LineReader {
+  const tests: TestResult[] = [];
+  let parser: Parser | undefined;
+
+  const listen = (stream: Parser, suites: string[]): Parser => {
+    let hasChildren = false;
+    stream.on("child", (child: Parser) => {
+      const before = tests.length;
+      listen(child, [...suites, child.name]);
+      child.on("complete", () => {
+        hasChildren = tests.length > before;
+      });
+    });
+    stream.on("assert", (result: Result) => {
+      // A suite's own line says nothing that its tests have not, unless it alone failed.
+      if (!hasChildren || !result.ok) tests.push(resultOf(result, suites, hasChildren));
+      hasChildren = false;
+    });
+    return stream;
+  };
+
+  return {
+    read(line: string): void {
+      // A script may run several streams in turn, and a parser stops at the end of one.
+      if (!parser || /^TAP version \d+$/.test(line)) {
+        parser?.end();
+        parser = listen(new Parser(), []);
+      }
+      parser.write(`${line}\n`);
+    },
+    end(): TestResult[] {
+      parser?.end();
+      return tests;
+    },
+  };
+}
+
+function resultOf({ name, ok, skip, todo, diag }: Result, suites: string[], isSuite: boolean): TestResult {
+  const details: unknown[] = [diag?.error ?? diag?.message, diag?.location, diag?.stack];
+  return {
+    name: [...suites, name].join(" > "),
+    title: name,
+    status: skip || todo ? "skipped" : ok ? "passed" : "failed",
+    message: ok ? undefined : details.filter((detail) => typeof detail === "string").join("\n"),
+    whole: isSuite || /"(?:before|after) (?:all|each)" hook|^\S+\.[cm]?[jt]s$/.test(name) || undefined,
+  };
+}

@@ -1,0 +1,70 @@
+import { defaults } from "../../config/defaults.ts";
+import type { Gate, Proof, Round } from "../../orchestrator/core/model/gate.ts";
+import { withStatus } from "../reports/test-results.ts";
+import { compare } from "../test-integrity/comparison.ts";
+import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
+import { openCheckout } from "./checkout.ts";
+import type { GateContext, GateRun } from "./gate.ts";
+
+interface Landing {
+  parent: string;
+  commit: string;
+  parentRound: Round;
+  round: Round;
+}
+
+/** Runs a task's test files against its parent's code. */
+export async function proveTests(
+  context: GateContext,
+  { parent, commit, parentRound, round }: Landing,
+): Promise<Proof> {
+  const { policy, source } = context;
+  const gates = testGates(policy.gates, round);
+  const comparison = await compare(source.mirror, parent, commit, policy.tests);
+  const tests = comparison.changes.map(({ path }) => path).filter(comparison.isTest);
+  if (gates.length === 0 || tests.length === 0) return "unknown";
+
+  // A gate that lists its tests would not run a new one without the new list.
+  const lists = (await changedDefinitions(comparison, gates)).altered.map(({ path }) => path);
+  const edits = [...new Set([...tests, ...lists])].map((path) => ({ path, from: commit }));
+  const tree = await source.mirror.edit(parentRound.tree, edits);
+  if (tree === round.tree && round.verdicts.every(({ result }) => result === "passed")) return "passed-before";
+
+  const made = { message: "New tests on old code", at: new Date(0).toISOString(), author: defaults.signer };
+  const mixed = await source.mirror.commit({ tree, parents: [parent], ...made });
+  await using checkout = await openCheckout({ ...context, source: { ...source, commit: mixed } }, tree);
+  if (checkout.setup?.ok === false) return "unknown";
+  // A configured gate may need what those before it built.
+  const last = policy.gates.findLastIndex((gate) => gates.includes(gate));
+  const runs = await checkout.run(
+    policy.gates.slice(0, last + 1).filter((gate) => gates.includes(gate) || !gate.detected),
+  );
+
+  const proofs = runs.filter(({ gate }) => gates.includes(gate)).map((run) => proofOf(run, parentRound, round));
+  if (proofs.includes("failed-before")) return "failed-before";
+  return proofs.includes("unknown") ? "unknown" : "passed-before";
+}
+
+/** Those with a report or a telling name. Failing that, any that is not plainly something else. */
+function testGates(gates: Gate[], round: Round): Gate[] {
+  const reports = (name: string): boolean => round.verdicts.some(({ gate, tests }) => gate === name && tests);
+  const plainly = gates.filter(({ name, run }) => reports(name) || /test|spec/i.test(`${name} ${run}`));
+  return plainly.length > 0
+    ? plainly
+    : gates.filter(({ name }) => !/lint|type|format|syntax|build|pre-commit/i.test(name));
+}
+
+function proofOf({ gate, result, tests }: GateRun, parentRound: Round, round: Round): Proof {
+  const before = parentRound.verdicts.find((verdict) => verdict.gate === gate.name);
+  const after = round.verdicts.find((verdict) => verdict.gate === gate.name);
+  if (result === "not-run" || !before || !after) return "unknown";
+  const failed = withStatus(tests ?? [], "failed").length;
+  const passed = withStatus(tests ?? [], "passed").length;
+  if (result === "failed" && before.result === "passed") return "failed-before";
+  if (tests && before.tests && failed > Math.max(before.tests.failed, after.tests?.failed ?? 0)) return "failed-before";
+  if (result === "failed" && !(tests && before.tests && failed === before.tests.failed)) return "unknown";
+  // Fewer tests ran than with the whole change, so some live in the code's own files.
+  return tests && after.tests && passed + failed < after.tests.passed + after.tests.failed
+    ? "unknown"
+    : "passed-before";
+}

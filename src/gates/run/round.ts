@@ -1,0 +1,98 @@
+import { stripVTControlCharacters } from "node:util";
+import type { BlockedHost, Gate, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
+import { sha256 } from "../../util/digest.ts";
+import { bestOfBoth, countOf, encodeTests } from "../reports/test-results.ts";
+import type { Checkout } from "./checkout.ts";
+import { openCheckout } from "./checkout.ts";
+import type { GateContext, GateRun } from "./gate.ts";
+
+interface RoundOptions {
+  tree: string;
+  /** Called between set-up and the gates, when there is a set-up. */
+  onPrepared?(prepared: { setup: SetupResult; blockedHosts: BlockedHost[] }): Promise<void> | void;
+}
+
+/** Set-up and every gate, in a clean checkout. It throws when the signal stops it. */
+export async function runRound(context: GateContext, { tree, onPrepared }: RoundOptions): Promise<Round> {
+  const { gates } = context.policy;
+  const round = { tree, sandbox: context.launcher.sandbox };
+  if (gates.length === 0 && !context.policy.setup) {
+    return { ...round, setup: null, verdicts: [], blockedHosts: [], notices: [] };
+  }
+
+  await using checkout = await openCheckout(context, tree);
+  const { notices } = checkout;
+  const setup = await storeSetup(context, checkout);
+  const setupHosts = checkout.setup?.blockedHosts ?? [];
+  if (setup) await onPrepared?.({ setup, blockedHosts: setupHosts });
+  if (setup && !setup.ok) {
+    const notRun = { result: "not-run", flaky: false, durationMs: 0, output: setup.output, tests: null } as const;
+    const failure = fingerprint(checkout.setup?.output ?? "");
+    const verdicts = gates.map(({ name }) => ({ gate: name, ...notRun, fingerprint: failure }));
+    return { ...round, setup, verdicts, blockedHosts: setupHosts, notices };
+  }
+
+  const runs = await checkout.run(gates);
+  const reruns = await rerunFailures(context, tree, runs);
+  const verdicts = await Promise.all(
+    runs.map((run) => {
+      const rerun = run.result === "failed" ? reruns.find(({ gate }) => gate === run.gate) : undefined;
+      return storeVerdict(context, run, rerun);
+    }),
+  );
+  const hosts = [...setupHosts, ...[...runs, ...reruns].flatMap((run) => run.blockedHosts)];
+  const blockedHosts = [...new Map(hosts.map((blocked) => [`${blocked.phase} ${blocked.host}`, blocked])).values()];
+  return { ...round, setup, verdicts, blockedHosts, notices };
+}
+
+async function storeSetup(context: GateContext, { setup }: Checkout): Promise<SetupResult | null> {
+  if (!setup) return null;
+  const { ok, reused, durationMs } = setup;
+  return { ok, reused, durationMs, output: await context.putBlob("output", setup.output) };
+}
+
+/** A second checkout, because a gate that passes on what its first run left behind is broken, not flaky. */
+async function rerunFailures(context: GateContext, tree: string, runs: GateRun[]): Promise<GateRun[]> {
+  const last = runs.findLastIndex((run) => run.result === "failed");
+  if (last < 0) return [];
+  // Detected gates stand alone, but a configured one may need what those before it built.
+  const gates: Gate[] = runs
+    .slice(0, last + 1)
+    .filter(({ gate, result }) => result === "failed" || !gate.detected)
+    .map(({ gate }) => gate);
+  await using checkout = await openCheckout(context, tree);
+  return checkout.setup?.ok === false ? [] : await checkout.run(gates);
+}
+
+async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun | undefined): Promise<Verdict> {
+  const flaky = rerun?.result === "passed";
+  const output = flaky
+    ? `${first.output}\n[divisi] It failed, and then passed in a second clean checkout:\n${rerun.output}`
+    : first.output;
+  const tests = flaky ? rerun.tests : bestOfBoth(first.tests, rerun?.tests ?? null);
+  return {
+    gate: first.gate.name,
+    result: flaky ? "passed" : first.result,
+    flaky,
+    durationMs: first.durationMs + (rerun?.durationMs ?? 0),
+    output: await context.putBlob("output", output),
+    fingerprint: flaky || first.result === "passed" ? null : fingerprint(first.output),
+    tests: tests && { ...countOf(tests), list: await context.putBlob("work", encodeTests(tests)) },
+  };
+}
+
+const incidental = [
+  /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\b\d\d?:\d\d:\d\d\b/g,
+  /\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?)\b/g,
+  /\b(?:duration_ms|time|pid|seed)\W{1,3}[\d.]+/gi,
+  /\(node:\d+\)|(?<=thread '[^'\n]{1,200}' )\(\d+\)/g,
+  /\b0x[0-9a-f]{6,}\b/gi,
+  /(?<![\w.])\/(?:[^\s/:'"()]+\/)+/g,
+];
+
+/** Equal for two outputs that differ only in timings, paths and the order of their lines. */
+export function fingerprint(output: string): string | null {
+  const stable = incidental.reduce((text, pattern) => text.replace(pattern, ""), stripVTControlCharacters(output));
+  const lines = stable.split("\n").map((line) => line.trim());
+  return output.trim() === "" ? null : sha256(lines.filter(Boolean).sort().join("\n"));
+}
