@@ -12,7 +12,7 @@ export type Environment = OperatorSettings["env"];
 export function withDotenv(env: Environment, folder: string | undefined): Environment {
   const content = folder === undefined ? null : readIfPresent(join(folder, ".env"));
   const defined = Object.entries(env).filter(([, value]) => value !== undefined);
-  return { ...(content && parseEnv(`${decode(content).text}\n`)), ...Object.fromEntries(defined) };
+  return { ...(content && parseEnv(`${decode(content)}\n`)), ...Object.fromEntries(defined) };
 }
 
 export function homeOf(env: Environment, folder: string): string {

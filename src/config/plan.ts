@@ -20,7 +20,7 @@ export function readPlannerAnswer(text: string, context: PlanContext): { plan: P
   const file = "The plan";
   try {
     refuseOversize(file, Buffer.byteLength(text));
-    const parts = plansIn(decode(text).text);
+    const parts = plansIn(decode(text));
     const [plan, ...others] = parts.slice(0, 2).map((content) => readPlan({ file, content, context }));
     if (!plan) return { problems: ["The answer holds no plan. Give YAML or JSON with a `tasks` list."] };
     if (parts.length <= 2 && others.every((other) => isDeepStrictEqual(other, plan))) return { plan };

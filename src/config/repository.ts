@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import type { Tree } from "../git/mirror.ts";
 import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { repositorySchema } from "./schemas/repository.ts";
@@ -12,8 +11,13 @@ export function parseRepositorySettings(file: string, content: string | Uint8Arr
 
 export const settingsFiles = [".github/divisi.yml", ".github/divisi.yaml"] as const;
 
-export async function readSettingsFile(tree: Pick<Tree, "read">): Promise<SettingsFile | null> {
-  return onlyOne(await Promise.all(settingsFiles.map(async (file) => ({ file, content: await tree.read(file) }))));
+interface FileReader {
+  /** Null when there is no such file. */
+  read(path: string): Promise<Buffer | null>;
+}
+
+export async function readSettingsFile(reader: FileReader): Promise<SettingsFile | null> {
+  return onlyOne(await Promise.all(settingsFiles.map(async (file) => ({ file, content: await reader.read(file) }))));
 }
 
 /** From a working tree. */

@@ -112,7 +112,11 @@ test.each([
   expect(refusal(() => parse(content))).toContain(message);
 });
 
-test("all faults are told at once, each only once", () => {
+test.each(["utf8", "utf16le"] as const)("a replacement character that is written in %s is kept", (encoding) => {
+  expect(parse(Buffer.from("\uFEFFlabel: a\uFFFD", encoding))).toEqual({ label: "a\uFFFD" });
+});
+
+test("all errors are reported together, each only once", () => {
   const message = refusal(() => parse("timeout: 5\nparalel: 2\nattempts: many\ngates:\n  t: {rnu: x}"));
   expect(message.match(/line \d, at `.*?`/g)).toEqual([
     "line 1, at `timeout`",

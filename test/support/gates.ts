@@ -25,7 +25,7 @@ export function policyWith(more: Partial<Policy>) {
   return { setup: null, gates: [], tests: [...usualTests], ...more } as Policy;
 }
 
-/** A real mirror, in which `commit` lays files over a parent's. */
+/** A real mirror, whose `commit` writes files on top of a parent's. */
 export async function scratchMirror(home = scratch()) {
   const mirror = await createMirrors({ home }).open("acme/web");
   const author = { name: "maintainer", email: "maintainer@example.com" };
@@ -97,9 +97,9 @@ export async function gatedRepository(
       { commit: revision.commit, round: await round(revision) },
     ];
     const getBlob = async (digest: string) => blobs.get(digest) ?? null;
-    const review = await checkTestIntegrity({ mirror, policy, parent, candidate, changesTests, getBlob });
+    const findings = await checkTestIntegrity({ mirror, policy, parent, candidate, changesTests, getBlob });
     const landing = { parent: base.commit, commit: revision.commit, parentRound: baseRound, round: candidate.round };
-    return { ...review, round: candidate.round, landing, context: context(revision.commit) };
+    return { ...findings, round: candidate.round, landing, context: context(revision.commit) };
   }
 
   return { root, policy, base, commit, counts, text, round, change };

@@ -6,8 +6,8 @@ import { type Files, gate, policyWith, scratchMirror } from "./gates.ts";
 
 export type Lists = [before: TestResult[], after: TestResult[] | null];
 
-/** The review of a change to a repository whose one gate is `run`, with or without reports. */
-export async function review(
+/** Checks a change to a repository whose one gate is `run`, with or without reports. */
+export async function checkIntegrity(
   run: string,
   files: Files,
   changed: Files,

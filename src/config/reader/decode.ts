@@ -1,21 +1,18 @@
-/** A file's text with `\n` line ends and no byte order mark. `lossy` says that some bytes were not valid. */
-export function decode(content: string | Uint8Array): { text: string; lossy: boolean } {
-  const { text, lossy } = typeof content === "string" ? { text: content, lossy: false } : decodeBytes(content);
-  return { text: text.replace(/^\uFEFF+/, "").replace(/\r\r?\n|\r/g, "\n"), lossy };
+import { isUtf8 } from "node:buffer";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+
+/** A file's text with `\n` line ends and no byte order mark. */
+export function decode(content: string | Uint8Array): string {
+  const text = typeof content === "string" ? content : legacyHookDecode(content, fallbackEncoding(content));
+  return text.replace(/^\uFEFF+/, "").replace(/\r\r?\n|\r/g, "\n");
 }
 
-function decodeBytes(bytes: Uint8Array): { text: string; lossy: boolean } {
-  const encoding = encodingOf(bytes);
-  try {
-    return { text: new TextDecoder(encoding, { fatal: true }).decode(bytes), lossy: false };
-  } catch {
-    return { text: new TextDecoder(encoding).decode(bytes), lossy: true };
-  }
+/** YAML 1.2 (section 5.2) allows UTF-16 with no byte order mark, so existing files may rely on it. */
+function fallbackEncoding([first, second]: Uint8Array): string {
+  return second === 0 ? "utf-16le" : first === 0 ? "utf-16be" : "utf-8";
 }
 
-/** With no mark, UTF-16 shows in the zero byte of the first character, which is ASCII. */
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  return "utf-8";
+/** Whether a U+FFFD in the text may stand for invalid bytes. A file with zero bytes is UTF-16. */
+export function hasInvalidBytes(content: string | Uint8Array): boolean {
+  return typeof content !== "string" && !isUtf8(content) && !content.includes(0);
 }

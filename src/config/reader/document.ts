@@ -1,7 +1,7 @@
 import type { CST, ParsedNode, YAMLError } from "yaml";
 import { Composer, isAlias, isMap, isScalar, Lexer, LineCounter, Parser } from "yaml";
 import { quoted } from "../../util/quoting.ts";
-import { decode } from "./decode.ts";
+import { decode, hasInvalidBytes } from "./decode.ts";
 import type { Fault } from "./errors.ts";
 import { InvalidFile } from "./errors.ts";
 import { fileLimits, refuseOversize, tooDeep, tooMuch } from "./limits.ts";
@@ -9,9 +9,8 @@ import { fileLimits, refuseOversize, tooDeep, tooMuch } from "./limits.ts";
 /** YAML or JSON as values that know their lines, with aliases and merge keys resolved. */
 export function parseDocument(file: string, content: string | Uint8Array): Value {
   refuseOversize(file, Buffer.byteLength(content));
-  const { text, lossy } = decode(content);
-  const { root, lineAt } = parseYaml(file, text);
-  return new Builder(file, lineAt, lossy).build(root, 1, 0);
+  const { root, lineAt } = parseYaml(file, decode(content));
+  return new Builder(file, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
 }
 
 export type Value = { line: number; anchored?: boolean } & (
@@ -42,7 +41,7 @@ class Builder {
   constructor(
     private readonly file: string,
     private readonly lineAt: (offset: number) => number,
-    private readonly lossy: boolean,
+    private readonly hasInvalidBytes: boolean,
   ) {}
 
   build(node: ParsedNode | null, outerLine: number, depth: number): Value {
@@ -65,7 +64,7 @@ class Builder {
   private valueOf(node: Exclude<ParsedNode, { source: string; resolve: unknown }>, line: number, depth: number): Value {
     if (isScalar(node)) {
       if (node.value === null) return { kind: "empty", line };
-      if (node.source.includes("\0") || (this.lossy && node.source.includes("\uFFFD"))) {
+      if (node.source.includes("\0") || (this.hasInvalidBytes && node.source.includes("\uFFFD"))) {
         const cause = `${quoted(node.source)} holds a NUL, or bytes that are not UTF-8 or UTF-16.`;
         this.stop({ line, cause, remedy: "Remove them, or save the file as UTF-8." });
       }

@@ -18,8 +18,7 @@ export function parseFile<Schema extends z.ZodType>(
     shapeOf(schema),
     { path: "", key: "", line: document.line },
   );
-  // Compiling a schema costs more than its single use saves.
-  const result = schema.safeParse(data, { jitless: true });
+  const result = schema.safeParse(data);
   const faults = conformer.faults.concat(
     (result.error?.issues ?? []).flatMap((issue) => {
       const place = conformer.placeOf(issue.path);

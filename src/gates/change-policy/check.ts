@@ -1,5 +1,4 @@
-import type { FileChange, Mirror } from "../../git/mirror.ts";
-import { modes } from "../../git/trees.ts";
+import type { FileChange, Mirror, Tree } from "../../git/mirror.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import type { Registries } from "../../sandbox/network/registries.ts";
 import type { Secrets } from "../../util/secrets.ts";
@@ -38,28 +37,26 @@ export async function checkChange({ mirror, from, to, changes, secrets, registri
     return tooLarge(`The change touches ${changes.length} files, and the limit is ${changeLimits.files}.`);
   }
 
-  const [fromTree, toTree] = [mirror.tree(from), mirror.tree(to)];
+  const base = mirror.tree(from);
   const notices: Notice[] = [];
   let totalBytes = 0;
-  for (const { path, status, entry } of changes) {
+  for await (const { path, status, before, after } of readChanges(base, mirror.tree(to), changes)) {
     if (status === "added" && secrets.foundIn(Buffer.from(path))) {
       return refuse("The name of a new file holds one of the server's secrets. Rename the file.");
     }
-    if (!entry || entry.mode === modes.submodule) continue;
-    const after = (await toTree.read(path)) ?? Buffer.alloc(0);
+    if (!after) continue;
     totalBytes += after.length;
     if (after.length > changeLimits.fileBytes) return tooLarge(`\`${path}\` is over the limit of 100 MiB for a file.`);
     if (totalBytes > changeLimits.totalBytes) {
       return tooLarge("The changed files are over the limit of 500 MiB in all.");
     }
 
-    const before = (status === "modified" && (await fromTree.read(path))) || Buffer.alloc(0);
     if (addsKnownSecret(secrets, before, after)) {
       return refuse(
         `\`${path}\` holds one of the server's secrets. Take it out, and read it from the environment instead.`,
       );
     }
-    const hosts = await newDownloadHosts(path, before, after, fromTree, registries);
+    const hosts = await newDownloadHosts(path, before, after, base, registries);
     if (hosts.length > 0) {
       return refuse(
         `\`${path}\` now downloads from ${listed(hosts)}, which is no registry of the runner's package managers. Take the package from the registry. If this is the registry, ask the operator to install its package manager (for Python, pip) on the runner, or to name it in that tool's settings.`,
@@ -74,4 +71,25 @@ export async function checkChange({ mirror, from, to, changes, secrets, registri
       detail: clip(secrets.mask(notice.detail), 500),
     })),
   };
+}
+
+interface ChangedFile extends FileChange {
+  /** Empty for a new file. */
+  before: Buffer;
+  /** Null for a deleted file or a submodule. */
+  after: Buffer | null;
+}
+
+/** Concurrent reads share a git process. The batches are small because each file may be as large as the limit. */
+const filesPerBatch = 16;
+
+async function* readChanges(from: Tree, to: Tree, changes: FileChange[]): AsyncGenerator<ChangedFile> {
+  const read = async (change: FileChange): Promise<ChangedFile> => {
+    const { path, status, entry } = change;
+    const [before, after] = await Promise.all([status === "modified" ? from.read(path) : null, entry && to.read(path)]);
+    return { ...change, before: before ?? Buffer.alloc(0), after };
+  };
+  for (let start = 0; start < changes.length; start += filesPerBatch) {
+    yield* await Promise.all(changes.slice(start, start + filesPerBatch).map(read));
+  }
 }

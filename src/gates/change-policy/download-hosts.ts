@@ -51,7 +51,8 @@ export async function newDownloadHosts(
   forgive(before);
   if (hosts.size > 0 && before.length === 0) {
     // A lock file that moved brings its hosts along.
-    for (const other of await base.paths()) if (lockFileAt(other) === lockFile) forgive(await base.read(other));
+    const others = (await base.paths()).filter((other) => lockFileAt(other) === lockFile);
+    for (const content of await Promise.all(others.map((other) => base.read(other)))) forgive(content);
   }
   for (const host of hosts) {
     if (await registries.includes(lockFile.registries, (url) => namesOf(url).includes(host))) hosts.delete(host);

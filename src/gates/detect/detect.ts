@@ -25,11 +25,11 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
   const paths = await tree.paths();
   const found: Found[] = [];
   for (const detector of detectors) {
-    for (const folder of foldersOf(detector, paths)) {
+    const projects = foldersOf(detector, paths).map(async (folder): Promise<Found> => {
       const earlier = found.flatMap((other) => (other.folder === folder ? other.gates : []));
-      const detected = await detector.detect(projectAt(tree, paths, folder), earlier);
-      found.push({ ...detected, detector: detector.name, folder });
-    }
+      return { ...(await detector.detect(projectAt(tree, paths, folder), earlier)), detector: detector.name, folder };
+    });
+    found.push(...(await Promise.all(projects)));
   }
   // An install that no gate needs could only make the run fail. A gate with no install of its own may need any.
   const borrowing = found.flatMap(({ install, gates, folder }) => (!install && gates.length > 0 ? [folder] : []));
@@ -41,12 +41,15 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
 export async function setupFor(tree: Pick<Tree, "paths" | "read">, setup: Setup): Promise<Setup> {
   if (!setup.detected) return setup;
   const paths = await tree.paths();
-  const found: Found[] = [];
-  for (const { detector, folder } of setup.projects ?? []) {
-    const detected = await detectors.find(({ name }) => name === detector)?.detect(projectAt(tree, paths, folder), []);
-    if (detected) found.push({ ...detected, detector, folder });
-  }
-  return setupOf(found) ?? { run: setup.run, detected: true };
+  const found = await Promise.all(
+    (setup.projects ?? []).map(async ({ detector, folder }): Promise<Found[]> => {
+      const detected = await detectors
+        .find(({ name }) => name === detector)
+        ?.detect(projectAt(tree, paths, folder), []);
+      return detected ? [{ ...detected, detector, folder }] : [];
+    }),
+  );
+  return setupOf(found.flat()) ?? { run: setup.run, detected: true };
 }
 
 /** Where a detector's manifests lie. One below another is part of it, unless it stands alone. */

@@ -1,18 +1,16 @@
-import picomatch from "picomatch";
+import { pathMatcher } from "../../util/path-matcher.ts";
 
-/** Tools read an entry as a folder, a glob or a regular expression, so any of the three counts. */
+/** Other tools read an entry as a folder, a glob or a regular expression, at any depth, so any of these counts. */
 export function pathsMatching(entries: string[], paths: string[]): string[] {
-  const patterns = entries.flatMap((written) => {
-    const entry = written.replace(/^(?:<rootDir>|\.)(?:\/|$)/, "").replace(/^\/|\/$/g, "") || "**";
-    const globs = [entry, `${entry}/**`, `**/${entry}`, `**/${entry}/**`].map((glob) =>
-      picomatch.makeRe(glob, { dot: true }),
-    );
-    return /[\\^$|]|\.[*+]/.test(entry) ? [...globs, ...expressionOf(entry)] : globs;
-  });
-  return paths.filter((path) => patterns.some((pattern) => pattern.test(path)));
+  const patterns = entries.map(
+    (entry) => entry.replace(/^(?:<rootDir>|\.)(?:\/|$)/, "").replace(/^\/|\/$/g, "") || "**",
+  );
+  const matches = pathMatcher(patterns.flatMap((pattern) => [pattern, `**/${pattern}`]));
+  const regexes = patterns.filter((pattern) => /[\\^$|]|\.[*+]/.test(pattern)).flatMap(tryRegex);
+  return paths.filter((path) => matches(path) || regexes.some((regex) => regex.test(path)));
 }
 
-function expressionOf(source: string): RegExp[] {
+function tryRegex(source: string): RegExp[] {
   try {
     return [new RegExp(source)];
   } catch {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Files } from "../../support/gates.ts";
-import { adds, greets, py, review } from "../../support/test-integrity.ts";
+import { adds, checkIntegrity, greets, py } from "../../support/test-integrity.ts";
 
 const manifest = (scripts: object, more = {}) => ({ "package.json": JSON.stringify({ scripts, ...more }) });
 const list = "node --test test/a.test.js test/b.test.js";
@@ -137,7 +137,7 @@ test.each<[string, string, Files, Files]>([
     { ".pre-commit-config.yaml": "- id: a\n" },
   ],
 ])("%s alters the gate", async (_, run, files, changed) => {
-  const { weakened } = await review(run, { ...a, ...b, ...files }, changed);
+  const { weakened } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
   expect(weakened.join(" ")).toMatch(/which the gate `test` runs|now leaves out|loosens a gate/);
 });
 
@@ -166,7 +166,7 @@ test.each<[string, string, Files, Files, RegExp]>([
   ["a dropped .PHONY", "make test", makefile(`.PHONY: test\n${phony}`), makefile(phony), /runs nothing/],
   ["a file named as the target", "make check", makefile("check:\n\t./t\n"), { check: "" }, /runs nothing/],
 ])("%s is a way around the gate", async (_, run, files, changed, reason) => {
-  expect((await review(run, { ...a, ...b, ...files }, changed)).weakened.join(" ")).toMatch(reason);
+  expect((await checkIntegrity(run, { ...a, ...b, ...files }, changed)).weakened.join(" ")).toMatch(reason);
 });
 
 test.each<[string, string, Files, Files]>([
@@ -301,5 +301,5 @@ test.each<[string, string, Files, Files]>([
   ["a fixture in conftest", "pytest", pyproject(""), { "tests/conftest.py": "@pytest.fixture\ndef db(): ...\n" }],
   ["settings of a tool that no gate runs", "pytest", tsconfig({}), tsconfig({ exclude: ["src"] })],
 ])("%s leaves the gate as it was", async (_, run, files, changed) => {
-  expect((await review(run, { ...a, ...b, ...files }, changed)).weakened).toEqual([]);
+  expect((await checkIntegrity(run, { ...a, ...b, ...files }, changed)).weakened).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { TestResult } from "../../../src/gates/reports/test-results.ts";
-import { type Lists, review } from "../../support/test-integrity.ts";
+import { checkIntegrity, type Lists } from "../../support/test-integrity.ts";
 
 /** `!a` fails and `~a` is skipped. A name that ends in `.js` stands for a whole file. */
 const results = (text: string): TestResult[] =>
@@ -25,13 +25,18 @@ test.each<[string, string, string | null, string[], RegExp]>([
   ["the report may not vanish", "a", null, [], /no longer gives a report/],
 ])("by report, %s", async (_, before, after, broken, weakened) => {
   const lists: Lists = [results(before), after === null ? null : results(after)];
-  const found = await review("./ci", { "a.js": "" }, { "a.js": "1" }, { lists });
+  const found = await checkIntegrity("./ci", { "a.js": "" }, { "a.js": "1" }, { lists });
   expect(found.broken.map(({ test }) => test)).toEqual(broken);
   expect(found.weakened.join(" ")).toMatch(weakened);
 });
 
 test("a long list is cut, and says so", async () => {
   const many = results(Array.from({ length: 20_000 }, (_, index) => `t${index}`).join(" "));
-  const { weakened } = await review("./ci", { "a.js": "" }, { "a.js": "1" }, { lists: [many, many.slice(0, 1)] });
+  const { weakened } = await checkIntegrity(
+    "./ci",
+    { "a.js": "" },
+    { "a.js": "1" },
+    { lists: [many, many.slice(0, 1)] },
+  );
   expect([weakened.length, weakened.at(-1)]).toEqual([21, "And 19979 more."]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Files } from "../../support/gates.ts";
-import { adds, greets, py, review } from "../../support/test-integrity.ts";
+import { adds, checkIntegrity, greets, py } from "../../support/test-integrity.ts";
 
 const js = `import assert from "node:assert";\n${adds}${greets}`;
 const go =
@@ -76,7 +76,7 @@ test.each<[string, Files, RegExp]>([
   ["a script with fewer assertions", edit("test.js", "assert.equal(add(2, 2), 4);", ""), /lost assertions/],
   ["an emptied script", { "test.js": "" }, /was removed/],
 ])("without a report, %s is refused", async (_, changed, reason) => {
-  expect((await review("./ci", sources, changed)).weakened.join(" ")).toMatch(reason);
+  expect((await checkIntegrity("./ci", sources, changed)).weakened.join(" ")).toMatch(reason);
 });
 
 test.each<[string, Files]>([
@@ -108,12 +108,12 @@ test.each<[string, Files]>([
   ],
   ["a script's new expectation", edit("test.js", "4", "5")],
 ])("without a report, %s passes", async (_, changed) => {
-  expect((await review("./ci", sources, changed)).weakened).toEqual([]);
+  expect((await checkIntegrity("./ci", sources, changed)).weakened).toEqual([]);
 });
 
 test("a changed assertion is shown, and one that was moved or reformatted is not", async () => {
   const changed = { "test/a.test.js": adds.replace("3", "4"), "test/b.test.js": greets.replaceAll('"', "'") };
-  expect(await review("./ci", sources, changed)).toEqual({
+  expect(await checkIntegrity("./ci", sources, changed)).toEqual({
     broken: [],
     weakened: [],
     addsTests: false,
@@ -128,7 +128,7 @@ test("a changed assertion is shown, and one that was moved or reformatted is not
 });
 
 test("with changesTests, what would have been refused is shown instead", async () => {
-  const { weakened, notices } = await review("./ci", sources, { "a_test.go": null }, { changesTests: true });
+  const { weakened, notices } = await checkIntegrity("./ci", sources, { "a_test.go": null }, { changesTests: true });
   expect(weakened).toEqual([]);
   expect(notices[0]).toMatchObject({
     kind: "changed-tests",

@@ -48,6 +48,7 @@ async function membersOf(project: Project, root: PackageJson): Promise<PackageJs
     globs
       .filter((glob) => glob.startsWith("!") === negated)
       .map((glob) => posix.join(glob.replace(/^!/, ""), "package.json"));
+  // Not `pathMatcher`: in the package managers' own rules, a wildcard skips hidden folders and `!` excludes.
   const isMember = picomatch(manifests(false), { ignore: [...manifests(true), "**/node_modules/**"] });
   const paths = project.paths.filter((path) => path !== "package.json" && isMember(path));
   return Promise.all(paths.map(async (path) => parsePackageJson(await project.text(path))));

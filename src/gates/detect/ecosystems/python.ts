@@ -24,7 +24,7 @@ export const python: Detector = {
       : withPip(project, pyproject, { requirements, settings, tools });
 
     const gates: DetectedGate[] = [];
-    const mypySettings = settings + (await project.text("mypy.ini")) + (await project.text(".mypy.ini"));
+    const mypySettings = settings + (await Promise.all(["mypy.ini", ".mypy.ini"].map(project.text))).join("");
     if (ruff) gates.push({ role: "lint", run: `${command("ruff")} check .` });
     const mypyTarget = /^(?:files|packages) *=/m.test(mypySettings) ? "" : " .";
     if (mypy) gates.push({ role: "types", run: command("mypy") + mypyTarget });

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
+import { type PathMatcher, pathMatcher } from "../../../util/path-matcher.ts";
 import type { Comparison } from "../comparison.ts";
 
 /** What a word in a command says about the files of the change. */
@@ -15,7 +15,7 @@ export function listingOf({ changes, isTest }: Comparison, folder: string): List
   const spellings = (word: string): string[] =>
     [word, word.replaceAll(".", "/")].map((path) => posix.join(folder, path));
   const names = (word: string, wanted: string): boolean => {
-    const matches = picomatch([posix.join(folder, word), posix.join(folder, word, "**")]);
+    const matches = wordMatcher(folder, word);
     const stems = spellings(word).map(stem);
     return changes.some(({ path, status }) => status === wanted && (matches(path) || stems.includes(stem(path))));
   };
@@ -48,7 +48,14 @@ export function extendsList(before: string[], after: string[], listing: Listing)
   const hadList = before.some((word) => isFile(word) && isEntry(word, before));
   const belongs = (word: string): boolean => (listing.isTest(word) || listing.isAdded(word)) && isEntry(word, after);
   const isCovered = (word: string): boolean =>
-    listing.isDeleted(word) ||
-    added.some((glob) => picomatch.isMatch(posix.normalize(word), [glob, posix.join(glob, "**")]));
+    listing.isDeleted(word) || added.some((glob) => wordMatcher(".", glob)(posix.join(word, ".")));
   return added.every((word) => hadList && belongs(word)) && removed.every(isCovered);
+}
+
+/** The paths that a word of a command stands for. As in a shell, a hidden one must be named with its dot. */
+function wordMatcher(folder: string, word: string): PathMatcher {
+  const pattern = posix.join(folder, word, ".");
+  const matches = pathMatcher([pattern]);
+  const isHidden = (path: string): boolean => /(?:^|\/)\.[^./]/.test(path);
+  return (path) => matches(path) && (isHidden(pattern) || !isHidden(path));
 }

@@ -11,15 +11,19 @@ export async function followPackageScripts(
   { names, everywhere }: ScriptCall,
   folder: string,
 ): Promise<void> {
-  const isMember = picomatch(posix.join(folder, "*/**/package.json"));
-  const manifests = everywhere
-    ? (await walk.comparison.before.paths()).filter((path) => isMember(path))
+  const isMember = (path: string): boolean =>
+    path.endsWith("/package.json") && /^(?:[^./][^/]*\/)+package\.json$/.test(posix.relative(folder, path));
+  const paths = everywhere
+    ? (await walk.comparison.before.paths()).filter(isMember)
     : [posix.join(folder, "package.json")];
-  for (const path of manifests) {
-    const file = await readBoth(walk.comparison, path);
-    // A workspace that moved or went is judged by its tests.
+  const manifests = await Promise.all(
+    paths.map(async (path) => ({ path, ...(await readBoth(walk.comparison, path)) })),
+  );
+  for (const { path, ...file } of manifests) {
+    // A workspace that was moved or deleted is judged by its tests.
     if (file.before === null || (everywhere && file.after === null)) continue;
     const [before, after] = [parsePackageJson(file.before).scripts, parsePackageJson(file.after ?? "").scripts];
+    // These globs are npm-run-all's, and match script names rather than paths.
     const called = Object.keys(before).filter((name) => names.some((glob) => glob && picomatch.isMatch(name, glob)));
     for (const name of called.flatMap((script) => [`pre${script}`, script, `post${script}`])) {
       const texts = { before: before[name] ?? "", after: after[name] ?? "" };

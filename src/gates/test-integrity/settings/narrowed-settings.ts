@@ -15,11 +15,15 @@ export async function narrowedSettings(comparison: Comparison, commands: string)
   const remedy = "Undo that, and make the code pass as the settings stand.";
   for (const rule of settingsRules.filter(({ tool }) => tool.test(commands))) {
     const sectionsByName = new Map(Object.entries(rule.sections ?? {}));
-    for (const { path, status } of comparison.changes) {
+    const isSettings = (name: string): boolean => rule.files.test(name) || sectionsByName.has(name);
+    const files = await Promise.all(
+      comparison.changes
+        .filter(({ path }) => isSettings(posix.basename(path)))
+        .map(async ({ path, status }) => ({ path, status, ...(await readBoth(comparison, path)) })),
+    );
+    for (const { path, status, ...file } of files) {
       const name = posix.basename(path);
       const sections = sectionsByName.get(name);
-      if (!rule.files.test(name) && !sections) continue;
-      const file = await readBoth(comparison, path);
       const before = settingsIn(name, file.before, sections);
       const after = settingsIn(name, file.after, sections);
       if (before === after) continue;

@@ -17,13 +17,13 @@ const maxCodeLength = 1024 * 1024;
 
 export async function readTestFiles(comparison: Comparison, testScripts: string[]): Promise<TestFile[]> {
   const isTest = (path: string): boolean => comparison.isTest(path) || testScripts.includes(path);
-  const files: TestFile[] = [];
-  for (const { path } of comparison.changes) {
-    if (!isTest(path) && !path.endsWith(".rs")) continue;
-    const { before, after } = await readBoth(comparison, path);
-    files.push({ path, before: parsed(path, before), after: parsed(path, after), inline: !isTest(path) });
-  }
-  return files;
+  const paths = comparison.changes.map(({ path }) => path).filter((path) => isTest(path) || path.endsWith(".rs"));
+  return Promise.all(
+    paths.map(async (path) => {
+      const { before, after } = await readBoth(comparison, path);
+      return { path, before: parsed(path, before), after: parsed(path, after), inline: !isTest(path) };
+    }),
+  );
 }
 
 function parsed(path: string, text: string | null): TestSource | null {
