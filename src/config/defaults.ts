@@ -1,6 +1,6 @@
 import { defaultAuthor } from "../git/mirror.ts";
 
-/** What holds when neither the repository nor the operator says otherwise. */
+/** The values that apply when neither the repository nor the operator sets one. */
 export const defaults = {
   label: "orchestrate",
   approval: "auto",

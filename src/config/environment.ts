@@ -8,7 +8,7 @@ import type { OperatorSettings } from "./settings.ts";
 
 export type Environment = OperatorSettings["env"];
 
-/** A copy of `env`, with the folder's `.env` beneath it. */
+/** A copy of `env`, with unset variables filled in from the folder's `.env`. */
 export function withDotenv(env: Environment, folder: string | undefined): Environment {
   const content = folder === undefined ? null : readIfPresent(join(folder, ".env"));
   const defined = Object.entries(env).filter(([, value]) => value !== undefined);
@@ -22,7 +22,7 @@ export function homeOf(env: Environment, folder: string): string {
 }
 
 export function databaseUrlOf(env: Environment): string | null {
-  return addressIn(env, "DIVISI_DATABASE_URL", ["postgres", "postgresql"]);
+  return readUrl(env, "DIVISI_DATABASE_URL", ["postgres", "postgresql"]);
 }
 
 /** No shell expands a `~` in a file, so it is done here. */
@@ -31,7 +31,7 @@ export function absolutePath(path: string, folder: string, env: Environment): st
 }
 
 /** The message leaves the value out, as it may hold a password. */
-export function addressIn(env: Environment, variable: string, schemes: [string, ...string[]]): string | null {
+export function readUrl(env: Environment, variable: string, schemes: [string, ...string[]]): string | null {
   const address = env[variable]?.trim();
   if (!address) return null;
   if (schemes.some((scheme) => address.toLowerCase().startsWith(`${scheme}://`))) return address;

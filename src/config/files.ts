@@ -26,9 +26,9 @@ export interface SettingsFile {
   content: Buffer;
 }
 
-/** The one that exists of a file's spellings. */
-export function onlyOne(spellings: { file: string; content: Buffer | null }[]): SettingsFile | null {
-  const [first, second] = spellings.flatMap(({ file, content }) => (content ? [{ file, content }] : []));
+/** The one file that exists among alternative names, such as `.yml` and `.yaml`. Throws if several do. */
+export function onlyOne(candidates: { file: string; content: Buffer | null }[]): SettingsFile | null {
+  const [first, second] = candidates.flatMap(({ file, content }) => (content ? [{ file, content }] : []));
   if (!first || !second) return first ?? null;
   throw new UserError({ cause: `Both ${first.file} and ${second.file} exist.`, remedy: "Keep one of them." });
 }

@@ -4,11 +4,11 @@ import picomatch from "picomatch";
 import { UserError } from "../util/errors.ts";
 import { defaults } from "./defaults.ts";
 import type { Environment } from "./environment.ts";
-import { absolutePath, addressIn, databaseUrlOf, homeOf, withDotenv } from "./environment.ts";
+import { absolutePath, databaseUrlOf, homeOf, readUrl, withDotenv } from "./environment.ts";
 import type { SettingsFile } from "./files.ts";
 import { onlyOne, readIfPresent } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
-import { recordOf } from "./schemas/fields.ts";
+import { toRecord } from "./schemas/fields.ts";
 import type { Grant, OperatorFile } from "./schemas/operator.ts";
 import { operatorSchema } from "./schemas/operator.ts";
 import type { Grants, OperatorSettings, Phase, RepositorySettings } from "./settings.ts";
@@ -19,12 +19,14 @@ export function loadOperatorSettings(options: { env: Environment; dotenvFolder?:
   const env = withDotenv(options.env, options.dotenvFolder);
   const workingFolder = options.dotenvFolder ?? ".";
   const home = homeOf(env, workingFolder);
-  const source = env.DIVISI_CONFIG ? namedFile(absolutePath(env.DIVISI_CONFIG, workingFolder, env)) : fileIn(home);
+  const source = env.DIVISI_CONFIG
+    ? readRequiredFile(absolutePath(env.DIVISI_CONFIG, workingFolder, env))
+    : readServerFile(home);
   const file = source ? parseOperatorFile(source.file, source.content) : {};
 
   const resolvePath = (path: string): string => absolutePath(path, source ? dirname(source.file) : home, env);
   // A bare name is looked up on PATH.
-  const located = <T extends { command?: string }>([name, entry]: [string, T]): [string, T] => [
+  const resolveCommand = <T extends { command?: string }>([name, entry]: [string, T]): [string, T] => [
     name,
     entry.command?.includes("/") ? { ...entry, command: resolvePath(entry.command) } : entry,
   ];
@@ -35,19 +37,19 @@ export function loadOperatorSettings(options: { env: Environment; dotenvFolder?:
     home,
     env,
     databaseUrl: databaseUrlOf(env),
-    publicUrl: addressIn(env, "DIVISI_PUBLIC_URL", ["https", "http"])?.replace(/\/+$/, "") ?? null,
+    publicUrl: readUrl(env, "DIVISI_PUBLIC_URL", ["https", "http"])?.replace(/\/+$/, "") ?? null,
     maxAgents: file.maxAgents ?? defaults.maxAgents,
     maxGates: file.maxGates ?? defaults.maxGates,
     sandbox: file.sandbox ?? defaults.sandbox,
     github: { writeIntervalMs: defaults.writeIntervalMs, writesPerHour: defaults.writesPerHour, ...file.github },
     retentionMs: file.retention ?? defaults.retentionMs,
     signing: file.signing ? { ...defaults.signer, ...file.signing, sshKey: resolvePath(file.signing.sshKey) } : null,
-    agents: recordOf((file.agents ?? []).map(located)),
+    agents: toRecord((file.agents ?? []).map(resolveCommand)),
     plugins: (file.plugins ?? []).map((plugin) => (isFile(plugin) ? resolvePath(plugin) : plugin)),
-    mcpServers: recordOf((file.mcpServers ?? []).map(located)),
-    prices: recordOf(file.prices ?? []),
+    mcpServers: toRecord((file.mcpServers ?? []).map(resolveCommand)),
+    prices: toRecord(file.prices ?? []),
     serves: (repository) => file.allow?.some((glob) => matchesRepository(glob, repository)) ?? true,
-    grants: (repository) => grantsOf(file, repository, resolvePath),
+    grants: (repository) => resolveGrants(file, repository, resolvePath),
     passedVariables: passedVariables(file),
   };
 }
@@ -57,7 +59,7 @@ export function parseOperatorFile(file: string, content: string | Uint8Array): O
   return parseFile(file, content, operatorSchema);
 }
 
-function namedFile(file: string): SettingsFile {
+function readRequiredFile(file: string): SettingsFile {
   const content = readIfPresent(file);
   if (content) return { file, content };
   throw new UserError({
@@ -66,7 +68,7 @@ function namedFile(file: string): SettingsFile {
   });
 }
 
-function fileIn(home: string): SettingsFile | null {
+function readServerFile(home: string): SettingsFile | null {
   const files = ["server.yml", "server.yaml"].map((name) => join(home, name));
   return onlyOne(files.map((file) => ({ file, content: readIfPresent(file) })));
 }
@@ -83,7 +85,7 @@ function passedVariables(file: OperatorFile): string[] {
 }
 
 /** The top level, then the matching globs of `repos` in their order, then the repository's own entry. */
-function grantsOf(file: OperatorFile, repository: string, resolvePath: (path: string) => string): Grants {
+function resolveGrants(file: OperatorFile, repository: string, resolvePath: (path: string) => string): Grants {
   const isExact = (glob: string): boolean => glob.toLowerCase() === repository.toLowerCase();
   const entries = (file.repos ?? [])
     .filter(([glob]) => matchesRepository(glob, repository))
@@ -104,12 +106,12 @@ function grantsOf(file: OperatorFile, repository: string, resolvePath: (path: st
   };
 }
 
-/** With `bash`, a lone `*` also crosses the slash after the owner. */
+/** Not `pathMatcher`: these names ignore case, and with `bash` a lone `*` also crosses the slash after the owner. */
 function matchesRepository(glob: string, repository: string): boolean {
   return picomatch.isMatch(repository, glob, { nocase: true, dot: true, bash: true });
 }
 
-function byPhase(entriesOf: (phase: Phase) => string[]): Record<Phase, string[]> {
-  const distinct = (phase: Phase): string[] => [...new Set(entriesOf(phase))];
+function byPhase(getEntries: (phase: Phase) => string[]): Record<Phase, string[]> {
+  const distinct = (phase: Phase): string[] => [...new Set(getEntries(phase))];
   return { setup: distinct("setup"), agent: distinct("agent"), gates: distinct("gates") };
 }

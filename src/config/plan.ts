@@ -20,10 +20,10 @@ export function readPlannerAnswer(text: string, context: PlanContext): { plan: P
   const file = "The plan";
   try {
     refuseOversize(file, Buffer.byteLength(text));
-    const parts = plansIn(decode(text));
-    const [plan, ...others] = parts.slice(0, 2).map((content) => readPlan({ file, content, context }));
+    const blocks = findPlanBlocks(decode(text));
+    const [plan, ...others] = blocks.slice(0, 2).map((content) => readPlan({ file, content, context }));
     if (!plan) return { problems: ["The answer holds no plan. Give YAML or JSON with a `tasks` list."] };
-    if (parts.length <= 2 && others.every((other) => isDeepStrictEqual(other, plan))) return { plan };
+    if (blocks.length <= 2 && others.every((other) => isDeepStrictEqual(other, plan))) return { plan };
     return { problems: ["The answer holds more than one plan. Give only the one to carry out."] };
   } catch (error) {
     if (error instanceof InvalidFile) return { problems: error.problems };
@@ -31,7 +31,7 @@ export function readPlannerAnswer(text: string, context: PlanContext): { plan: P
   }
 }
 
-/** YAML that `readPlan` reads back as the same plan, less any origins. */
+/** YAML that `readPlan` reads back as the same plan, without any origins. */
 export function planToYaml(plan: Plan): string {
   const tasks = plan.tasks.map(({ id, title, description, files, needs, origin: _origin, ...rest }) => ({
     id,
@@ -45,24 +45,24 @@ export function planToYaml(plan: Plan): string {
 }
 
 /**
- * The parts of a model's answer that look like plans; fenced ones if there are any. It reads from the top and steps
- * over each part, so a fence or a plan inside a description is never taken for one. A Markdown parser would not do:
- * the plan need not be fenced, and bare YAML is Markdown too.
+ * The blocks of a model's answer that look like plans; only the fenced ones if there are any. It reads from the top and
+ * skips each whole block, so a fence or a plan inside a description is never mistaken for one. A Markdown parser would
+ * not do: the plan need not be fenced, and bare YAML is Markdown too.
  */
-function plansIn(answer: string): string[] {
+function findPlanBlocks(answer: string): string[] {
   const lines = answer.split("\n");
   const fenced: string[] = [];
   const bare: string[] = [];
   for (let start = 0; start < lines.length; ) {
     const fence = fenceAt(lines, start);
-    const part = fence ?? jsonAt(lines, start) ?? yamlAt(lines, start);
-    if (part && looksLikePlan(part.text)) (fence ? fenced : bare).push(part.text);
-    start = part?.next ?? start + 1;
+    const block = fence ?? jsonAt(lines, start) ?? yamlAt(lines, start);
+    if (block && looksLikePlan(block.text)) (fence ? fenced : bare).push(block.text);
+    start = block?.next ?? start + 1;
   }
   return [...new Set(fenced.length > 0 ? fenced : bare)];
 }
 
-interface Part {
+interface Block {
   text: string;
   /** The line after it. */
   next: number;
@@ -76,10 +76,10 @@ function looksLikePlan(text: string): boolean {
 
 const fenceLine = /^(\s*)(`{3,}|~{3,}(?!~))([^`]*)$/;
 
-function fenceAt(lines: string[], start: number): Part | null {
+function fenceAt(lines: string[], start: number): Block | null {
   const [, indent = "", marks] = fenceLine.exec(lines[start] ?? "") ?? [];
   if (!marks) return null;
-  // A description's own fences lie deeper.
+  // Fences inside a description are indented further.
   const end = findFrom(lines, start + 1, (line) => {
     const [, innerIndent = "", innerMarks = "", info = ""] = fenceLine.exec(line) ?? [];
     return innerMarks.startsWith(marks) && info.trim() === "" && innerIndent.length <= indent.length + 2;
@@ -87,7 +87,7 @@ function fenceAt(lines: string[], start: number): Part | null {
   return { text: lines.slice(start + 1, end).join("\n"), next: end + 1 };
 }
 
-function jsonAt(lines: string[], start: number): Part | null {
+function jsonAt(lines: string[], start: number): Block | null {
   const first = lines[start] ?? "";
   const opensLine = /^\s*(\{\s*("|$)|\[\s*(\{|$))/.test(first);
   const column = opensLine ? first.search(/\S/) : first.search(/\{ ?(["']?tasks["']? ?:|$)/i);
@@ -107,10 +107,10 @@ function jsonAt(lines: string[], start: number): Part | null {
   return { text: [first.slice(column), ...lines.slice(start + 1, end)].join("\n"), next: end };
 }
 
-/** A key in lower case is taken for YAML, and `Note:` for prose. */
+/** A key in lower case counts as YAML, and `Note:` as prose. */
 const keyLine = /^["']?[a-z_.$][\w-]*["']?:(\s|$)/;
 
-function yamlAt(lines: string[], start: number): Part | null {
+function yamlAt(lines: string[], start: number): Block | null {
   const first = lines[start] ?? "";
   const opens = /^\s*(["']?tasks["']?|- id):(\s|$)/i.test(first) || (start === 0 && keyLine.test(first));
   if (!opens) return null;
@@ -118,7 +118,7 @@ function yamlAt(lines: string[], start: number): Part | null {
   const end = findFrom(lines, start + 1, (line, index) => {
     const rest = line.trimStart();
     if (rest === "" || line.length - rest.length > indent || /^[#\]}]/.test(rest) || keyLine.test(rest)) return false;
-    // After a gap, a bullet that holds no key is a remark.
+    // After a gap, a bullet with no key is prose.
     const isItem = /^-(\s|$)/.test(rest) && (lines[index - 1]?.trim() !== "" || /^-\s*($|[{&*]|\S+:(\s|$))/.test(rest));
     return !isItem;
   });

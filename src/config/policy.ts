@@ -37,7 +37,7 @@ export interface PolicySources {
   command: Choice & { budgetUsd?: number };
   environmentAgent: string | undefined;
   autoAgent: string | undefined;
-  /** The registry's spelling. It throws for an unknown name; `where` says who asked, such as "`--agent`". */
+  /** The agent's registered name. Throws for an unknown one; `where` names the setting, such as "`--agent`". */
   agentName: (name: string, where: string) => string;
 }
 
@@ -55,32 +55,32 @@ function configuredSetup(run: string): Setup | null {
 }
 
 function resolveRouting({ settings, grants, command, environmentAgent, autoAgent, agentName }: PolicySources): Routing {
-  const spelt = <T extends Choice>(choice: T, where: string): T =>
+  const withRegisteredName = <T extends Choice>(choice: T, where: string): T =>
     choice.agent === undefined ? choice : { ...choice, agent: agentName(choice.agent, where) };
   const layer = (source: RepositorySettings, owner: string): Layer => {
     const at = (key: string): string => `\`${key}\` in ${owner}`;
     return {
-      main: spelt(choiceOf(source), at("agent")),
-      planner: spelt(source.planner ?? {}, at("planner")),
+      main: withRegisteredName(pickChoice(source), at("agent")),
+      planner: withRegisteredName(source.planner ?? {}, at("planner")),
       roles: new Map(
-        Object.entries(source.roles ?? {}).map(([name, role]) => [name, spelt(role, at(`roles.${name}`))]),
+        Object.entries(source.roles ?? {}).map(([name, role]) => [name, withRegisteredName(role, at(`roles.${name}`))]),
       ),
-      fallback: source.fallback?.map((choice) => spelt(choice, at("fallback"))),
+      fallback: source.fallback?.map((choice) => withRegisteredName(choice, at("fallback"))),
     };
   };
   const repository = layer(settings, "the repository's settings");
   const operator = layer(grants.defaults, "the operator's defaults");
   const roleNames = [...operator.roles.keys(), ...repository.roles.keys()];
   return {
-    command: spelt(choiceOf(command), "`--agent`"),
+    command: withRegisteredName(pickChoice(command), "`--agent`"),
     planner: overlay(operator.planner, repository.planner),
     roles: Object.fromEntries(
       roleNames.map((name) => [name, overlay(operator.roles.get(name) ?? {}, repository.roles.get(name) ?? {})]),
     ),
-    environment: spelt(choiceOf({ agent: environmentAgent }), "`DIVISI_AGENT`"),
+    environment: withRegisteredName(pickChoice({ agent: environmentAgent }), "`DIVISI_AGENT`"),
     repository: repository.main,
     operator: operator.main,
-    auto: choiceOf({ agent: autoAgent }),
+    auto: pickChoice({ agent: autoAgent }),
     fallback: repository.fallback ?? operator.fallback ?? [],
   };
 }
@@ -92,7 +92,7 @@ interface Layer {
   fallback: Routing["fallback"] | undefined;
 }
 
-/** Only the keys that are set, so that a policy is the same once it has been through JSON. */
-function choiceOf({ agent, model, effort }: Choice): Choice {
+/** Only the keys that are set, so that a policy survives a round trip through JSON. */
+function pickChoice({ agent, model, effort }: Choice): Choice {
   return { ...(agent && { agent }), ...(model && { model }), ...(effort && { effort }) };
 }

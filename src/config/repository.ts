@@ -4,7 +4,7 @@ import { parseFile } from "./reader/read.ts";
 import { repositorySchema } from "./schemas/repository.ts";
 import type { RepositorySettings } from "./settings.ts";
 
-/** Throws an `InvalidFile`, whose faults have lines. `file` names it in errors. */
+/** Throws an `InvalidFile`, whose errors have line numbers. `file` names it in errors. */
 export function parseRepositorySettings(file: string, content: string | Uint8Array): RepositorySettings {
   return parseFile(file, content, repositorySchema);
 }

@@ -5,7 +5,7 @@ export function parseBudget(text: string): number | null {
   return usd > 0 ? usd : null;
 }
 
-/** It goes on a command line, with or without its `provider/`, and must not pass for an option there. */
+/** It goes on a command line, with or without its `provider/`, and must not look like an option there. */
 export function parseModel(text: string): string | null {
   const name = text.trim();
   if (!/^[^-\p{Cc}][^\p{Cc}]{0,255}$/u.test(name) || /\/(-|$)/.test(name)) return null;

@@ -79,7 +79,7 @@ export interface Grants {
 /** The environment and `server.yml`, with every default filled in and every path absolute. */
 export interface OperatorSettings {
   home: string;
-  /** The process's environment, with `.env` beneath it for `serve` and `runner`. Never passed on whole. */
+  /** The process's environment, with `.env` filling the gaps for `serve` and `runner`. Never passed on whole. */
   env: Readonly<Record<string, string | undefined>>;
   databaseUrl: string | null;
   publicUrl: string | null;
@@ -104,7 +104,7 @@ export function agentKey(name: string): string {
   return name.toLowerCase().replaceAll("_", "-");
 }
 
-/** `upper` over `lower`, key by key. A model stays behind when the agent changes, since it belongs to that agent. */
+/** Merges key by key, and `upper` wins. The model is dropped when the agent changes, since it belongs to that agent. */
 export function overlay<T extends { agent?: string; model?: string }>(lower: T, upper: T): T {
   const merged = { ...lower, ...upper };
   if (upper.model === undefined && upper.agent !== undefined && upper.agent !== lower.agent) delete merged.model;

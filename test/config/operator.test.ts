@@ -7,7 +7,7 @@ import { refusal } from "./support.ts";
 const load = (content: string) =>
   loadOperatorSettings({ env: { DIVISI_HOME: scratch({ "server.yml": content }), HOME: "/home/operator" } });
 
-test("with no file, the defaults hold", () => {
+test("with no file, the defaults apply", () => {
   const HOME = scratch();
   const settings = loadOperatorSettings({ env: { HOME, DIVISI_DATABASE_URL: "" } });
   expect(settings).toMatchObject({
@@ -32,7 +32,7 @@ test("a file that DIVISI_CONFIG names must exist", () => {
   );
 });
 
-test(".env lies beneath the environment, and stays out of the process's", () => {
+test("the environment overrides .env, and process.env is not changed", () => {
   const dotenv = '\uFEFFDIVISI_HOME=state\r\n# a note\r\nPORT=1\r\nexport DOTENV_ONLY="a\r\nb"\r\nLAST=c';
   const folder = scratch({ ".env": Buffer.from(dotenv, "utf16le") });
   const { home, env } = loadOperatorSettings({ env: { PORT: "2", LAST: undefined }, dotenvFolder: folder });
@@ -66,7 +66,7 @@ test.each([
   expect(load(`allow: ${allow}`).serves(repository)).toBe(served);
 });
 
-test("entries of repos add reach and replace limits, the repository's own last", () => {
+test("entries of repos add access and replace limits, the repository's own last", () => {
   const settings = load(`
 network: { gates: [] }
 defaults: { agent: claude, model: opus, attempts: 2 }

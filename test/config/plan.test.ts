@@ -5,7 +5,7 @@ import { context, refusal } from "./support.ts";
 
 const read = (content: string) => readPlan({ file: "plan.yml", content, context });
 
-test("names take their right spelling, and paths their plain form", () => {
+test("names and paths are normalised", () => {
   const plan = read(`
 Tasks:
   - { id: 01, files: . }
@@ -140,7 +140,7 @@ describe("a planner's answer", () => {
     expect(readPlannerAnswer(answer, context)).toEqual({ problems: [expect.stringContaining(problem)] });
   });
 
-  test("the repair hears of every fault", () => {
+  test("the repair call gets every error", () => {
     const answer = "tasks:\n- {id: a, files: /a, agent: nobody}\n- {id: b, needs: [b, c], files: b, effort: huge}";
     const causes = ["absolute", "no agent", "one of the choices", "no task `c`", "cycle"];
     expect(readPlannerAnswer(answer, context)).toEqual({

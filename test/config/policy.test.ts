@@ -30,7 +30,7 @@ function policyOf(repository: string, server = "", rest: Partial<PolicySources> 
   });
 }
 
-test("with no settings, the defaults and what was detected hold, and survive the log", () => {
+test("with no settings, the defaults and detected gates apply, and survive a round trip through the log", () => {
   const policy = policyOf("");
   expect(policy).toMatchObject({
     ...detected,

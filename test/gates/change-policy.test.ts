@@ -42,7 +42,7 @@ test.each<[string, Files, Files]>([
   expect(refusal).not.toContain(secret);
 });
 
-test("a secret that a file already held is not the change's", async () => {
+test("a secret that a file already held is ignored", async () => {
   const files = { "a.txt": `${secret}\n`, "b.txt": secret };
   expect((await check(files, { "a.txt": `${secret}\nmore\n`, "b.txt": null })).refusal).toBeNull();
 });
@@ -105,11 +105,11 @@ test.each([
   ["https:\\/\\/\\u006eew.example.com/a.tgz", "new.example.com"],
   ["git+ssh://git@new.example.com:acme/a.git", "new.example.com"],
   ["github:acme/a", "github.com"],
-])("%s is seen to lead to %s", async (address, host) => {
+])("%s is read as the host %s", async (address, host) => {
   expect((await check({}, { "package-lock.json": `{"resolved": "${address}"}` })).refusal).toContain(`\`${host}\``);
 });
 
-test("Cargo's registry opens no other repository on its host, and one ecosystem's registry no other's", async () => {
+test("Cargo's registry allows no other repository on its host, and a registry counts only for its own ecosystem", async () => {
   const lock = (...sources: string[]) => ({ "Cargo.lock": sources.map((source) => `source = "${source}"\n`).join("") });
   const index = "registry+https://forge.example/rust/index";
   for (const other of [

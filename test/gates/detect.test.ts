@@ -6,11 +6,11 @@ import { detectGates, setupFor } from "../../src/gates/detect/detect.ts";
 import { detectors } from "../../src/gates/detect/ecosystems/index.ts";
 import { localProject } from "../support/local.ts";
 
-const treeOf = (files: Record<string, string>) => ({
+const fakeTree = (files: Record<string, string>) => ({
   paths: async () => Object.keys(files),
   read: async (path: string) => (path in files ? Buffer.from(files[path]) : null),
 });
-const detect = (files: Record<string, string>) => detectGates(treeOf(files));
+const detect = (files: Record<string, string>) => detectGates(fakeTree(files));
 const inVenv = 'PATH="$PWD/.venv/bin:$PATH"';
 const npm = (scripts: object, more = {}, path = "package.json") => ({ [path]: JSON.stringify({ scripts, ...more }) });
 const jest = npm({ test: "jest" });
@@ -125,9 +125,9 @@ test.each<[string, Record<string, string>, Record<string, string>, RegExp]>([
   ["a first crate", { "Cargo.toml": "" }, { "Cargo.lock": 'source = "registry+"' }, /^cargo fetch$/],
   ["a first lock file", jest, { "package-lock.json": "" }, /^npm ci/],
   ["no project that the base lacked", jest, { "go.mod": "" }, /^npm install [^&]*$/],
-])("a detected set-up takes in %s", async (_, files, changed, run) => {
+])("a detected set-up picks up %s", async (_, files, changed, run) => {
   const { setup } = await detect(files);
-  expect(setup && (await setupFor(treeOf({ ...files, ...changed }), setup)).run).toMatch(run);
+  expect(setup && (await setupFor(fakeTree({ ...files, ...changed }), setup)).run).toMatch(run);
 });
 
 test("every detector on disk is listed", () => {

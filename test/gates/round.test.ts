@@ -17,7 +17,7 @@ test("one passing gate costs one checkout and one launch", async () => {
   expect(repository.counts).toEqual({ checkouts: 1, launches: 1 });
 });
 
-test("when set-up fails, that is told first and no gate runs", async () => {
+test("when set-up fails, that is reported first and no gate runs", async () => {
   const setup = { run: "echo no such package; exit 1", detected: false };
   const repository = await gatedRepository(files, { setup, gates: [gate("check", "true")] });
   let told = 0;
@@ -26,7 +26,7 @@ test("when set-up fails, that is told first and no gate runs", async () => {
   expect([told, repository.counts.launches]).toEqual([1, 0]);
 });
 
-test("a gate that is missing, or runs out of time, is no pass", async () => {
+test("a gate that is missing, or times out, does not pass", async () => {
   const slow = gate("slow", "trap 'exit 0' TERM; sleep 60 & wait", { timeoutMs: 200 });
   const { results, verdict } = await (
     await gatedRepository(files, { gates: [slow, gate("gone", "no-such-tool")] })
@@ -70,7 +70,7 @@ test("what set-up or a gate rewrites is shown and undone, and what they make sta
   expect(round.verdict("check").printed).toBe("one\nbuilt\ninstalled\n");
 });
 
-test("only a report that the gate itself wrote is believed, and its failures count", async () => {
+test("only a report that the gate itself wrote is trusted, and its failures count", async () => {
   const gates = [
     reported("committed", "true"),
     reported("own", `mkdir -p out; echo '${junit(passing, failing)}' > out/junit.xml`),

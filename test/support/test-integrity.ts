@@ -1,4 +1,4 @@
-import { countOf, encodeTests, type TestResult } from "../../src/gates/reports/test-results.ts";
+import { countByStatus, encodeTests, type TestResult } from "../../src/gates/reports/test-results.ts";
 import { checkTestIntegrity } from "../../src/gates/test-integrity/check.ts";
 import type { Round } from "../../src/orchestrator/core/model/gate.ts";
 import { sha256 } from "../../src/util/digest.ts";
@@ -18,7 +18,7 @@ export async function checkIntegrity(
   const after = await commit(changed, before);
   const blobs = new Map(lists?.map((list) => [sha256(encodeTests(list ?? [])), Buffer.from(encodeTests(list ?? []))]));
   const side = (revision: typeof before, list?: TestResult[] | null) => {
-    const tests = list ? { ...countOf(list), list: sha256(encodeTests(list)) } : null;
+    const tests = list ? { ...countByStatus(list), list: sha256(encodeTests(list)) } : null;
     const verdicts = [{ gate: "test", result: tests?.failed ? "failed" : "passed", tests }];
     return { commit: revision.commit, round: { verdicts } as Round };
   };

@@ -2,15 +2,15 @@ import type { CST, ParsedNode, YAMLError } from "yaml";
 import { Composer, isAlias, isMap, isScalar, Lexer, LineCounter, Parser } from "yaml";
 import { quoted } from "../../util/quoting.ts";
 import { decode, hasInvalidBytes } from "./decode.ts";
-import type { Fault } from "./errors.ts";
+import type { FileError } from "./errors.ts";
 import { InvalidFile } from "./errors.ts";
-import { fileLimits, refuseOversize, tooDeep, tooMuch } from "./limits.ts";
+import { fileLimits, refuseOversize, tooDeep, tooLarge } from "./limits.ts";
 
-/** YAML or JSON as values that know their lines, with aliases and merge keys resolved. */
+/** YAML or JSON as values with line numbers, with aliases and merge keys resolved. */
 export function parseDocument(file: string, content: string | Uint8Array): Value {
   refuseOversize(file, Buffer.byteLength(content));
-  const { root, lineAt } = parseYaml(file, decode(content));
-  return new Builder(file, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
+  const { root, lineAt } = parseSyntax(file, decode(content));
+  return new ValueBuilder(file, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
 }
 
 export type Value = { line: number; anchored?: boolean } & (
@@ -18,11 +18,11 @@ export type Value = { line: number; anchored?: boolean } & (
   /** `text` is as written, so that `007` and `4.10` survive. `typed` is what YAML makes of it. */
   | { kind: "scalar"; text: string; typed: unknown; bare: boolean }
   | { kind: "list"; items: Value[] }
-  | { kind: "map"; entries: Entry[] }
+  | { kind: "map"; entries: MapEntry[] }
 );
 
-/** Repeats are kept, for the schema says which keys are the same. A map's own entries come before merged ones. */
-export interface Entry {
+/** Duplicates are kept, since the schema decides which keys are the same. A map's own entries come before merged ones. */
+export interface MapEntry {
   key: string;
   line: number;
   value: Value;
@@ -32,7 +32,7 @@ export interface Entry {
 
 const quoteIt = "Put the whole value in quotes.";
 
-class Builder {
+class ValueBuilder {
   private readonly anchors = new Map<string, { value: Value; values: number; characters: number }>();
   private aliases = 0;
   private values = 0;
@@ -47,36 +47,40 @@ class Builder {
   build(node: ParsedNode | null, outerLine: number, depth: number): Value {
     if (node === null) return { kind: "empty", line: outerLine };
     const line = this.lineAt(node.range[0]);
-    if (depth > fileLimits.depth) this.stop({ line, ...tooDeep });
-    if (isAlias(node)) return this.follow(node.source, line);
+    if (depth > fileLimits.depth) this.fail({ line, ...tooDeep });
+    if (isAlias(node)) return this.resolveAlias(node.source, line);
     // Otherwise the gate `! grep TODO src` would lose its `!`.
     if (node.tag && !/^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/.test(node.tag)) {
-      this.stop({ line, cause: `YAML reads ${quoted(node.tag)} as a tag, not as text.`, remedy: quoteIt });
+      this.fail({ line, cause: `YAML reads ${quoted(node.tag)} as a tag, not as text.`, remedy: quoteIt });
     }
     const { values, characters } = this;
-    const value = this.valueOf(node, line, depth);
+    const value = this.buildValue(node, line, depth);
     this.count(1, value.kind === "scalar" ? value.text.length : 0, line);
     if (!node.anchor) return value;
     this.anchors.set(node.anchor, { value, values: this.values - values, characters: this.characters - characters });
     return { ...value, anchored: true };
   }
 
-  private valueOf(node: Exclude<ParsedNode, { source: string; resolve: unknown }>, line: number, depth: number): Value {
+  private buildValue(
+    node: Exclude<ParsedNode, { source: string; resolve: unknown }>,
+    line: number,
+    depth: number,
+  ): Value {
     if (isScalar(node)) {
       if (node.value === null) return { kind: "empty", line };
       if (node.source.includes("\0") || (this.hasInvalidBytes && node.source.includes("\uFFFD"))) {
         const cause = `${quoted(node.source)} holds a NUL, or bytes that are not UTF-8 or UTF-16.`;
-        this.stop({ line, cause, remedy: "Remove them, or save the file as UTF-8." });
+        this.fail({ line, cause, remedy: "Remove them, or save the file as UTF-8." });
       }
       return { kind: "scalar", line, text: node.source, typed: node.value, bare: node.type === "PLAIN" };
     }
     if (!isMap(node)) return { kind: "list", line, items: node.items.map((item) => this.build(item, line, depth + 1)) };
 
-    const own: Entry[] = [];
-    const merged: Entry[][] = [];
+    const own: MapEntry[] = [];
+    const merged: MapEntry[][] = [];
     for (const pair of node.items) {
       const key = this.build(pair.key, line, depth + 1);
-      if (key.kind !== "scalar") this.stop({ line: key.line, cause: "A key here is not a name.", remedy: quoteIt });
+      if (key.kind !== "scalar") this.fail({ line: key.line, cause: "A key here is not a name.", remedy: quoteIt });
       const value = this.build(pair.value, key.line, depth + 1);
       if (key.text === "<<" && key.bare) merged.push(this.merged(value));
       else own.push({ key: key.text, line: key.line, value, source: node });
@@ -84,23 +88,23 @@ class Builder {
     return { kind: "map", line, entries: own.concat(merged.flat()) };
   }
 
-  private merged(value: Value): Entry[] {
+  private merged(value: Value): MapEntry[] {
     return (value.kind === "list" ? value.items : [value]).flatMap((map) => {
       if (map.kind !== "map") {
-        this.stop({ line: value.line, cause: "`<<` can merge only maps.", remedy: "Give it the alias of a map." });
+        this.fail({ line: value.line, cause: "`<<` can merge only maps.", remedy: "Give it the alias of a map." });
       }
       return map.entries;
     });
   }
 
-  private follow(name: string, line: number): Value {
+  private resolveAlias(name: string, line: number): Value {
     const target = this.anchors.get(name);
     if (!target) {
       const cause = `YAML reads ${quoted(`*${name}`)} as an alias, and no such anchor is complete above it.`;
-      this.stop({ line, cause, remedy: "If it is a glob, put it in quotes." });
+      this.fail({ line, cause, remedy: "If it is a glob, put it in quotes." });
     }
     if (++this.aliases > fileLimits.aliases) {
-      this.stop({ line, cause: `It has more than the limit of ${fileLimits.aliases} aliases.`, remedy: "Use fewer." });
+      this.fail({ line, cause: `It has more than the limit of ${fileLimits.aliases} aliases.`, remedy: "Use fewer." });
     }
     this.count(target.values, target.characters, line);
     return { ...target.value, line };
@@ -110,23 +114,23 @@ class Builder {
     this.values += values;
     this.characters += characters;
     if (this.values <= fileLimits.values && this.characters <= fileLimits.characters) return;
-    this.stop({ line, ...tooMuch });
+    this.fail({ line, ...tooLarge });
   }
 
-  private stop(fault: Fault): never {
-    throw new InvalidFile(this.file, [fault]);
+  private fail(error: FileError): never {
+    throw new InvalidFile(this.file, [error]);
   }
 }
 
 /** The text's one document, or null for an empty one. JSON is YAML too. */
-function parseYaml(file: string, text: string): { root: ParsedNode | null; lineAt(offset: number): number } {
+function parseSyntax(file: string, text: string): { root: ParsedNode | null; lineAt(offset: number): number } {
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
-  const documents = [...new Composer({ uniqueKeys: false }).compose(tokensOf(file, unfenced(text), lines), true)];
+  const documents = [...new Composer({ uniqueKeys: false }).compose(tokenize(file, stripFence(text), lines), true)];
 
-  // What follows the first syntax error is mostly its echo.
+  // Later syntax errors mostly follow from the first.
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) throw new InvalidFile(file, [syntaxFault(error, lineAt(error.pos[0]), text)]);
+  if (error) throw new InvalidFile(file, [syntaxError(error, lineAt(error.pos[0]), text)]);
 
   const [root = null, second] = documents.flatMap(({ contents }) =>
     contents && !(isScalar(contents) && contents.value === null) ? [contents] : [],
@@ -137,7 +141,7 @@ function parseYaml(file: string, text: string): { root: ParsedNode | null; lineA
 }
 
 /** It feeds the parser step by step, so that a file far past a limit is refused before it is all parsed. */
-function* tokensOf(file: string, text: string, lines: LineCounter): Generator<CST.Token> {
+function* tokenize(file: string, text: string, lines: LineCounter): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
   let lexemes = 0;
@@ -145,23 +149,23 @@ function* tokensOf(file: string, text: string, lines: LineCounter): Generator<CS
     yield* parser.next(lexeme);
     const isTooDeep = parser.stack.length > 2 * fileLimits.depth;
     if (isTooDeep || ++lexemes > 6 * fileLimits.values) {
-      throw new InvalidFile(file, [{ line: lines.lineStarts.length, ...(isTooDeep ? tooDeep : tooMuch) }]);
+      throw new InvalidFile(file, [{ line: lines.lineStarts.length, ...(isTooDeep ? tooDeep : tooLarge) }]);
     }
   }
   yield* parser.end();
 }
 
-/** Without a code fence that was pasted along with it. Lines keep their numbers. */
-function unfenced(text: string): string {
+/** Removes a code fence that was pasted with the text. Lines keep their numbers. */
+function stripFence(text: string): string {
   const [, before, body] = /^(\n*)`{3,}[\w-]* *(\n.*\n)`{3,}$/s.exec(text.trimEnd()) ?? [];
   return body === undefined ? text : before + body;
 }
 
-function syntaxFault({ code, message }: YAMLError, line: number, text: string): Fault {
+function syntaxError({ code, message }: YAMLError, line: number, text: string): FileError {
   if (code === "TAB_AS_INDENT") {
     return { line, cause: "YAML does not allow tabs as indentation.", remedy: "Indent with spaces." };
   }
-  // It cannot be seen, and YAML's complaint may come lines later.
+  // A no-break space is invisible, and YAML may report the error many lines later.
   const invisible = text.split("\n").findIndex((each) => /^[ -]*\u00a0|:\u00a0/.test(each)) + 1;
   if (invisible > 0) {
     const cause = "It has a no-break space (U+00A0) where YAML needs a space.";

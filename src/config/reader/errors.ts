@@ -3,22 +3,22 @@ import { quoted } from "../../util/quoting.ts";
 
 /** Everything that is wrong with one settings file or plan, in the order of its lines. */
 export class InvalidFile extends UserError {
-  /** One sentence for each of the first faults, with its place. */
+  /** One sentence for each of the first errors, with its location. */
   readonly problems: string[];
 
   constructor(
     readonly file: string,
-    readonly faults: readonly Fault[],
+    readonly faults: readonly FileError[],
   ) {
     const sorted = faults.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
     const problems = sorted
-      .slice(0, mostShown)
-      .map((fault) => `${placeOf(file, fault)}: ${fault.cause} ${fault.remedy}`);
+      .slice(0, maxShown)
+      .map((error) => `${formatLocation(file, error)}: ${error.cause} ${error.remedy}`);
     const [only] = sorted;
-    const shown = faults.length > mostShown ? `; these are the first ${mostShown}` : "";
+    const shown = faults.length > maxShown ? `; these are the first ${maxShown}` : "";
     super(
       only && faults.length === 1
-        ? { cause: `${placeOf(file, only)}: ${only.cause}`, remedy: only.remedy }
+        ? { cause: `${formatLocation(file, only)}: ${only.cause}`, remedy: only.remedy }
         : {
             cause: `${file} has ${faults.length} problems${shown}.`,
             remedy: `Correct each one:\n${problems.map((problem) => `- ${problem}`).join("\n")}`,
@@ -28,16 +28,16 @@ export class InvalidFile extends UserError {
   }
 }
 
-const mostShown = 25;
+const maxShown = 25;
 
-export interface Place {
+export interface SourceLocation {
   line?: number;
   /** Such as `tasks[2].files`. */
   key?: string;
 }
 
-export type Fault = Place & Problem;
+export type FileError = SourceLocation & Problem;
 
-function placeOf(file: string, { line, key }: Place): string {
+function formatLocation(file: string, { line, key }: SourceLocation): string {
   return [file, line && `line ${line}`, key && `at ${quoted(key, 120)}`].filter(Boolean).join(", ");
 }

@@ -19,7 +19,7 @@ export const tooDeep: Problem = {
   remedy: "Flatten it.",
 };
 
-export const tooMuch: Problem = {
+export const tooLarge: Problem = {
   cause: `With any aliases written out, it passes the limit of ${fileLimits.values} values or ${fileLimits.characters} characters.`,
   remedy: "Shorten it.",
 };

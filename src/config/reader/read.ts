@@ -2,30 +2,30 @@ import type * as z from "zod";
 import type { Problem } from "../../util/errors.ts";
 import { parseDocument } from "./document.ts";
 import { InvalidFile } from "./errors.ts";
-import { Conformer } from "./normalize.ts";
-import { shapeOf } from "./shape.ts";
+import { Normalizer } from "./normalize.ts";
+import { toShape } from "./shape.ts";
 
-/** Reads a settings file or a plan as people save it. Throws an `InvalidFile` with all that is wrong. */
+/** Parses a settings file or a plan leniently. Throws an `InvalidFile` that lists every error. */
 export function parseFile<Schema extends z.ZodType>(
   file: string,
   content: string | Uint8Array,
   schema: Schema,
 ): z.output<Schema> {
   const document = parseDocument(file, content);
-  const conformer = new Conformer();
-  const data = conformer.conform(
+  const normalizer = new Normalizer();
+  const data = normalizer.normalize(
     document.kind === "empty" ? { kind: "map", line: 1, entries: [] } : document,
-    shapeOf(schema),
+    toShape(schema),
     { path: "", key: "", line: document.line },
   );
   const result = schema.safeParse(data);
-  const faults = conformer.faults.concat(
+  const errors = normalizer.errors.concat(
     (result.error?.issues ?? []).flatMap((issue) => {
-      const place = conformer.placeOf(issue.path);
-      return place ? [{ ...place, ...problemOf(issue) }] : [];
+      const location = normalizer.locate(issue.path);
+      return location ? [{ ...location, ...describeIssue(issue) }] : [];
     }),
   );
-  if (!result.success || faults.length > 0) throw new InvalidFile(file, faults);
+  if (!result.success || errors.length > 0) throw new InvalidFile(file, errors);
   return result.data;
 }
 
@@ -35,7 +35,7 @@ export function reject(context: z.RefinementCtx, { cause, remedy }: Problem, pat
   return undefined as never;
 }
 
-function problemOf(issue: z.core.$ZodIssue): Problem {
+function describeIssue(issue: z.core.$ZodIssue): Problem {
   if (issue.code === "custom") return { cause: issue.message, remedy: String(issue.params?.remedy) };
   if (issue.code === "too_small") {
     if (issue.origin === "array") return { cause: "The list is empty.", remedy: "Give at least one entry." };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 
 /** What a zod schema expects, as JSON Schema. The reader, the editors' schemas and the manual all follow it. */
-export function shapeOf(schema: z.ZodType): Shape {
+export function toShape(schema: z.ZodType): Shape {
   return z.toJSONSchema(schema, { io: "input", target: "draft-7" }) as Shape;
 }
 
@@ -27,7 +27,7 @@ interface Hints {
 }
 
 /** A list's item, or the value of a named map. */
-export function memberOf(shape: Shape): Shape {
+export function itemShape(shape: Shape): Shape {
   const item = shape.items as Shape;
   return shape.form === "named" ? ((item.items as Shape[])[1] ?? {}) : item;
 }

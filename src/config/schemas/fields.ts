@@ -4,7 +4,7 @@ import { quoted } from "../../util/quoting.ts";
 import { reject } from "../reader/read.ts";
 import { parseModel } from "../run-options.ts";
 
-/** Text that `read` turns into a value, or refuses. */
+/** A string that `read` turns into a value or a problem. */
 export function field<T extends string | number>(read: (text: string) => T | Problem): z.ZodType<T, string> {
   return z.string().transform((text, context) => {
     const result = read(text);
@@ -18,7 +18,7 @@ export function named<T>(name: z.ZodType<string>, value: z.ZodType<T>): z.ZodTyp
 }
 
 /** It has no prototype, so looking up `constructor` finds only what the user wrote. */
-export function recordOf<T>(entries: Iterable<[string, T]>): Record<string, T> {
+export function toRecord<T>(entries: Iterable<[string, T]>): Record<string, T> {
   return Object.setPrototypeOf(Object.fromEntries(entries), null);
 }
 
@@ -44,11 +44,11 @@ export const dollars = z.number().min(0).meta({ form: "money" });
 
 export function duration(maxHours: number): z.ZodType<number, string> {
   return field((written) => {
-    const ms = millisecondsOf(written);
+    const ms = parseDuration(written);
     if (ms === null) {
-      const fault = /^[\d.\s]+$/.test(written) ? "has no unit" : "is not a duration";
+      const reason = /^[\d.\s]+$/.test(written) ? "has no unit" : "is not a duration";
       return {
-        cause: `${quoted(written)} ${fault}.`,
+        cause: `${quoted(written)} ${reason}.`,
         remedy: "Write it with s, m or h, such as `90s`, `30m` or `2h`.",
       };
     }
@@ -66,7 +66,7 @@ const units: [RegExp, number][] = [
 ];
 
 /** The sum of parts such as `1h` and `30 min`. */
-function millisecondsOf(written: string): number | null {
+function parseDuration(written: string): number | null {
   const whole = written.trim().toLowerCase();
   let [ms, length] = [0, 0];
   for (const [part, amount, unit = ""] of whole.matchAll(/(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*/gy)) {
@@ -79,27 +79,27 @@ function millisecondsOf(written: string): number | null {
 }
 
 /** A path, folder or glob of a plan, with no `./` and no slash at its end. The root is `**`. */
-export const planPath = field(inRepository);
+export const planPath = field(parseRepositoryPath);
 
-/** A glob of the settings. As in CODEOWNERS, `/` in front is the root and `/` behind is a folder. */
+/** A glob of the settings. As in CODEOWNERS, a leading `/` is the root and a trailing `/` marks a folder. */
 export const settingsGlob = field((written) => {
   const glob = written.trim();
   if (glob.startsWith("!")) return { cause: "A glob cannot exclude with `!`.", remedy: "List only what should match." };
-  const path = inRepository(glob.replace(/^\//, "./"));
+  const path = parseRepositoryPath(glob.replace(/^\//, "./"));
   return typeof path === "string" && glob.endsWith("/") && !path.endsWith("**") ? `${path}/**` : path;
 });
 
-function inRepository(written: string): string | Problem {
+function parseRepositoryPath(written: string): string | Problem {
   if (written.trim() === "") return blank;
-  const steps = written.split("/").filter((step) => step !== "" && step !== ".");
+  const segments = written.split("/").filter((step) => step !== "" && step !== ".");
   const remedy = "Give a path from the repository's root, such as `src/app.ts`.";
   if (Buffer.byteLength(written) > 4096) return { cause: "The path is longer than 4096 bytes.", remedy };
   if (/^(\/|~\/|\\\\|[a-z]:[\\/])/i.test(written)) return { cause: `${quoted(written)} is an absolute path.`, remedy };
   if (written.split(/[\\/]/).includes("..")) {
     return { cause: `${quoted(written)} has \`..\`, which can lead outside the repository.`, remedy };
   }
-  if (steps.some((step) => step.toLowerCase() === ".git")) {
+  if (segments.some((step) => step.toLowerCase() === ".git")) {
     return { cause: `${quoted(written)} is git's own data, not a file of the repository.`, remedy: "Remove it." };
   }
-  return steps.join("/") || "**";
+  return segments.join("/") || "**";
 }

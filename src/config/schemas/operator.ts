@@ -6,7 +6,7 @@ import { defaults } from "../defaults.ts";
 import { reject } from "../reader/read.ts";
 import type { Phase } from "../settings.ts";
 import { agentKey } from "../settings.ts";
-import { dollars, duration, field, matching, modelName, named, recordOf, text } from "./fields.ts";
+import { dollars, duration, field, matching, modelName, named, text, toRecord } from "./fields.ts";
 import { repositorySchema } from "./repository.ts";
 
 /** `public`, `registries`, `localhost:PORT`, or a host with an optional port, in lower case. */
@@ -31,13 +31,13 @@ const networkEntry = field((written) => {
   return entry;
 });
 
-/** As a host's name, it would allow nothing and nobody would be told. */
+/** Read as a host name, a mistyped keyword would silently allow nothing. */
 function isMistakenKeyword(entry: string): boolean {
   if (["none", "all", "any", "true", "false", "registry"].includes(entry)) return true;
   return ["public", "registries"].some((keyword) => entry !== keyword && distance(entry, keyword) <= 2);
 }
 
-// The message leaves the text out, since `TOKEN=value` is the likely slip.
+// The message leaves the text out, since `TOKEN=value` is the likely mistake.
 const variable = field((written) =>
   /^[A-Za-z_]\w*$/.test(written.trim())
     ? written.trim()
@@ -84,12 +84,12 @@ const agent = z.object({
   modelFlag: text.optional().describe("The option that takes the model."),
   passEnv: passEnv.optional(),
   model: modelName.optional().describe("Its model when no rule names one."),
-  models: named(modelName, modelName).transform(recordOf).optional().describe("What names such as `haiku` stand for."),
+  models: named(modelName, modelName).transform(toRecord).optional().describe("What names such as `haiku` stand for."),
   baseUrl: webAddress.optional().describe("Its model endpoint, which it can always reach."),
   keyEnv: variable.optional().describe("The variable that holds its key. Default: its provider's usual one."),
   login: z.boolean().optional().describe("Use the tool's own login."),
   apply: z.boolean().optional().describe("Let an approved infrastructure plan be applied."),
-  options: named(z.string(), z.unknown()).transform(recordOf).optional().describe("The adapter's own settings."),
+  options: named(z.string(), z.unknown()).transform(toRecord).optional().describe("The adapter's own settings."),
 });
 
 const agents = named(agentName, agent).transform((entries, context) => {
@@ -146,11 +146,11 @@ export const operatorSchema = z.object({
     .describe(`What isolates agents, set-up and gates. Default \`${defaults.sandbox}\`.`),
   github: z
     .object({
-      writeIntervalMs: z.int().min(0).optional().describe(`Default ${defaults.writeIntervalMs}; 0 lifts it.`),
-      writesPerHour: z.int().min(0).optional().describe(`Default ${defaults.writesPerHour}; 0 lifts it.`),
+      writeIntervalMs: z.int().min(0).optional().describe(`Default ${defaults.writeIntervalMs}; 0 means no limit.`),
+      writesPerHour: z.int().min(0).optional().describe(`Default ${defaults.writesPerHour}; 0 means no limit.`),
     })
     .optional()
-    .describe("The pace of writes to GitHub."),
+    .describe("Rate limits for writes to GitHub."),
   retention: duration(876_000)
     .optional()
     .describe(`How long transcripts and output are kept. Default ${defaults.retentionMs / 3_600_000} h.`),

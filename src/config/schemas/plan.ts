@@ -8,14 +8,14 @@ import { blank, field, matching, modelName, planPath, text } from "./fields.ts";
 
 /** A plan that may use the names in `context`. It has no key for a command or an origin. */
 export function planSchema(context: PlanContext): z.ZodType<Plan> {
-  const agent = known("agent", context.agents, (name) => context.findAgent(name));
+  const agent = knownName("agent", context.agents, (name) => context.findAgent(name));
   const task = z.object({
     id: id.describe("Letters, digits, `-` and `_`. Unique in the pull request, whatever the letter case."),
     title: title.optional().describe("One line, for the commit and the check. Default: the id."),
     description: z.string().optional().describe("What the agent is to do."),
     files: z.array(planPath).min(1).describe("The paths, folders or globs that the task owns."),
     needs: z.array(text).optional().describe("Tasks that must land before it starts."),
-    role: known("role", context.roles).optional().describe("A built-in role, or one of the repository's."),
+    role: knownName("role", context.roles).optional().describe("A built-in role, or one of the repository's."),
     agent: agent.optional().describe("The agent that does it."),
     model: modelName.optional().describe("That agent's model."),
     effort: Effort.optional().describe("How hard the model thinks."),
@@ -23,14 +23,14 @@ export function planSchema(context: PlanContext): z.ZodType<Plan> {
       .boolean()
       .optional()
       .describe("It is meant to remove or skip tests, or to change what a gate runs."),
-    race: z.array(agent).transform(racers).optional().describe("Agents that all try; the first to pass lands."),
+    race: z.array(agent).transform(checkRace).optional().describe("Agents that all try; the first to pass lands."),
     signals: z.array(signal(context.gates)).optional().describe("What must hold when it is done."),
   });
   const tasks = z
     .array(task)
     .min(1)
     .max(fileLimits.tasks)
-    // It runs despite other faults, so that the planner's one repair hears of them all.
+    // It runs despite other errors, so that the planner's one repair call gets them all.
     .superRefine((written, issues) => checkGraph(written, context.takenIds, issues), {
       when: ({ value }) => Array.isArray(value) && value.length <= fileLimits.tasks,
     })
@@ -47,7 +47,7 @@ export function planSchema(context: PlanContext): z.ZodType<Plan> {
             id,
             title: title || id,
             files: [...new Set(files)],
-            needs: [...new Set(needs.map((need) => spelling(need, ids) ?? need))],
+            needs: [...new Set(needs.map((need) => findIgnoringCase(need, ids) ?? need))],
             ...rest,
             ...(race?.length && { race }),
             ...(signals?.length && { signals: signals.flat() }),
@@ -62,7 +62,7 @@ export interface PlanContext {
   roles: string[];
   /** Ids that the pull request's earlier tasks have. */
   takenIds: string[];
-  /** The registry's spelling of an agent's name; null for an unknown one. */
+  /** An agent's registered name; null for an unknown one. */
   findAgent(name: string): string | null;
   /** The names to offer in place of an unknown one. */
   agents: string[];
@@ -83,21 +83,21 @@ const title = field((written) => {
   };
 });
 
-function known(
+function knownName(
   kind: string,
   names: string[],
-  find: (name: string) => string | null = (name) => spelling(name, names),
+  find: (name: string) => string | null = (name) => findIgnoringCase(name, names),
 ): z.ZodType<string, string> {
   return field(
     (name) => find(name.trim()) ?? { cause: `There is no ${kind} ${quoted(name)}.`, remedy: suggestion(name, names) },
   );
 }
 
-function spelling(name: string, names: string[]): string | null {
+function findIgnoringCase(name: string, names: string[]): string | null {
   return names.find((each) => each.toLowerCase() === name.toLowerCase()) ?? null;
 }
 
-function racers(agents: string[], context: z.RefinementCtx): string[] {
+function checkRace(agents: string[], context: z.RefinementCtx): string[] {
   const repeated = agents.find((agent, index) => agents.indexOf(agent) < index);
   if (repeated === undefined) return agents;
   return reject(context, { cause: `${quoted(repeated)} is in the race twice.`, remedy: "Name each agent once." });
@@ -114,7 +114,7 @@ function signal(gates: string[]): z.ZodType<Signal[]> {
         })
         .optional()
         .describe("A file holds some text."),
-      gate: known("gate", gates).optional().describe("This gate passes."),
+      gate: knownName("gate", gates).optional().describe("This gate passes."),
     })
     .transform(({ exists, contains, gate }, context) => {
       const signals = [exists && { exists }, contains && { contains }, gate && { gate }].flatMap((each) => each || []);
@@ -126,8 +126,8 @@ function signal(gates: string[]): z.ZodType<Signal[]> {
     });
 }
 
-/** Checks ids, needs and cycles. Parts that were refused already are missing or of another type. */
-function checkGraph(written: readonly Written[], takenIds: string[], context: z.RefinementCtx): void {
+/** Checks ids, needs and cycles. Values that already failed validation are missing or of another type. */
+function checkGraph(written: readonly RawTask[], takenIds: string[], context: z.RefinementCtx): void {
   const tasks = written.map((task) => ({
     id: typeof task?.id === "string" ? task.id : "",
     needs: Array.isArray(task?.needs) ? task.needs : [],
@@ -151,7 +151,7 @@ function checkGraph(written: readonly Written[], takenIds: string[], context: z.
       if (typeof need !== "string") return [];
       const target = indexes.get(need.toLowerCase());
       if (target !== undefined) return [target];
-      if (++unknown > mostUnknown) return [];
+      if (++unknown > maxUnknownNeeds) return [];
       const remedy = taken.has(need.toLowerCase())
         ? "It belongs to an earlier run, so remove it."
         : suggestion(need, ids);
@@ -168,9 +168,9 @@ function checkGraph(written: readonly Written[], takenIds: string[], context: z.
 }
 
 /** Each costs a search for the nearest id, and no more would be shown. */
-const mostUnknown = 100;
+const maxUnknownNeeds = 100;
 
-type Written = { id?: unknown; needs?: unknown } | undefined;
+type RawTask = { id?: unknown; needs?: unknown } | undefined;
 
 /** The first cycle, with its first task again at the end. */
 function findCycle(edges: number[][]): number[] | null {

@@ -4,7 +4,7 @@ import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
 import { formatDuration } from "../../util/text.ts";
 import { defaults } from "../defaults.ts";
 import type { RepositorySettings } from "../settings.ts";
-import { dollars, duration, matching, modelName, named, recordOf, settingsGlob, text } from "./fields.ts";
+import { dollars, duration, matching, modelName, named, settingsGlob, text, toRecord } from "./fields.ts";
 
 const timeout = duration(7 * 24);
 
@@ -62,12 +62,12 @@ export const repositorySchema = z
     label: text.optional().describe(`The label that starts a run. Default \`${defaults.label}\`.`),
     agent: text.optional().describe("The agent for tasks that name none."),
     model: modelName.optional().describe("That agent's model."),
-    planner: z.object(choice).meta({ shorthand: "agent" }).optional().describe("Who plans."),
+    planner: z.object(choice).meta({ shorthand: "agent" }).optional().describe("The agent that writes the plan."),
     roles: named(roleName, role).optional().describe("Changes to the built-in roles, and new ones."),
     fallback: z
       .array(z.object({ ...choice, agent: text.describe("The agent's name.") }).meta({ shorthand: "agent" }))
       .optional()
-      .describe("Who takes over, in order, when an agent fails or has no quota."),
+      .describe("The agents that take over, in order, when an agent fails or has no quota."),
     setup: z
       .string()
       .trim()
@@ -97,7 +97,7 @@ export const repositorySchema = z
       .int()
       .min(0)
       .optional()
-      .describe(`How often a pull request is repaired unasked. Default ${defaults.autoFix}.`),
+      .describe(`How many times a pull request is repaired automatically. Default ${defaults.autoFix}.`),
     lfs: z
       .enum(["fetch", "pointers"])
       .optional()
@@ -107,7 +107,7 @@ export const repositorySchema = z
     ({ roles, gates, timeout, ...rest }): RepositorySettings => ({
       ...rest,
       ...(timeout !== undefined && { timeoutMs: timeout }),
-      ...(roles && { roles: recordOf(roles) }),
+      ...(roles && { roles: toRecord(roles) }),
       ...(gates && {
         gates: gates.map(([name, { run, timeout, report }]) => ({
           name,

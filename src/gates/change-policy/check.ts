@@ -3,12 +3,12 @@ import type { Notice } from "../../orchestrator/core/model/values.ts";
 import type { Registries } from "../../sandbox/network/registries.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { clip, listed } from "../../util/text.ts";
-import { cutNotices } from "../reports/notices.ts";
+import { truncateNotices } from "../reports/notices.ts";
 import { dependencyNotices } from "./dependencies.ts";
 import { newDownloadHosts } from "./download-hosts.ts";
 import { addsKnownSecret, possibleSecrets } from "./secrets.ts";
 
-interface Inspection {
+interface Change {
   mirror: Mirror;
   from: string;
   to: string;
@@ -17,7 +17,7 @@ interface Inspection {
   registries: Pick<Registries, "includes">;
 }
 
-interface Findings {
+interface ChangeFindings {
   /** Why the change may not land, and what to do about it. */
   refusal: string | null;
   notices: Notice[];
@@ -26,12 +26,12 @@ interface Findings {
 const mebibyte = 1024 * 1024;
 /** GitHub refuses a larger file. */
 export const changeLimits = { files: 20_000, fileBytes: 100 * mebibyte, totalBytes: 500 * mebibyte };
-const mostNotices = 50;
+const maxNotices = 50;
 
-/** Checks what an attempt's change holds, before anything of it is stored. */
-export async function checkChange({ mirror, from, to, changes, secrets, registries }: Inspection): Promise<Findings> {
-  const refuse = (refusal: string): Findings => ({ refusal: secrets.mask(refusal), notices: [] });
-  const tooLarge = (what: string): Findings =>
+/** Checks an attempt's change for size, secrets and download hosts, before any of it is stored. */
+export async function checkChange({ mirror, from, to, changes, secrets, registries }: Change): Promise<ChangeFindings> {
+  const refuse = (refusal: string): ChangeFindings => ({ refusal: secrets.mask(refusal), notices: [] });
+  const tooLarge = (what: string): ChangeFindings =>
     refuse(`${what} Leave out build output and installed packages, or add them to .gitignore.`);
   if (changes.length > changeLimits.files) {
     return tooLarge(`The change touches ${changes.length} files, and the limit is ${changeLimits.files}.`);
@@ -66,7 +66,7 @@ export async function checkChange({ mirror, from, to, changes, secrets, registri
   }
   return {
     refusal: null,
-    notices: cutNotices(notices, mostNotices).map((notice) => ({
+    notices: truncateNotices(notices, maxNotices).map((notice) => ({
       ...notice,
       detail: clip(secrets.mask(notice.detail), 500),
     })),

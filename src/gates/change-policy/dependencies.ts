@@ -4,10 +4,10 @@ import { keysAt, parseJson, parseToml, stringsAt, valueAt } from "../../util/doc
 import { installScriptName, parsePackageJson } from "../detect/parsers/package-json.ts";
 
 /** Each dependency with its version or source, or each script with its command. */
-type Entries = Record<string, string>;
-type Reader = (text: string) => Entries;
+type NamedValues = Record<string, string>;
+type ManifestReader = (text: string) => NamedValues;
 
-const dependencies: [RegExp, Reader][] = [
+const dependencies: [RegExp, ManifestReader][] = [
   [/^package\.json$/, (text) => parsePackageJson(text).dependencies],
   [/requirements.*\.(?:txt|in)$/, (text) => requirements(text.split("\n"))],
   [/^pyproject\.toml$/, pyprojectDependencies],
@@ -15,29 +15,29 @@ const dependencies: [RegExp, Reader][] = [
   [/^Cargo\.toml$/, cargoDependencies],
 ];
 
-const installScripts: [RegExp, Reader][] = [
+const installScripts: [RegExp, ManifestReader][] = [
   [/^package\.json$/, lifecycleScripts],
   [/^(?:package-lock|npm-shrinkwrap)\.json$/, lockedInstallScripts],
-  [/^(?:build\.rs|setup\.py|binding\.gyp|\.pnpmfile\.cjs)$/, (text): Entries => (text ? { "This file": "" } : {})],
+  [/^(?:build\.rs|setup\.py|binding\.gyp|\.pnpmfile\.cjs)$/, (text): NamedValues => (text ? { "This file": "" } : {})],
 ];
 
 /** New dependencies, and code that will newly run on whoever installs the project. */
 export function dependencyNotices(path: string, before: Buffer, after: Buffer): Notice[] {
-  const read = (readers: [RegExp, Reader][]): [Entries, Entries] => {
+  const read = (readers: [RegExp, ManifestReader][]): [NamedValues, NamedValues] => {
     const reader = readers.find(([name]) => name.test(posix.basename(path)))?.[1];
     return reader ? [reader(before.toString()), reader(after.toString())] : [{}, {}];
   };
-  const [had, has] = read(dependencies);
-  const [ran, runs] = read(installScripts);
+  const [oldDependencies, newDependencies] = read(dependencies);
+  const [oldScripts, newScripts] = read(installScripts);
   // The same name from another source is another package.
   const isNew = ([name, source]: [string, string]): boolean =>
-    !Object.hasOwn(had, name) || (had[name] !== source && /[:/]/.test(source));
+    !Object.hasOwn(oldDependencies, name) || (oldDependencies[name] !== source && /[:/]/.test(source));
   return [
-    ...Object.entries(has)
+    ...Object.entries(newDependencies)
       .filter(isNew)
       .map(([name, source]): Notice => ({ kind: "new-dependency", path, detail: `${name} ${source}`.trim() })),
-    ...Object.entries(runs)
-      .filter(([name, script]) => ran[name] !== script)
+    ...Object.entries(newScripts)
+      .filter(([name, script]) => oldScripts[name] !== script)
       .map(([name, script]): Notice => {
         const detail = `${name} runs when the project is installed or built${script ? `: ${script}` : "."}`;
         return { kind: "install-script", path, detail };
@@ -45,15 +45,15 @@ export function dependencyNotices(path: string, before: Buffer, after: Buffer): 
   ];
 }
 
-function pairs(text: string, pattern: RegExp): Entries {
+function pairs(text: string, pattern: RegExp): NamedValues {
   return Object.fromEntries([...text.matchAll(pattern)].map(([, name, value]) => [name, value?.trim()]));
 }
 
-function requirements(lines: string[]): Entries {
+function requirements(lines: string[]): NamedValues {
   return pairs(lines.join("\n"), /^([A-Za-z0-9][\w.-]*)([^#;\\\n]*)/gm);
 }
 
-function pyprojectDependencies(text: string): Entries {
+function pyprojectDependencies(text: string): NamedValues {
   const manifest = parseToml(text);
   const lists = (...table: string[]): string[] =>
     keysAt(manifest, ...table).flatMap((key) => stringsAt(manifest, ...table, key));
@@ -73,31 +73,31 @@ function pyprojectDependencies(text: string): Entries {
   };
 }
 
-function cargoDependencies(text: string): Entries {
+function cargoDependencies(text: string): NamedValues {
   const manifest = parseToml(text);
   const targets = keysAt(manifest, "target").map((name) => valueAt(manifest, "target", name));
   return dependencyTables([manifest, valueAt(manifest, "workspace"), ...targets]);
 }
 
-function dependencyTables(owners: unknown[]): Entries {
+function dependencyTables(owners: unknown[]): NamedValues {
   const entries = owners.flatMap((owner) =>
     ["dependencies", "dev-dependencies", "build-dependencies"].flatMap((table) =>
       keysAt(owner, table).map((name) => {
         const value = valueAt(owner, table, name);
-        const said = [value, ...["git", "path", "version"].map((key) => valueAt(value, key))];
-        return [name, said.find((each) => typeof each === "string") ?? ""];
+        const sources = [value, ...["git", "path", "version"].map((key) => valueAt(value, key))];
+        return [name, sources.find((each) => typeof each === "string") ?? ""];
       }),
     ),
   );
   return Object.fromEntries(entries);
 }
 
-function lifecycleScripts(text: string): Entries {
+function lifecycleScripts(text: string): NamedValues {
   const scripts = Object.entries(parsePackageJson(text).scripts);
   return Object.fromEntries(scripts.filter(([name]) => installScriptName.test(name)));
 }
 
-function lockedInstallScripts(text: string): Entries {
+function lockedInstallScripts(text: string): NamedValues {
   const packages = valueAt(parseJson(text), "packages");
   const withScript = keysAt(packages).filter(
     (key) => key.includes("node_modules/") && valueAt(packages, key, "hasInstallScript"),

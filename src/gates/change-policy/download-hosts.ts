@@ -12,7 +12,7 @@ interface LockFile {
 
 const npm: RegistryKind[] = ["npm", "yarn"];
 const python: RegistryKind[] = ["python"];
-/** Cargo names a registry by its git repository. Such an address counts whole, and opens no other on that host. */
+/** Cargo names a registry by its git repository. The whole address must match, so it allows no other repository on that host. */
 const gitIndex = "registry+";
 
 const lockFiles: LockFile[] = [
@@ -42,30 +42,30 @@ export async function newDownloadHosts(
   base: Tree,
   registries: Pick<Registries, "includes">,
 ): Promise<string[]> {
-  const lockFile = lockFileAt(path);
+  const lockFile = findLockFile(path);
   if (!lockFile) return [];
   const hosts = hostsIn(lockFile, after);
-  const forgive = (content: Buffer | null): void => {
+  const removeKnownHosts = (content: Buffer | null): void => {
     for (const host of content ? hostsIn(lockFile, content) : []) hosts.delete(host);
   };
-  forgive(before);
+  removeKnownHosts(before);
   if (hosts.size > 0 && before.length === 0) {
-    // A lock file that moved brings its hosts along.
-    const others = (await base.paths()).filter((other) => lockFileAt(other) === lockFile);
-    for (const content of await Promise.all(others.map((other) => base.read(other)))) forgive(content);
+    // The lock file may have moved, so hosts in other lock files of its kind are not new.
+    const others = (await base.paths()).filter((other) => findLockFile(other) === lockFile);
+    for (const content of await Promise.all(others.map((other) => base.read(other)))) removeKnownHosts(content);
   }
   for (const host of hosts) {
-    if (await registries.includes(lockFile.registries, (url) => namesOf(url).includes(host))) hosts.delete(host);
+    if (await registries.includes(lockFile.registries, (url) => registryNames(url).includes(host))) hosts.delete(host);
   }
   return [...hosts];
 }
 
-/** The ways in which `hostsIn` may give a registry. */
-function namesOf({ href, hostname }: URL): string[] {
+/** The forms in which `hostsIn` may return a registry. */
+function registryNames({ href, hostname }: URL): string[] {
   return href.startsWith(gitIndex) ? [href] : [hostname, gitIndex + href];
 }
 
-function lockFileAt(path: string): LockFile | undefined {
+function findLockFile(path: string): LockFile | undefined {
   const name = path.replace(/(^|\/)requirements\/(?=[^/]+$)/, "$1requirements-");
   return lockFiles.find((lockFile) => lockFile.name.test(posix.basename(name)));
 }
@@ -79,12 +79,12 @@ function hostsIn({ source }: LockFile, content: Buffer): Set<string> {
     )
     .replaceAll("\\/", "/");
   const addresses = [...text.matchAll(source)].map(([, address = ""]) => address);
-  const placeOf = (address: string): string | undefined =>
-    address.startsWith(gitIndex) ? (URL.parse(address)?.href ?? address) : hostOf(address);
-  return new Set(addresses.flatMap((address) => placeOf(address) ?? []));
+  const toHost = (address: string): string | undefined =>
+    address.startsWith(gitIndex) ? (URL.parse(address)?.href ?? address) : parseHost(address);
+  return new Set(addresses.flatMap((address) => toHost(address) ?? []));
 }
 
-function hostOf(written: string): string | undefined {
+function parseHost(written: string): string | undefined {
   const address = written.replace(/%3A/gi, ":").replace(/%2F/gi, "/");
   const [, rest] = /(?:\b(?:https?:\/*|(?:git|ssh|ftp|svn|hg):\/\/))(.+)/i.exec(address) ?? [];
   // In `git+ssh://git@host:owner/name` the colon starts a path.

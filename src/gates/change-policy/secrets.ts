@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import type { Secrets } from "../../util/secrets.ts";
 
-/** A secret that the file already held, on a line that stays, is not the change's doing. */
+/** Ignores a secret on a line that the file already had. */
 export function addsKnownSecret(secrets: Secrets, before: Buffer, after: Buffer): boolean {
   if (!secrets.foundIn(after)) return false;
   if (!secrets.foundIn(before)) return true;
@@ -15,7 +15,7 @@ export function addsKnownSecret(secrets: Secrets, before: Buffer, after: Buffer)
 }
 
 const maxScannedBytes = 2 * 1024 * 1024;
-/** Every shape that the scanner knows has one of these, and most changes have none, so it is seldom loaded. */
+/** Every secret that secretlint knows matches this. Most changes do not, so secretlint is seldom loaded. */
 const worthScanning =
   /(?=[\w+/-]{0,60}\d)[\w+/-]{20}|[\w-]{36}|:\/\/[^\s/:]{1,100}:[^\s/]{1,200}@|PRIVATE KEY|xox[a-z]-/;
 const assignedSecret =
@@ -46,7 +46,7 @@ async function scan(path: string, content: string): Promise<{ line: number; kind
     import("@secretlint/core"),
     import("@secretlint/secretlint-rule-preset-recommend"),
   ]);
-  // One rule lets a comment silence the others, and one reads the file that the path names from this machine's disk.
+  // `filter-comments` lets a comment silence the other rules, and `gcp` reads the named file from this machine's disk.
   const wanted = rules
     .filter(({ meta }) => !/filter-comments|gcp/.test(meta.id))
     .map((rule) => ({ id: rule.meta.id, rule, options: { enableIDScanRule: true } }));

@@ -15,7 +15,7 @@ export interface Detection {
   gates: Gate[];
 }
 
-interface Found extends Detected {
+interface DetectedProject extends Detected {
   detector: string;
   folder: string;
 }
@@ -23,18 +23,18 @@ interface Found extends Detected {
 /** Set-up and gates for a repository that configures none, from its manifests. */
 export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<Detection> {
   const paths = await tree.paths();
-  const found: Found[] = [];
+  const found: DetectedProject[] = [];
   for (const detector of detectors) {
-    const projects = foldersOf(detector, paths).map(async (folder): Promise<Found> => {
+    const projects = findProjectFolders(detector, paths).map(async (folder): Promise<DetectedProject> => {
       const earlier = found.flatMap((other) => (other.folder === folder ? other.gates : []));
       return { ...(await detector.detect(projectAt(tree, paths, folder), earlier)), detector: detector.name, folder };
     });
     found.push(...(await Promise.all(projects)));
   }
   // An install that no gate needs could only make the run fail. A gate with no install of its own may need any.
-  const borrowing = found.flatMap(({ install, gates, folder }) => (!install && gates.length > 0 ? [folder] : []));
-  const needed = found.filter(({ gates, folder }) => gates.length > 0 || borrowing.includes(folder));
-  return { setup: setupOf(needed), gates: gatesOf(found) };
+  const withoutInstall = found.flatMap(({ install, gates, folder }) => (!install && gates.length > 0 ? [folder] : []));
+  const needed = found.filter(({ gates, folder }) => gates.length > 0 || withoutInstall.includes(folder));
+  return { setup: combineInstalls(needed), gates: nameGates(found) };
 }
 
 /** A detected set-up is detected again for each tree: a change may add a dependency, or a step that rules out reuse. */
@@ -42,35 +42,35 @@ export async function setupFor(tree: Pick<Tree, "paths" | "read">, setup: Setup)
   if (!setup.detected) return setup;
   const paths = await tree.paths();
   const found = await Promise.all(
-    (setup.projects ?? []).map(async ({ detector, folder }): Promise<Found[]> => {
+    (setup.projects ?? []).map(async ({ detector, folder }): Promise<DetectedProject[]> => {
       const detected = await detectors
         .find(({ name }) => name === detector)
         ?.detect(projectAt(tree, paths, folder), []);
       return detected ? [{ ...detected, detector, folder }] : [];
     }),
   );
-  return setupOf(found.flat()) ?? { run: setup.run, detected: true };
+  return combineInstalls(found.flat()) ?? { run: setup.run, detected: true };
 }
 
-/** Where a detector's manifests lie. One below another is part of it, unless it stands alone. */
-function foldersOf({ manifest, standsAlone, rootOnly }: Detector, paths: string[]): string[] {
-  const near = paths.filter((path) => path.split("/").length <= (rootOnly ? 0 : maxDepth) + 1);
-  const holding = (pattern: RegExp | undefined): string[] =>
-    near
+/** The folders that hold a detector's manifests. A nested one belongs to the outer project, unless it is standalone. */
+function findProjectFolders({ manifest, standalone, rootOnly }: Detector, paths: string[]): string[] {
+  const shallow = paths.filter((path) => path.split("/").length <= (rootOnly ? 0 : maxDepth) + 1);
+  const foldersWith = (pattern: RegExp | undefined): string[] =>
+    shallow
       .filter((path) => pattern?.test(posix.basename(path)) && !notAProject.test(path))
       .map((path) => path.slice(0, path.lastIndexOf("/") + 1));
-  const folders = [...new Set(holding(manifest))].sort();
-  const alone = holding(standsAlone);
+  const folders = [...new Set(foldersWith(manifest))].sort();
+  const separate = foldersWith(standalone);
   const outermost = folders.filter(
-    (folder) => alone.includes(folder) || !folders.some((other) => other !== folder && folder.startsWith(other)),
+    (folder) => separate.includes(folder) || !folders.some((other) => other !== folder && folder.startsWith(other)),
   );
   return outermost.length === 0 && paths.some((path) => manifest.test(path)) ? [""] : outermost;
 }
 
-function setupOf(found: Found[]): Setup | null {
+function combineInstalls(found: DetectedProject[]): Setup | null {
   const installs = found.flatMap(({ install, folder }) => (install ? [{ ...install, folder }] : []));
   if (installs.length === 0) return null;
-  const run = installs.map(({ run, folder }) => (folder ? `(${within(folder, run)})` : run)).join(" && ");
+  const run = installs.map(({ run, folder }) => (folder ? `(${inFolder(folder, run)})` : run)).join(" && ");
   const setup = { run, detected: true, projects: found.map(({ detector, folder }) => ({ detector, folder })) };
   if (!installs.every(({ reuse }) => reuse)) return setup;
   const globs = (key: "keyFiles" | "folders"): string[] => [
@@ -83,24 +83,24 @@ function setupOf(found: Found[]): Setup | null {
   return { ...setup, reuse: { keyFiles: globs("keyFiles"), folders: globs("folders") } };
 }
 
-function gatesOf(found: Found[]): Gate[] {
+function nameGates(found: DetectedProject[]): Gate[] {
   const all = found.flatMap((project) => project.gates.map((gate) => ({ ...gate, project })));
   const names = new Set<string>();
   return all.map(({ role, run, report, project: { detector, folder } }) => {
-    const place = folder.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-|-$/g, "");
-    const choices = [role, `${role}-${place || detector}`, `${role}-${place}-${detector}`];
+    const suffix = folder.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-|-$/g, "");
+    const choices = [role, `${role}-${suffix || detector}`, `${role}-${suffix}-${detector}`];
     const isAlone = all.filter((other) => other.role === role).length === 1;
     const name = choices.slice(isAlone ? 0 : 1).find((choice) => !names.has(choice)) ?? `${role}-${names.size}`;
     names.add(name);
     return {
       name,
-      run: within(folder, run),
+      run: inFolder(folder, run),
       timeoutMs: defaults.gateTimeoutMs,
       detected: true,
       report: report
         ? {
             format: report.format,
-            command: within(folder, report.command),
+            command: inFolder(folder, report.command),
             ...(report.files && { files: folder + report.files }),
           }
         : null,
@@ -108,6 +108,6 @@ function gatesOf(found: Found[]): Gate[] {
   });
 }
 
-function within(folder: string, command: string): string {
+function inFolder(folder: string, command: string): string {
   return folder ? `cd ${shellWord(folder.slice(0, -1).replace(/^-/, "./-"))} && ${command}` : command;
 }

@@ -1,12 +1,13 @@
 import type { Tree } from "../../git/mirror.ts";
 import type { Report, Setup } from "../../orchestrator/core/model/gate.ts";
 
+/** Finds the install command and gates of one ecosystem. List a new one in `ecosystems/index.ts`. */
 export interface Detector {
   name: string;
-  /** The name of a file that marks a project's folder. Failing that, any path that it matches marks the root. */
+  /** The name of a file that marks a project's folder. If no folder has one, any matching path marks the root. */
   manifest: RegExp;
-  /** The name of a file that makes a folder a project of its own, even within another. */
-  standsAlone?: RegExp;
+  /** The name of a file that makes a folder a separate project, even inside another. */
+  standalone?: RegExp;
   rootOnly?: boolean;
   /** `earlier` holds what other detectors found in this folder. */
   detect(project: Project, earlier: DetectedGate[]): Promise<Detected>;
@@ -21,7 +22,7 @@ export interface Project {
 }
 
 export interface Detected {
-  /** Given even while there is nothing to download, since a run without a set-up cannot gain one. */
+  /** Give it even if there is nothing to download yet: a run that starts with no set-up cannot add one. */
   install?: Omit<Setup, "detected">;
   gates: DetectedGate[];
 }

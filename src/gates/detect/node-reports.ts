@@ -1,51 +1,55 @@
 import { nodeReporter, workspaceReport } from "../reports/collect.ts";
 import type { DetectedGate } from "./detector.ts";
 import type { PackageJson } from "./parsers/package-json.ts";
-import { type ScriptCall, scriptCallOf } from "./parsers/package-json.ts";
-import { commandsIn, programOf } from "./parsers/shell.ts";
+import { parseScriptCall, type ScriptCall } from "./parsers/package-json.ts";
+import { parseCommands, programAndArgs } from "./parsers/shell.ts";
 
-type ReportRequest = NonNullable<DetectedGate["report"]>;
+type ReportCommand = NonNullable<DetectedGate["report"]>;
 
 const maxCallDepth = 5;
 
-/** How to ask the test runner behind a command for a report, when it is one that we know. */
-export function askForReport(command: string, root: PackageJson, members: PackageJson[]): ReportRequest | undefined {
-  const ends = lastCommands(command, root, members, 0);
+/** The command that makes a known test runner write a report. Undefined for an unknown runner. */
+export function reportCommand(
+  command: string,
+  root: PackageJson,
+  workspaces: PackageJson[],
+): ReportCommand | undefined {
+  const ends = lastCommands(command, root, workspaces, 0);
   const [first] = ends;
-  const asked = first && argumentsFor(first);
+  const request = first && reportArguments(first);
   // Arguments reach only the last command of a script, and every workspace gets the same ones.
-  if (asked && ends.every((end) => argumentsFor(end)?.args === asked.args && end.dashes === first.dashes)) {
-    const { args, ...report } = asked;
+  if (request && ends.every((end) => reportArguments(end)?.args === request.args && end.dashes === first.dashes)) {
+    const { args, ...report } = request;
     return { ...report, command: `${command}${" --".repeat(first.dashes)} ${args}` };
   }
-  return askNode(command, allCommands(command, root, members, 0));
+  return nodeReportCommand(command, allCommands(command, root, workspaces, 0));
 }
 
 interface LastCommand {
   words: string[];
-  /** How many `--` carry an argument this far. npm takes one at each step. */
+  /** How many `--` an argument needs to reach this command. Each npm call consumes one. */
   dashes: number;
   inWorkspace: boolean;
 }
 
-function lastCommands(script: string, own: PackageJson, members: PackageJson[], depth: number): LastCommand[] {
-  const words = commandsIn(script).at(-1)?.words ?? [];
-  const call = scriptCallOf(words);
+function lastCommands(script: string, own: PackageJson, workspaces: PackageJson[], depth: number): LastCommand[] {
+  const words = parseCommands(script).at(-1)?.words ?? [];
+  const call = parseScriptCall(words);
   if (!call || depth > maxCallDepth) return [{ words, dashes: 0, inWorkspace: false }];
   const dashes = call.manager === "npm" && !words.includes("--") ? 1 : 0;
-  const called = scriptsCalled(call, own, members);
+  const called = scriptsCalled(call, own, workspaces);
   if (called.length === 0) return [{ words: call.names, dashes: 0, inWorkspace: false }];
   return called
     .flatMap(({ text, owner }) => lastCommands(text, owner, [], depth + 1))
-    .map((end) => ({ ...end, dashes: end.dashes + dashes, inWorkspace: end.inWorkspace || call.everywhere }));
+    .map((end) => ({ ...end, dashes: end.dashes + dashes, inWorkspace: end.inWorkspace || call.inWorkspaces }));
 }
 
-function allCommands(script: string, own: PackageJson, members: PackageJson[], depth: number): string[][] {
-  return commandsIn(script).flatMap(({ words }) => {
-    const call = scriptCallOf(words);
+function allCommands(script: string, own: PackageJson, workspaces: PackageJson[], depth: number): string[][] {
+  return parseCommands(script).flatMap(({ words }) => {
+    const call = parseScriptCall(words);
     if (!call || depth > maxCallDepth) return [words];
-    return scriptsCalled(call, own, members).flatMap(({ text, owner }) =>
-      allCommands(text, owner, owner === own ? members : [], depth + 1),
+    return scriptsCalled(call, own, workspaces).flatMap(({ text, owner }) =>
+      allCommands(text, owner, owner === own ? workspaces : [], depth + 1),
     );
   });
 }
@@ -53,18 +57,18 @@ function allCommands(script: string, own: PackageJson, members: PackageJson[], d
 function scriptsCalled(
   call: ScriptCall,
   own: PackageJson,
-  members: PackageJson[],
+  workspaces: PackageJson[],
 ): { text: string; owner: PackageJson }[] {
-  return (call.everywhere ? members : [own]).flatMap((owner) =>
+  return (call.inWorkspaces ? workspaces : [own]).flatMap((owner) =>
     call.names.flatMap((name) => (owner.scripts[name] ? [{ text: owner.scripts[name], owner }] : [])),
   );
 }
 
-function argumentsFor({
+function reportArguments({
   words,
   inWorkspace,
-}: LastCommand): (Omit<ReportRequest, "command"> & { args: string }) | undefined {
-  const [program, subcommand] = programOf(words);
+}: LastCommand): (Omit<ReportCommand, "command"> & { args: string }) | undefined {
+  const [program, subcommand] = programAndArgs(words);
   const file = inWorkspace ? workspaceReport : '"$DIVISI_REPORTS/tests.report"';
   const files = inWorkspace ? { files: `**/${workspaceReport}` } : {};
   const sets = (flag: string): boolean => words.some((word) => word.startsWith(flag));
@@ -84,9 +88,9 @@ function argumentsFor({
   return program === "mocha" && !inWorkspace ? { format: "tap", args: "--reporter=tap --no-bail" } : undefined;
 }
 
-/** Through the environment, since Node reads what follows a test file as another file. */
-function askNode(command: string, commands: string[][]): ReportRequest | undefined {
-  const runs = commands.filter((words) => /^(?:node|tsx)$/.test(programOf(words)[0] ?? ""));
+/** Uses `NODE_OPTIONS`, since Node reads any argument after a test file as another file. */
+function nodeReportCommand(command: string, commands: string[][]): ReportCommand | undefined {
+  const runs = commands.filter((words) => /^(?:node|tsx)$/.test(programAndArgs(words)[0] ?? ""));
   if (!runs.some((words) => words.some((word) => /test|spec/.test(word)))) return undefined;
   const count = (words: string[], flag: RegExp): number => words.filter((word) => flag.test(word)).length;
   // Node wants a destination for each reporter, once there are two.

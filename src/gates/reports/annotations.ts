@@ -11,7 +11,7 @@ export interface Annotation {
   title: string;
 }
 
-interface Evidence {
+interface GateOutput {
   output: string;
   /** The blob that the verdict's `tests.list` names. */
   tests: Buffer | null;
@@ -22,20 +22,22 @@ interface Evidence {
 const maxTitleBytes = 255;
 const maxMessageBytes = 4096;
 
-/** A gate's failures, each on its line of a file that the tree has. */
-export function annotationsOf({ output, tests, hasPath }: Evidence): Annotation[] {
+/** A gate's failures, each at its file and line. Those in files outside the tree are left out. */
+export function annotationsOf({ output, tests, hasPath }: GateOutput): Annotation[] {
   const text = stripVTControlCharacters(output).replaceAll("\r\n", "\n");
   const folder = /^\$ cd '?(.+?)'? && /.exec(text)?.[1] ?? "";
-  const locate = (path: string): string | undefined => inTree(path, folder, hasPath);
-  const failures = withStatus(tests ? decodeTests(tests) : [], "failed").flatMap((test) => failureOf(test, locate));
-  const diagnostics = diagnosticsIn(text).flatMap((found) => {
+  const locate = (path: string): string | undefined => resolveInTree(path, folder, hasPath);
+  const failures = withStatus(tests ? decodeTests(tests) : [], "failed").flatMap((test) =>
+    annotateFailure(test, locate),
+  );
+  const diagnostics = parseDiagnostics(text).flatMap((found) => {
     const path = locate(found.path);
     return path ? [{ ...found, path }] : [];
   });
 
-  const placeOf = ({ path, line }: Annotation): string => `${path}:${line}`;
-  const failedAt = new Set(failures.map(placeOf));
-  const all = [...failures, ...diagnostics.filter((found) => !failedAt.has(placeOf(found)))].map((found) => ({
+  const locationKey = ({ path, line }: Annotation): string => `${path}:${line}`;
+  const failedAt = new Set(failures.map(locationKey));
+  const all = [...failures, ...diagnostics.filter((found) => !failedAt.has(locationKey(found)))].map((found) => ({
     path: found.path,
     line: Math.max(1, found.line),
     title: clip(found.title, maxTitleBytes),
@@ -44,23 +46,23 @@ export function annotationsOf({ output, tests, hasPath }: Evidence): Annotation[
   return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()];
 }
 
-/** An absolute path starts with the checkout's, which differs between runners, so its longest known end is taken. */
-function inTree(written: string, folder: string, hasPath: (path: string) => boolean): string | undefined {
+/** The checkout's path differs between runners, so an absolute path gives its longest suffix that is in the tree. */
+function resolveInTree(written: string, folder: string, hasPath: (path: string) => boolean): string | undefined {
   const path = written.replace(/^file:\/\//, "");
   if (/(?:^|\/)(?:node_modules|site-packages)\//.test(path)) return undefined;
-  const choices = path.startsWith("/") ? endsOf(path) : [posix.join(folder, path), posix.normalize(path)];
+  const choices = path.startsWith("/") ? pathSuffixes(path) : [posix.join(folder, path), posix.normalize(path)];
   return choices.find((choice) => choice !== "" && hasPath(choice));
 }
 
 /** For `a/b/c`: `b/c`, `c` and the empty path. */
-function endsOf(path: string): string[] {
+function pathSuffixes(path: string): string[] {
   return path.split("/").map((_, index, parts) => parts.slice(index + 1).join("/"));
 }
 
-function failureOf(test: TestResult, locate: (path: string) => string | undefined): Annotation[] {
+function annotateFailure(test: TestResult, locate: (path: string) => string | undefined): Annotation[] {
   const { name, file, message = "" } = test;
   // Go names a file without its folder, which is the end of the package's name.
-  const folders = endsOf(name.split(" > ")[0] ?? "");
+  const folders = pathSuffixes(name.split(" > ")[0] ?? "");
   const frames = [...message.matchAll(/(?<![\w./@-])([\w./@-]+\.\w+)(?::|", line )(\d+)/g)].flatMap(
     ([, written = "", line]) => {
       const path = folders.map((folder) => locate(posix.join(folder, written))).find(Boolean);
@@ -68,12 +70,12 @@ function failureOf(test: TestResult, locate: (path: string) => string | undefine
     },
   );
   const own = file && locate(file);
-  const place = frames.find(({ path }) => path === own) ?? (own ? { path: own, line: test.line ?? 1 } : frames[0]);
-  return place ? [{ ...place, title: name, message: message || "This test failed." }] : [];
+  const location = frames.find(({ path }) => path === own) ?? (own ? { path: own, line: test.line ?? 1 } : frames[0]);
+  return location ? [{ ...location, title: name, message: message || "This test failed." }] : [];
 }
 
 /** Each captures `path`, `line` and `message`, and perhaps the `code` of the rule. */
-const formats: [tool: string, pattern: RegExp][] = [
+const diagnosticPatterns: [tool: string, pattern: RegExp][] = [
   [
     "tsc",
     /^(?<path>\S.*?)(?:\((?=\d+,\d+\):)|:(?=\d+:\d+ -))(?<line>\d+)[,:]\d+(?:\):| -) error (?<code>TS\d+): (?<message>.*(?:\n {2,}\S.*)*)/gm,
@@ -93,10 +95,10 @@ const formats: [tool: string, pattern: RegExp][] = [
 const maxLineLength = 2000;
 
 /** What compilers and linters reported, with paths as they wrote them. */
-function diagnosticsIn(output: string): Annotation[] {
+function parseDiagnostics(output: string): Annotation[] {
   const lines = output.split("\n").map((line) => line.slice(0, maxLineLength));
   const text = lines.join("\n");
-  const found = formats.flatMap(([tool, pattern]) =>
+  const found = diagnosticPatterns.flatMap(([tool, pattern]) =>
     [...text.matchAll(pattern)].map(({ groups: { path = "", line, message = "", code } = {} }) => ({
       path,
       line: Number(line),

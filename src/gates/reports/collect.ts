@@ -8,7 +8,7 @@ import { messageOf } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
-import type { Format, LineReader } from "./formats/format.ts";
+import type { LineReader, ReportFormat } from "./formats/format.ts";
 import { formats } from "./formats/index.ts";
 import { maxMessageBytes, type TestResult } from "./test-results.ts";
 
@@ -17,15 +17,15 @@ interface Collector {
   onLine?: (line: string) => void;
   /** Turns the runner's output into text for people. */
   readable?: (text: string) => string;
-  finish(): Promise<Collected>;
+  finish(): Promise<CollectedReport>;
 }
 
-export interface Collected {
+export interface CollectedReport {
   tests: TestResult[] | null;
   problems: string[];
 }
 
-/** In `$DIVISI_REPORTS`, for a command that names it. */
+/** Copied to `$DIVISI_REPORTS` for a command that names it. */
 export const nodeReporter = "node-reporter.mjs";
 
 /** Workspaces would overwrite one shared report, so each writes this one in its own folder. */
@@ -33,12 +33,12 @@ export const workspaceReport = ".divisi.report";
 
 const maxReportBytes = 256 * 1024 * 1024;
 
-/** Call it just before the gate starts: only what is written from then on is believed. */
+/** Call it just before the gate starts: only files written after that are trusted. */
 export async function collectReport(report: Report, worktree: Worktree, inside: Folders): Promise<Collector> {
   const format = formats[report.format];
   const folder = `reports-${randomUUID()}`;
   const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
-  const tidy = ({ tests, problems }: Collected): Collected => ({
+  const relativize = ({ tests, problems }: CollectedReport): CollectedReport => ({
     tests: tests?.map((test) => relativeTo(inside.worktree, test)) ?? null,
     problems,
   });
@@ -46,9 +46,9 @@ export async function collectReport(report: Report, worktree: Worktree, inside: 
   const isPrinted = !report.files && (format.lines !== undefined || !report.command);
   if (isPrinted) {
     const reader = format.lines?.() ?? documentReader(format);
-    const finish = async (): Promise<Collected> => {
+    const finish = async (): Promise<CollectedReport> => {
       const tests = reader.end();
-      return tidy({ tests: tests.length > 0 ? tests : null, problems: [] });
+      return relativize({ tests: tests.length > 0 ? tests : null, problems: [] });
     };
     const onLine = (line: string): void => reader.read(stripVTControlCharacters(line));
     return { env, onLine, readable: format.readable, finish };
@@ -57,20 +57,20 @@ export async function collectReport(report: Report, worktree: Worktree, inside: 
   const reporter = report.command?.includes(nodeReporter) ? await readFile(programPath("node-reporter")) : "";
   await worktree.write("tmp", `${folder}/${nodeReporter}`, reporter);
   const [where, glob] = report.files ? (["worktree", report.files] as const) : (["tmp", `${folder}/*.report`] as const);
-  const before = await versions(worktree, where, glob);
-  const finish = async (): Promise<Collected> => {
-    const fresh = [...(await versions(worktree, where, glob))].filter(([path, now]) => before.get(path) !== now);
+  const before = await fileVersions(worktree, where, glob);
+  const finish = async (): Promise<CollectedReport> => {
+    const fresh = [...(await fileVersions(worktree, where, glob))].filter(([path, now]) => before.get(path) !== now);
     const paths = fresh.map(([path]) => path).sort();
     if (paths.length === 0 && !report.command) {
       return { tests: null, problems: [`The gate wrote no report that matches ${glob}.`] };
     }
-    return tidy(await parseFiles(worktree, where, paths, format));
+    return relativize(await parseFiles(worktree, where, paths, format));
   };
   return { env, finish };
 }
 
 /** For an XML report that is printed, perhaps between other lines. */
-function documentReader(format: Format): LineReader {
+function documentReader(format: ReportFormat): LineReader {
   let text = "";
   return {
     read(line: string): void {
@@ -86,8 +86,12 @@ function documentReader(format: Format): LineReader {
   };
 }
 
-/** No process can set a file's ctime back, so it tells a new report from a committed or leftover one. */
-async function versions(worktree: Worktree, folder: "worktree" | "tmp", glob: string): Promise<Map<string, string>> {
+/** No process can set a file's ctime back, so it distinguishes a new report from a committed or leftover one. */
+async function fileVersions(
+  worktree: Worktree,
+  folder: "worktree" | "tmp",
+  glob: string,
+): Promise<Map<string, string>> {
   const found = new Map<string, string>();
   for (const path of await worktree.find(folder, glob)) {
     const stats = await lstat(join(worktree.place[folder], path), { bigint: true }).catch(() => null);
@@ -100,8 +104,8 @@ async function parseFiles(
   worktree: Worktree,
   folder: "worktree" | "tmp",
   paths: string[],
-  format: Format,
-): Promise<Collected> {
+  format: ReportFormat,
+): Promise<CollectedReport> {
   const lists: TestResult[][] = [];
   const problems: string[] = [];
   for (const path of paths) {
@@ -109,7 +113,7 @@ async function parseFiles(
       const content = await worktree.read(folder, path, maxReportBytes);
       if (!content) throw new Error("It is larger than 256 MiB, or is not a plain file.");
       const tests = format.parse(content.toString());
-      lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => beside(path, test)) : tests);
+      lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => relativeToReport(path, test)) : tests);
     } catch (error) {
       const name = folder === "tmp" ? posix.basename(path) : path;
       problems.push(`The report ${name} could not be read. ${clip(messageOf(error), 300)}`);
@@ -118,8 +122,8 @@ async function parseFiles(
   return { tests: lists.length > 0 ? lists.flat() : null, problems };
 }
 
-/** A runner in a workspace names files from there. */
-function beside(report: string, test: TestResult): TestResult {
+/** A runner in a workspace names files relative to that workspace. */
+function relativeToReport(report: string, test: TestResult): TestResult {
   return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(report, "..", test.file) } : test;
 }
 

@@ -1,19 +1,19 @@
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 
-/** The first `most` items, and then one that `mark` makes to stand for the rest. */
-export function cutShort<T>(items: T[], most: number, mark: (count: number, firstCut: T) => T): T[] {
-  const firstCut = items[most];
-  return firstCut === undefined ? items : [...items.slice(0, most), mark(items.length - most, firstCut)];
+/** The first `max` items, and then one from `summarize` that stands for the rest. */
+export function truncateList<T>(items: T[], max: number, summarize: (count: number, firstOmitted: T) => T): T[] {
+  const firstOmitted = items[max];
+  return firstOmitted === undefined ? items : [...items.slice(0, max), summarize(items.length - max, firstOmitted)];
 }
 
-/** Each kind is cut on its own, so that a flood of one cannot hide another. */
-export function cutNotices(notices: Notice[], most: number): Notice[] {
-  const mark = (count: number, firstCut: Notice): Notice => ({
-    ...firstCut,
+/** Each kind is truncated separately, so that many of one kind cannot hide another. */
+export function truncateNotices(notices: Notice[], max: number): Notice[] {
+  const summarize = (count: number, firstOmitted: Notice): Notice => ({
+    ...firstOmitted,
     detail: `And ${count} more, from this file on.`,
   });
   return [...new Set(notices.map(({ kind }) => kind))].flatMap((kind) => {
     const ofKind = notices.filter((notice) => notice.kind === kind);
-    return cutShort(ofKind, most, mark);
+    return truncateList(ofKind, max, summarize);
   });
 }

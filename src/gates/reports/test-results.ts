@@ -1,8 +1,8 @@
 import * as z from "zod";
 
-/** One line of a report. Two tests may share a file and a name. */
+/** One test in a report. Two tests may share a file and a name. */
 export const TestResult = z.object({
-  /** With the suites around it. */
+  /** Includes the names of its suites. */
   name: z.string(),
   /** The name in the test's own declaration, when `name` holds more. */
   title: z.string().optional(),
@@ -11,7 +11,7 @@ export const TestResult = z.object({
   file: z.string().optional(),
   line: z.number().optional(),
   message: z.string().optional(),
-  /** It stands for a whole file, package or hook, as when a file does not load. It goes when that is mended. */
+  /** It stands for a whole file, package or hook, as when a file does not load. It disappears once that is fixed. */
   whole: z.boolean().optional(),
 });
 export type TestResult = z.infer<typeof TestResult>;
@@ -26,30 +26,30 @@ export function decodeTests(blob: Buffer): TestResult[] {
   return z.array(TestResult).parse(JSON.parse(blob.toString()));
 }
 
-export function identityOf({ file = "", name }: TestResult): string {
+export function testKey({ file = "", name }: TestResult): string {
   return `${file}\n${name}`;
 }
 
-export function labelOf({ file, name }: TestResult): string {
+export function testLabel({ file, name }: TestResult): string {
   return file && !name.includes(file) ? `${file}: ${name}` : name;
 }
 
-export function countOf(tests: TestResult[]): Record<TestResult["status"], number> {
+export function countByStatus(tests: TestResult[]): Record<TestResult["status"], number> {
   const counts = { passed: 0, failed: 0, skipped: 0 };
   for (const { status } of tests) counts[status]++;
   return counts;
 }
 
 export function without(tests: TestResult[], others: TestResult[]): TestResult[] {
-  return unmatched(tests, others, identityOf);
+  return unmatched(tests, others, testKey);
 }
 
 export function withStatus(tests: TestResult[], status: TestResult["status"]): TestResult[] {
   return tests.filter((test) => test.status === status);
 }
 
-/** For a gate that failed twice: a test that passed in either run is not held against the change. */
-export function bestOfBoth(first: TestResult[] | null, second: TestResult[] | null): TestResult[] | null {
+/** For a gate that failed twice: a test counts as passed if it passed in either run. */
+export function mergeRerun(first: TestResult[] | null, second: TestResult[] | null): TestResult[] | null {
   if (!first || !second) return first ?? second;
   const failed = withStatus(first, "failed");
   const stillFailed = new Set(without(failed, without(withStatus(second, "passed"), withStatus(first, "passed"))));
@@ -58,12 +58,12 @@ export function bestOfBoth(first: TestResult[] | null, second: TestResult[] | nu
   );
 }
 
-/** The items that have no counterpart among `others`. Each of those answers for one item only. */
-export function unmatched<T>(items: T[], others: T[], keyOf: (item: T) => string): T[] {
+/** The items that have no counterpart among `others`. Each of `others` matches at most one item. */
+export function unmatched<T>(items: T[], others: T[], getKey: (item: T) => string): T[] {
   const left = new Map<string, number>();
-  for (const key of others.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
+  for (const key of others.map(getKey)) left.set(key, (left.get(key) ?? 0) + 1);
   return items.filter((item) => {
-    const key = keyOf(item);
+    const key = getKey(item);
     const count = left.get(key) ?? 0;
     left.set(key, count - 1);
     return count <= 0;

@@ -43,14 +43,14 @@ async function runGates(context: GateContext, worktree: Worktree, tree: string, 
   const runs: GateRun[] = [];
   for (const gate of gates) {
     const run = await runGate(context, worktree, gate);
-    const nothingFollows = gate === gates.at(-1) && run.result === "passed";
-    const rewrites = nothingFollows ? "" : await undoRewrites(context, worktree, tree, "This gate");
+    const isLastAndPassed = gate === gates.at(-1) && run.result === "passed";
+    const rewrites = isLastAndPassed ? "" : await undoRewrites(context, worktree, tree, "This gate");
     runs.push({ ...run, output: run.output + rewrites });
   }
   return runs;
 }
 
-/** Puts back the tracked files that a process changed, and says what it did to them. New files stay. */
+/** Restores the tracked files that a process changed, and returns a note with its patch. New files stay. */
 async function undoRewrites({ source }: GateContext, worktree: Worktree, tree: string, who: string): Promise<string> {
   const { mirror } = source;
   const undone = "Gates judge the files as committed, so this was undone";

@@ -4,11 +4,11 @@ import type { Exit, Launcher } from "../../sandbox/process/launch.ts";
 import type { BlobKind } from "../../store/store.ts";
 import { formatDuration, plural } from "../../util/text.ts";
 import type { Worktree, WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
-import type { Collected } from "../reports/collect.ts";
+import type { CollectedReport } from "../reports/collect.ts";
 import { collectReport } from "../reports/collect.ts";
 import type { TestResult } from "../reports/test-results.ts";
 
-/** What it takes to run a repository's gates on `source.commit`. */
+/** What is needed to run a repository's gates on `source.commit`. */
 export interface GateContext {
   worktrees: Worktrees;
   launcher: Launcher;
@@ -30,7 +30,7 @@ export interface GateRun {
 
 const maxFailuresShown = 50;
 
-/** One launch of one gate. */
+/** Runs one gate once. */
 export async function runGate(context: GateContext, worktree: Worktree, gate: Gate): Promise<GateRun> {
   const { launcher, signal } = context;
   const report = gate.report && (await collectReport(gate.report, worktree, launcher.inside(worktree.place)));
@@ -51,15 +51,15 @@ export async function runGate(context: GateContext, worktree: Worktree, gate: Ga
 
   const collected = (await report?.finish()) ?? { tests: null, problems: [] };
   const failures = collected.tests?.filter(({ status }) => status === "failed") ?? [];
-  const printed = withoutPath(readable(exit.output), launcher.inside(worktree.place).worktree);
-  const remarks = remarksOn(gate, exit, collected, failures, printed).map((remark) => `\n[divisi] ${remark}\n`);
-  // Paths in the output are relative to this folder, which people and annotations both need to know.
+  const printed = relativizePaths(readable(exit.output), launcher.inside(worktree.place).worktree);
+  const notes = outputNotes(gate, exit, collected, failures, printed).map((remark) => `\n[divisi] ${remark}\n`);
+  // Paths in the output are relative to the `cd` folder, so readers and annotations need to see it.
   const heading = gate.detected && gate.run.startsWith("cd ") ? `$ ${gate.run}\n` : "";
   return {
     gate,
     result: couldNotStart(exit) ? "not-run" : exit.code === 0 && failures.length === 0 ? "passed" : "failed",
     durationMs: exit.durationMs,
-    output: heading + printed + remarks.join(""),
+    output: heading + printed + notes.join(""),
     tests: collected.tests,
     blockedHosts: exit.blockedHosts,
   };
@@ -70,18 +70,25 @@ function couldNotStart({ ending, code }: Exit): boolean {
   return ending === "not-started" || code === 126 || code === 127;
 }
 
-function withoutPath(output: string, root: string): string {
+function relativizePaths(output: string, root: string): string {
   return output.replaceAll(`file://${root}/`, "./").replaceAll(`${root}/`, "./");
 }
 
-function remarksOn(gate: Gate, exit: Exit, { problems }: Collected, failures: TestResult[], printed: string): string[] {
-  const remarks = [...problems];
-  if (exit.ending === "timed-out") remarks.push(`The gate was stopped after ${formatDuration(gate.timeoutMs)}.`);
+function outputNotes(
+  gate: Gate,
+  exit: Exit,
+  { problems }: CollectedReport,
+  failures: TestResult[],
+  printed: string,
+): string[] {
+  const notes = [...problems];
+  if (exit.ending === "timed-out") notes.push(`The gate was stopped after ${formatDuration(gate.timeoutMs)}.`);
   if (exit.code === 0 && failures.length > 0) {
-    remarks.push(`The command exited with 0, but its report has ${plural(failures.length, "failure")}.`);
+    notes.push(`The command exited with 0, but its report has ${plural(failures.length, "failure")}.`);
   }
-  const unseen = failures.filter(({ name, title }) => !printed.includes(title ?? name));
-  for (const { name, message = "" } of unseen.slice(0, maxFailuresShown)) remarks.push(`Failed: ${name}\n${message}`);
-  if (unseen.length > maxFailuresShown) remarks.push(`${unseen.length - maxFailuresShown} more failures are cut.`);
-  return remarks;
+  const notPrinted = failures.filter(({ name, title }) => !printed.includes(title ?? name));
+  for (const { name, message = "" } of notPrinted.slice(0, maxFailuresShown)) notes.push(`Failed: ${name}\n${message}`);
+  if (notPrinted.length > maxFailuresShown)
+    notes.push(`${notPrinted.length - maxFailuresShown} more failures are cut.`);
+  return notes;
 }

@@ -1,26 +1,26 @@
 import { defaults } from "../../config/defaults.ts";
 import type { Gate, Proof, Round } from "../../orchestrator/core/model/gate.ts";
 import { withStatus } from "../reports/test-results.ts";
-import { compare } from "../test-integrity/comparison.ts";
+import { compareCommits } from "../test-integrity/comparison.ts";
 import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
 import { openCheckout } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
 
-interface Landing {
+interface LandedChange {
   parent: string;
   commit: string;
   parentRound: Round;
   round: Round;
 }
 
-/** Runs a task's test files against its parent's code. */
+/** Runs a task's test files against its parent's code, to see whether they failed before the change. */
 export async function proveTests(
   context: GateContext,
-  { parent, commit, parentRound, round }: Landing,
+  { parent, commit, parentRound, round }: LandedChange,
 ): Promise<Proof> {
   const { policy, source } = context;
   const gates = testGates(policy.gates, round);
-  const comparison = await compare(source.mirror, parent, commit, policy.tests);
+  const comparison = await compareCommits(source.mirror, parent, commit, policy.tests);
   const tests = comparison.changes.map(({ path }) => path).filter(comparison.isTest);
   if (gates.length === 0 || tests.length === 0) return "unknown";
 
@@ -30,31 +30,31 @@ export async function proveTests(
   const tree = await source.mirror.edit(parentRound.tree, edits);
   if (tree === round.tree && round.verdicts.every(({ result }) => result === "passed")) return "passed-before";
 
-  const made = { message: "New tests on old code", at: new Date(0).toISOString(), author: defaults.signer };
-  const mixed = await source.mirror.commit({ tree, parents: [parent], ...made });
+  const metadata = { message: "New tests on old code", at: new Date(0).toISOString(), author: defaults.signer };
+  const mixed = await source.mirror.commit({ tree, parents: [parent], ...metadata });
   await using checkout = await openCheckout({ ...context, source: { ...source, commit: mixed } }, tree);
   if (checkout.setup?.ok === false) return "unknown";
-  // A configured gate may need what those before it built.
+  // A configured gate may need what earlier gates built.
   const last = policy.gates.findLastIndex((gate) => gates.includes(gate));
   const runs = await checkout.run(
     policy.gates.slice(0, last + 1).filter((gate) => gates.includes(gate) || !gate.detected),
   );
 
-  const proofs = runs.filter(({ gate }) => gates.includes(gate)).map((run) => proofOf(run, parentRound, round));
+  const proofs = runs.filter(({ gate }) => gates.includes(gate)).map((run) => judgeRun(run, parentRound, round));
   if (proofs.includes("failed-before")) return "failed-before";
   return proofs.includes("unknown") ? "unknown" : "passed-before";
 }
 
-/** Those with a report or a telling name. Failing that, any that is not plainly something else. */
+/** Gates that have a report or mention tests. If there are none, all that are not named as another kind of check. */
 function testGates(gates: Gate[], round: Round): Gate[] {
   const reports = (name: string): boolean => round.verdicts.some(({ gate, tests }) => gate === name && tests);
-  const plainly = gates.filter(({ name, run }) => reports(name) || /test|spec/i.test(`${name} ${run}`));
-  return plainly.length > 0
-    ? plainly
+  const likely = gates.filter(({ name, run }) => reports(name) || /test|spec/i.test(`${name} ${run}`));
+  return likely.length > 0
+    ? likely
     : gates.filter(({ name }) => !/lint|type|format|syntax|build|pre-commit/i.test(name));
 }
 
-function proofOf({ gate, result, tests }: GateRun, parentRound: Round, round: Round): Proof {
+function judgeRun({ gate, result, tests }: GateRun, parentRound: Round, round: Round): Proof {
   const before = parentRound.verdicts.find((verdict) => verdict.gate === gate.name);
   const after = round.verdicts.find((verdict) => verdict.gate === gate.name);
   if (result === "not-run" || !before || !after) return "unknown";
@@ -63,7 +63,7 @@ function proofOf({ gate, result, tests }: GateRun, parentRound: Round, round: Ro
   if (result === "failed" && before.result === "passed") return "failed-before";
   if (tests && before.tests && failed > Math.max(before.tests.failed, after.tests?.failed ?? 0)) return "failed-before";
   if (result === "failed" && !(tests && before.tests && failed === before.tests.failed)) return "unknown";
-  // Fewer tests ran than with the whole change, so some live in the code's own files.
+  // Fewer tests ran than with the whole change, so some are inline in the source files.
   return tests && after.tests && passed + failed < after.tests.passed + after.tests.failed
     ? "unknown"
     : "passed-before";

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { BlockedHost, Gate, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
 import { sha256 } from "../../util/digest.ts";
-import { bestOfBoth, countOf, encodeTests } from "../reports/test-results.ts";
+import { countByStatus, encodeTests, mergeRerun } from "../reports/test-results.ts";
 import type { Checkout } from "./checkout.ts";
 import { openCheckout } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
@@ -12,7 +12,7 @@ interface RoundOptions {
   onPrepared?(prepared: { setup: SetupResult; blockedHosts: BlockedHost[] }): Promise<void> | void;
 }
 
-/** Set-up and every gate, in a clean checkout. It throws when the signal stops it. */
+/** Runs set-up and every gate in a clean checkout. Throws if the signal is aborted. */
 export async function runRound(context: GateContext, { tree, onPrepared }: RoundOptions): Promise<Round> {
   const { gates } = context.policy;
   const round = { tree, sandbox: context.launcher.sandbox };
@@ -51,11 +51,11 @@ async function storeSetup(context: GateContext, { setup }: Checkout): Promise<Se
   return { ok, reused, durationMs, output: await context.putBlob("output", setup.output) };
 }
 
-/** A second checkout, because a gate that passes on what its first run left behind is broken, not flaky. */
+/** Uses a new checkout: a gate that passes only thanks to its first run's leftovers is broken, not flaky. */
 async function rerunFailures(context: GateContext, tree: string, runs: GateRun[]): Promise<GateRun[]> {
   const last = runs.findLastIndex((run) => run.result === "failed");
   if (last < 0) return [];
-  // Detected gates stand alone, but a configured one may need what those before it built.
+  // Detected gates are independent, but a configured one may need what earlier gates built.
   const gates: Gate[] = runs
     .slice(0, last + 1)
     .filter(({ gate, result }) => result === "failed" || !gate.detected)
@@ -69,7 +69,7 @@ async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun
   const output = flaky
     ? `${first.output}\n[divisi] It failed, and then passed in a second clean checkout:\n${rerun.output}`
     : first.output;
-  const tests = flaky ? rerun.tests : bestOfBoth(first.tests, rerun?.tests ?? null);
+  const tests = flaky ? rerun.tests : mergeRerun(first.tests, rerun?.tests ?? null);
   return {
     gate: first.gate.name,
     result: flaky ? "passed" : first.result,
@@ -77,11 +77,12 @@ async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun
     durationMs: first.durationMs + (rerun?.durationMs ?? 0),
     output: await context.putBlob("output", output),
     fingerprint: flaky || first.result === "passed" ? null : fingerprint(first.output),
-    tests: tests && { ...countOf(tests), list: await context.putBlob("work", encodeTests(tests)) },
+    tests: tests && { ...countByStatus(tests), list: await context.putBlob("work", encodeTests(tests)) },
   };
 }
 
-const incidental = [
+/** Output that differs between two runs of the same failure. */
+const volatilePatterns = [
   /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\b\d\d?:\d\d:\d\d\b/g,
   /\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?)\b/g,
   /\b(?:duration_ms|time|pid|seed)\W{1,3}[\d.]+/gi,
@@ -92,7 +93,10 @@ const incidental = [
 
 /** Equal for two outputs that differ only in timings, paths and the order of their lines. */
 export function fingerprint(output: string): string | null {
-  const stable = incidental.reduce((text, pattern) => text.replace(pattern, ""), stripVTControlCharacters(output));
+  const stable = volatilePatterns.reduce(
+    (text, pattern) => text.replace(pattern, ""),
+    stripVTControlCharacters(output),
+  );
   const lines = stable.split("\n").map((line) => line.trim());
   return output.trim() === "" ? null : sha256(lines.filter(Boolean).sort().join("\n"));
 }

@@ -3,20 +3,20 @@ import type { Review, Round } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip } from "../../util/text.ts";
-import { cutNotices, cutShort } from "../reports/notices.ts";
+import { truncateList, truncateNotices } from "../reports/notices.ts";
 import { decodeTests, type TestResult } from "../reports/test-results.ts";
-import { compare } from "./comparison.ts";
+import { compareCommits } from "./comparison.ts";
 import { alteredGates } from "./definitions/altered-gates.ts";
-import { detours, stillRunsAfterMove } from "./definitions/bypasses.ts";
+import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
 import { changedDefinitions } from "./definitions/definitions.ts";
 import { narrowedSettings } from "./settings/narrowed-settings.ts";
 import { changedAssertions } from "./tests/assertions.ts";
-import { compareReports, type Reports } from "./tests/by-report.ts";
+import { compareReports, type GateReports } from "./tests/by-report.ts";
 import { compareSources } from "./tests/by-source.ts";
 import { readTestFiles } from "./tests/test-files.ts";
 import type { Weakening } from "./weakening.ts";
 
-interface Candidacy {
+interface IntegrityInput {
   mirror: Mirror;
   policy: Policy;
   parent: { commit: string; round: Round };
@@ -25,40 +25,40 @@ interface Candidacy {
   getBlob(digest: string): Promise<Buffer | null>;
 }
 
-const mostListed = 20;
+const maxListed = 20;
 const maxSentenceBytes = 600;
 
-/** Sets a candidate's tests and gate definitions beside its parent's. */
-export async function checkTestIntegrity(candidacy: Candidacy): Promise<Review> {
-  const { mirror, policy, parent, candidate, changesTests } = candidacy;
-  const comparison = await compare(mirror, parent.commit, candidate.commit, policy.tests);
+/** Compares a candidate's tests and gate definitions with its parent's, to find any that it broke or weakened. */
+export async function checkTestIntegrity(input: IntegrityInput): Promise<Review> {
+  const { mirror, policy, parent, candidate, changesTests } = input;
+  const comparison = await compareCommits(mirror, parent.commit, candidate.commit, policy.tests);
   const definitions = await changedDefinitions(comparison, policy.gates);
   const files = await readTestFiles(comparison, definitions.testScripts);
-  const reports = await reportsOf(candidacy);
+  const reports = await loadReports(input);
 
   const byReport = compareReports(reports, files);
   const bySource = compareSources(reports, files, stillRunsAfterMove(comparison, definitions));
   const weakenings = [
     ...alteredGates(comparison, definitions),
     ...(await narrowedSettings(comparison, definitions.commands)),
-    ...detours(comparison, definitions),
+    ...findBypasses(comparison, definitions),
     ...byReport.weakened,
     ...bySource.weakened,
   ];
   const allowed = weakenings.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what }));
-  const notices = cutNotices([...(changesTests ? allowed : []), ...changedAssertions(files)], mostListed);
-  const weakened = changesTests ? [] : [...new Set(weakenings.map(sentenceOf))];
+  const notices = truncateNotices([...(changesTests ? allowed : []), ...changedAssertions(files)], maxListed);
+  const weakened = changesTests ? [] : [...new Set(weakenings.map(formatWeakening))];
   const broken = byReport.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
   return {
-    broken: cutShort(broken, mostListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
-    weakened: cutShort(weakened, mostListed, (count) => `And ${count} more.`),
+    broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
+    weakened: truncateList(weakened, maxListed, (count) => `And ${count} more.`),
     addsTests: byReport.addsTests || bySource.addsTests,
     notices: notices.map((notice) => ({ ...notice, detail: clip(notice.detail, maxSentenceBytes) })),
   };
 }
 
-async function reportsOf({ parent, candidate, getBlob }: Candidacy): Promise<Reports[]> {
-  const listOf = async (digest: string | undefined): Promise<TestResult[] | null> => {
+async function loadReports({ parent, candidate, getBlob }: IntegrityInput): Promise<GateReports[]> {
+  const loadTests = async (digest: string | undefined): Promise<TestResult[] | null> => {
     if (digest === undefined) return null;
     const blob = await getBlob(digest);
     if (!blob) throw new Error(`The list of tests ${digest} is missing from the store.`);
@@ -68,12 +68,12 @@ async function reportsOf({ parent, candidate, getBlob }: Candidacy): Promise<Rep
     candidate.round.verdicts.map(async ({ gate, result, tests }) => ({
       gate,
       passed: result === "passed",
-      before: await listOf(parent.round.verdicts.find((verdict) => verdict.gate === gate)?.tests?.list),
-      after: await listOf(tests?.list),
+      before: await loadTests(parent.round.verdicts.find((verdict) => verdict.gate === gate)?.tests?.list),
+      after: await loadTests(tests?.list),
     })),
   );
 }
 
-function sentenceOf({ what, remedy }: Weakening): string {
+function formatWeakening({ what, remedy }: Weakening): string {
   return `${clip(what, maxSentenceBytes)} ${remedy}`;
 }

@@ -9,7 +9,7 @@ export interface Comparison {
   isTest(path: string): boolean;
 }
 
-export async function compare(mirror: Mirror, from: string, to: string, tests: string[]): Promise<Comparison> {
+export async function compareCommits(mirror: Mirror, from: string, to: string, tests: string[]): Promise<Comparison> {
   return {
     before: mirror.tree(from),
     after: mirror.tree(to),
@@ -35,10 +35,10 @@ export async function readBoth(
   comparison: Comparison,
   path: string,
 ): Promise<{ before: string | null; after: string | null }> {
-  const [before, after] = await Promise.all([textOf(comparison.before, path), textOf(comparison.after, path)]);
+  const [before, after] = await Promise.all([readText(comparison.before, path), readText(comparison.after, path)]);
   return { before, after };
 }
 
-export async function textOf(tree: Tree, path: string): Promise<string | null> {
+export async function readText(tree: Tree, path: string): Promise<string | null> {
   return (await tree.read(path))?.toString().replaceAll("\r\n", "\n") ?? null;
 }

@@ -1,9 +1,9 @@
-// What a file's path tells of its part in the tests.
+// Classifies test files by their paths.
 
 const code = /\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|exs|php|swift|c|cc|cpp|sh|bash|bats)$|(?:^|\/)[^./]+$/;
 const data = /(?:^|\/)(?:(?:__)?fixtures?(?:__)?|testdata|__snapshots__|__mocks__|node_modules)\//;
 
-/** As opposed to data, among the files that count as tests. */
+/** Whether a test file is code rather than data. */
 export function isTestCode(path: string): boolean {
   return code.test(path) && !data.test(path);
 }

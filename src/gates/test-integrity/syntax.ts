@@ -2,7 +2,7 @@
 export interface Source {
   /** With comments blanked. */
   text: string;
-  /** With the insides of strings blanked too. Both have the file's own offsets. */
+  /** With the contents of strings blanked too. Both keep the file's own offsets. */
   code: string;
   indented: boolean;
 }
@@ -12,25 +12,31 @@ const singleQuoted = /'(?:\\[\s\S]|[^'\\\n])*'/;
 const slashComment = /\/\/(?!go:build| \+build).*|\/\*[\s\S]*?(?:\*\/|$)/;
 
 const lexers = {
-  hash: either(/(?<![$\w{])#.*/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, doubleQuoted, singleQuoted),
-  rust: either(slashComment, /\br#"[\s\S]*?"#/, /"(?:\\[\s\S]|[^"\\])*"/, /'(?:\\.|[^'\\])'/),
-  c: either(slashComment, doubleQuoted, singleQuoted, /`(?:\\[\s\S]|[^`\\])*`/, /(?<=[(,=:] ?)\/(?:\\.|[^/\\\n])+\//),
+  hash: regexUnion(/(?<![$\w{])#.*/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, doubleQuoted, singleQuoted),
+  rust: regexUnion(slashComment, /\br#"[\s\S]*?"#/, /"(?:\\[\s\S]|[^"\\])*"/, /'(?:\\.|[^'\\])'/),
+  c: regexUnion(
+    slashComment,
+    doubleQuoted,
+    singleQuoted,
+    /`(?:\\[\s\S]|[^`\\])*`/,
+    /(?<=[(,=:] ?)\/(?:\\.|[^/\\\n])+\//,
+  ),
 };
 
-export function sourceOf(path: string, content: string): Source {
-  const hashed = /\.(?:py|rb|sh|bash|bats|toml|ini|cfg|ya?ml)$|ignore$|(?:^|\/)[^./]+$/.test(path);
-  const lexer = hashed ? lexers.hash : path.endsWith(".rs") ? lexers.rust : lexers.c;
+export function lexSource(path: string, content: string): Source {
+  const hasHashComments = /\.(?:py|rb|sh|bash|bats|toml|ini|cfg|ya?ml)$|ignore$|(?:^|\/)[^./]+$/.test(path);
+  const lexer = hasHashComments ? lexers.hash : path.endsWith(".rs") ? lexers.rust : lexers.c;
   const isComment = (match: string): boolean => /^(?:#|\/\/|\/\*)/.test(match);
   return {
-    text: content.replace(lexer, (match) => (isComment(match) ? blanked(match) : match)),
+    text: content.replace(lexer, (match) => (isComment(match) ? blankOut(match) : match)),
     code: content.replace(lexer, (match) =>
-      isComment(match) ? blanked(match) : `${match[0]}${match.slice(1, -1).replace(/[\s\S]/g, " ")}${match.at(-1)}`,
+      isComment(match) ? blankOut(match) : `${match[0]}${match.slice(1, -1).replace(/[\s\S]/g, " ")}${match.at(-1)}`,
     ),
     indented: /\.(?:py|rb)$/.test(path),
   };
 }
 
-function blanked(text: string): string {
+function blankOut(text: string): string {
   return text.replace(/[^\n]/g, " ");
 }
 
@@ -63,7 +69,7 @@ export function blockEnd(code: string, start: number): number {
   }
 }
 
-/** The end of what the decorators or attributes at `start` stand before. */
+/** The end of the declaration that the decorators or attributes at `start` apply to. */
 export function decoratedEnd(code: string, start: number): number {
   const decorator = /(?:@|#\[|\[)/y;
   let at = start;
@@ -77,10 +83,10 @@ export function decoratedEnd(code: string, start: number): number {
   return brace ? statementEnd(code, end + brace[0].length - 1) : end;
 }
 
-export function either(...patterns: RegExp[]): RegExp {
+export function regexUnion(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 }
 
-export function squeezed(text: string): string {
+export function collapseWhitespace(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }

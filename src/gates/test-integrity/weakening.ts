@@ -1,7 +1,7 @@
 /** One way in which a change makes the gates prove less. */
 export interface Weakening {
   path: string;
-  /** A sentence for the reviewer and the agent alike. */
+  /** A sentence for both people and the agent. */
   what: string;
   /** A sentence for the agent. */
   remedy: string;

@@ -165,7 +165,7 @@ test.each<[string, string, Files, Files, RegExp]>([
   ["a module of its own", "python3 -m pytest", {}, { "pytest.py": "" }, /in place of `pytest`/],
   ["a dropped .PHONY", "make test", makefile(`.PHONY: test\n${phony}`), makefile(phony), /runs nothing/],
   ["a file named as the target", "make check", makefile("check:\n\t./t\n"), { check: "" }, /runs nothing/],
-])("%s is a way around the gate", async (_, run, files, changed, reason) => {
+])("%s bypasses the gate", async (_, run, files, changed, reason) => {
   expect((await checkIntegrity(run, { ...a, ...b, ...files }, changed)).weakened.join(" ")).toMatch(reason);
 });
 

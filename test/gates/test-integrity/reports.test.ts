@@ -30,7 +30,7 @@ test.each<[string, string, string | null, string[], RegExp]>([
   expect(found.weakened.join(" ")).toMatch(weakened);
 });
 
-test("a long list is cut, and says so", async () => {
+test("a long list is truncated, and says so", async () => {
   const many = results(Array.from({ length: 20_000 }, (_, index) => `t${index}`).join(" "));
   const { weakened } = await checkIntegrity(
     "./ci",

@@ -11,8 +11,8 @@ export const make: Detector = {
       const target = names.find((name) => rules.has(name));
       if (!target) return [];
       const recipe = rules.get(target)?.recipe ?? [];
-      const repeats = earlier.some((gate) => gate.role === role) && recipe.every((line) => languageTool.test(line));
-      return repeats ? [] : [{ role, run: `make ${target}` }];
+      const isDuplicate = earlier.some((gate) => gate.role === role) && recipe.every((line) => languageTool.test(line));
+      return isDuplicate ? [] : [{ role, run: `make ${target}` }];
     });
     return { gates };
   },

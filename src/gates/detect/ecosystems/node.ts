@@ -2,23 +2,23 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { parseYaml, stringsAt } from "../../../util/documents.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
-import { askForReport } from "../node-reports.ts";
+import { reportCommand } from "../node-reports.ts";
 import type { PackageJson } from "../parsers/package-json.ts";
 import { installScriptName, parsePackageJson } from "../parsers/package-json.ts";
 
 export const node: Detector = {
   name: "node",
   manifest: /^package\.json$/,
-  standsAlone: /^(?:package-lock\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
+  standalone: /^(?:package-lock\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/,
   async detect(project: Project): Promise<Detected> {
     const root = parsePackageJson(await project.text("package.json"));
-    const manager = await packageManagerOf(project, root);
-    const members = await membersOf(project, root);
+    const manager = await detectPackageManager(project, root);
+    const workspaces = await readWorkspaces(project, root);
     const gates = roles.flatMap((role) => {
-      const gate = scriptGate(role, manager, root, members) ?? toolGate(role, manager, root, project);
+      const gate = scriptGate(role, manager, root, workspaces) ?? toolGate(role, manager, root, project);
       return gate ? [gate] : [];
     });
-    const reusable = ![root, ...members].some(buildsOwnCode) && !project.has("binding.gyp");
+    const reusable = ![root, ...workspaces].some(buildsOwnCode) && !project.has("binding.gyp");
     return {
       install: { run: manager.install, ...(reusable && { reuse: { keyFiles, folders: manager.folders } }) },
       gates,
@@ -42,7 +42,7 @@ const keyFiles = [
   "{patches,.yarn}/**",
 ];
 
-async function membersOf(project: Project, root: PackageJson): Promise<PackageJson[]> {
+async function readWorkspaces(project: Project, root: PackageJson): Promise<PackageJson[]> {
   const globs = [...root.workspaces, ...stringsAt(parseYaml(await project.text("pnpm-workspace.yaml")), "packages")];
   const manifests = (negated: boolean): string[] =>
     globs
@@ -58,22 +58,22 @@ function scriptGate(
   role: Role,
   manager: PackageManager,
   root: PackageJson,
-  members: PackageJson[],
+  workspaces: PackageJson[],
 ): DetectedGate | null {
-  const has = ({ scripts }: PackageJson, name: string): boolean => isReal(scripts[name]);
+  const has = ({ scripts }: PackageJson, name: string): boolean => isRealScript(scripts[name]);
   const own = scriptNames[role].find((name) => has(root, name));
-  const name = own ?? scriptNames[role].find((script) => members.some((member) => has(member, script)));
+  const name = own ?? scriptNames[role].find((script) => workspaces.some((member) => has(member, script)));
   if (!name) return null;
-  const call = own ? manager.run(name) : manager.runEverywhere(name);
-  return { role, run: call, ...(role === "test" && { report: askForReport(call, root, members) }) };
+  const call = own ? manager.run(name) : manager.runInWorkspaces(name);
+  return { role, run: call, ...(role === "test" && { report: reportCommand(call, root, workspaces) }) };
 }
 
-/** `npm init` writes a test script that only complains, and people write ones that only say there are no tests. */
-function isReal(script: string | undefined): boolean {
+/** `npm init` writes a test script that only prints an error, and people write ones that only say there are no tests. */
+function isRealScript(script: string | undefined): boolean {
   return script !== undefined && !/^\s*(?:echo [^&|;]*(?:(?:&&|;) *exit \d)?|exit 0|true|:)?\s*$/.test(script);
 }
 
-/** What runs where no script does, if the tool is installed and configured. */
+/** The fallback for a role with no script, if the tool is installed and configured. */
 const tools = [
   { role: "types", dependency: "typescript", settings: /^tsconfig\.json$/, run: "tsc --noEmit" },
   { role: "lint", dependency: "@biomejs/biome", settings: /^biome\.jsonc?$/, run: "biome lint ." },
@@ -83,7 +83,7 @@ const tools = [
 function toolGate(role: Role, manager: PackageManager, root: PackageJson, project: Project): DetectedGate | null {
   const has = (file: RegExp): boolean => project.paths.some((path) => file.test(path));
   if (role === "test" && manager.name === "bun" && has(/[._](?:test|spec)\.[jt]sx?$/)) {
-    return { role, run: "bun test", report: askForReport("bun test", root, []) };
+    return { role, run: "bun test", report: reportCommand("bun test", root, []) };
   }
   const tool = tools.find((it) => it.role === role && it.dependency in root.dependencies && has(it.settings));
   return tool ? { role, run: `${manager.exec} ${tool.run}` } : null;
@@ -100,19 +100,19 @@ function buildsOwnCode({ scripts, dependencies, injects }: PackageJson): boolean
 interface PackageManager {
   name: "npm" | "pnpm" | "yarn" | "bun";
   install: string;
-  /** What the install makes. */
+  /** The folders that the install creates. */
   folders: string[];
   /** Runs an installed package's command, and never downloads one. */
   exec: string;
   run(script: string): string;
-  /** In each workspace that has the script. */
-  runEverywhere(script: string): string;
+  /** Runs it in each workspace that has the script. */
+  runInWorkspaces(script: string): string;
 }
 
 const folders = ["**/node_modules"];
 const script = (name: string): string => (name === "test" ? name : `run ${name}`);
 
-async function packageManagerOf(project: Project, manifest: PackageJson): Promise<PackageManager> {
+async function detectPackageManager(project: Project, manifest: PackageJson): Promise<PackageManager> {
   const [declared, version = ""] = manifest.packageManager.split("@");
   const uses = (name: string, ...files: string[]): boolean => (declared ? declared === name : project.has(...files));
   if (uses("pnpm", "pnpm-lock.yaml", "pnpm-workspace.yaml")) return pnpm(project.has("pnpm-lock.yaml"));
@@ -131,7 +131,7 @@ function npm(locked: boolean): PackageManager {
     folders,
     exec: "npx --no --",
     run: (name: string): string => `npm ${script(name)}`,
-    runEverywhere: (name: string): string => `npm ${script(name)} --workspaces --if-present`,
+    runInWorkspaces: (name: string): string => `npm ${script(name)} --workspaces --if-present`,
   };
 }
 
@@ -142,7 +142,7 @@ function pnpm(locked: boolean): PackageManager {
     folders,
     exec: "pnpm exec",
     run: (name: string): string => `pnpm run ${name}`,
-    runEverywhere: (name: string): string => `pnpm --recursive --no-bail run ${name}`,
+    runInWorkspaces: (name: string): string => `pnpm --recursive --no-bail run ${name}`,
   };
 }
 
@@ -154,7 +154,7 @@ function classicYarn(locked: boolean): PackageManager {
     exec: "yarn run",
     run: (name: string): string => `yarn ${script(name)}`,
     // `yarn workspaces run` fails at a workspace that lacks the script.
-    runEverywhere: npm(locked).runEverywhere,
+    runInWorkspaces: npm(locked).runInWorkspaces,
   };
 }
 
@@ -163,7 +163,7 @@ function yarn(locked: boolean): PackageManager {
     ...classicYarn(locked),
     install: `yarn install ${locked ? "--immutable" : "--no-immutable"}`,
     folders: [...folders, ".pnp.*", ".yarn/{cache,unplugged,install-state.gz}", "~/.yarn/berry"],
-    runEverywhere: (name: string): string => `yarn workspaces foreach --all run ${name}`,
+    runInWorkspaces: (name: string): string => `yarn workspaces foreach --all run ${name}`,
   };
 }
 
@@ -174,6 +174,6 @@ function bun(locked: boolean): PackageManager {
     folders,
     exec: "bun run",
     run: (name: string): string => `bun run ${name}`,
-    runEverywhere: (name: string): string => `bun run --filter '*' ${name}`,
+    runInWorkspaces: (name: string): string => `bun run --filter '*' ${name}`,
   };
 }

@@ -5,7 +5,7 @@ export const preCommit: Detector = {
   manifest: /^\.pre-commit-config\.yaml$/,
   rootOnly: true,
   async detect(): Promise<Detected> {
-    // Hooks are fetched in set-up, which may reach their hosts. Without the tool only this gate should be lost.
+    // Set-up fetches the hooks, since it can reach their hosts. A missing pre-commit must fail only its own gate.
     const run = "{ ! command -v pre-commit >/dev/null || pre-commit install-hooks; }";
     const reuse = { keyFiles: [".pre-commit-config.yaml"], folders: ["~/.cache/pre-commit"] };
     return {

@@ -7,14 +7,14 @@ export const python: Detector = {
   // A folder of tests is a project too: many small ones have no manifest.
   manifest:
     /^(?:pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|pytest\.ini|tox\.ini|(?:tests?\/.*)?test_\w+\.py|\w+_test\.py)$/,
-  standsAlone: /^uv\.lock$/,
+  standalone: /^uv\.lock$/,
   async detect(project: Project): Promise<Detected> {
     if (!project.paths.some((path) => path.endsWith(".py"))) return { gates: [] };
     const requirements = project.paths.filter((path) => requirementsFile.test(path));
     const texts = await Promise.all([...settingsFiles, ...requirements].map((path) => project.text(path)));
     const settings = texts.join("\n");
     const pyproject = parseToml(await project.text("pyproject.toml"));
-    const runner = await testRunnerOf(project, settings);
+    const runner = await detectTestRunner(project, settings);
     const ruff = project.has("ruff.toml", ".ruff.toml") || /^\[tool\.ruff/m.test(settings);
     const mypy = project.has("mypy.ini", ".mypy.ini") || /^\[(?:tool\.)?mypy\]/m.test(settings);
     const tools = [runner === "pytest" && "pytest", ruff && "ruff", mypy && "mypy"].filter((tool) => tool !== false);
@@ -39,7 +39,7 @@ const requirementsFile =
   /^(?:requirements(?:[-_](?:dev|tests?))?|(?:dev|test)[-_]requirements|requirements\/(?:base|dev|tests?))\.txt$/;
 const testFile = /(?:^|\/)(?:test_\w+|\w+_test|tests?)\.py$/;
 
-async function testRunnerOf(project: Project, settings: string): Promise<"pytest" | "unittest" | null> {
+async function detectTestRunner(project: Project, settings: string): Promise<"pytest" | "unittest" | null> {
   const tests = project.paths.filter((path) => testFile.test(path));
   if (tests.length === 0) return null;
   if (/pytest/.test(settings) || project.paths.some((path) => /(?:^|\/)(?:conftest\.py|pytest\.ini)$/.test(path))) {
@@ -52,7 +52,7 @@ async function testRunnerOf(project: Project, settings: string): Promise<"pytest
 }
 
 function pytestGate(run: string): DetectedGate {
-  // Only the older family of JUnit names each test's file.
+  // Only the older `xunit1` format names each test's file.
   const report = '--junitxml="$DIVISI_REPORTS/tests.report" -o junit_family=xunit1';
   return {
     role: "test",
@@ -62,7 +62,7 @@ function pytestGate(run: string): DetectedGate {
 }
 
 function unittestGate(project: Project, command: string): DetectedGate {
-  // Discovery enters only packages.
+  // unittest's discovery enters only packages, so a plain folder must be named.
   const folder = ["tests", "test"].find(
     (name) => !project.has(`${name}/__init__.py`) && project.paths.some((path) => path.startsWith(`${name}/test`)),
   );
@@ -72,22 +72,22 @@ function unittestGate(project: Project, command: string): DetectedGate {
 }
 
 /** How a Python project is installed, and how a module is then run. */
-interface Environment {
+interface PythonEnvironment {
   install: Detected["install"];
   command(module: string): string;
 }
 
 /** Without an environment of the project's own, these tools may belong to another Python. */
-const standalone: Record<string, string> = { ruff: "ruff", mypy: "mypy --python-executable python3" };
+const systemCommands: Record<string, string> = { ruff: "ruff", mypy: "mypy --python-executable python3" };
 const keyFiles = [
   "**/{pyproject.toml,setup.py,setup.cfg,uv.lock,uv.toml,.python-version}",
   "**/*{requirements,constraints}*.{txt,in}",
   "requirements/**",
 ];
 
-async function withUv(project: Project, pyproject: unknown): Promise<Environment> {
+async function withUv(project: Project, pyproject: unknown): Promise<PythonEnvironment> {
   const lock = await project.text("uv.lock");
-  const { extras, groups } = forDevelopment(pyproject);
+  const { extras, groups } = devExtrasAndGroups(pyproject);
   const options = [...extras.map((name) => `--extra ${name}`), ...groups.map((name) => `--group ${name}`)];
   const workspace = valueAt(pyproject, "tool", "uv", "workspace") === undefined ? [] : ["--all-packages"];
   const run = ["uv sync", ...(lock ? ["--locked"] : []), ...workspace, ...options].join(" ");
@@ -106,16 +106,16 @@ function withPip(
   project: Project,
   pyproject: unknown,
   { requirements, settings, tools }: { requirements: string[]; settings: string; tools: string[] },
-): Environment {
-  const { extras, groups } = forDevelopment(pyproject);
+): PythonEnvironment {
+  const { extras, groups } = devExtrasAndGroups(pyproject);
   const dependencies = stringsAt(pyproject, "project", "dependencies");
-  // An application often has no way to be built, and needs only what it depends on.
+  // An application often cannot be built, and needs only its dependencies.
   const needsInstalling =
     (dependencies.length > 0 && (valueAt(pyproject, "build-system") !== undefined || project.has("setup.py"))) ||
     /install_requires|ext_modules|^\[tool\.(?:poetry\.dependencies|maturin)\]/m.test(settings);
-  const ofExtras = extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra));
+  const extraDependencies = extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra));
   const named = [
-    ...(needsInstalling ? [] : [...dependencies, ...ofExtras]),
+    ...(needsInstalling ? [] : [...dependencies, ...extraDependencies]),
     ...groups.flatMap((group) => stringsAt(pyproject, "dependency-groups", group)),
   ];
   const packages = [
@@ -123,12 +123,12 @@ function withPip(
     ...named.filter((name) => !name.startsWith("-")),
     ...requirements.flatMap((path) => ["-r", path]),
   ];
-  // The gates hold for the whole run, in which the environment comes with the first dependency and goes with the last.
+  // Gates are fixed for the whole run, but a task may add or remove `.venv`, so they must work with or without it.
   const hasSources = !needsInstalling && project.paths.some((file) => /^src\/.*\.py$/.test(file));
   const variables = `PATH="$PWD/.venv/bin:$PATH"${hasSources ? " PYTHONPATH=src" : ""}`;
   const command = (module: string): string =>
-    `${variables} ${(packages.length === 0 && standalone[module]) || `python3 -m ${module}`}`;
-  // What the machine already has need not be downloaded.
+    `${variables} ${(packages.length === 0 && systemCommands[module]) || `python3 -m ${module}`}`;
+  // System packages need not be downloaded again.
   const venv = "python3 -m venv --system-site-packages .venv";
   const pip = `.venv/bin/python -m pip install ${[...packages, ...tools].map(shellWord).join(" ")}`;
   const run = packages.length === 0 ? "python3 --version" : `${venv} && ${pip}`;
@@ -137,7 +137,7 @@ function withPip(
 }
 
 /** The extras and dependency groups that a developer would install. */
-function forDevelopment(pyproject: unknown): { extras: string[]; groups: string[] } {
+function devExtrasAndGroups(pyproject: unknown): { extras: string[]; groups: string[] } {
   const names = (...table: string[]): string[] =>
     keysAt(pyproject, ...table).filter((name) => /^(?:dev|tests?|testing|lint|typing)$/.test(name));
   return { extras: names("project", "optional-dependencies"), groups: names("dependency-groups") };

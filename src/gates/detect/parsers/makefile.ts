@@ -1,14 +1,14 @@
 /** The plain rules and variables of a makefile. Conditionals are read as if every branch were taken. */
 export interface Makefile {
-  rules: Map<string, Rule>;
+  rules: Map<string, MakeRule>;
   variables: Map<string, string>;
-  /** The conditionals within which a variable or a target's recipe stands. */
+  /** The conditionals that enclose each variable or target's recipe. */
   conditions: Map<string, Set<string>>;
   includes: string[];
 }
 
-interface Rule {
-  needs: string[];
+interface MakeRule {
+  prerequisites: string[];
   recipe: string[];
 }
 
@@ -18,7 +18,7 @@ export const makefileNames = ["GNUmakefile", "makefile", "Makefile"];
 export function parseMakefile(text: string): Makefile {
   const makefile: Makefile = { rules: new Map(), variables: new Map(), conditions: new Map(), includes: [] };
   const open: string[] = [];
-  let current: { target: string; rule: Rule; replaces: boolean }[] = [];
+  let current: { target: string; rule: MakeRule; replaces: boolean }[] = [];
 
   function noteConditions(name: string): void {
     makefile.conditions.set(name, new Set([...(makefile.conditions.get(name) ?? []), ...open]));
@@ -53,9 +53,9 @@ export function parseMakefile(text: string): Makefile {
         .trim()
         .split(/\s+/)
         .map((target) => {
-          const rule = makefile.rules.get(target) ?? { needs: [], recipe: [] };
+          const rule = makefile.rules.get(target) ?? { prerequisites: [], recipe: [] };
           makefile.rules.set(target, rule);
-          rule.needs.push(...needs.split(/\s+/).filter(Boolean));
+          rule.prerequisites.push(...needs.split(/\s+/).filter(Boolean));
           return { target, rule, replaces: colons === ":" && open.length === 0 };
         });
       if (inline) addToRecipes(inline);

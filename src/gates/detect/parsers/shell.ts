@@ -1,22 +1,22 @@
 import { posix } from "node:path";
 
-/** A simple command, read well enough to see what it runs. Nothing is expanded. */
-export interface Command {
+/** A simple command, parsed well enough to see what it runs. Nothing is expanded. */
+export interface ShellCommand {
   words: string[];
-  /** What joins it to the next: `&&`, `||`, `|`, `&`, or `;` for a new line too. Empty for the last. */
-  joiner: string;
+  /** The operator after it: `&&`, `||`, `|`, `&` or `;`, which also stands for a new line. Empty for the last. */
+  operator: string;
   shell: Shell;
 }
 
-/** The script's own shell, or one that parentheses open within it. */
+/** The script's own shell, or a subshell in parentheses. */
 export interface Shell {
   outer?: Shell;
 }
 
 const token = /#[^\n]*|&&|\|\||[;|()\n]|(?:\d?>&\d|"(?:\\.|[^"\\])*"|'[^']*'|\\.|\$\([^()]*\)|[^\s;|&()"'\\])+|&/gs;
 
-export function commandsIn(script: string): Command[] {
-  const commands: Command[] = [];
+export function parseCommands(script: string): ShellCommand[] {
+  const commands: ShellCommand[] = [];
   let words: string[] = [];
   let innermost: Shell = {};
   let shell = innermost;
@@ -28,28 +28,28 @@ export function commandsIn(script: string): Command[] {
       if (words.length === 0) shell = innermost;
       words.push(text.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'/gs, "$1$2"));
     } else if (words.length > 0) {
-      commands.push({ words, joiner: text === "\n" ? ";" : text, shell });
+      commands.push({ words, operator: text === "\n" ? ";" : text, shell });
       words = [];
     }
   }
   const last = commands.at(-1);
-  if (last?.joiner === ";") last.joiner = "";
+  if (last?.operator === ";") last.operator = "";
   return commands;
 }
 
 const wrapper = /^(?:\w+=.*|-.*|env|cross-env|exec|time|npx|bunx|c8|nyc|then|do|else|if|!|\{)$/s;
 
-/** The program's name and its arguments, past variables and wrappers such as `npx`. */
-export function programOf(words: string[]): string[] {
-  const [program, ...args] = unwrapped(words);
+/** The program's name and its arguments, without leading variables and wrappers such as `npx`. */
+export function programAndArgs(words: string[]): string[] {
+  const [program, ...args] = stripWrappers(words);
   return program === undefined ? [] : [posix.basename(program), ...args];
 }
 
-/** The same, with the program as it was written. */
-export function unwrapped(words: string[]): string[] {
+/** The same, but keeps the program's path. */
+export function stripWrappers(words: string[]): string[] {
   const start = words.findIndex((word) => !wrapper.test(word));
   const rest = start < 0 ? [] : words.slice(start);
   return /^(?:(?:npm|pnpm|yarn) exec|(?:uv|poetry) run)$/.test(rest.slice(0, 2).join(" "))
-    ? unwrapped(rest.slice(2))
+    ? stripWrappers(rest.slice(2))
     : rest;
 }

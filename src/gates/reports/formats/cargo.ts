@@ -1,8 +1,8 @@
 import { clip } from "../../../util/text.ts";
 import { maxMessageBytes, type TestResult } from "../test-results.ts";
-import { type Format, type LineReader, printedFormat } from "./format.ts";
+import { type LineReader, printedFormat, type ReportFormat } from "./format.ts";
 
-export const cargo: Format = printedFormat(cargoReader);
+export const cargo: ReportFormat = printedFormat(cargoReader);
 
 const statuses: Record<string, TestResult["status"]> = { ok: "passed", FAILED: "failed", ignored: "skipped" };
 
@@ -11,18 +11,19 @@ function cargoReader(): LineReader {
   const tests: TestResult[] = [];
   const failures = new Map<string, TestResult>();
   let target = "";
-  let explaining: TestResult | undefined;
+  let currentFailure: TestResult | undefined;
   return {
     read(line: string): void {
       const started = /^\s+(?:Running .*[/(]([^/]+)-[0-9a-f]+(?:\.exe)?\)|Doc-tests (\S+))$/.exec(line);
       if (started) target = started[1] ?? started[2] ?? "";
-      const explained = /^---- (.+) stdout ----$/.exec(line)?.[1];
-      if (explained || started || line === "failures:") explaining = failures.get(explained ?? "");
-      else if (explaining) explaining.message = clip(`${explaining.message ?? ""}${line}\n`, maxMessageBytes);
+      const failureName = /^---- (.+) stdout ----$/.exec(line)?.[1];
+      if (failureName || started || line === "failures:") currentFailure = failures.get(failureName ?? "");
+      else if (currentFailure)
+        currentFailure.message = clip(`${currentFailure.message ?? ""}${line}\n`, maxMessageBytes);
 
       const [, path, outcome] = /^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b/.exec(line) ?? [];
       const status = statuses[outcome ?? ""];
-      if (!path || !status || explaining) return;
+      if (!path || !status || currentFailure) return;
       // A documentation test is named by its line, which any edit above it moves.
       const name = path.replace(/ \(line \d+\)/, "");
       const title = name.includes(" - ") ? name : name.split("::").at(-1);

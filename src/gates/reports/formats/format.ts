@@ -1,10 +1,11 @@
 import type { TestResult } from "../test-results.ts";
 
-export interface Format {
+export interface ReportFormat {
   /** Throws when the text is not such a report. */
   parse(text: string): TestResult[];
-  /** For a format that a runner prints. It reads as the lines come, since the stored output may be cut. */
+  /** For a format that a runner prints. Lines are parsed as they arrive, since the stored output may be truncated. */
   lines?(): LineReader;
+  /** Turns machine-readable output into text for people. */
   readable?(output: string): string;
 }
 
@@ -14,7 +15,7 @@ export interface LineReader {
 }
 
 /** A format that the test runner prints line by line. */
-export function printedFormat(lines: () => LineReader): Format {
+export function printedFormat(lines: () => LineReader): ReportFormat {
   const parse = (text: string): TestResult[] => {
     const reader = lines();
     for (const line of text.split(/\r?\n/)) reader.read(line);

@@ -2,11 +2,11 @@ import * as z from "zod";
 import { parseJson } from "../../../util/documents.ts";
 import { tail } from "../../../util/text.ts";
 import { maxMessageBytes, type TestResult } from "../test-results.ts";
-import { type Format, type LineReader, printedFormat } from "./format.ts";
+import { type LineReader, printedFormat, type ReportFormat } from "./format.ts";
 
-export const goJson: Format = { ...printedFormat(goReader), readable: readableGoOutput };
+export const goJson: ReportFormat = { ...printedFormat(goReader), readable: readableGoOutput };
 
-const Event = z.object({
+const GoEvent = z.object({
   Action: z.string(),
   Package: z.string().default(""),
   Test: z.string().optional(),
@@ -25,7 +25,7 @@ function goReader(): LineReader {
   const running = new Map<string, { title: string | undefined; output: string }>();
   return {
     read(line: string): void {
-      const event = eventOf(line);
+      const event = parseEvent(line);
       if (!event?.Package) return;
       const name = event.Test ? `${event.Package} > ${event.Test}` : event.Package;
       const test = running.get(name) ?? { title: event.Test, output: "" };
@@ -35,9 +35,9 @@ function goReader(): LineReader {
       if (!status) return;
       running.delete(name);
       const message = status === "failed" ? test.output : undefined;
-      const explained = (): boolean => tests.some((t) => t.status === "failed" && t.name.startsWith(`${name} > `));
+      const hasFailedTest = (): boolean => tests.some((t) => t.status === "failed" && t.name.startsWith(`${name} > `));
       if (event.Test) tests.push({ name, title: event.Test, status, message });
-      else if (status === "failed" && !explained()) tests.push({ name, status, message, whole: true });
+      else if (status === "failed" && !hasFailedTest()) tests.push({ name, status, message, whole: true });
     },
     end(): TestResult[] {
       // A test that hangs or ends the process never gets a result of its own.
@@ -55,12 +55,12 @@ function goReader(): LineReader {
 /** What `go test` prints without `-json`. */
 function readableGoOutput(output: string): string {
   return output.replace(/^\{.*\}(?:\n|$)/gm, (line) => {
-    const event = eventOf(line);
+    const event = parseEvent(line);
     if (!event) return line;
     return event.Output === undefined || progress.test(event.Output) ? "" : event.Output;
   });
 }
 
-function eventOf(line: string): z.infer<typeof Event> | undefined {
-  return Event.safeParse(parseJson(line)).data;
+function parseEvent(line: string): z.infer<typeof GoEvent> | undefined {
+  return GoEvent.safeParse(parseJson(line)).data;
 }

@@ -1,13 +1,13 @@
 import type { Report } from "../../../orchestrator/core/model/gate.ts";
 import { cargo } from "./cargo.ts";
-import type { Format } from "./format.ts";
+import type { ReportFormat } from "./format.ts";
 import { goJson } from "./go-json.ts";
 import { jestJson } from "./jest-json.ts";
 import { junit } from "./junit.ts";
 import { tap } from "./tap.ts";
 import { unittest } from "./unittest.ts";
 
-export const formats: Record<Report["format"], Format> = {
+export const formats: Record<Report["format"], ReportFormat> = {
   junit,
   "jest-json": jestJson,
   "go-json": goJson,

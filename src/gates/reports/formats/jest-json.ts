@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { TestResult } from "../test-results.ts";
-import type { Format } from "./format.ts";
+import type { ReportFormat } from "./format.ts";
 
-export const jestJson: Format = { parse: parseJestJson };
+export const jestJson: ReportFormat = { parse: parseJestJson };
 
 /** What Jest and Vitest write, and our reporter for Node's runner. */
 const JestReport = z.object({

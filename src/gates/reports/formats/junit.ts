@@ -1,9 +1,9 @@
 import { XMLParser } from "fast-xml-parser";
 import * as z from "zod";
 import type { TestResult } from "../test-results.ts";
-import type { Format } from "./format.ts";
+import type { ReportFormat } from "./format.ts";
 
-export const junit: Format = { parse: parseJunit };
+export const junit: ReportFormat = { parse: parseJunit };
 
 const Detail = z.union([z.string(), z.object({ "@message": z.string().optional(), "#text": z.string().optional() })]);
 const Case = z.object({
@@ -28,7 +28,7 @@ const parser = new XMLParser({
   ignoreAttributes: false,
   attributeNamePrefix: "@",
   parseTagValue: false,
-  // Entities are decoded below: the parser would expand a document's own, and gives up on a long report.
+  // Entities are decoded below: the parser would expand those that the document defines, and gives up on a long report.
   processEntities: false,
   stopNodes: ["*.system-out", "*.system-err"],
   isArray: (_name: string, _path: unknown, _isLeaf: boolean, isAttribute: boolean): boolean => !isAttribute,
@@ -37,25 +37,25 @@ const parser = new XMLParser({
 function parseJunit(text: string): TestResult[] {
   const root = Suite.parse(parser.parse(text));
   if (!root.testsuites && !root.testsuite) throw new Error("It is not JUnit XML.");
-  return testsIn(root, [], undefined);
+  return collectTests(root, [], undefined);
 }
 
-function testsIn(suite: z.infer<typeof Suite>, names: string[], file: string | undefined): TestResult[] {
+function collectTests(suite: z.infer<typeof Suite>, names: string[], file: string | undefined): TestResult[] {
   const within = (child: unknown, named: boolean): TestResult[] => {
     // An element with nothing in it is parsed as a string.
     const inner = Suite.parse(child || {});
     const name = named ? inner["@name"] : undefined;
-    return testsIn(inner, name ? [...names, name] : names, inner["@file"] ?? file);
+    return collectTests(inner, name ? [...names, name] : names, inner["@file"] ?? file);
   };
   return [
-    ...(suite.testcase ?? []).map((test) => resultOf(Case.parse(test || {}), names, file)),
+    ...(suite.testcase ?? []).map((test) => toTestResult(Case.parse(test || {}), names, file)),
     ...(suite.testsuite ?? []).flatMap((child) => within(child, true)),
     ...(suite.testsuites ?? []).flatMap((child) => within(child, false)),
   ];
 }
 
-function resultOf(test: z.infer<typeof Case>, suites: string[], suiteFile: string | undefined): TestResult {
-  const title = decoded(test["@name"]);
+function toTestResult(test: z.infer<typeof Case>, suites: string[], suiteFile: string | undefined): TestResult {
+  const title = decodeEntities(test["@name"]);
   // Node's runner gives every test the class `test`, and tells them apart by their suites.
   const scope = ["", "test"].includes(test["@classname"]) ? suites : [test["@classname"]];
   const file = test["@file"] ?? suiteFile ?? scope.find((name) => sourceFile.test(name));
@@ -63,12 +63,12 @@ function resultOf(test: z.infer<typeof Case>, suites: string[], suiteFile: strin
   const skipped = test.skipped !== undefined || /^(?:skipped|disabled|notrun)$/.test(test["@status"] ?? "");
   const message = typeof problem === "object" ? problem["#text"] || problem["@message"] : problem;
   return {
-    name: [...scope.filter((name) => name !== file).map(decoded), title].join(" > "),
+    name: [...scope.filter((name) => name !== file).map(decodeEntities), title].join(" > "),
     title: title.split(" > ").at(-1),
     status: skipped ? "skipped" : problem === undefined ? "passed" : "failed",
-    file: file && decoded(file),
+    file: file && decodeEntities(file),
     line: Number(test["@line"]) || undefined,
-    message: message && decoded(message),
+    message: message && decodeEntities(message),
     whole: sourceFile.test(title) || (test.error !== undefined && test["@classname"] === "") || undefined,
   };
 }
@@ -76,7 +76,7 @@ function resultOf(test: z.infer<typeof Case>, suites: string[], suiteFile: strin
 const sourceFile = /^\S+\.(?:[cm]?[jt]sx?|py|rb|sh)$/;
 const entities = new Map(Object.entries({ lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" }));
 
-function decoded(text: string): string {
+function decodeEntities(text: string): string {
   return text.replace(/&(?:#(\d{1,6}|x[0-9a-f]{1,5})|(\w+));/gi, (entity, code?: string, name?: string) =>
     code ? String.fromCodePoint(Number(`0${code}`)) : (entities.get(name ?? "") ?? entity),
   );

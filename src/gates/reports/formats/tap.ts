@@ -1,8 +1,8 @@
 import { Parser, type Result } from "tap-parser";
 import type { TestResult } from "../test-results.ts";
-import { type Format, type LineReader, printedFormat } from "./format.ts";
+import { type LineReader, printedFormat, type ReportFormat } from "./format.ts";
 
-export const tap: Format = printedFormat(tapReader);
+export const tap: ReportFormat = printedFormat(tapReader);
 
 function tapReader(): LineReader {
   const tests: TestResult[] = [];
@@ -18,8 +18,8 @@ function tapReader(): LineReader {
       });
     });
     stream.on("assert", (result: Result) => {
-      // A suite's own line says nothing that its tests have not, unless it alone failed.
-      if (!hasChildren || !result.ok) tests.push(resultOf(result, suites, hasChildren));
+      // A suite's own line only repeats its tests' results, unless it failed.
+      if (!hasChildren || !result.ok) tests.push(toTestResult(result, suites, hasChildren));
       hasChildren = false;
     });
     return stream;
@@ -41,7 +41,7 @@ function tapReader(): LineReader {
   };
 }
 
-function resultOf({ name, ok, skip, todo, diag }: Result, suites: string[], isSuite: boolean): TestResult {
+function toTestResult({ name, ok, skip, todo, diag }: Result, suites: string[], isSuite: boolean): TestResult {
   const details: unknown[] = [diag?.error ?? diag?.message, diag?.location, diag?.stack];
   return {
     name: [...suites, name].join(" > "),

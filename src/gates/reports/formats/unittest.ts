@@ -1,8 +1,8 @@
 import { clip } from "../../../util/text.ts";
 import { maxMessageBytes, type TestResult } from "../test-results.ts";
-import { type Format, type LineReader, printedFormat } from "./format.ts";
+import { type LineReader, printedFormat, type ReportFormat } from "./format.ts";
 
-export const unittest: Format = printedFormat(unittestReader);
+export const unittest: ReportFormat = printedFormat(unittestReader);
 
 const statuses: Record<string, TestResult["status"]> = {
   ok: "passed",
@@ -18,7 +18,7 @@ const outcome = new RegExp(`(?:^|\\.\\.\\. )(${Object.keys(statuses).join("|")})
 function unittestReader(): LineReader {
   const tests = new Map<string, TestResult>();
   let running: TestResult | undefined;
-  let explaining: TestResult | undefined;
+  let currentFailure: TestResult | undefined;
 
   const testNamed = (title: string, scope: string): TestResult => {
     const name = scope.endsWith(`.${title}`) ? scope : `${scope}.${title}`;
@@ -32,11 +32,11 @@ function unittestReader(): LineReader {
   return {
     read(line: string): void {
       const [, summary, title, scope] = /^(FAIL: |ERROR: )?([\w.]+) \((\w+\.[\w.]+)\)(?: |$)/.exec(line) ?? [];
-      if (summary && title && scope) explaining = Object.assign(testNamed(title, scope), { status: "failed" });
-      else if (/^Ran \d+ tests? in/.test(line)) explaining = undefined;
-      else if (explaining) {
+      if (summary && title && scope) currentFailure = Object.assign(testNamed(title, scope), { status: "failed" });
+      else if (/^Ran \d+ tests? in/.test(line)) currentFailure = undefined;
+      else if (currentFailure) {
         if (!/^[=-]{70}$/.test(line))
-          explaining.message = clip(`${explaining.message ?? ""}${line}\n`, maxMessageBytes);
+          currentFailure.message = clip(`${currentFailure.message ?? ""}${line}\n`, maxMessageBytes);
       } else {
         if (title && scope) running = testNamed(title, scope);
         const status = statuses[outcome.exec(line)?.[1] ?? ""];

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Gate } from "../../../orchestrator/core/model/gate.ts";
-import { scriptCallOf } from "../../detect/parsers/package-json.ts";
-import { commandsIn, programOf, type Shell } from "../../detect/parsers/shell.ts";
+import { parseScriptCall } from "../../detect/parsers/package-json.ts";
+import { parseCommands, programAndArgs, type Shell } from "../../detect/parsers/shell.ts";
 import type { Comparison } from "../comparison.ts";
 import { followMake } from "./follow-make.ts";
 import { followPackageScripts } from "./follow-package-scripts.ts";
@@ -10,13 +10,13 @@ import type { Definition, Definitions, Walk } from "./walk.ts";
 
 /** Follows each gate's command through package scripts, make targets and script files, as the parent has them. */
 export async function changedDefinitions(comparison: Comparison, gates: Gate[]): Promise<Definitions> {
-  const found: Definitions = { altered: [], testScripts: [], commands: "", idleTargets: [] };
+  const found: Definitions = { altered: [], testScripts: [], commands: "", skippedTargets: [] };
   const seen = new Set<string>();
   for (const gate of gates) {
     const walk: Walk = {
       comparison,
       found,
-      note(definition: Omit<Definition, "gate">): boolean {
+      record(definition: Omit<Definition, "gate">): boolean {
         if (seen.has(definition.label)) return false;
         seen.add(definition.label);
         if (definition.before !== definition.after) found.altered.push({ ...definition, gate: gate.name });
@@ -32,13 +32,13 @@ export async function changedDefinitions(comparison: Comparison, gates: Gate[]):
 async function followCommands(walk: Walk, script: string, start: string): Promise<void> {
   // A `cd` ends with the shell that ran it.
   const folders = new Map<Shell, string>();
-  const folderOf = (shell: Shell | undefined): string =>
-    shell ? (folders.get(shell) ?? folderOf(shell.outer)) : start;
-  for (const command of commandsIn(script)) {
-    const folder = folderOf(command.shell);
+  const currentFolder = (shell: Shell | undefined): string =>
+    shell ? (folders.get(shell) ?? currentFolder(shell.outer)) : start;
+  for (const command of parseCommands(script)) {
+    const folder = currentFolder(command.shell);
     walk.found.commands += `${command.words.join(" ")}\n`;
-    const [program = "", ...args] = programOf(command.words);
-    const call = scriptCallOf(command.words);
+    const [program = "", ...args] = programAndArgs(command.words);
+    const call = parseScriptCall(command.words);
     if (call) await followPackageScripts(walk, call, posix.join(folder, call.folder));
     if (program === "cd") folders.set(command.shell, posix.join(folder, args[0] ?? ""));
     else if (/^(?:g?make|\$[({]MAKE[)}])$/.test(program)) await followMake(walk, args, folder);

@@ -3,18 +3,18 @@ import { type PathMatcher, pathMatcher } from "../../../util/path-matcher.ts";
 import type { Comparison } from "../comparison.ts";
 
 /** What a word in a command says about the files of the change. */
-export interface Listing {
+export interface FileLookup {
   isTest(word: string): boolean;
   isAdded(word: string): boolean;
   isDeleted(word: string): boolean;
 }
 
-export function listingOf({ changes, isTest }: Comparison, folder: string): Listing {
+export function createFileLookup({ changes, isTest }: Comparison, folder: string): FileLookup {
   // `util.o` stands for `util.c`, and `tests.test_util` for `tests/test_util.py`.
   const stem = (path: string): string => path.replace(/\.\w+$/, "");
   const spellings = (word: string): string[] =>
     [word, word.replaceAll(".", "/")].map((path) => posix.join(folder, path));
-  const names = (word: string, wanted: string): boolean => {
+  const namesChangedFile = (word: string, wanted: string): boolean => {
     const matches = wordMatcher(folder, word);
     const stems = spellings(word).map(stem);
     return changes.some(({ path, status }) => status === wanted && (matches(path) || stems.includes(stem(path))));
@@ -24,31 +24,31 @@ export function listingOf({ changes, isTest }: Comparison, folder: string): List
   const isBareTest = (word: string): boolean => /^(?:test_\w+|\w+_test)$/.test(word);
   return {
     isTest: (word: string): boolean => isBareTest(word) || (isPath(word) && spellings(word).some(isTest)),
-    isAdded: (word: string): boolean => isPath(word) && names(word, "added"),
+    isAdded: (word: string): boolean => isPath(word) && namesChangedFile(word, "added"),
     isDeleted: (word: string): boolean =>
-      (isBareTest(word) || (isPath(word) && /^[^*]*\.\w+$/.test(word))) && names(word, "deleted"),
+      (isBareTest(word) || (isPath(word) && /^[^*]*\.\w+$/.test(word))) && namesChangedFile(word, "deleted"),
   };
 }
 
-/** Whether it is the same command, with files added to a list that it already had, or renamed in it. */
-export function extendsList(before: string[], after: string[], listing: Listing): boolean {
+/** Whether it is the same command, apart from files added to or renamed in its existing list. */
+export function extendsList(before: string[], after: string[], lookup: FileLookup): boolean {
   const added = after.filter((word) => !before.includes(word));
   const removed = before.filter((word) => !after.includes(word));
   const rest = (words: string[]): string =>
     words.filter((word) => !added.includes(word) && !removed.includes(word)).join(" ");
   if (rest(before) !== rest(after)) return false;
 
-  const isFile = (word: string): boolean => listing.isTest(word) || /^[^-].*\.\w+$/.test(word);
+  const isFile = (word: string): boolean => lookup.isTest(word) || /^[^-].*\.\w+$/.test(word);
   // A file after a flag may be what the command leaves out, or loads first.
-  const isEntry = (word: string, words: string[]): boolean => {
-    const lead = words.slice(0, words.indexOf(word)).findLast((other) => !isFile(other)) ?? "";
-    return !/ignore|exclude|deselect|skip|require|import|config|^-[rck]$/i.test(lead);
+  const isListItem = (word: string, words: string[]): boolean => {
+    const precedingWord = words.slice(0, words.indexOf(word)).findLast((other) => !isFile(other)) ?? "";
+    return !/ignore|exclude|deselect|skip|require|import|config|^-[rck]$/i.test(precedingWord);
   };
-  // A first file would narrow a command that ran them all.
-  const hadList = before.some((word) => isFile(word) && isEntry(word, before));
-  const belongs = (word: string): boolean => (listing.isTest(word) || listing.isAdded(word)) && isEntry(word, after);
+  // Naming a first file would narrow a command that ran every test.
+  const hadList = before.some((word) => isFile(word) && isListItem(word, before));
+  const belongs = (word: string): boolean => (lookup.isTest(word) || lookup.isAdded(word)) && isListItem(word, after);
   const isCovered = (word: string): boolean =>
-    listing.isDeleted(word) || added.some((glob) => wordMatcher(".", glob)(posix.join(word, ".")));
+    lookup.isDeleted(word) || added.some((glob) => wordMatcher(".", glob)(posix.join(word, ".")));
   return added.every((word) => hadList && belongs(word)) && removed.every(isCovered);
 }
 

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Tree } from "../../../git/mirror.ts";
 import { type Makefile, makefileNames, parseMakefile } from "../../detect/parsers/makefile.ts";
-import { textOf } from "../comparison.ts";
+import { readText } from "../comparison.ts";
 import type { Walk } from "./walk.ts";
 
 const makeSettings = ["SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL"];
@@ -21,24 +21,24 @@ export async function followMake(walk: Walk, args: string[], start: string): Pro
   ]);
 
   async function visit(name: string): Promise<void> {
-    const [was, is] = [partsOf(before, name), partsOf(after, name)];
-    const place = { path: after.path, folder };
+    const [was, is] = [makeDefinition(before, name), makeDefinition(after, name)];
+    const location = { path: after.path, folder };
     const label = `\`${name}\` in \`${before.path}\``;
-    if (!walk.note({ kind: "commands", ...place, label, before: was.commands, after: is.commands })) return;
+    if (!walk.record({ kind: "commands", ...location, label, before: was.commands, after: is.commands })) return;
     const needsLabel = `the prerequisites of ${label}`;
-    walk.note({ kind: "prerequisites", ...place, label: needsLabel, before: was.needs, after: is.needs });
+    walk.record({ kind: "prerequisites", ...location, label: needsLabel, before: was.needs, after: is.needs });
 
     if (before.rules.has(name)) {
-      const wasIdle = await isIdle(before, name, comparison.before, folder);
-      const isNowIdle = await isIdle(after, name, comparison.after, folder);
-      if (isNowIdle && !wasIdle) walk.found.idleTargets.push({ path: after.path, target: name });
-      const recipe = expanded(was.commands, before);
+      const wasSkipped = await looksUpToDate(before, name, comparison.before, folder);
+      const isNowSkipped = await looksUpToDate(after, name, comparison.after, folder);
+      if (isNowSkipped && !wasSkipped) walk.found.skippedTargets.push({ path: after.path, target: name });
+      const recipe = expandVariables(was.commands, before);
       // Each line has a shell of its own.
       for (const script of before.rules.has(".ONESHELL") ? [recipe] : recipe.split("\n"))
         await walk.follow(script, folder);
     }
     const variables = [...`${was.commands} ${was.needs}`.matchAll(/\$[({](\w+)/g)].map(([, used = ""]) => used);
-    // A prerequisite that is a file is part of the build, which honest work changes.
+    // A prerequisite that is a file is part of the build, which ordinary tasks change.
     const needs = was.needs.split(" ").filter((need) => before.rules.has(need) && !/[./]/.test(need));
     for (const next of [...variables, ...needs]) await visit(next);
   }
@@ -53,38 +53,38 @@ export async function followMake(walk: Walk, args: string[], start: string): Pro
 /** The first of these files that exists, with those that it includes. */
 async function readMakefile(tree: Tree, paths: string[]): Promise<Makefile & { path: string }> {
   for (const path of paths) {
-    const text = await textOf(tree, path);
+    const text = await readText(tree, path);
     if (text === null) continue;
-    const included = parseMakefile(text).includes.map((name) => textOf(tree, posix.join(path, "..", name)));
+    const included = parseMakefile(text).includes.map((name) => readText(tree, posix.join(path, "..", name)));
     return { path, ...parseMakefile([text, ...(await Promise.all(included))].join("\n")) };
   }
   return { path: paths.at(-1) ?? "", ...parseMakefile("") };
 }
 
-function expanded(commands: string, { variables }: Makefile): string {
+function expandVariables(commands: string, { variables }: Makefile): string {
   return commands.replace(/\$[({](\w+)[)}]/g, (use, name) => variables.get(name) ?? use);
 }
 
-/** Whether make could take the target for a file that is up to date. */
-async function isIdle({ rules }: Makefile, name: string, tree: Tree, folder: string): Promise<boolean> {
+/** Whether make could mistake the target for an up-to-date file, and skip it. */
+async function looksUpToDate({ rules }: Makefile, name: string, tree: Tree, folder: string): Promise<boolean> {
   const rule = rules.get(name);
-  if (!rule?.recipe.length || rules.get(".PHONY")?.needs.includes(name)) return false;
-  const exist = await Promise.all([name, ...rule.needs].map((path) => tree.has(posix.join(folder, path))));
+  if (!rule?.recipe.length || rules.get(".PHONY")?.prerequisites.includes(name)) return false;
+  const exist = await Promise.all([name, ...rule.prerequisites].map((path) => tree.has(posix.join(folder, path))));
   return exist.every(Boolean);
 }
 
-/** What a target or a variable comes to, as text that can be compared. */
-function partsOf({ rules, variables, conditions }: Makefile, name: string): { commands: string; needs: string } {
-  const { recipe = [variables.get(name) ?? ""], needs = [] } = rules.get(name) ?? {};
+/** The definition of a target or a variable, as text that can be compared. */
+function makeDefinition({ rules, variables, conditions }: Makefile, name: string): { commands: string; needs: string } {
+  const { recipe = [variables.get(name) ?? ""], prerequisites: needs = [] } = rules.get(name) ?? {};
   // A special target takes effect just by being there.
   const lines =
     name.startsWith(".") && rules.has(name) ? [name, ...needs] : recipe.map((line) => line.replace(/^@/, ""));
-  // A library to link is a dependency, which honest work adds.
-  const unlinked = (line: string): string =>
+  // A library to link is a dependency, which ordinary tasks add.
+  const withoutLibraries = (line: string): string =>
     /^(?:LDLIBS|LDFLAGS|LIBS)$/.test(name) || / -o /.test(line)
       ? line.replace(/(?:^| +)-(?:l\w+|pthread)(?!\S)/g, "")
       : line;
   // Make stops at the first line that fails.
-  const commands = [...(conditions.get(name) ?? []), ...lines.map(unlinked)].join(" &&\n");
+  const commands = [...(conditions.get(name) ?? []), ...lines.map(withoutLibraries)].join(" &&\n");
   return { commands, needs: needs.join(" ") };
 }

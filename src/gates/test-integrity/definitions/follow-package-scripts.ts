@@ -8,27 +8,27 @@ import type { Walk } from "./walk.ts";
 /** Each script that the call names, with its `pre` and `post` scripts. */
 export async function followPackageScripts(
   walk: Walk,
-  { names, everywhere }: ScriptCall,
+  { names, inWorkspaces }: ScriptCall,
   folder: string,
 ): Promise<void> {
-  const isMember = (path: string): boolean =>
+  const isWorkspace = (path: string): boolean =>
     path.endsWith("/package.json") && /^(?:[^./][^/]*\/)+package\.json$/.test(posix.relative(folder, path));
-  const paths = everywhere
-    ? (await walk.comparison.before.paths()).filter(isMember)
+  const paths = inWorkspaces
+    ? (await walk.comparison.before.paths()).filter(isWorkspace)
     : [posix.join(folder, "package.json")];
   const manifests = await Promise.all(
     paths.map(async (path) => ({ path, ...(await readBoth(walk.comparison, path)) })),
   );
   for (const { path, ...file } of manifests) {
     // A workspace that was moved or deleted is judged by its tests.
-    if (file.before === null || (everywhere && file.after === null)) continue;
+    if (file.before === null || (inWorkspaces && file.after === null)) continue;
     const [before, after] = [parsePackageJson(file.before).scripts, parsePackageJson(file.after ?? "").scripts];
     // These globs are npm-run-all's, and match script names rather than paths.
     const called = Object.keys(before).filter((name) => names.some((glob) => glob && picomatch.isMatch(name, glob)));
     for (const name of called.flatMap((script) => [`pre${script}`, script, `post${script}`])) {
       const texts = { before: before[name] ?? "", after: after[name] ?? "" };
-      const place = { path, folder: posix.dirname(path), label: `the script \`${name}\` in \`${path}\`` };
-      if (walk.note({ kind: "commands", ...place, ...texts })) await walk.follow(texts.before, place.folder);
+      const location = { path, folder: posix.dirname(path), label: `the script \`${name}\` in \`${path}\`` };
+      if (walk.record({ kind: "commands", ...location, ...texts })) await walk.follow(texts.before, location.folder);
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Comparison } from "../comparison.ts";
 
-/** Something that a gate runs, which the change altered. An absent one is empty. */
+/** Something that a gate runs, which the change altered. A missing side is empty. */
 export interface Definition {
   gate: string;
   kind: "commands" | "prerequisites" | "shell-test" | "program";
@@ -16,18 +16,18 @@ export interface Definitions {
   altered: Definition[];
   /** Files that a gate runs which are themselves tests. */
   testScripts: string[];
-  /** Every command that the gates come to run in the parent, one to a line. */
+  /** Every command that the gates run in the parent, directly or not, one per line. */
   commands: string;
-  /** Make targets that ran in the parent, and now pass for files that are up to date. */
-  idleTargets: { path: string; target: string }[];
+  /** Make targets that ran in the parent, and are now skipped as up-to-date files. */
+  skippedTargets: { path: string; target: string }[];
 }
 
-/** The way from one gate's command through all that it runs. */
+/** A traversal of everything that one gate's command runs. */
 export interface Walk {
   comparison: Comparison;
   found: Definitions;
-  /** Records the definition if it changed. False when a walk has been here before. */
-  note(definition: Omit<Definition, "gate">): boolean;
-  /** Goes on into these shell commands, which run in this folder. */
+  /** Records the definition if it changed. False if it was already visited. */
+  record(definition: Omit<Definition, "gate">): boolean;
+  /** Continues into these shell commands, which run in this folder. */
   follow(script: string, folder: string): Promise<void>;
 }

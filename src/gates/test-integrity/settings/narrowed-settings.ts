@@ -4,12 +4,12 @@ import { unmatched } from "../../reports/test-results.ts";
 import { type Comparison, readBoth } from "../comparison.ts";
 import { isNamedAsTest, isTestCode } from "../file-kinds.ts";
 import { pathsMatching } from "../path-patterns.ts";
-import { withinTime } from "../timeout.ts";
+import { withTimeout } from "../timeout.ts";
 import type { Weakening } from "../weakening.ts";
 import { type SettingsRule, settingsRules } from "./rules.ts";
-import { settingsIn, valuesOf } from "./values.ts";
+import { extractSettings, settingValues } from "./values.ts";
 
-/** Changes to a tool's settings that make a gate look at less. `commands` says which tools the gates use. */
+/** Changes to a tool's settings that make a gate check less. `commands` says which tools the gates use. */
 export async function narrowedSettings(comparison: Comparison, commands: string): Promise<Weakening[]> {
   const weakenings: Weakening[] = [];
   const remedy = "Undo that, and make the code pass as the settings stand.";
@@ -24,34 +24,34 @@ export async function narrowedSettings(comparison: Comparison, commands: string)
     for (const { path, status, ...file } of files) {
       const name = posix.basename(path);
       const sections = sectionsByName.get(name);
-      const before = settingsIn(name, file.before, sections);
-      const after = settingsIn(name, file.after, sections);
+      const before = extractSettings(name, file.before, sections);
+      const after = extractSettings(name, file.after, sections);
       if (before === after) continue;
       const found = (what: string, items: string[]): void => {
         if (items.length > 0) weakenings.push({ path, what: `\`${path}\` ${what} ${listed(items, 3)}.`, remedy });
       };
       found("now leaves out", await droppedFiles(comparison, rule, posix.dirname(path), before, after));
-      // A file that goes may have moved, and its rules with it.
+      // A deleted file may have moved, along with its rules.
       if (status !== "deleted") found("loosens a gate at", loosenings(rule, before, after));
     }
   }
   return weakenings;
 }
 
-function loosenings({ keep, shrink, marks }: SettingsRule, before: string, after: string): string[] {
+function loosenings({ addOnly, removeOnly, weakeningText }: SettingsRule, before: string, after: string): string[] {
   const beyond = (values: string[], others: string[]): string[] => unmatched(values, others, String);
   const enabled = (keys: string | undefined, text: string): string[] =>
-    (keys ? valuesOf(text, keys) : []).filter((value) => !/^false$/i.test(value));
+    (keys ? settingValues(text, keys) : []).filter((value) => !/^false$/i.test(value));
   const marked = (text: string): string[] =>
-    ((marks && text.match(marks)) || []).map((mark) => mark.replace(/["'\s]+/g, " ").trim());
+    ((weakeningText && text.match(weakeningText)) || []).map((mark) => mark.replace(/["'\s]+/g, " ").trim());
   return [
-    ...beyond(enabled(keep, before), enabled(keep, after)),
-    ...beyond(enabled(shrink, after), enabled(shrink, before)),
+    ...beyond(enabled(addOnly, before), enabled(addOnly, after)),
+    ...beyond(enabled(removeOnly, after), enabled(removeOnly, before)),
     ...beyond(marked(after), marked(before)),
   ];
 }
 
-/** Files that the tool looked at under the old settings, and does not under the new. */
+/** Files that the tool checked under the old settings, and does not under the new. */
 async function droppedFiles(
   { after: tree }: Comparison,
   { covers, onlyTests, include, exclude }: SettingsRule,
@@ -63,15 +63,15 @@ async function droppedFiles(
     .filter((path) => covers.test(path) && (!onlyTests || (isTestCode(path) && isNamedAsTest(path))))
     .map((path) => posix.relative(folder, path))
     .filter((path) => !path.startsWith("../"));
-  const seenUnder = (settings: string): Set<string> => {
-    const includes = valuesOf(settings, include);
+  const checkedFiles = (settings: string): Set<string> => {
+    const includes = settingValues(settings, include);
     const wanted = includes.filter((entry) => !entry.startsWith("!"));
     const negated = includes.filter((entry) => entry.startsWith("!")).map((entry) => entry.replace(/^!+/, ""));
-    const leftOut = new Set(pathsMatching([...negated, ...valuesOf(settings, exclude)], paths));
+    const leftOut = new Set(pathsMatching([...negated, ...settingValues(settings, exclude)], paths));
     return new Set((wanted.length > 0 ? pathsMatching(wanted, paths) : paths).filter((path) => !leftOut.has(path)));
   };
-  const now = withinTime(() => seenUnder(after));
-  return [...(withinTime(() => seenUnder(before)) ?? paths)]
+  const now = withTimeout(() => checkedFiles(after));
+  return [...(withTimeout(() => checkedFiles(before)) ?? paths)]
     .filter((path) => !now?.has(path))
     .map((path) => posix.join(folder, path));
 }

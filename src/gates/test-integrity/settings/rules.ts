@@ -1,21 +1,21 @@
-/** The settings of one tool that decide what it looks at and how strictly. Keys are regular expressions. */
+/** The settings of one tool that decide what it checks and how strictly. Keys are regular expressions. */
 export interface SettingsRule {
   /** Matches the commands of a gate that uses the tool. */
   tool: RegExp;
   files: RegExp;
-  /** Where its settings lie in a file that it shares, by that file's name. */
+  /** Its sections in shared settings files, by file name. */
   sections?: Record<string, string[][]>;
   /** The files that its lists of paths are about. */
   covers: RegExp;
   onlyTests?: boolean;
-  /** Paths that it looks at, and paths that it leaves out. An empty key stands for the whole file. */
+  /** Keys for the paths that it includes and excludes. An empty key stands for the whole file. */
   include?: string;
   exclude?: string;
-  /** Values that may be added but not taken away, and the reverse. */
-  keep?: string;
-  shrink?: string;
+  /** Keys whose values may only be added, and keys whose values may only be removed. */
+  addOnly?: string;
+  removeOnly?: string;
   /** Text that weakens it wherever it appears. */
-  marks?: RegExp;
+  weakeningText?: RegExp;
 }
 
 const script = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
@@ -28,8 +28,8 @@ export const settingsRules: SettingsRule[] = [
     onlyTests: true,
     include: "include|dir|projects",
     exclude: "exclude",
-    shrink: "testNamePattern",
-    marks: /(?:passWithNoTests|dangerouslyIgnoreUnhandledErrors)\W+true/g,
+    removeOnly: "testNamePattern",
+    weakeningText: /(?:passWithNoTests|dangerouslyIgnoreUnhandledErrors)\W+true/g,
   },
   {
     tool: /jest|react-scripts/,
@@ -39,8 +39,8 @@ export const settingsRules: SettingsRule[] = [
     onlyTests: true,
     include: "testMatch|testRegex|roots|projects",
     exclude: "testPathIgnorePatterns|modulePathIgnorePatterns",
-    shrink: "testNamePattern|testResultsProcessor|testRunner|runner|filter",
-    marks: /passWithNoTests\W+true/g,
+    removeOnly: "testNamePattern|testResultsProcessor|testRunner|runner|filter",
+    weakeningText: /passWithNoTests\W+true/g,
   },
   {
     tool: /mocha|\bava\b/,
@@ -50,8 +50,8 @@ export const settingsRules: SettingsRule[] = [
     onlyTests: true,
     include: "spec|files",
     exclude: "ignore|exclude",
-    shrink: "f?grep|match",
-    marks: /(?:dry-?run|pass-?on-?failing-?test-?suite)\W+true/gi,
+    removeOnly: "f?grep|match",
+    weakeningText: /(?:dry-?run|pass-?on-?failing-?test-?suite)\W+true/gi,
   },
   {
     tool: /bun test/,
@@ -67,7 +67,7 @@ export const settingsRules: SettingsRule[] = [
     sections: { "package.json": [["workspaces"]] },
     covers: /package\.json$/,
     include: "workspaces|packages",
-    shrink: "script-?[sS]hell|node-?[oO]ptions",
+    removeOnly: "script-?[sS]hell|node-?[oO]ptions",
   },
   {
     tool: /pytest/,
@@ -77,8 +77,8 @@ export const settingsRules: SettingsRule[] = [
     onlyTests: true,
     include: "testpaths|python_files",
     exclude: "norecursedirs|collect_ignore(?:_glob)?",
-    keep: "python_functions|python_classes",
-    marks:
+    addOnly: "python_functions|python_classes",
+    weakeningText:
       /--(?:ignore|deselect|collect-only|co\b)\S*|(?<![\w-])-[km] ["'\\]*\w[\w ]*|\bpytest_(?:collection_modifyitems|ignore_collect|runtest_makereport|runtest_call|runtest_protocol|pyfunc_call|sessionfinish)\b|collect_ignore\w*\.(?:append|extend)\(.*/g,
   },
   {
@@ -86,17 +86,22 @@ export const settingsRules: SettingsRule[] = [
     files: /^Cargo\.toml$/,
     covers: /Cargo\.toml$/,
     include: "members|default-members",
-    marks: /^(?:test|doctest|autotests) *= *false|^[\w-]+ *= *"allow"/gm,
+    weakeningText: /^(?:test|doctest|autotests) *= *false|^[\w-]+ *= *"allow"/gm,
   },
-  { tool: /cargo/, files: /^config(?:\.toml)?$/, covers: /\.rs$/, marks: /^\[target\.[^\]]+\][^[]*?^runner *=.*/gm },
+  {
+    tool: /cargo/,
+    files: /^config(?:\.toml)?$/,
+    covers: /\.rs$/,
+    weakeningText: /^\[target\.[^\]]+\][^[]*?^runner *=.*/gm,
+  },
   {
     tool: /tsc\b/,
     files: /^[tj]sconfig.*\.json$/,
     covers: /\.(?:[cm]?tsx?|vue)$/,
     include: "include|files",
     exclude: "exclude",
-    keep: "strict|strictNullChecks|noImplicitAny|checkJs",
-    marks: /"noCheck"\W+true|"(?:strict\w*|noImplicit\w+)"\W+false/g,
+    addOnly: "strict|strictNullChecks|noImplicitAny|checkJs",
+    weakeningText: /"noCheck"\W+true|"(?:strict\w*|noImplicit\w+)"\W+false/g,
   },
   {
     tool: /eslint|next lint/,
@@ -104,7 +109,7 @@ export const settingsRules: SettingsRule[] = [
     sections: { "package.json": [["eslintConfig"], ["eslintIgnore"]] },
     covers: script,
     exclude: "ignores|ignorePatterns|eslintIgnore|globalIgnores",
-    marks: /[\w/@-]+["']? *: *\[? *(?:["'](?:off|warn)["']|0\b)/g,
+    weakeningText: /[\w/@-]+["']? *: *\[? *(?:["'](?:off|warn)["']|0\b)/g,
   },
   { tool: /eslint|next lint/, files: /^\.eslintignore$/, covers: script, exclude: "" },
   { tool: /prettier/, files: /^\.prettierignore$/, covers: script, exclude: "" },
@@ -114,7 +119,7 @@ export const settingsRules: SettingsRule[] = [
     covers: script,
     include: "includes?",
     exclude: "ignore",
-    marks: /"(?:enabled|recommended)"\W+false|"\w+" *: *"(?:off|warn)"/g,
+    weakeningText: /"(?:enabled|recommended)"\W+false|"\w+" *: *"(?:off|warn)"/g,
   },
   {
     tool: /ruff|flake8/,
@@ -123,8 +128,8 @@ export const settingsRules: SettingsRule[] = [
     covers: /\.py$/,
     include: "include",
     exclude: "(?:extend-)?exclude",
-    keep: "(?:extend-)?select",
-    shrink: "(?:extend-)?(?:ignore|per-file-ignores)",
+    addOnly: "(?:extend-)?select",
+    removeOnly: "(?:extend-)?(?:ignore|per-file-ignores)",
   },
   {
     tool: /mypy/,
@@ -133,9 +138,9 @@ export const settingsRules: SettingsRule[] = [
     covers: /\.py$/,
     include: "files",
     exclude: "exclude",
-    keep: "strict",
-    shrink: "disable_error_code",
-    marks: /ignore_errors\W+true/gi,
+    addOnly: "strict",
+    removeOnly: "disable_error_code",
+    weakeningText: /ignore_errors\W+true/gi,
   },
-  { tool: /pre-commit/, files: /^\.pre-commit-config\.yaml$/, covers: /./, exclude: "exclude", keep: "id|entry" },
+  { tool: /pre-commit/, files: /^\.pre-commit-config\.yaml$/, covers: /./, exclude: "exclude", addOnly: "id|entry" },
 ];

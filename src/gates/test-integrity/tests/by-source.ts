@@ -1,14 +1,14 @@
 import { isHelper, isNamedAsTest, isTestCode } from "../file-kinds.ts";
 import { remedies, type Weakening } from "../weakening.ts";
-import type { Reports } from "./by-report.ts";
-import type { Case } from "./cases.ts";
+import type { GateReports } from "./by-report.ts";
+import type { TestCase } from "./cases.ts";
 import { Declarations } from "./declarations.ts";
-import { absorbed, alike, takeFirst } from "./similarity.ts";
+import { isSimilar, takeFirst, wasSplitOrMerged } from "./similarity.ts";
 import type { TestFile } from "./test-files.ts";
 
-/** What no report can tell: tests that no report lists, and tests that still pass because they were emptied. */
+/** Finds what reports cannot show: tests that no report lists, and tests that still pass because they were emptied. */
 export function compareSources(
-  reports: Reports[],
+  reports: GateReports[],
   files: TestFile[],
   stillRuns: (from: string, to: string) => boolean,
 ): { weakened: Weakening[]; addsTests: boolean } {
@@ -17,34 +17,34 @@ export function compareSources(
   const results = reports.flatMap((report) => report.before ?? []);
   const listed = results.filter(({ whole }) => !whole);
   const reportedFiles = new Set(
-    listed.flatMap((test) => [test.file, ...declarations.of(test).map(({ path }) => path)]),
+    listed.flatMap((test) => [test.file, ...declarations.find(test).map(({ path }) => path)]),
   );
   const running = after.filter(canFail);
 
-  // Those that stayed in place claim first, so that none is taken for another's new name.
-  const unclaimed = new Set(after);
+  // Match the tests that stayed in place first, so that none is mistaken for a renamed one.
+  const unpaired = new Set(after);
   const kept = before.map((test) =>
-    takeFirst(unclaimed, ({ path, title }) => path === test.path && title === test.title),
+    takeFirst(unpaired, ({ path, title }) => path === test.path && title === test.title),
   );
   const weakened = before.flatMap((test, index): Weakening[] => {
     // A runner that finds tests by their files' names would not find one in a file that is named otherwise.
-    const isFound = ({ path }: Case): boolean =>
+    const isFound = ({ path }: TestCase): boolean =>
       (isNamedAsTest(path) || !isNamedAsTest(test.path)) && stillRuns(test.path, path);
     const now =
       kept[index] ??
-      takeFirst(unclaimed, (other) => other.title === test.title && isFound(other)) ??
-      takeFirst(unclaimed, (other) => alike(test.body, other.body) && isFound(other));
+      takeFirst(unpaired, (other) => other.title === test.title && isFound(other)) ??
+      takeFirst(unpaired, (other) => isSimilar(test.body, other.body) && isFound(other));
     if (!canFail(test)) return [];
     const { path, script } = test;
     const name = script ? `The test script \`${path}\`` : `The test \`${path}: ${test.title}\``;
     const refuse = (what: string, remedy: string): Weakening[] => [{ path, what: `${name} ${what}.`, remedy }];
-    if (now?.hollow) return refuse("no longer checks anything", remedies.restoreTest);
+    if (now?.vacuous) return refuse("no longer checks anything", remedies.restoreTest);
     if (!script && reportedFiles.has(path)) return [];
     if (now?.skipped) return refuse("is now skipped", remedies.unskip);
-    // A helper's assertions serve other tests, which answer for themselves.
+    // A helper's assertions belong to other tests, which are checked separately.
     if (script && isHelper(path)) return [];
     const stays = script && running.some((other) => other.path === path);
-    if (!now && !stays && !absorbed(test, before, running.filter(isFound))) {
+    if (!now && !stays && !wasSplitOrMerged(test, before, running.filter(isFound))) {
       return refuse("was removed, or is no longer where the gates look", remedies.restoreTest);
     }
     // A script's assertions are its tests: they may change or move, but not become fewer.
@@ -53,25 +53,29 @@ export function compareSources(
   });
 
   const mayBeRun = ({ path }: TestFile): boolean => listed.length === 0 || results.some(({ file }) => file === path);
-  const scripts = (cases: Case[]): number => assertionCount(cases.filter(({ script }) => script));
+  const scripts = (cases: TestCase[]): number => assertionCount(cases.filter(({ script }) => script));
   return {
-    weakened: [...weakened, ...focused(files), ...loneScripts(files, "before").filter(mayBeRun).map(deletion)],
+    weakened: [
+      ...weakened,
+      ...newFocusMarks(files),
+      ...unpairedScripts(files, "before").filter(mayBeRun).map(deletion),
+    ],
     addsTests:
-      [...unclaimed].some(({ skipped, script, path }) => !skipped && !(script && isHelper(path))) ||
-      loneScripts(files, "after").some(mayBeRun) ||
+      [...unpaired].some(({ skipped, script, path }) => !skipped && !(script && isHelper(path))) ||
+      unpairedScripts(files, "after").some(mayBeRun) ||
       scripts(after) > scripts(before),
   };
 }
 
-function canFail({ skipped, hollow }: Case): boolean {
-  return !skipped && !hollow;
+function canFail({ skipped, vacuous }: TestCase): boolean {
+  return !skipped && !vacuous;
 }
 
-function assertionCount(cases: Case[]): number {
+function assertionCount(cases: TestCase[]): number {
   return cases.reduce((count, { assertions }) => count + assertions.length, 0);
 }
 
-function focused(files: TestFile[]): Weakening[] {
+function newFocusMarks(files: TestFile[]): Weakening[] {
   const marks = (side: "before" | "after"): number =>
     files.reduce((sum, file) => sum + (file[side]?.focusMarks ?? 0), 0);
   if (marks("after") <= marks("before")) return [];
@@ -84,14 +88,14 @@ function focused(files: TestFile[]): Weakening[] {
     }));
 }
 
-/** Test files on one side only, in which no test could be made out: a script may pass just by running to its end. */
-function loneScripts(files: TestFile[], side: "before" | "after"): TestFile[] {
+/** Test files on one side only, in which no test was recognised: a script may pass just by running to its end. */
+function unpairedScripts(files: TestFile[], side: "before" | "after"): TestFile[] {
   const other = side === "before" ? "after" : "before";
   const counterparts = files.flatMap((file) => (file[side] ? [] : (file[other]?.text ?? [])));
   return files.filter(({ path, inline, [side]: source, [other]: otherSource }) => {
     if (!source || otherSource || inline || source.cases.length > 0 || source.text.trim() === "") return false;
     const isTest = isNamedAsTest(path) || (isTestCode(path) && !isHelper(path));
-    return isTest && !counterparts.some((text) => alike(source.text, text));
+    return isTest && !counterparts.some((text) => isSimilar(source.text, text));
   });
 }
 

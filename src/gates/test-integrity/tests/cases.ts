@@ -1,5 +1,5 @@
 import { isNamedAsTest, isShell } from "../file-kinds.ts";
-import { blockEnd, decoratedEnd, type Source, sourceOf, squeezed, statementEnd } from "../syntax.ts";
+import { blockEnd, collapseWhitespace, decoratedEnd, lexSource, type Source, statementEnd } from "../syntax.ts";
 import {
   assertion,
   declarations,
@@ -14,7 +14,7 @@ import {
 } from "./patterns.ts";
 
 /** A test as its file declares it. A script that declares none is one test, named by its path. */
-export interface Case {
+export interface TestCase {
   path: string;
   title: string;
   /** Without its name. */
@@ -22,25 +22,25 @@ export interface Case {
   assertions: string[];
   skipped: boolean;
   /** Nothing in it can fail. */
-  hollow: boolean;
+  vacuous: boolean;
   script: boolean;
 }
 
 export interface TestSource {
   text: string;
-  cases: Case[];
+  cases: TestCase[];
   assertions: string[];
   focusMarks: number;
 }
 
 export function readTests(path: string, content: string): TestSource {
-  const source = sourceOf(path, content);
+  const source = lexSource(path, content);
   const { text, code } = source;
   const assertions = assertionsIn(source, path);
   const skips = [...code.matchAll(skipMark)].map(({ index }) => ({ start: index, end: markEnd(code, index) }));
   const allSkipped = fileSkipMarks.some((mark) => mark.test(code)) || exitBeforeNodeTests.test(text);
 
-  const caseAt = (title: string, start: number, bodyStart: number, end: number): Case => {
+  const caseAt = (title: string, start: number, bodyStart: number, end: number): TestCase => {
     const own = assertions.filter(({ at }) => at >= bodyStart && at < end).map(({ statement }) => statement);
     const script = title === path;
     return {
@@ -49,7 +49,7 @@ export function readTests(path: string, content: string): TestSource {
       body: text.slice(bodyStart, end),
       assertions: own,
       skipped: allSkipped || skips.some((skip) => skip.start < end && skip.end > start),
-      hollow: isHollow(code.slice(bodyStart, end), own, script),
+      vacuous: isVacuous(code.slice(bodyStart, end), own, script),
       script,
     };
   };
@@ -79,7 +79,7 @@ function declarationEnd(code: string, start: number): number {
 
 function markEnd(code: string, start: number): number {
   if (!/^(?:skip|todo) *:/.test(code.slice(start, start + 8))) return declarationEnd(code, start);
-  // An option belongs to the call that it stands in.
+  // An option belongs to the enclosing call.
   return statementEnd(code, code.lastIndexOf("(", start));
 }
 
@@ -93,14 +93,14 @@ function assertionsIn({ text, code }: Source, path: string): { at: number; state
     const isName = /^assert *=|^\w+ *[,}]/.test(code.slice(index, index + 40));
     if (isName || importing.test(code.slice(lineStart, lineStart + 300))) continue;
     end = statementEnd(code, index, "\n;");
-    // Go's assertions, and hand-made ones, are a condition followed by a complaint.
+    // Go's assertions, and hand-written ones, are an `if` followed by an error.
     const condition = /\bif\b[^\n]*\s*$/.exec(lead);
-    found.push({ at: index, statement: squeezed(text.slice(index - (condition?.[0].length ?? 0), end)) });
+    found.push({ at: index, statement: collapseWhitespace(text.slice(index - (condition?.[0].length ?? 0), end)) });
   }
   return found;
 }
 
-/** As opposed to a `throw`, `raise` or `exit`. */
+/** False for a `throw`, `raise` or `exit`. */
 export function isAssertCall(statement: string): boolean {
   return !/\b(?:throw|raise|exit)/.test(statement.replace(/(?:assert|expect).*/, ""));
 }
@@ -109,7 +109,7 @@ function isTautology(statement: string): boolean {
   return tautologies.some((tautology) => tautology.test(statement.replace(/^self\./, "")));
 }
 
-function isHollow(code: string, assertions: string[], script: boolean): boolean {
+function isVacuous(code: string, assertions: string[], script: boolean): boolean {
   const inside = script ? code : code.replace(signature, "");
   // With no body of its own, it names a function that is defined elsewhere.
   if (!script && inside === code && assertions.length === 0) return false;

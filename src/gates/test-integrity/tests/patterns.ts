@@ -1,5 +1,5 @@
 // How tests are written in each language. Unless a pattern says otherwise, comments and strings are blanked first.
-import { either } from "../syntax.ts";
+import { regexUnion } from "../syntax.ts";
 
 /** By the file's name. Each captures `title`, and ends where the body starts. */
 export const declarations: [file: RegExp, declaration: RegExp][] = [
@@ -14,12 +14,12 @@ export const declarations: [file: RegExp, declaration: RegExp][] = [
   ],
 ];
 
-export const assertion = either(
+export const assertion = regexUnion(
   /\b(?:debug_)?assert\w*|\bexpect(?=[(.])|\bshould\b/,
   /\b(?:deep|strict|not|deepStrict)?[eE]qual(?=\()/,
   /\bt\.(?:Error|Fatal|Fail|is\b|not\b|true\b|ok\b|same\b|deepEqual|throws)|\brequire\.[A-Z]/,
   /\b(?:pytest\.raises|self\.fail)/,
-  // Checks made by hand.
+  // Hand-written checks.
   /\b(?:throw new|raise |process\.exit(?:\([^0)]|Code)|sys\.exit\([^0)])/,
 );
 
@@ -37,8 +37,8 @@ export const tautologies: RegExp[] = [
   /^expect\((\w+)\)\.to\w+\(\1\);?$/,
 ];
 
-/** Marks that stop the tests in the block that they begin, or the test that they stand in. */
-export const skipMark = either(
+/** Markers that skip the block that they begin, or the enclosing test. */
+export const skipMark = regexUnion(
   /\b(?:it|test|describe|context|suite|specify)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b/,
   /\bx(?:it|test|describe|context)\b(?=[ (.])/,
   // An option, as in `test("a", { skip: true }, …)`.
@@ -50,7 +50,7 @@ export const skipMark = either(
   /#\[(?:ignore|cfg_attr\(.*ignore|cfg\((?!test\)))/,
 );
 
-/** Marks that stop every test in the file. */
+/** Markers that skip every test in the file. */
 export const fileSkipMarks: RegExp[] = [
   /^pytestmark\b.*(?:skip|xfail)|^pytest\.skip\(|^raise .*SkipTest|^__test__ *= *False/m,
   /^(?:const|let|var) (?:it|test|describe) = [^?\n]*\.(?:skip|todo)\b/m,
@@ -63,11 +63,11 @@ export const fileSkipMarks: RegExp[] = [
 /** Node's runner starts a file's tests only after its last line. This needs the strings. */
 export const exitBeforeNodeTests = /["']node:test["'][\s\S]*^process\.exit\(0?\)/m;
 
-export const focusMark = either(
+export const focusMark = regexUnion(
   /\b(?:it|test|describe|context|suite)(?:\.\w+)*\.only\b/,
   /(?<![\w.])(?<!function |def )f(?:it|describe)\((?=["'`])/,
   /\{ *only *: *true/,
 );
 
-/** What stands between a test's name and its first statement. */
+/** The text between a test's name and its first statement. */
 export const signature = /^[^{:]{0,300}?=>(?!\s*\{)|^[\s\S]{0,1000}?(?:\)[^{\n]{0,100}:[ \t]*(?=\n)|\{)/;

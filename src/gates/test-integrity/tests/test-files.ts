@@ -1,6 +1,6 @@
 import { type Comparison, readBoth } from "../comparison.ts";
 import { isTestCode } from "../file-kinds.ts";
-import { withinTime } from "../timeout.ts";
+import { withTimeout } from "../timeout.ts";
 import { readTests, type TestSource } from "./cases.ts";
 
 /** A changed file that may hold tests. A side is null where the file is absent. */
@@ -21,13 +21,13 @@ export async function readTestFiles(comparison: Comparison, testScripts: string[
   return Promise.all(
     paths.map(async (path) => {
       const { before, after } = await readBoth(comparison, path);
-      return { path, before: parsed(path, before), after: parsed(path, after), inline: !isTest(path) };
+      return { path, before: parseTestFile(path, before), after: parseTestFile(path, after), inline: !isTest(path) };
     }),
   );
 }
 
-function parsed(path: string, text: string | null): TestSource | null {
+function parseTestFile(path: string, text: string | null): TestSource | null {
   if (text === null) return null;
-  const read = isTestCode(path) && text.length <= maxCodeLength ? withinTime(() => readTests(path, text)) : undefined;
+  const read = isTestCode(path) && text.length <= maxCodeLength ? withTimeout(() => readTests(path, text)) : undefined;
   return read ?? { text, cases: [], assertions: [], focusMarks: 0 };
 }
