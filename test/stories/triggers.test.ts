@@ -17,7 +17,7 @@ function post(world: World, event: string, payload: object, { secret = world.env
   });
 }
 
-test("a label starts one run, however it is repeated, overlapped or spoilt on the way", async () => {
+test("a label starts one run, despite duplicate webhooks, overlapping commands and API errors", async () => {
   await using world = await startWorld({ settings: { label: "Automate" } });
   const { maintainer, faults } = world;
   world.planner.proposes(["docs"]);
@@ -95,7 +95,7 @@ test("nobody without write access, and no forged or foreign webhook, starts a ru
   expect(oversize).toBe(413);
 });
 
-test("a webhook that was lost, or could not be stored, is caught up on after a restart", async () => {
+test("a webhook that was lost, or could not be stored, is redelivered after a restart", async () => {
   await using world = await startWorld();
   const { maintainer, standIn } = world;
   const [first, second] = [await maintainer.opensIssue("One"), await maintainer.opensIssue("Two")];

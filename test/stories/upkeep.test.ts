@@ -28,31 +28,34 @@ test("on a nearly full disk no agent starts, the status comment says why, and th
   expect(issue.statusComment()).not.toContain("nearly full");
 });
 
-test.each([/^git /, /access_tokens/])("an outage at %s is waited out for longer than a machine's fault", async (on) => {
-  await using world = await startWorld();
-  const go = join(world.folder, "go");
-  world.planner.proposes(["a"]);
-  world.agent.on("a").runs(`${waitFor(go)}; echo done > a.txt`);
-  const issue = await world.maintainer.opensIssue("Add a");
-  await world.maintainer.labels(issue);
-  await world.until(() => world.agent.calls("a").length === 1);
-  world.faults.request({ on, kind: "error-before", times: Infinity });
-  writeFileSync(go, "");
+test.each([/^git /, /access_tokens/])(
+  "an outage at %s is retried for longer than an infrastructure error",
+  async (on) => {
+    await using world = await startWorld();
+    const go = join(world.folder, "go");
+    world.planner.proposes(["a"]);
+    world.agent.on("a").runs(`${waitFor(go)}; echo done > a.txt`);
+    const issue = await world.maintainer.opensIssue("Add a");
+    await world.maintainer.labels(issue);
+    await world.until(() => world.agent.calls("a").length === 1);
+    world.faults.request({ on, kind: "error-before", times: Infinity });
+    writeFileSync(go, "");
 
-  // The pauses are minutes long, so each is cut short.
-  const file = new Sqlite(join(world.home, "store.db"));
-  const job = "lane = 'control' and holder is null and retries > 0";
-  const skipTo = (retries: number) =>
-    world.until(() => file.prepare(`update jobs set due_ms = 0, retries = ? where ${job}`).run([retries]).changes);
-  await skipTo(100);
-  await world.until(() => file.prepare(`select id from jobs where ${job} and retries = 101`).get([]));
-  world.faults.clear();
-  await skipTo(101);
-  await world.settle();
+    // The pauses are minutes long, so each is cut short.
+    const file = new Sqlite(join(world.home, "store.db"));
+    const job = "lane = 'control' and holder is null and retries > 0";
+    const skipTo = (retries: number) =>
+      world.until(() => file.prepare(`update jobs set due_ms = 0, retries = ? where ${job}`).run([retries]).changes);
+    await skipTo(100);
+    await world.until(() => file.prepare(`select id from jobs where ${job} and retries = 101`).get([]));
+    world.faults.clear();
+    await skipTo(101);
+    await world.settle();
 
-  expect(world.agent.calls("a")).toHaveLength(1);
-  expect(world.github.conclusions(issue.pull()).divisi).toBe("success");
-});
+    expect(world.agent.calls("a")).toHaveLength(1);
+    expect(world.github.conclusions(issue.pull()).divisi).toBe("success");
+  },
+);
 
 test("a transcript outlives `retention` while its pull request is open, and the audit log outlives both", async () => {
   await using world = await startWorld({ server: { retention: "1ms" } });

@@ -34,10 +34,10 @@ const harmless: Rule[] = [
 test("only a rule that would refuse the push stops a run", async () => {
   const { repository, api } = await clientOnStandIn();
   const records = { get: async () => null, put: async () => {}, delete: async () => {}, list: async () => [] };
-  const parts = { store: { records }, settings: { signing: null } };
+  const services = { store: { records }, settings: { signing: null } };
   const check = (rules: Rule[], isNew = true) => {
     repository.record.rules = rules;
-    return checkBranchRules(parts, api, { run: "1", branch: "divisi/issue-1-1", isNew });
+    return checkBranchRules(services, api, { run: "1", branch: "divisi/issue-1-1", isNew });
   };
 
   await check(harmless);

@@ -106,13 +106,13 @@ test("only a plan that is shown, and not quoted, counts", () => {
   expect(readVisible(source).plans).toEqual(["shown\n"]);
 });
 
-test("no jumble of markup breaks the reader, or lets its mark out", () => {
+test("no random markup breaks the parser, or leaks its command mark", () => {
   const piece = fc.constantFrom(
     ..."<!-- --> <pre> </pre> <table> <td> ``` ` > - [^a]: [^a] \0 &#0; /orchestrate x".split(" "),
   );
-  const jumble = fc.array(fc.tuple(piece, fc.constantFrom("", " ", "\n", "\n\n", "\n    ")), { maxLength: 20 });
+  const markup = fc.array(fc.tuple(piece, fc.constantFrom("", " ", "\n", "\n\n", "\n    ")), { maxLength: 20 });
   fc.assert(
-    fc.property(jumble, (parts) => {
+    fc.property(markup, (parts) => {
       expect(JSON.stringify(readVisible(parts.flat().join("")))).not.toContain("\\u0000");
     }),
     { seed: 1, numRuns: 300 },

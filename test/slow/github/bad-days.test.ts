@@ -19,15 +19,18 @@ async function newestPublication(world: World) {
   return readPublication(world.store, run?.id ?? "");
 }
 
-test.each([1, 2, 3, 4])("random faults in a fifth of all requests double and lose nothing (seed %i)", async (seed) => {
-  const world = await startWorld();
-  const issue = await beforePublishing(
-    world,
-    () => ask(world, ["docs", "api"]),
-    () => world.faults.random({ seed, rate: 0.2 }),
-  );
-  expectOneOfEach(world, issue);
-});
+test.each([1, 2, 3, 4])(
+  "random errors in a fifth of all requests duplicate nothing and lose nothing (seed %i)",
+  async (seed) => {
+    const world = await startWorld();
+    const issue = await beforePublishing(
+      world,
+      () => ask(world, ["docs", "api"]),
+      () => world.faults.random({ seed, rate: 0.2 }),
+    );
+    expectOneOfEach(world, issue);
+  },
+);
 
 test.each([/^git push/, /^POST .*\/pulls$/, /^POST .*check-runs$/, /^POST .*\/comments$/])(
   "a server that stops during %s finishes after its restart",
@@ -143,7 +146,7 @@ test.each(["deleted", "corrupt"])("a mirror that is %s just before the push cost
   expectOneOfEach(world, issue);
 });
 
-test("a 5xx or a reset around every kind of write doubles nothing", async () => {
+test("a 5xx or a reset around every kind of write duplicates nothing", async () => {
   const world = await startWorld();
   for (const on of [/^POST .*\/comments$/, /^PATCH .*\/comments/, /^POST .*\/pulls$/, /check-runs$/, /^git push/]) {
     for (const kind of ["error-before", "reset-after"] as const) world.faults.request({ on, kind });
@@ -175,7 +178,7 @@ test("a pull request that is merged while a run works gets no more commits, and 
   expect(pull.lastBotComment()).toMatch(/could not be published.*was merged/);
 });
 
-test("a token that is refused in the midst of a run is not asked for again, and the work is kept", async () => {
+test("a token that is refused in the middle of a run is not requested again, and the work is kept", async () => {
   const world = await startWorld();
   const isReadToken = ({ route, body }: { route: string; body?: unknown }) =>
     route.endsWith("/access_tokens") && JSON.stringify(body ?? "").includes("read");
