@@ -14,7 +14,7 @@ import { createPatch, diffTrees, editTree, mergeTrees, openTree } from "./trees.
 /** With an `owner`, a half-made or half-deleted mirror lies in its directory, which is cleaned up after a crash. */
 export function createMirrors({ home, owner }: { home: string; owner?: { folder: string } }): Mirrors {
   const root = resolve(home, "mirrors");
-  const tempDir = owner?.folder ?? root;
+  const tempDir = resolve(owner?.folder ?? root);
   const fetchQueues = new Map<string, LimitFunction>();
   const repairs = new Map<string, Promise<void>>();
 

@@ -1,4 +1,5 @@
 // Every process that Divisi starts comes from here.
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { execa, type Options, type ResultPromise } from "execa";
@@ -113,6 +114,16 @@ export type SpawnOptions = Options & { env: NodeJS.ProcessEnv };
 export function spawn(command: string, args: readonly string[], options: SpawnOptions): ResultPromise {
   // execa would throw an error that quotes the argument.
   if (args.some((arg) => arg.includes("\0"))) throw startError(command, "EINVAL");
+  const cwd = options.cwd ?? usableCwd();
   // With `cleanup`, execa's signal handler would end this process in the middle of a graceful stop.
-  return execa(command, args, { buffer: false, ...options, extendEnv: false, reject: false, cleanup: false });
+  return execa(command, args, { buffer: false, ...options, cwd, extendEnv: false, reject: false, cleanup: false });
+}
+
+/** execa starts a process in the working directory by name, which fails once that has been moved or deleted. */
+function usableCwd(): string {
+  try {
+    return existsSync(process.cwd()) ? process.cwd() : "/";
+  } catch {
+    return "/";
+  }
 }

@@ -26,6 +26,12 @@ test("a command need not read its input, and gets none unless it is given some",
   expect((await sh("cat", { input: "" })).stdout).toHaveLength(0);
 });
 
+test("a command starts even if the working directory has gone", async () => {
+  const cwd = vi.spyOn(process, "cwd").mockReturnValue(join(scratch(), "moved"));
+  onTestFinished(() => cwd.mockRestore());
+  expect(String((await sh("pwd")).stdout)).toBe("/\n");
+});
+
 test("no variable is inherited", async () => {
   vi.stubEnv("DUMMY_SECRET", "1");
   onTestFinished(() => void vi.unstubAllEnvs());
