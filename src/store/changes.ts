@@ -1,55 +1,55 @@
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
-import type { Change, Session } from "./session.ts";
+import { type Change, readClock, type Session } from "./database.ts";
 
 /** `"elsewhere"` means that another process may have changed anything. */
-export type Listener = (change: Change | "elsewhere") => void;
+type Listener = (change: Change | "elsewhere") => void;
 
+/** Notifies this process of committed changes, whichever process made them. */
 export interface Changes {
   listen(listener: Listener): Disposable;
-  tell(change: Change): void;
-  /** For when changes may have gone unheard: wakes every worker, and names the runs that have new events. */
+  notify(change: Change): void;
+  /** For when changes may have been missed: wakes every worker, and names the runs that have new events. */
   catchUp(): Promise<void>;
 }
 
 // An event gets its time before its transaction commits, so a catch-up looks this far behind the last one.
 const overlapMs = 120_000;
 
-export async function openChanges({ db, now }: Session, log: Log): Promise<Changes> {
+export async function openChanges(session: Session, log: Log): Promise<Changes> {
   const listeners = new Set<Listener>();
-  const clock = async (): Promise<number> => (await db.selectNoFrom(now().as("ms")).executeTakeFirstOrThrow()).ms;
-  let caughtUpMs = await clock();
-  let toldSeqs = new Map<string, number>();
+  let caughtUpMs = await readClock(session);
+  let notifiedSeqs = new Map<string, number>();
 
-  function tell(change: Change | "elsewhere"): void {
+  function notify(change: Change | "elsewhere"): void {
     for (const listener of [...listeners]) {
       try {
         listener(change);
       } catch (error) {
-        log.error({ error: messageOf(error) }, "A listener to the store failed.");
+        log.error({ error: messageOf(error) }, "A store listener failed.");
       }
     }
   }
 
   return {
-    tell,
+    notify,
     listen(listener: Listener): Disposable {
       listeners.add(listener);
       return { [Symbol.dispose]: () => listeners.delete(listener) };
     },
     async catchUp(): Promise<void> {
       if (listeners.size === 0) return;
-      tell("elsewhere");
-      const startedMs = await clock();
-      const recent = await db
+      notify("elsewhere");
+      const startedMs = await readClock(session);
+      const recent = await session.db
         .selectFrom("events")
         .select(["run", "seq"])
         .where("stored_ms", ">=", caughtUpMs - overlapMs)
         .execute();
       const lastSeqs = new Map<string, number>();
       for (const { run, seq } of recent) lastSeqs.set(run, Math.max(seq, lastSeqs.get(run) ?? 0));
-      for (const [run, seq] of lastSeqs) if (toldSeqs.get(run) !== seq) tell({ run });
-      toldSeqs = lastSeqs;
+      for (const [run, seq] of lastSeqs) if (notifiedSeqs.get(run) !== seq) notify({ run });
+      notifiedSeqs = lastSeqs;
       caughtUpMs = startedMs;
     },
   };

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import type Sqlite from "libsql";
-import { isBusy, openSqliteFile } from "./engines/sqlite-file.ts";
+import { isBusy, openSqliteFile } from "./sqlite.ts";
 
 // Node has no file locks, but SQLite takes the system's, which end with the process. They would also end if their
-// connection were collected as garbage, hence this set.
+// connection were garbage-collected, hence this set.
 const held = new Set<Sqlite.Database>();
 
 /**
- * Null while anyone holds the lock, in this process or another. Of several who try at once, one gets it. Never read
+ * Null while anyone holds the lock, in this process or another. Of several concurrent callers, one gets it. Never read
  * or delete the file: either would let a second holder in.
  */
 export function tryLock(path: string): Disposable | null {
@@ -19,13 +19,13 @@ export function tryLock(path: string): Disposable | null {
   }
 }
 
-/** Locks a file that nobody else knows yet, in the way that `isHeld` sees. */
-export function holdFile(path: string): Disposable {
+/** Locks a file that nobody else knows yet, in the way that `isLocked` sees. */
+export function lockNewFile(path: string): Disposable {
   return lock(path, "exclusive");
 }
 
-/** Only reads, so two who ask at once do not mistake each other for the holder. */
-export function isHeld(path: string): boolean {
+/** Only reads, so two concurrent callers do not mistake each other for the holder. */
+export function isLocked(path: string): boolean {
   if (!existsSync(path)) return false;
   const file = openSqliteFile(path);
   try {

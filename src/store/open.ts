@@ -2,112 +2,76 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { type Log, silentLog } from "../util/log.ts";
 import type { Worker } from "../util/workers.ts";
-import type { Backend, BackendContext } from "./backends/backend.ts";
-import { sqliteBackend } from "./backends/sqlite.ts";
 import { openChanges } from "./changes.ts";
-import type { Engine } from "./engines/engine.ts";
-import { openSqlite } from "./engines/sqlite.ts";
+import { openSession, type Session } from "./database.ts";
+import { type LaneCount, lanes } from "./jobs.ts";
 import { migrate } from "./migrations.ts";
-import type { Backlog } from "./queues/backlog.ts";
-import { countJobs } from "./queues/counts.ts";
-import { send } from "./queues/send.ts";
-import { tableBacklog, tableJobs } from "./queues/table.ts";
-import { startWorker } from "./queues/worker.ts";
+import type { ProcessLink } from "./postgres.ts";
+import { type JobStorage, sendJob } from "./queue/storage.ts";
+import { tableStorage } from "./queue/table.ts";
+import { startWorker } from "./queue/worker.ts";
 import { sweep } from "./retention.ts";
-import { openSession, type Session } from "./session.ts";
-import type { Store, Tables } from "./store.ts";
-import { blobTable } from "./tables/blobs.ts";
-import { cooldownTable } from "./tables/cooldowns.ts";
-import { deliveryTable } from "./tables/deliveries.ts";
-import { eventTable } from "./tables/events.ts";
-import { logTable } from "./tables/logs.ts";
-import { recordTable } from "./tables/records.ts";
-import { runnerTable } from "./tables/runners.ts";
-import { runTable } from "./tables/runs.ts";
-import { spendTable } from "./tables/spend.ts";
+import { openSqlite, pollForChanges } from "./sqlite.ts";
+import type { Store } from "./store.ts";
+import { openTables, type Tables } from "./tables/tables.ts";
 
 export interface StoreOptions {
   home: string;
   /** PostgreSQL's address. Without it, the store is a SQLite file in `home`. */
   databaseUrl?: string | null;
-  /** The id from `becomeOwner`. Only a process that works jobs needs one. */
+  /** The id from `becomeOwner`. Only a process that runs jobs needs one. */
   owner?: string;
   log?: Log;
-  /** How long a locked or unreachable store is waited for, before `StoreUnavailable` is thrown. */
+  /** How long to retry a locked or unreachable store before `StoreUnavailable` is thrown. */
   waitMs?: number;
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { engine, openBackend } = await connect(options);
-  try {
-    await migrate(engine);
-    return await assemble(engine, openBackend, options);
-  } catch (error) {
-    await engine.close();
+  const { home, databaseUrl, owner, log = silentLog, waitMs = 30_000 } = options;
+  // Loaded lazily, so that a process on SQLite does not load pg and pg-boss.
+  const postgres = databaseUrl ? (await import("./postgres.ts")).openPostgres(databaseUrl, waitMs, log) : null;
+  const database = postgres ?? (await openSqlite(join(home, "store.db"), waitMs));
+  const closeAndThrow = async (error: unknown): Promise<never> => {
+    await database.close();
     throw error;
-  }
-}
-
-type OpenBackend = (context: BackendContext) => Promise<Backend>;
-
-async function connect(options: StoreOptions): Promise<{ engine: Engine; openBackend: OpenBackend }> {
-  const { home, databaseUrl, log = silentLog, waitMs = 30_000 } = options;
-  if (!databaseUrl) return { engine: await openSqlite(join(home, "store.db"), waitMs), openBackend: sqliteBackend };
-  const { openPostgres } = await import("./engines/postgres.ts");
-  const { postgresBackend } = await import("./backends/postgres.ts");
-  return {
-    engine: openPostgres(databaseUrl, waitMs, log),
-    openBackend: (context) => postgresBackend(databaseUrl, context),
   };
-}
 
-async function assemble(
-  engine: Engine,
-  openBackend: OpenBackend,
-  { home, owner, log = silentLog }: StoreOptions,
-): Promise<Store> {
-  const changes = await openChanges(openSession(engine), log);
-  let backend: Backend | undefined;
-  const session = openSession(engine, {
-    beforeCommit: async (transaction, made) => backend?.broadcast?.(transaction, made),
-    afterCommit: (made) => made.forEach(changes.tell),
+  const changes = await migrate(database)
+    .then(() => openChanges(openSession(database), log))
+    .catch(closeAndThrow);
+  let link: ProcessLink | undefined;
+  const session = openSession(database, {
+    beforeCommit: async (transaction, made) => link?.broadcast?.(transaction, made),
+    afterCommit: (made) => made.forEach(changes.notify),
   });
-  backend = await openBackend({ session, changes, home, log });
-  const shared = backend.backlog;
+  const linking = postgres?.connectProcesses({ session, changes, home, log }) ?? pollForChanges(session, changes, log);
+  link = await linking.catch(closeAndThrow);
+  const sharedJobs = link.jobs;
   const workers = new Set<Worker>();
-  let slowUntil = 0;
-  const isSlowed = (): boolean => performance.now() < slowUntil;
 
-  function backlogOf(localRun: string | undefined): Backlog {
-    return shared && localRun === undefined ? shared : tableBacklog({ session, home, owner, localRun });
+  function jobStorage(localRun: string | undefined): JobStorage {
+    return sharedJobs && localRun === undefined ? sharedJobs : tableStorage({ session, home, owner, localRun });
   }
 
-  function tablesOf(within: Session): Tables {
-    return {
-      runs: runTable(within),
-      events: eventTable(within),
-      blobs: blobTable(within),
-      logs: logTable(within),
-      records: recordTable(within),
-      deliveries: deliveryTable(within),
-      runners: runnerTable(within),
-      spend: spendTable(within),
-      cooldowns: cooldownTable(within),
-      jobs: {
-        send: (job) => within.write((transaction) => send(transaction, backlogOf(job.localRun), job)),
-        counts: () => countJobs(within, shared ? [tableJobs(), shared.jobs] : [tableJobs()]),
+  function tablesIn(within: Session): Tables {
+    return openTables(within, {
+      send: (job) => within.write((transaction) => sendJob(transaction, jobStorage(job.localRun), job)),
+      async counts(): Promise<LaneCount[]> {
+        const inTable = await tableStorage({ session: within, home, owner, localRun: undefined }).count();
+        return sumByLane([...inTable, ...((await sharedJobs?.count()) ?? [])]);
       },
-    };
+    });
   }
 
+  const tables = tablesIn(session);
   return {
-    ...tablesOf(session),
-    transaction: (work) => session.write((transaction) => work(tablesOf(transaction))),
+    ...tables,
+    transaction: (work) => session.write((transaction) => work(tablesIn(transaction))),
     queue: (localRun) => ({
-      work: async (options, handler) => {
-        assert(owner !== undefined, "Only a store that was opened with an owner can work jobs.");
-        const context = { session, tablesOf, backlog: backlogOf(localRun), changes, owner, log, isSlowed };
-        const worker = await startWorker(context, options, handler);
+      work: async (workOptions, handler) => {
+        assert(owner !== undefined, "Only a store that was opened with an owner can run jobs.");
+        const context = { session, tablesIn, storage: jobStorage(localRun), changes, owner, log };
+        const worker = await startWorker(context, workOptions, handler);
         workers.add(worker);
         return worker;
       },
@@ -116,14 +80,19 @@ async function assemble(
       changes.listen((change) => {
         if (change !== "elsewhere" && "run" in change) listener(change.run);
       }),
-    slowWorkers(forMs: number): void {
-      slowUntil = performance.now() + forMs;
-    },
-    sweep: (options) => sweep(session, options),
+    sweep: (sweepOptions) => sweep(session, tables.jobs, sweepOptions),
     async close(): Promise<void> {
       await Promise.all([...workers].map((worker) => worker.stop(0)));
-      await backend.close();
-      await engine.close();
+      await link.stop(0);
+      await database.close();
     },
   };
+}
+
+function sumByLane(counts: LaneCount[]): LaneCount[] {
+  return lanes.map((lane) => {
+    const sum = (field: "waiting" | "due" | "active"): number =>
+      counts.reduce((total, count) => total + (count.lane === lane ? count[field] : 0), 0);
+    return { lane, waiting: sum("waiting"), due: sum("due"), active: sum("active") };
+  });
 }

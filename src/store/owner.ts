@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { holdFile, isHeld } from "./file-lock.ts";
+import { isLocked, lockNewFile } from "./file-lock.ts";
 
-/** A process that works in a home. Disposing of it removes its folder. */
+/** A process that runs jobs in a home. Its lock file shows that it is alive. Disposing of it removes its folder. */
 export interface Owner extends Disposable {
   id: string;
   /** For everything that should not outlive the process, such as worktrees. */
@@ -14,7 +14,7 @@ export interface Owner extends Disposable {
 export interface DeadOwner {
   id: string;
   folder: string;
-  /** Removes its folder and its name. Call it once its processes are ended. */
+  /** Removes its folder and its lock file. Call it once its processes are ended. */
   forget(): Promise<void>;
 }
 
@@ -22,9 +22,9 @@ const suffix = ".lock";
 
 export function becomeOwner(home: string): Owner {
   const id = randomBytes(6).toString("hex");
-  const { folder, lockFile } = placesOf(home, id);
+  const { folder, lockFile } = ownerPaths(home, id);
   // The file gets its name only once it is locked, so a starting owner never looks dead.
-  const lock = holdFile(`${lockFile}.new`);
+  const lock = lockNewFile(`${lockFile}.new`);
   renameSync(`${lockFile}.new`, lockFile);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return {
@@ -49,7 +49,7 @@ export function deadOwners(home: string): DeadOwner[] {
     .map((name) => name.slice(0, -suffix.length))
     .filter((id) => !isAlive(home, id))
     .map((id) => {
-      const { folder, lockFile } = placesOf(home, id);
+      const { folder, lockFile } = ownerPaths(home, id);
       async function forget(): Promise<void> {
         await rm(folder, { recursive: true, force: true, maxRetries: 3 });
         await rm(lockFile, { force: true });
@@ -59,9 +59,9 @@ export function deadOwners(home: string): DeadOwner[] {
 }
 
 export function isAlive(home: string, owner: string): boolean {
-  return isHeld(placesOf(home, owner).lockFile);
+  return isLocked(ownerPaths(home, owner).lockFile);
 }
 
-function placesOf(home: string, id: string): { folder: string; lockFile: string } {
+function ownerPaths(home: string, id: string): { folder: string; lockFile: string } {
   return { folder: join(home, "work", id), lockFile: join(home, "owners", id + suffix) };
 }

@@ -1,13 +1,15 @@
 import type { Generated } from "kysely";
-import type { Lane } from "./queue.ts";
-import type { BlobKind, RunRow } from "./store.ts";
+import type { Lane } from "./jobs.ts";
+
+/** `output` and `work` expire after `retention`, but not before their run is released. `record` never does. */
+export type BlobKind = "output" | "work" | "record";
 
 /** The tables as the last migration leaves them. A time is ISO text, or milliseconds if its name ends in `_ms`. */
 export interface Schema {
   store_format: { version: number };
   runs: {
     id: string;
-    forge: RunRow["forge"];
+    forge: "github" | "local";
     repository: string;
     issue: number | null;
     pull: number | null;
@@ -27,7 +29,7 @@ export interface Schema {
   blobs: { digest: string; content: Uint8Array };
   blob_holders: { digest: string; run: string; kind: BlobKind };
   log_chunks: { id: Generated<number>; run: string; work: string; text: string };
-  records: { kind: string; key: string; value: string };
+  records: { kind: string; key: string; value: string; stored_ms: number };
   deliveries: { guid: string; seen_ms: number };
   runners: {
     id: string;
@@ -40,8 +42,10 @@ export interface Schema {
   };
   spend: { run: string; work: string; lease: number; day: string; repository: string; agent: string; usd: number };
   cooldowns: { agent: string; until_ms: number };
-  /** Only on PostgreSQL: transactions whose process may not have heard that they committed. */
+  /** Only on PostgreSQL: transactions whose process may not know that they committed. */
   commits: { id: string; took_effect: boolean; made_ms: number };
+  /** Only on PostgreSQL: the owner that last claimed each of pg-boss's jobs, since pg-boss does not record it. */
+  job_holders: { job: string; queue: string; retry_count: number; holder: string };
   jobs: {
     id: Generated<number>;
     lane: Lane;
@@ -53,7 +57,7 @@ export interface Schema {
     agent: string | null;
     urgent: number;
     due_ms: number;
-    /** The owner that works it, or null while it waits. */
+    /** The owner that runs it, or null while it waits. */
     holder: string | null;
     lease: Generated<number>;
     retries: Generated<number>;

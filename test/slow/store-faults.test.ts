@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
-import { aJob, arrivals, countsOf, holdJobs, open, type Place, startProcess } from "../store/support.ts";
+import { aJob, arrivals, holdJobs, jobCounts, open, type StoreLocation, startProcess } from "../store/support.ts";
 import { type Postgres, postgresProgram, queryOnce, startPostgres } from "../support/postgres.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -44,7 +44,7 @@ test("other machines take over from a killed runner and a frozen one, but not fr
 
   frozen.signal("SIGCONT");
   expect(await frozen.next()).toEqual({ aborted: true, finished: false });
-  expect(await store.records.get("result", "a")).toBeNull();
+  expect(await store.records.get("bot", "a")).toBeNull();
   for (const lease of taken) expect(await lease.finish()).toBe(true);
   slow.go();
   expect(await slow.next()).toEqual({ aborted: false, finished: true });
@@ -56,7 +56,7 @@ test("a process that freezes inside a transaction loses it and its locks", async
   expect(await frozen.next()).toBe("locked");
   frozen.signal("SIGSTOP");
   await store.transaction(({ runs }) => runs.lock("a"));
-  expect(await store.records.get("result", "a")).toBeNull();
+  expect(await store.records.get("bot", "a")).toBeNull();
 });
 
 test.each(["clean", "crash"] as const)("a %s restart of the database costs no lease, result or notice", async (how) => {
@@ -120,7 +120,7 @@ test.each(["before", "after"])("a connection that breaks just %s a commit leaves
   });
 
   expect([isNew, breaks]).toEqual([true, 0]);
-  expect(await countsOf(store)).toMatchObject({ waiting: 1 });
+  expect(await jobCounts(store)).toMatchObject({ waiting: 1 });
 });
 
 test("of two transactions that deadlock, both are done in the end", async () => {
@@ -139,12 +139,12 @@ test("of two transactions that deadlock, both are done in the end", async () => 
 });
 
 test.each(["SQLite", "PostgreSQL"])("over ten kills of a busy worker, %s loses and repeats no step", async (kind) => {
-  const place: Place = kind === "SQLite" ? { home: scratch() } : machineOn(await postgres.freshDatabase());
-  const store = await open(place);
+  const location: StoreLocation = kind === "SQLite" ? { home: scratch() } : machineOn(await postgres.freshDatabase());
+  const store = await open(location);
   await store.jobs.send(aJob(0));
   let answered = 0;
   for (let kill = 1; kill <= 10; kill++) {
-    const worker = startProcess("relay", place);
+    const worker = startProcess("relay", location);
     for (let step = 0; step < kill; step++) expect(await worker.next()).toEqual(expect.any(Number));
     await worker.kill();
     answered = worker.all.findLast((said) => typeof said === "number") as number;

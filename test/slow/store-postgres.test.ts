@@ -10,8 +10,8 @@ beforeAll(async () => {
 });
 afterAll(() => postgres[Symbol.asyncDispose]());
 
-const newPlace = async () => ({ home: scratch(), databaseUrl: await postgres.freshDatabase() });
+const newLocation = async () => ({ home: scratch(), databaseUrl: await postgres.freshDatabase() });
 
-describe("tables in PostgreSQL", () => tablesContract(newPlace));
-describe("pg-boss", () => queueContract(newPlace));
-describe("the table queue in PostgreSQL", () => queueContract(newPlace, "local-run"));
+describe("tables in PostgreSQL", () => tablesContract(newLocation));
+describe("pg-boss", () => queueContract(newLocation));
+describe("the table queue in PostgreSQL", () => queueContract(newLocation, "local-run"));

@@ -36,7 +36,7 @@ const roles: Record<string, () => Promise<void>> = {
     for (let count = 0; count < 50; count++) {
       await store.transaction(async ({ runs, records }) => {
         await runs.lock("a");
-        await records.put("count", "a", Number(await records.get("count", "a")) + 1);
+        await records.put("bot", "a", Number(await records.get("bot", "a")) + 1);
       });
     }
     await store.close();
@@ -50,7 +50,7 @@ const roles: Record<string, () => Promise<void>> = {
       say({ took: lease.payload, number: lease.number });
       await Promise.race([toldToGo(), once(lease.signal, "abort")]);
       const { aborted } = lease.signal;
-      say({ aborted, finished: await lease.finish(({ records }) => records.put("result", "a", "theirs")) });
+      say({ aborted, finished: await lease.finish(({ records }) => records.put("bot", "a", "theirs")) });
     });
   },
 
@@ -71,7 +71,7 @@ const roles: Record<string, () => Promise<void>> = {
     const store = await openStore(options);
     await store.transaction(async ({ runs, records }) => {
       await runs.lock("a");
-      await records.put("result", "a", "theirs");
+      await records.put("bot", "a", "theirs");
       say("locked");
       await toldToGo();
     });

@@ -1,17 +1,18 @@
 import { expect, test } from "vitest";
-import type { Lease, NewJob } from "../../src/store/queue.ts";
-import { aJob, arrivals, countsOf, holdJobs, open, type Place, startProcess } from "./support.ts";
+import type { NewJob } from "../../src/store/jobs.ts";
+import type { Lease } from "../../src/store/queue/queue.ts";
+import { aJob, arrivals, holdJobs, jobCounts, open, type StoreLocation, startProcess } from "./support.ts";
 
 const HOUR_MS = 3_600_000;
 const inAnHour = () => new Date(Date.now() + HOUR_MS);
 
 /** What every queue must do. With `localRun`, the jobs are in our own table on either database. */
-export function queueContract(newPlace: () => Promise<Place>, localRun?: string) {
+export function queueContract(newLocation: () => Promise<StoreLocation>, localRun?: string) {
   async function fresh() {
-    const place = await newPlace();
-    const store = await open(place);
+    const location = await newLocation();
+    const store = await open(location);
     return {
-      place,
+      location,
       store,
       send: (payload: unknown, fields: Partial<NewJob> = {}) => store.jobs.send(aJob(payload, { localRun, ...fields })),
       hold: (options = {}, by = store) => holdJobs(by, options, localRun),
@@ -25,16 +26,16 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await send({ odd }, { key: odd, serial: odd, repository: odd });
     const lease = await worker.next();
     expect(lease).toMatchObject({ payload: { odd }, number: 1, retries: 0 });
-    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 1 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0, active: 1 });
     const finished = await lease.finish(async ({ records, jobs }) => {
-      await records.put("result", "a", 1);
+      await records.put("bot", "a", 1);
       await jobs.send(aJob("next", { lane: "gates", localRun }));
     });
-    expect([finished, await store.records.get("result", "a")]).toEqual([true, 1]);
+    expect([finished, await store.records.get("bot", "a")]).toEqual([true, 1]);
     expect(await lease.finish(() => expect.unreachable())).toBe(false);
     expect(lease.signal.aborted).toBe(false);
-    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
-    expect(await countsOf(store, "gates")).toEqual({ lane: "gates", waiting: 1, due: 1, active: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0, active: 0 });
+    expect(await jobCounts(store, "gates")).toEqual({ lane: "gates", waiting: 1, due: 1, active: 0 });
   });
 
   test("a result that cannot be stored leaves the job in hand", async () => {
@@ -46,13 +47,13 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
   });
 
   test("workers on two connections do each job once, and never more at once than they may", async () => {
-    const { place, store, send } = await fresh();
+    const { location, store, send } = await fresh();
     const done = arrivals<unknown>();
-    let most = 0;
-    for (const each of [store, await open(place)]) {
+    let maxRunning = 0;
+    for (const each of [store, await open(location)]) {
       let running = 0;
       await each.queue(localRun).work({ lane: "agents", concurrency: 3 }, async (lease) => {
-        most = Math.max(most, ++running);
+        maxRunning = Math.max(maxRunning, ++running);
         await lease.finish();
         running--;
         done.push(lease.payload);
@@ -62,8 +63,8 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await Promise.all(payloads.map((payload) => send(payload)));
     for (const _ of payloads) await done.next();
     expect(new Set(done.all)).toEqual(new Set(payloads));
-    expect(most).toBeLessThanOrEqual(3);
-    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+    expect(maxRunning).toBeLessThanOrEqual(3);
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0, active: 0 });
   });
 
   test("a handler that throws gets its job again, and one that returns has finished it", async () => {
@@ -77,7 +78,7 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await leases.next();
     expect(await leases.next()).toMatchObject({ number: 2, retries: 0 });
     await worker.stop(HOUR_MS);
-    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0, active: 0 });
   });
 
   test("retries are counted, store their work and do not run out", async () => {
@@ -87,9 +88,9 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     for (let retries = 0; retries < 25; retries++) {
       const lease = await worker.next();
       expect(lease).toMatchObject({ payload: "again", number: retries + 1, retries });
-      expect(await lease.retry(0.5, ({ records }) => records.put("tries", "a", retries))).toBe(true);
+      expect(await lease.retry(0.5, ({ records }) => records.put("bot", "a", retries))).toBe(true);
     }
-    expect(await store.records.get("tries", "a")).toBe(24);
+    expect(await store.records.get("bot", "a")).toBe(24);
   });
 
   test("a job comes when its time has, and not before", async () => {
@@ -100,21 +101,21 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await send("soon", { notBefore });
     expect((await worker.next()).payload).toBe("soon");
     expect(new Date() >= notBefore).toBe(true);
-    expect(await countsOf(store)).toMatchObject({ waiting: 1, due: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 1, due: 0 });
   });
 
   test("jobs with one key are merged while one waits, but not with one that is being worked", async () => {
     const { store, send, hold } = await fresh();
     await Promise.all([1, 1, 1].map((payload) => send(payload, { key: "k" })));
     await send("other lane", { key: "k", lane: "gates" });
-    expect([await countsOf(store), await countsOf(store, "gates")]).toMatchObject([{ waiting: 1 }, { waiting: 1 }]);
+    expect([await jobCounts(store), await jobCounts(store, "gates")]).toMatchObject([{ waiting: 1 }, { waiting: 1 }]);
     const worker = await hold();
     const first = await worker.next();
     await send(2, { key: "k" });
     await send(3, { key: "k" });
     await first.finish();
     expect(await worker.finishNext(1)).toEqual([2]);
-    expect(await countsOf(store)).toMatchObject({ waiting: 0, active: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0, active: 0 });
   });
 
   test("an urgent or sooner job promotes the one that waits with its key, and nothing demotes it", async () => {
@@ -134,22 +135,22 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await send("progress", { key: "k" });
     await (await worker.next()).retry(HOUR_MS);
     await send("more progress", { key: "k" });
-    expect(await countsOf(store)).toMatchObject({ waiting: 1, due: 0, active: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 1, due: 0, active: 0 });
     await send("result", { key: "k", urgent: true });
     expect(await worker.finishNext(1)).toEqual(["result"]);
   });
 
   test("a job that another was merged into sees what that one's transaction wrote", async () => {
-    const { place, store, send } = await fresh();
-    const other = await open(place);
+    const { location, store, send } = await fresh();
+    const other = await open(location);
     const seen = arrivals<unknown>();
     await send(1, { key: "k" });
     await store.transaction(async ({ jobs, records }) => {
       await jobs.send(aJob(1, { key: "k", localRun }));
       await other.queue(localRun).work({ lane: "agents", concurrency: 1 }, async () => {
-        seen.push(await other.records.get("state", "a"));
+        seen.push(await other.records.get("bot", "a"));
       });
-      for (let step = 0; step <= 100; step++) await records.put("state", "a", step);
+      for (let step = 0; step <= 100; step++) await records.put("bot", "a", step);
     });
     expect(await seen.next()).toBe(100);
   });
@@ -166,6 +167,33 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     expect([first.payload, ...(await worker.finishNext(1))]).toEqual(["c", "free"]);
     await first.retry(HOUR_MS);
     expect(await worker.finishNext(2)).toEqual(["a", "b"]);
+  });
+
+  test("serial jobs that one transaction sends keep their order", async () => {
+    const { store, hold } = await fresh();
+    const payloads = Array.from({ length: 20 }, (_, index) => index);
+    await store.transaction(async ({ jobs }) => {
+      for (const payload of payloads) await jobs.send(aJob(payload, { serial: "s", localRun }));
+    });
+    expect(await (await hold({ concurrency: 5 })).finishNext(20)).toEqual(payloads);
+  });
+
+  test("an urgent serial job does not wait for other jobs because one with its serial key is ahead", async () => {
+    const { send, hold } = await fresh();
+    await send("other");
+    await send("progress", { serial: "s" });
+    await send("result", { serial: "s", urgent: true });
+    const order = await (await hold()).finishNext(3);
+    expect(order.indexOf("result")).toBeLessThan(order.indexOf("other"));
+  });
+
+  test("repositories take turns across a worker's agents, whatever those are called", async () => {
+    const { store, send, hold } = await fresh();
+    const agents = { a: "claude", b: "my agent/é" };
+    for (const name of ["a1", "a2", "a3"]) await send(name, { repository: "a", agent: agents.a });
+    for (const name of ["b1", "b2"]) await send(name, { repository: "b", agent: agents.b });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 5, due: 5 });
+    expect((await (await hold({ agents: Object.values(agents) })).finishNext(5)).join(" ")).toBe("a1 b1 a2 b2 a3");
   });
 
   test("a worker gets only the jobs whose agent it has", async () => {
@@ -201,7 +229,7 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     expect(await lease.finish()).toBe(true);
     await stopped;
     expect(lease.signal.aborted).toBe(false);
-    expect(await countsOf(store)).toMatchObject({ waiting: 1, active: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 1, active: 0 });
   });
 
   test("after the grace period a job is aborted and given back, and its late result is ignored", async () => {
@@ -217,9 +245,9 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
   });
 
   test("a killed owner's job is delivered again as soon as its home is used", async () => {
-    const { place, store, send } = await fresh();
+    const { location, store, send } = await fresh();
     await send("held");
-    const other = startProcess("work", { ...place, localRun });
+    const other = startProcess("work", { ...location, localRun });
     expect(await other.next()).toEqual({ took: "held", number: 1 });
     await send("free");
     const before = await holdJobs(store, {}, localRun);
@@ -227,17 +255,17 @@ export function queueContract(newPlace: () => Promise<Place>, localRun?: string)
     await before.stop(0);
 
     await other.kill();
-    const restarted = await open(place);
+    const restarted = await open(location);
     await send("younger");
     expect(await (await holdJobs(restarted, {}, localRun)).next()).toMatchObject({ payload: "held", number: 2 });
   });
 
   test("a live owner keeps its job", async () => {
-    const { place, send, hold } = await fresh();
+    const { location, send, hold } = await fresh();
     await send("held");
     const held = await (await hold()).next();
     await send("free");
-    expect(await (await hold({}, await open(place))).finishNext(1)).toEqual(["free"]);
+    expect(await (await hold({}, await open(location))).finishNext(1)).toEqual(["free"]);
     expect(await held.finish()).toBe(true);
   });
 }

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../src/store/open.ts";
 import { silentLog } from "../../src/util/log.ts";
 import { scratch } from "../support/scratch.ts";
-import { aJob, arrivals, countsOf, holdJobs, open, startProcess } from "./support.ts";
+import { aJob, arrivals, holdJobs, jobCounts, open, startProcess } from "./support.ts";
 
 function lockStore(home: string) {
   const other = new Sqlite(join(home, "store.db"));
@@ -26,22 +26,22 @@ test("a write waits for a lock while the event loop goes on", async () => {
   const home = scratch();
   const store = await open({ home });
   const unlock = lockStore(home);
-  const written = store.records.put("kind", "a", 1);
+  const written = store.records.put("bot", "a", 1);
   expect(await Promise.race([written, setImmediate("waiting")])).toBe("waiting");
   unlock();
   await written;
-  expect(await store.records.get("kind", "a")).toBe(1);
+  expect(await store.records.get("bot", "a")).toBe(1);
 });
 
 test("a store that stays locked says so, can still be opened and read, and works again afterwards", async () => {
   const home = scratch();
   const store = await open({ home }, { waitMs: 30 });
   const unlock = lockStore(home);
-  await expect(store.records.put("kind", "a", 1)).rejects.toThrow(/kept the store .*store\.db locked.*try again/);
+  await expect(store.records.put("bot", "a", 1)).rejects.toThrow(/kept the store .*store\.db locked.*try again/);
   expect(await (await open({ home }, { owner: undefined })).runs.list()).toEqual([]);
   unlock();
-  await store.records.put("kind", "b", 2);
-  expect(await (await open({ home })).records.list("kind")).toEqual([{ key: "b", value: 2 }]);
+  await store.records.put("bot", "b", 2);
+  expect(await (await open({ home })).records.list("bot")).toEqual([{ key: "b", value: 2 }]);
 });
 
 test.each(["write", "finish"] as const)("a job's %s outwaits a lock that makes other writes give up", async (how) => {
@@ -51,11 +51,11 @@ test.each(["write", "finish"] as const)("a job's %s outwaits a lock that makes o
   await store.jobs.send(aJob(1));
   const lease = await (await holdJobs(store)).next();
   const unlock = lockStore(home);
-  const written = lease[how](({ records }) => records.put("result", "a", 1));
+  const written = lease[how](({ records }) => records.put("bot", "a", 1));
   expect(await warnings.next()).toBe("A job's result waits for the store.");
   unlock();
   await written;
-  expect([await store.records.get("result", "a"), await lease.finish()]).toEqual([1, how === "write"]);
+  expect([await store.records.get("bot", "a"), await lease.finish()]).toEqual([1, how === "write"]);
 });
 
 test("a write that the disk refuses is explained, and all that came before is kept", async () => {
@@ -92,7 +92,7 @@ test("once the store is closed, its one file holds everything", async () => {
   await store.jobs.send(aJob(1));
   await store.close();
   copyFileSync(join(home, "store.db"), join(copy, "store.db"));
-  expect(await countsOf(await open({ home: copy }))).toMatchObject({ waiting: 1 });
+  expect(await jobCounts(await open({ home: copy }))).toMatchObject({ waiting: 1 });
   await expect(store.runs.list()).rejects.toThrow("The store is closed.");
 });
 

@@ -3,7 +3,7 @@ import { scratch } from "../support/scratch.ts";
 import { queueContract } from "./queue.contract.ts";
 import { tablesContract } from "./tables.contract.ts";
 
-const newPlace = async () => ({ home: scratch() });
+const newLocation = async () => ({ home: scratch() });
 
-describe("tables in SQLite", () => tablesContract(newPlace));
-describe("the table queue in SQLite", () => queueContract(newPlace));
+describe("tables in SQLite", () => tablesContract(newLocation));
+describe("the table queue in SQLite", () => queueContract(newLocation));

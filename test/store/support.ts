@@ -3,19 +3,21 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
+import type { NewJob } from "../../src/store/jobs.ts";
 import { openStore, type StoreOptions } from "../../src/store/open.ts";
 import { becomeOwner } from "../../src/store/owner.ts";
-import type { Lease, NewJob, WorkOptions } from "../../src/store/queue.ts";
-import type { RunRow, Store } from "../../src/store/store.ts";
+import type { Lease, WorkOptions } from "../../src/store/queue/queue.ts";
+import type { Store } from "../../src/store/store.ts";
+import type { RunRow } from "../../src/store/tables/runs.ts";
 import { packageRoot } from "../../src/util/package.ts";
 
-export type Place = Pick<StoreOptions, "home" | "databaseUrl">;
+export type StoreLocation = Pick<StoreOptions, "home" | "databaseUrl">;
 
 /** Opens the store as one more owner, until the test ends. */
-export async function open(place: Place, options: Partial<StoreOptions> = {}) {
-  const owner = becomeOwner(place.home);
+export async function open(location: StoreLocation, options: Partial<StoreOptions> = {}) {
+  const owner = becomeOwner(location.home);
   onTestFinished(() => owner[Symbol.dispose]());
-  const store = await openStore({ ...place, owner: owner.id, ...options });
+  const store = await openStore({ ...location, owner: owner.id, ...options });
   onTestFinished(() => store.close());
   return Object.assign(store, { owner });
 }
@@ -91,7 +93,7 @@ export async function holdJobs(store: Store, options: Partial<WorkOptions> = {},
   return { ...leases, finishNext, stop: worker.stop };
 }
 
-export async function countsOf(store: Store, lane = "agents") {
+export async function jobCounts(store: Store, lane = "agents") {
   return (await store.jobs.counts()).find((count) => count.lane === lane);
 }
 

@@ -1,14 +1,14 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { releasedKind } from "../../src/store/store.ts";
+import { type RecordKind, recordKinds, releasedKind } from "../../src/store/tables/records.ts";
 import { sha256 } from "../../src/util/digest.ts";
-import { aJob, aRun, arrivals, countsOf, open, type Place, startProcess } from "./support.ts";
+import { aJob, aRun, arrivals, holdJobs, jobCounts, open, type StoreLocation, startProcess } from "./support.ts";
 
 const DAY_MS = 24 * 3_600_000;
 const ODD_TEXT = "a\0b\x01\x01\x02\0 '; drop table runs; -- $1 ? %_ \\u0000 🎻";
 
 /** What every store must do, whichever database holds it. */
-export function tablesContract(newPlace: () => Promise<Place>) {
-  const fresh = async () => open(await newPlace());
+export function tablesContract(newLocation: () => Promise<StoreLocation>) {
+  const fresh = async () => open(await newLocation());
 
   test("a run reads back as it was stored, and only the named fields are updated", async () => {
     const { runs } = await fresh();
@@ -71,8 +71,8 @@ export function tablesContract(newPlace: () => Promise<Place>) {
   });
 
   test("writers that lock a run append to its log one after the other, across connections", async () => {
-    const place = await newPlace();
-    const stores = [await open(place), await open(place)];
+    const location = await newLocation();
+    const stores = [await open(location), await open(location)];
     const appendNext = (index: number) =>
       stores[index % 2].transaction(async ({ runs, events }) => {
         await runs.lock("a");
@@ -105,18 +105,18 @@ export function tablesContract(newPlace: () => Promise<Place>) {
     await store.events.append("b", 0, ["line"]);
     expect(await changed.next()).toBe("b");
     expect(await store.events.read("a")).toEqual([]);
-    expect(await countsOf(store)).toMatchObject({ waiting: 0 });
+    expect(await jobCounts(store)).toMatchObject({ waiting: 0 });
   });
 
   test("a transaction's handle is useless once it has ended", async () => {
     const store = await fresh();
     const leaked = await store.transaction(async (tables) => tables);
-    await expect(leaked.records.put("k", "a", 1)).rejects.toThrow("The transaction has ended.");
+    await expect(leaked.records.put("bot", "a", 1)).rejects.toThrow("The transaction has ended.");
   });
 
   test("another process hears of new events, and a listener that throws harms nobody", async () => {
-    const place = await newPlace();
-    const [writer, watcher] = [await open(place), await open(place)];
+    const location = await newLocation();
+    const [writer, watcher] = [await open(location), await open(location)];
     const changed = arrivals<string>();
     watcher.onRunChanged(changed.push);
     writer.onRunChanged(() => expect.unreachable());
@@ -126,12 +126,12 @@ export function tablesContract(newPlace: () => Promise<Place>) {
   });
 
   test("several processes open one new store at once, and none loses a write", async () => {
-    const place = await newPlace();
-    const writers = [1, 2, 3].map(() => startProcess("count", place));
+    const location = await newLocation();
+    const writers = [1, 2, 3].map(() => startProcess("count", location));
     for (const writer of writers) await writer.next();
     for (const writer of writers) writer.go();
     for (const writer of writers) expect(await writer.next()).toBe("counted");
-    expect(await (await open(place)).records.get("count", "a")).toBe(150);
+    expect(await (await open(location)).records.get("bot", "a")).toBe(150);
   });
 
   test("any text survives, NUL included", async () => {
@@ -140,11 +140,11 @@ export function tablesContract(newPlace: () => Promise<Place>) {
     await runs.insert(run);
     await events.append(ODD_TEXT, 0, [ODD_TEXT]);
     await logs.append(ODD_TEXT, ODD_TEXT, ODD_TEXT);
-    await records.put("kind", ODD_TEXT, ODD_TEXT);
+    await records.put("bot", ODD_TEXT, ODD_TEXT);
     expect(await runs.get(ODD_TEXT)).toEqual(run);
     expect(await events.last(ODD_TEXT)).toBe(ODD_TEXT);
     expect(await logs.read(ODD_TEXT)).toMatchObject([{ work: ODD_TEXT, text: ODD_TEXT }]);
-    expect(await records.list("kind", "a\0")).toEqual([{ key: ODD_TEXT, value: ODD_TEXT }]);
+    expect(await records.list("bot", "a\0")).toEqual([{ key: ODD_TEXT, value: ODD_TEXT }]);
     await runs.insert(aRun("half", { title: "cut \ud83c" }));
     expect((await runs.get("half"))?.title).toBe("cut \ufffd");
   });
@@ -178,12 +178,12 @@ export function tablesContract(newPlace: () => Promise<Place>) {
 
   test("records are replaced, deleted, and listed by a literal prefix in the order of their keys", async () => {
     const { records } = await fresh();
-    for (const key of ["a_b", "a_B", "axb", "a_é", "b"]) await records.put("kind", key, { key });
-    await records.put("other", "a_c", 1);
-    await records.put("kind", "b", false);
-    await records.delete("kind", "axb");
-    expect((await records.list("kind", "a_")).map(({ key }) => key)).toEqual(["a_B", "a_b", "a_é"]);
-    expect([await records.get("kind", "b"), await records.get("kind", "axb")]).toEqual([false, null]);
+    for (const key of ["a_b", "a_B", "axb", "a_é", "b"]) await records.put("bot", key, { key });
+    await records.put("writes", "a_c", 1);
+    await records.put("bot", "b", false);
+    await records.delete("bot", "axb");
+    expect((await records.list("bot", "a_")).map(({ key }) => key)).toEqual(["a_B", "a_b", "a_é"]);
+    expect([await records.get("bot", "b"), await records.get("bot", "axb")]).toEqual([false, null]);
   });
 
   test("of the same delivery arriving at once, one is new", async () => {
@@ -242,7 +242,7 @@ export function tablesContract(newPlace: () => Promise<Place>) {
 
     const swept = await store.sweep({ retentionMs: 10 * DAY_MS, now: new Date("2026-02-01") });
 
-    expect(swept).toEqual({ blobs: 2, logChunks: 2, deliveries: 0 });
+    expect(swept).toEqual({ blobs: 2, logChunks: 2, deliveries: 0, records: 0 });
     const missing = [];
     for (const run of Object.keys(sealedAt)) {
       for (const kind of kinds) if (!(await store.blobs.get(sha256(`${run} ${kind}`)))) missing.push(`${run} ${kind}`);
@@ -254,6 +254,87 @@ export function tablesContract(newPlace: () => Promise<Place>) {
     await store.sweep({ retentionMs: 0, now: new Date("2026-02-01") });
     expect(await store.blobs.get(sha256("two runs"))).toBeNull();
     expect(await store.blobs.get(sha256("three kinds"))).not.toBeNull();
+  });
+
+  test("concurrent updates of a record lose no change, and one that throws stores nothing", async () => {
+    const location = await newLocation();
+    const stores = [await open(location), await open(location)];
+    const increment = (index: number) => stores[index % 2].records.update("writes", "a", (count) => Number(count) + 1);
+    expect((await Promise.all([0, 1, 2, 3, 4, 5].map(increment))).sort()).toEqual([1, 2, 3, 4, 5, 6]);
+    await expect(stores[0].records.update("writes", "a", () => expect.unreachable())).rejects.toThrow();
+    expect(await stores[0].records.get("writes", "a")).toBe(6);
+  });
+
+  /** A store with one sealed run, and a record of every kind about it. */
+  async function storeWithRecords() {
+    const store = await fresh();
+    await store.runs.insert(aRun("r", { issue: 1, pull: 2, sealedAt: new Date().toISOString() }));
+    const keys: Record<RecordKind, string> = {
+      signature: "r",
+      delivery: "r",
+      released: "r",
+      waiting: "acme/other#1:2026-01-01T00:00:00.000Z:0:guid",
+      bot: "divisi[bot]",
+      "catch-up": "asked",
+      writes: "7",
+      source: "04ab",
+      handled: "acme/web#2:ci-abc",
+      stopped: "acme/web#1",
+      triggered: "r",
+      comment: "status:r",
+      description: "acme/web:divisi/r",
+    };
+    const kinds = Object.keys(recordKinds) as RecordKind[];
+    for (const kind of kinds) await store.records.put(kind, keys[kind], true);
+    /** Sweeps, and returns the kinds whose record this sweep deleted. */
+    async function sweepAfter(days: number, retentionMs = 0) {
+      const read = () => Promise.all(kinds.map((kind) => store.records.get(kind, keys[kind])));
+      const before = await read();
+      await store.sweep({ retentionMs, now: new Date(Date.now() + days * DAY_MS) });
+      const after = await read();
+      return kinds.filter((_, index) => before[index] && !after[index]);
+    }
+    return { store, sweepAfter };
+  }
+  const aboutARun = ["handled", "stopped", "triggered", "comment", "description"];
+
+  test("each kind of record is deleted after its own retention", async () => {
+    const { sweepAfter } = await storeWithRecords();
+    expect(await sweepAfter(0.9)).toEqual([]);
+    expect(await sweepAfter(1.1)).toEqual(["writes", "source"]);
+    expect(await sweepAfter(29)).toEqual([]);
+    expect(await sweepAfter(31, 90 * DAY_MS)).toEqual([]);
+    expect(await sweepAfter(31)).toEqual(aboutARun);
+    expect(await sweepAfter(10_000)).toEqual([]);
+  });
+
+  test("records stay while an open pull request, a waiting command or the inbox may need them", async () => {
+    const { store, sweepAfter } = await storeWithRecords();
+    await store.records.delete(releasedKind, "r");
+    expect(await sweepAfter(400)).toEqual(["writes", "source"]);
+
+    await store.records.put(releasedKind, "r", true);
+    await store.jobs.send(aJob("trigger", { lane: "inbox" }));
+    expect(await sweepAfter(400)).toEqual([]);
+
+    await (await holdJobs(store, { lane: "inbox" })).finishNext(1);
+    await store.records.put("waiting", "acme/web#2:command", true);
+    expect(await sweepAfter(400)).toEqual(["triggered", "comment", "description"]);
+
+    await store.records.delete("waiting", "acme/web#2:command");
+    expect(await sweepAfter(400)).toEqual(["handled", "stopped"]);
+  });
+
+  test("a sweep gets past any number of records that it must keep", async () => {
+    const store = await fresh();
+    await store.runs.insert(aRun("active", { issue: 1 }));
+    await store.transaction(async ({ records }) => {
+      for (let key = 0; key < 250; key++) {
+        for (const issue of [1, 10]) await records.put("handled", `acme/web#${issue}:${key}`, true);
+      }
+    });
+    const swept = await store.sweep({ retentionMs: 0, now: new Date(Date.now() + 31 * DAY_MS) });
+    expect([swept.records, (await store.records.list("handled", "acme/web#1:")).length]).toEqual([250, 250]);
   });
 
   test("deliveries are remembered for 30 days, whatever the retention", async () => {

@@ -1,15 +1,21 @@
 import { sha256 } from "../../util/digest.ts";
-import type { Session } from "../session.ts";
-import type { BlobKind, BlobTable } from "../store.ts";
+import type { Session } from "../database.ts";
+import type { BlobKind } from "../schema.ts";
 
-/** Keeps a sweep from deleting content at the moment that it gains a holder. */
+export interface BlobTable {
+  /** Returns the content's SHA-256. Text must be masked first. */
+  put(run: string, kind: BlobKind, content: string | Uint8Array): Promise<string>;
+  get(digest: string): Promise<Buffer | null>;
+}
+
+/** Keeps a sweep from deleting content at the moment that it gains a reference. */
 export const blobsLock = "blobs";
 
 export function blobTable({ db, write }: Session): BlobTable {
   return {
-    async put(run: string, kind: BlobKind, given: string | Uint8Array): Promise<string> {
+    async put(run: string, kind: BlobKind, data: string | Uint8Array): Promise<string> {
       const content =
-        typeof given === "string" ? Buffer.from(given) : Buffer.from(given.buffer, given.byteOffset, given.byteLength);
+        typeof data === "string" ? Buffer.from(data) : Buffer.from(data.buffer, data.byteOffset, data.byteLength);
       const digest = sha256(content);
       await write(async (transaction) => {
         await transaction.lock(blobsLock, "shared");
@@ -30,7 +36,7 @@ export function blobTable({ db, write }: Session): BlobTable {
     async get(digest: string): Promise<Buffer | null> {
       const row = await db.selectFrom("blobs").select("content").where("digest", "=", digest).executeTakeFirst();
       if (!row) return null;
-      // libsql gives an ArrayBuffer.
+      // libsql returns an ArrayBuffer.
       return Buffer.isBuffer(row.content) ? row.content : Buffer.from(row.content);
     },
   };

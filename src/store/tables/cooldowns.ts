@@ -1,6 +1,13 @@
 import assert from "node:assert/strict";
-import type { Session } from "../session.ts";
-import type { CooldownTable } from "../store.ts";
+import type { Session } from "../database.ts";
+
+/** When a rate-limited agent may be tried again, shared by all runs. */
+export interface CooldownTable {
+  /** Never shortens one. */
+  set(agent: string, until: string): Promise<void>;
+  /** Null when there is none or it is over. */
+  get(agent: string): Promise<string | null>;
+}
 
 export function cooldownTable({ db, write }: Session): CooldownTable {
   return {

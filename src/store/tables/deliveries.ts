@@ -1,5 +1,11 @@
-import type { Session } from "../session.ts";
-import type { DeliveryTable } from "../store.ts";
+import type { Session } from "../database.ts";
+
+/** The ids of the webhook deliveries that were answered. */
+export interface DeliveryTable {
+  /** False when it was seen before. */
+  add(guid: string): Promise<boolean>;
+  has(guid: string): Promise<boolean>;
+}
 
 export function deliveryTable({ db, now, write }: Session): DeliveryTable {
   return {

@@ -1,5 +1,11 @@
-import type { Session } from "../session.ts";
-import type { EventTable } from "../store.ts";
+import type { Session } from "../database.ts";
+
+/** A run's audit log, line by line. */
+export interface EventTable {
+  append(run: string, firstSeq: number, lines: string[]): Promise<void>;
+  read(run: string, fromSeq?: number): Promise<string[]>;
+  last(run: string): Promise<string | null>;
+}
 
 export function eventTable({ db, now, write }: Session): EventTable {
   return {

@@ -1,8 +1,25 @@
 import { sql } from "kysely";
-import type { Session } from "../session.ts";
-import type { RunnerRow, RunnerTable } from "../store.ts";
+import type { Session } from "../database.ts";
 
-const liveMs = 30_000;
+export interface RunnerRow {
+  id: string;
+  name: string;
+  /** Its usable agents, in the order that `auto` prefers. */
+  agents: string[];
+  sandbox: string;
+  maxAgents: number;
+  maxGates: number;
+  seenAt: string;
+}
+
+export interface RunnerTable {
+  announce(runner: Omit<RunnerRow, "seenAt">): Promise<void>;
+  leave(id: string): Promise<void>;
+  /** The runners that announced themselves in the last 30 s. */
+  live(): Promise<RunnerRow[]>;
+}
+
+const liveForMs = 30_000;
 
 export function runnerTable({ db, now, write }: Session): RunnerTable {
   return {
@@ -25,7 +42,7 @@ export function runnerTable({ db, now, write }: Session): RunnerTable {
       const rows = await db
         .selectFrom("runners")
         .selectAll()
-        .where("seen_ms", ">", sql<number>`${now()} - ${liveMs}`)
+        .where("seen_ms", ">", sql<number>`${now()} - ${liveForMs}`)
         .orderBy("name")
         .orderBy("id")
         .execute();

@@ -1,7 +1,52 @@
 import { type Selectable, sql } from "kysely";
+import type { Session } from "../database.ts";
 import type { Schema } from "../schema.ts";
-import type { Session } from "../session.ts";
-import type { RunFilter, RunRow, RunTable } from "../store.ts";
+
+/** An index of the runs; their events are the source of truth. */
+export interface RunRow {
+  id: string;
+  forge: Schema["runs"]["forge"];
+  repository: string;
+  issue: number | null;
+  pull: number | null;
+  branch: string;
+  parent: string | null;
+  title: string;
+  status: string;
+  costUsd: number | null;
+  /** The forge's private address for the run, such as an installation or a path. It never reaches the log. */
+  target: unknown;
+  /** Until it is sealed, no other run may have the same `exclusive` key. */
+  exclusive: string | null;
+  createdAt: string;
+  sealedAt: string | null;
+}
+
+export interface RunFilter {
+  repository?: string;
+  issue?: number;
+  pull?: number;
+  branch?: string;
+  forge?: RunRow["forge"];
+  sealed?: boolean;
+  /** Only runs older than this one. */
+  before?: string;
+  limit?: number;
+}
+
+export interface RunTable {
+  /** False when the id is taken, or an unsealed run has the same `exclusive` key. */
+  insert(run: RunRow): Promise<boolean>;
+  get(id: string): Promise<RunRow | null>;
+  /** Inside a transaction: makes other writers of this run wait until it ends. */
+  lock(id: string): Promise<void>;
+  update(id: string, fields: Partial<Pick<RunRow, "status" | "costUsd" | "sealedAt" | "pull">>): Promise<void>;
+  /** Newest first. */
+  list(filter?: RunFilter): Promise<RunRow[]>;
+  /** Inside a transaction, it also makes other transactions that seal a run of this repository wait. */
+  lastSealed(repository: string): Promise<RunRow | null>;
+  countByStatus(): Promise<{ repository: string; status: string; count: number }[]>;
+}
 
 export function runTable({ db, write }: Session): RunTable {
   return {

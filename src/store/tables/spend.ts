@@ -1,6 +1,23 @@
 import { sql } from "kysely";
-import type { Session } from "../session.ts";
-import type { SpendRow, SpendTable } from "../store.ts";
+import type { Session } from "../database.ts";
+
+export interface SpendRow {
+  run: string;
+  work: string;
+  /** The lease under which the agent was launched. */
+  lease: number;
+  repository: string;
+  agent: string;
+  usd: number;
+}
+
+/** Money as it is spent, before any attempt has ended. Days are UTC. */
+export interface SpendTable {
+  /** Sets the running total of one launch. */
+  set(spend: SpendRow): Promise<void>;
+  total(filter: { run?: string; work?: string; repository?: string; day?: string }): Promise<number>;
+  summary(sinceDay: string): Promise<{ day: string; repository: string; agent: string; usd: number }[]>;
+}
 
 export function spendTable({ db, write }: Session): SpendTable {
   const total = sql<number>`coalesce(sum(usd), 0)`.as("usd");
