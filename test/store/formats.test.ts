@@ -54,6 +54,18 @@ test.each(versions)("a store of format %i ends up with the schema of a new one",
   expect(migrated).toEqual(fresh);
 });
 
+test("the records of a format 1 store are kept, and their age counts from the upgrade", async () => {
+  const home = homeWithSample(1);
+  const countRecords = () => column(home, "select count(*) from records");
+  fileIn(home).exec("insert into records values ('handled', 'acme/web#99:guid', 'true')");
+  const before = countRecords();
+  const store = await open({ home });
+  await store.sweep({ retentionMs: 0 });
+  expect(countRecords()).toEqual(before);
+  await store.sweep({ retentionMs: 0, now: new Date(Date.now() + 31 * 24 * 3_600_000) });
+  expect(await store.records.get("handled", "acme/web#99:guid")).toBeNull();
+});
+
 test("a newer format is refused and left as it is", async () => {
   const home = homeWithSample(formatVersion);
   fileIn(home).exec("update store_format set version = 999");
