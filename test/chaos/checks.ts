@@ -10,7 +10,7 @@ import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
 import { messageOf } from "../../src/util/errors.ts";
 import { HostedRepository } from "../../testkit/github/hosted-repository.ts";
 import type { Issue } from "../../testkit/github/model/conversations.ts";
-import { commentsOf, type Launch, launchesOf, type Outcome } from "./outcome.ts";
+import { type Launch, markedComments, type Outcome, readLaunches } from "./outcome.ts";
 
 type Check = (what: string, found: unknown, wanted: unknown) => boolean;
 
@@ -19,7 +19,7 @@ const attempts = { first: 1, second: 1, clumsy: 2 };
 const tasks = Object.keys(attempts).sort();
 
 /** One line for each thing that was lost, doubled or left behind. */
-export async function problemsOf(outcome: Outcome) {
+export async function findProblems(outcome: Outcome) {
   const problems: string[] = [];
   const checker =
     (subject: string): Check =>
@@ -30,7 +30,7 @@ export async function problemsOf(outcome: Outcome) {
     };
 
   checkMachines(outcome, checker("the machines"));
-  const launches = launchesOf(outcome);
+  const launches = readLaunches(outcome);
   for (const issue of outcome.issues) {
     const { fullName: repository } = issue.repository;
     const check = checker(`${repository}#${issue.number}`);
@@ -72,9 +72,9 @@ async function checkGitHub(issue: Issue, launches: Launch[], check: Check) {
   const github = new HostedRepository(issue.repository);
   const isOwn = (branch: string) => branch.startsWith(`divisi/issue-${issue.number}-`);
   const pulls = github.pulls().filter(({ head }) => isOwn(head.branch));
-  const outcomes = commentsOf(issue, "status").map(({ body }) => /Divisi: (\w+)/.exec(body)?.[1]);
+  const outcomes = markedComments(issue, "status").map(({ body }) => /Divisi: (\w+)/.exec(body)?.[1]);
   check("status comments", outcomes, ["succeeded"]);
-  check("result comments", commentsOf(issue, "result").length, 1);
+  check("result comments", markedComments(issue, "result").length, 1);
   check("comments", issue.comments.length, 2);
   check("branches", github.branches().filter(isOwn).length, 1);
   check("pull requests", pulls.length, 1);

@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import * as z from "zod";
-import { problemsOf } from "./checks.ts";
-import { launchesOf, type Outcome } from "./outcome.ts";
-import { playRound } from "./round.ts";
+import { findProblems } from "./checks.ts";
+import { type Outcome, readLaunches } from "./outcome.ts";
+import { runRound } from "./round.ts";
 
 const Options = z.object({
   store: z.enum(["sqlite", "postgres"]).default("sqlite"),
@@ -23,15 +23,15 @@ const startedAt = performance.now();
 const seconds = () => Math.round((performance.now() - startedAt) / 1000);
 console.log(`${replay}\nHomes and logs: ${folder}`);
 
-const problems = await playRound(
+const problems = await runRound(
   {
     ...options,
     folder,
     onKill: ({ victim, phase }, count) => console.log(`${seconds()} s: kill ${count}: ${victim} at ${phase}`),
   },
   (outcome) => {
-    console.log(`\n${figuresOf(outcome)}\n`);
-    return problemsOf(outcome);
+    console.log(`\n${summarize(outcome)}\n`);
+    return findProblems(outcome);
   },
 );
 
@@ -54,10 +54,10 @@ function readOptions() {
   }
 }
 
-function figuresOf(outcome: Outcome) {
+function summarize(outcome: Outcome) {
   const { kills, issues, cluster } = outcome;
   const { requests, webhooks } = cluster.standIn;
-  const launches = launchesOf(outcome);
+  const launches = readLaunches(outcome);
   const repeated = launches.filter(({ run, work }, index) =>
     launches.slice(index + 1).some((later) => later.run === run && later.work === work),
   );

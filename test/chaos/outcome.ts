@@ -21,10 +21,10 @@ export interface Kill {
   at: number;
 }
 
-export type Launch = ReturnType<typeof launchesOf>[number];
+export type Launch = ReturnType<typeof readLaunches>[number];
 
 /** What agent.sh recorded, in order. `work` is the id that the run's log uses. */
-export function launchesOf({ launchFile }: Outcome) {
+export function readLaunches({ launchFile }: Outcome) {
   const lines = existsSync(launchFile) ? readFileSync(launchFile, "utf8").split("\n") : [];
   return lines
     .filter((line) => line !== "")
@@ -35,6 +35,6 @@ export function launchesOf({ launchFile }: Outcome) {
     });
 }
 
-export function commentsOf(issue: Issue, name: "status" | "result") {
+export function markedComments(issue: Issue, name: "status" | "result") {
   return issue.comments.filter(({ body }) => body.startsWith(`<!-- divisi:${name}:`));
 }

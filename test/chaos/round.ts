@@ -7,8 +7,8 @@ import { untilQuiet } from "../../testkit/quiet.ts";
 import { type Cluster, createCluster } from "../support/cluster.ts";
 import { startPostgres } from "../support/postgres.ts";
 import type { Service } from "../support/service.ts";
-import { phases, watchMoments } from "./moments.ts";
-import { commentsOf, type Kill, type Outcome } from "./outcome.ts";
+import { type Kill, markedComments, type Outcome } from "./outcome.ts";
+import { phases, watchPhases } from "./phases.ts";
 
 export interface RoundOptions {
   seed: number;
@@ -23,11 +23,11 @@ export interface RoundOptions {
 
 const inFlight = 6;
 const faultRate = 0.04;
-const longestDelayMs = 50;
-const settleWithinMs = 10 * 60_000;
+const maxDelayMs = 50;
+const settleTimeoutMs = 10 * 60_000;
 
 /** Labels issues and kills processes, then lets the work end, stops everything and shows what is left to `inspect`. */
-export async function playRound<Result>(options: RoundOptions, inspect: (outcome: Outcome) => Promise<Result>) {
+export async function runRound<Result>(options: RoundOptions, inspect: (outcome: Outcome) => Promise<Result>) {
   const { seed, folder } = options;
   const launchFile = join(folder, "launches.log");
   await using postgres = options.store === "postgres" ? await startPostgres() : null;
@@ -46,7 +46,7 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
   });
   const { standIn, server, services } = cluster;
   const { issues, labelMore } = await maintainers(cluster);
-  const nextMoment = watchMoments(cluster);
+  const nextPhase = watchPhases(cluster);
   const random = seeded(seed);
   const below = (limit: number) => Math.floor(random() * limit);
   const kills: Kill[] = [];
@@ -89,15 +89,15 @@ export async function playRound<Result>(options: RoundOptions, inspect: (outcome
     const crashing = kind === 1 ? postgres : null;
     // A process that loses its database as it starts may give up, and is for a supervisor to start again.
     if (crashing) await allReady();
-    const moment = await nextMoment((phase) => phase === aim || isBehind(phase), atMost);
-    await sleep(share ** 2 * longestDelayMs);
+    const entered = await nextPhase((phase) => phase === aim || isBehind(phase), atMost);
+    await sleep(share ** 2 * maxDelayMs);
     if (crashing) {
       await crashing.stop("crash");
-      note("database", moment?.phase ?? "idle");
+      note("database", entered?.phase ?? "idle");
       await crashing.start();
     } else {
-      victim = moment?.service ?? server;
-      await kill(victim, moment?.phase ?? "idle", losesMirrors);
+      victim = entered?.service ?? server;
+      await kill(victim, entered?.phase ?? "idle", losesMirrors);
     }
   }
 
@@ -129,7 +129,7 @@ async function maintainers({ standIn }: Cluster) {
 }
 
 async function settle({ standIn, store }: Cluster, issues: Issue[]) {
-  const signal = AbortSignal.timeout(settleWithinMs);
+  const signal = AbortSignal.timeout(settleTimeoutMs);
   try {
     while (!issues.every(hasResult)) await sleep(100, undefined, { signal });
     await untilQuiet(standIn, store, { signal });
@@ -141,5 +141,5 @@ async function settle({ standIn, store }: Cluster, issues: Issue[]) {
 }
 
 function hasResult(issue: Issue) {
-  return commentsOf(issue, "result").length > 0;
+  return markedComments(issue, "result").length > 0;
 }

@@ -1,22 +1,22 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { problemsOf } from "../chaos/checks.ts";
-import { launchesOf } from "../chaos/outcome.ts";
-import { playRound } from "../chaos/round.ts";
+import { findProblems } from "../chaos/checks.ts";
+import { readLaunches } from "../chaos/outcome.ts";
+import { runRound } from "../chaos/round.ts";
 import { scratch } from "../support/scratch.ts";
 
 test("on PostgreSQL with two runners, a short round of kills loses and doubles nothing", async () => {
-  expect(await playRound({ store: "postgres", seed: 2, kills: 14, folder: scratch() }, problemsOf)).toEqual([]);
+  expect(await runRound({ store: "postgres", seed: 2, kills: 14, folder: scratch() }, findProblems)).toEqual([]);
 });
 
 test("on SQLite, a short round of kills loses and doubles nothing, and the checks would notice", async () => {
-  await playRound({ store: "sqlite", seed: 1, kills: 14, folder: scratch() }, async (outcome) => {
-    expect(await problemsOf(outcome)).toEqual([]);
+  await runRound({ store: "sqlite", seed: 1, kills: 14, folder: scratch() }, async (outcome) => {
+    expect(await findProblems(outcome)).toEqual([]);
 
     const { cluster, issues, launchFile } = outcome;
     const [doubled = expect.unreachable(), tampered = expect.unreachable()] = issues;
-    const { run } = launchesOf(outcome)[0] ?? expect.unreachable();
+    const { run } = readLaunches(outcome)[0] ?? expect.unreachable();
     doubled.comments.push(...doubled.comments);
     doubled.repository.checks.push(...doubled.repository.checks.slice(0, 1));
     tampered.repository.branches.set(`divisi/issue-${tampered.number}-again`, "");
@@ -25,7 +25,7 @@ test("on SQLite, a short round of kills loses and doubles nothing, and the check
     await cluster.store.events.append(run, log.length, log.slice(-1));
     mkdirSync(join(cluster.server.home, "work", "left"));
 
-    const found = (await problemsOf(outcome)).join("\n");
+    const found = (await findProblems(outcome)).join("\n");
     for (const what of [
       "status comments",
       "result comments",

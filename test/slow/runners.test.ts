@@ -43,7 +43,7 @@ test("a runner gets only the agents that it has, and the status comment names a 
   expect(github.conclusions(issue.pull()).divisi).toBe("success");
 });
 
-test("a runner that waits for a stopped server can be stopped, or wait on, and the run meets no fault", async () => {
+test("a runner that waits for a stopped server can be stopped, or wait on, and the run records no error", async () => {
   const { server, one, two, agent, store, github, labelledIssue, until, settle } = await twoRunners();
   agent.proposes(["a"]);
   await server.start();

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
@@ -6,7 +5,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 import { aJob, arrivals, holdJobs, jobCounts, open, type StoreLocation, startProcess } from "../store/support.ts";
-import { type Postgres, postgresProgram, queryOnce, startPostgres } from "../support/postgres.ts";
+import { type Postgres, queryOnce, runPostgresProgram, startPostgres } from "../support/postgres.ts";
 import { scratch } from "../support/scratch.ts";
 
 let postgres: Postgres;
@@ -34,6 +33,7 @@ test("other machines take over from a killed runner and a frozen one, but not fr
   const slow = await aRunnerWith("slow", store, url);
   const killed = await aRunnerWith("killed", store, url);
   const frozen = await aRunnerWith("frozen", store, url);
+  // pg-boss has no way to age a job.
   await queryOnce(url, "update pgboss.job set started_on = now() - interval '2 days'");
   await killed.kill();
   frozen.signal("SIGSTOP");
@@ -59,25 +59,28 @@ test("a process that freezes inside a transaction loses it and its locks", async
   expect(await store.records.get("bot", "a")).toBeNull();
 });
 
-test.each(["clean", "crash"] as const)("a %s restart of the database costs no lease, result or notice", async (how) => {
-  const { url, store } = await aDatabase();
-  const watcher = await open(machineOn(url));
-  const changed = arrivals<string>();
-  watcher.onRunChanged(changed.push);
-  const worker = await holdJobs(store);
-  await store.jobs.send(aJob("first"));
-  const lease = await worker.next();
+test.each(["clean", "crash"] as const)(
+  "a %s restart of the database costs no lease, result or notification",
+  async (how) => {
+    const { url, store } = await aDatabase();
+    const watcher = await open(machineOn(url));
+    const changed = arrivals<string>();
+    watcher.onRunChanged(changed.push);
+    const worker = await holdJobs(store);
+    await store.jobs.send(aJob("first"));
+    const lease = await worker.next();
 
-  await postgres.stop(how);
-  const finished = lease.finish(async ({ events, jobs }) => {
-    await events.append("a", 0, ["line"]);
-    await jobs.send(aJob("second"));
-  });
-  await postgres.start();
+    await postgres.stop(how);
+    const finished = lease.finish(async ({ events, jobs }) => {
+      await events.append("a", 0, ["line"]);
+      await jobs.send(aJob("second"));
+    });
+    await postgres.start();
 
-  expect([await finished, await changed.next()]).toEqual([true, "a"]);
-  expect(await worker.finishNext(1)).toEqual(["second"]);
-});
+    expect([await finished, await changed.next()]).toEqual([true, "a"]);
+    expect(await worker.finishNext(1)).toEqual(["second"]);
+  },
+);
 
 test("when an outage has made every heartbeat late, only a dead runner loses its job", async () => {
   const { url, store } = await aDatabase();
@@ -154,7 +157,7 @@ test.each(["SQLite", "PostgreSQL"])("over ten kills of a busy worker, %s loses a
   expect(steps.length).toBeGreaterThan(answered);
 });
 
-test("SQLite on a disk that fills up says so, and keeps all that it had answered for", async () => {
+test("SQLite on a disk that fills up says so, and keeps all that it had committed", async () => {
   const home = scratch();
   const smallDisk = ["bwrap", "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", "--size", "2000000"];
   const filler = startProcess("fillDisk", { home }, [...smallDisk, "--tmpfs", home]);
@@ -169,8 +172,8 @@ test("a dump of the database restores with its events and its waiting jobs", asy
   await store.events.append("a", 0, ["line"]);
   await store.jobs.send(aJob("old"));
   const [dump, restoredUrl] = [join(scratch(), "divisi.dump"), await postgres.freshDatabase()];
-  execFileSync(postgresProgram("pg_dump"), ["--format=custom", `--file=${dump}`, url]);
-  execFileSync(postgresProgram("pg_restore"), ["--no-owner", `--dbname=${restoredUrl}`, dump]);
+  await runPostgresProgram("pg_dump", ["--format=custom", `--file=${dump}`, url]);
+  await runPostgresProgram("pg_restore", ["--no-owner", `--dbname=${restoredUrl}`, dump]);
 
   const restored = await open(machineOn(restoredUrl));
   await restored.jobs.send(aJob("new"));

@@ -35,7 +35,7 @@ test("kill -9 releases a lock and leaves a dead owner, to be cleaned up and forg
   expect([deadOwners(home), existsSync(dead[0].folder), existsSync(self.folder)]).toEqual([[], false, true]);
 });
 
-test("looking for dead owners, or failing to take a lock, loosens nothing that this process holds", async () => {
+test("looking for dead owners, or failing to take a lock, releases no lock that this process holds", async () => {
   const home = scratch();
   const lock = join(home, "run.lock");
   using _owner = becomeOwner(home);

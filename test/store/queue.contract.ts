@@ -38,7 +38,7 @@ export function queueContract(newLocation: () => Promise<StoreLocation>, localRu
     expect(await jobCounts(store, "gates")).toEqual({ lane: "gates", waiting: 1, due: 1, active: 0 });
   });
 
-  test("a result that cannot be stored leaves the job in hand", async () => {
+  test("a result that cannot be stored leaves the job active", async () => {
     const { send, hold } = await fresh();
     await send(1);
     const lease = await (await hold()).next();
@@ -93,7 +93,7 @@ export function queueContract(newLocation: () => Promise<StoreLocation>, localRu
     expect(await store.records.get("bot", "a")).toBe(24);
   });
 
-  test("a job comes when its time has, and not before", async () => {
+  test("a delayed job is delivered when it is due, and not before", async () => {
     const { store, send, hold } = await fresh();
     const worker = await hold();
     const notBefore = new Date(Date.now() + 100);
@@ -104,7 +104,7 @@ export function queueContract(newLocation: () => Promise<StoreLocation>, localRu
     expect(await jobCounts(store)).toMatchObject({ waiting: 1, due: 0 });
   });
 
-  test("jobs with one key are merged while one waits, but not with one that is being worked", async () => {
+  test("jobs with one key are merged while one waits, but not with one that is active", async () => {
     const { store, send, hold } = await fresh();
     await Promise.all([1, 1, 1].map((payload) => send(payload, { key: "k" })));
     await send("other lane", { key: "k", lane: "gates" });
@@ -129,7 +129,7 @@ export function queueContract(newLocation: () => Promise<StoreLocation>, localRu
     expect(await (await hold()).finishNext(3)).toEqual(["result", "plain", "sooner"]);
   });
 
-  test("only an urgent job cuts a retry's delay short", async () => {
+  test("only an urgent job shortens a retry's delay", async () => {
     const { store, send, hold } = await fresh();
     const worker = await hold();
     await send("progress", { key: "k" });
@@ -232,7 +232,7 @@ export function queueContract(newLocation: () => Promise<StoreLocation>, localRu
     expect(await jobCounts(store)).toMatchObject({ waiting: 1, active: 0 });
   });
 
-  test("after the grace period a job is aborted and given back, and its late result is ignored", async () => {
+  test("after the grace period a job is aborted and requeued, and its late result is ignored", async () => {
     const { send, hold } = await fresh();
     const worker = await hold();
     await send(1);

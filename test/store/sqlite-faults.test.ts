@@ -44,19 +44,22 @@ test("a store that stays locked says so, can still be opened and read, and works
   expect(await (await open({ home })).records.list("bot")).toEqual([{ key: "b", value: 2 }]);
 });
 
-test.each(["write", "finish"] as const)("a job's %s outwaits a lock that makes other writes give up", async (how) => {
-  const home = scratch();
-  const warnings = arrivals<string>();
-  const store = await open({ home }, { waitMs: 10, log: { ...silentLog, warn: (_, text) => warnings.push(text) } });
-  await store.jobs.send(aJob(1));
-  const lease = await (await holdJobs(store)).next();
-  const unlock = lockStore(home);
-  const written = lease[how](({ records }) => records.put("bot", "a", 1));
-  expect(await warnings.next()).toBe("A job's result waits for the store.");
-  unlock();
-  await written;
-  expect([await store.records.get("bot", "a"), await lease.finish()]).toEqual([1, how === "write"]);
-});
+test.each(["write", "finish"] as const)(
+  "a job's %s keeps retrying a lock that makes other writes time out",
+  async (how) => {
+    const home = scratch();
+    const warnings = arrivals<string>();
+    const store = await open({ home }, { waitMs: 10, log: { ...silentLog, warn: (_, text) => warnings.push(text) } });
+    await store.jobs.send(aJob(1));
+    const lease = await (await holdJobs(store)).next();
+    const unlock = lockStore(home);
+    const written = lease[how](({ records }) => records.put("bot", "a", 1));
+    expect(await warnings.next()).toBe("A job's result waits for the store.");
+    unlock();
+    await written;
+    expect([await store.records.get("bot", "a"), await lease.finish()]).toEqual([1, how === "write"]);
+  },
+);
 
 test("a write that the disk refuses is explained, and all that came before is kept", async () => {
   const home = scratch();
@@ -69,21 +72,21 @@ test("a write that the disk refuses is explained, and all that came before is ke
   expect(await events.read("a")).toHaveLength(report.stored + 1);
 });
 
-test("a file that is no store is refused and left as it is", async () => {
+test("a file that is not a store is refused and left as it is", async () => {
   const content = "These are somebody's notes. ".repeat(100);
   const home = scratch({ "store.db": content });
   await expect(openStore({ home })).rejects.toThrow(/is damaged.*Restore it from a back-up/);
   expect(readFileSync(join(home, "store.db"), "utf8")).toBe(content);
 });
 
-test("a back-up taken while a job is being worked restores with that job waiting", async () => {
+test("a back-up taken while a job is active restores with that job waiting", async () => {
   const [home, restored] = [scratch(), scratch()];
   const store = await open({ home });
-  await store.jobs.send(aJob("in hand"));
+  await store.jobs.send(aJob("active"));
   await (await holdJobs(store)).next();
   new Sqlite(join(home, "store.db")).exec(`vacuum into '${restored}/store.db'`);
   const lease = await (await holdJobs(await open({ home: restored }))).next();
-  expect(lease).toMatchObject({ payload: "in hand", number: 2 });
+  expect(lease).toMatchObject({ payload: "active", number: 2 });
 });
 
 test("once the store is closed, its one file holds everything", async () => {

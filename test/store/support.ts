@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import type { NewJob } from "../../src/store/jobs.ts";
 import { openStore, type StoreOptions } from "../../src/store/open.ts";
@@ -9,6 +9,7 @@ import { becomeOwner } from "../../src/store/owner.ts";
 import type { Lease, WorkOptions } from "../../src/store/queue/queue.ts";
 import type { Store } from "../../src/store/store.ts";
 import type { RunRow } from "../../src/store/tables/runs.ts";
+import { spawn } from "../../src/util/exec.ts";
 import { packageRoot } from "../../src/util/package.ts";
 
 export type StoreLocation = Pick<StoreOptions, "home" | "databaseUrl">;
@@ -64,7 +65,7 @@ export function arrivals<Value>() {
   };
 }
 
-/** A worker whose jobs stay in hand until the test ends them, or until their signal is aborted. */
+/** A worker whose jobs stay active until the test ends them, or until their signal is aborted. */
 export async function holdJobs(store: Store, options: Partial<WorkOptions> = {}, localRun?: string) {
   const leases = arrivals<Lease>();
   const worker = await store.queue(localRun).work({ lane: "agents", concurrency: 1, ...options }, (lease) => {
@@ -97,19 +98,18 @@ export async function jobCounts(store: Store, lane = "agents") {
   return (await store.jobs.counts()).find((count) => count.lane === lane);
 }
 
-/** Runs one of the roles in other-process.ts, and gives what it says. `wrapper` is a command to start it with. */
+/** Runs one of the roles in other-process.ts, and returns what it prints. `wrapper` is a command to start it with. */
 export function startProcess(role: string, options: object, wrapper: string[] = []) {
   const script = join(packageRoot, "node_modules/.cache/divisi-tests/other-process.mjs");
   const [command, ...args] = [...wrapper, process.execPath, script, role, JSON.stringify(options)];
-  const child = spawn(command as string, args, { stdio: ["pipe", "pipe", "inherit"] });
-  const closed = once(child, "close");
+  const child = spawn(command as string, args, { env: { PATH: process.env.PATH }, stderr: "inherit" });
   const said = arrivals<unknown>();
-  createInterface(child.stdout).on("line", (line) => said.push(JSON.parse(line)));
-  closed.then(() => said.push("exited"));
+  const lines = createInterface(child.stdout as Readable).on("line", (line) => said.push(JSON.parse(line)));
+  const closed = Promise.all([child, once(lines, "close")]).then(() => said.push("exited"));
   async function kill() {
     child.kill("SIGKILL");
     await closed;
   }
   onTestFinished(kill);
-  return { ...said, kill, go: () => child.stdin.write("\n"), signal: (name: NodeJS.Signals) => child.kill(name) };
+  return { ...said, kill, go: () => child.stdin?.write("\n"), signal: (name: NodeJS.Signals) => child.kill(name) };
 }

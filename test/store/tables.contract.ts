@@ -20,7 +20,7 @@ export function tablesContract(newLocation: () => Promise<StoreLocation>) {
     expect(await runs.get("b")).toBeNull();
   });
 
-  test("an id is taken for good, and an exclusive key until its run is sealed", async () => {
+  test("an id is taken permanently, and an exclusive key until its run is sealed", async () => {
     const store = await fresh();
     const insert = (id: string) => store.transaction(({ runs }) => runs.insert(aRun(id, { exclusive: "issue" })));
     const won = await Promise.all(["a", "b", "c"].map(insert));
@@ -114,7 +114,7 @@ export function tablesContract(newLocation: () => Promise<StoreLocation>) {
     await expect(leaked.records.put("bot", "a", 1)).rejects.toThrow("The transaction has ended.");
   });
 
-  test("another process hears of new events, and a listener that throws harms nobody", async () => {
+  test("another process hears of new events, and a listener that throws affects no other", async () => {
     const location = await newLocation();
     const [writer, watcher] = [await open(location), await open(location)];
     const changed = arrivals<string>();
@@ -226,7 +226,7 @@ export function tablesContract(newLocation: () => Promise<StoreLocation>) {
     expect([await cooldowns.get("claude"), await cooldowns.get("codex")]).toEqual(["2103-01-01T00:00:00.000Z", null]);
   });
 
-  test("a sweep takes only what is sealed, past retention and needed by nobody", async () => {
+  test("a sweep deletes only what is sealed, past retention and needed by nobody", async () => {
     const store = await fresh();
     const sealedAt = { gone: "2026-01-01", unreleased: "2026-01-01", recent: "2026-01-25", unsealed: null };
     const kinds = ["output", "work", "record"] as const;

@@ -9,7 +9,7 @@ import { Service } from "./service.ts";
 export interface ClusterOptions {
   folder: string;
   databaseUrl: string | null;
-  /** Laid over server.yml, which has no sandbox, network or pacing. */
+  /** Merged into server.yml, which has no sandbox, network or pacing. */
   settings: object;
   /** For the server. */
   env?: Record<string, string>;

@@ -1,10 +1,10 @@
-import { type ChildProcess, execFile, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import pg from "pg";
+import { type SpawnOptions, spawn } from "../../src/util/exec.ts";
 import { steadyPort } from "./ports.ts";
 
 const INSTALLED = "/usr/lib/postgresql";
@@ -22,10 +22,10 @@ export async function startPostgres() {
   const cluster = ["--pgdata", folder, "--username=divisi", "--auth=trust", "--encoding=UTF8", "--no-sync"];
   // A language's order of text, as most installations have, so that a query which relies on byte order is noticed.
   const collation = ["--locale-provider=icu", "--icu-locale=en"];
-  await promisify(execFile)(postgresProgram("initdb"), [...cluster, ...collation], options);
+  await runPostgresProgram("initdb", [...cluster, ...collation], options);
 
   const port = await steadyPort();
-  const urlOf = (database: string) => `postgres://divisi@127.0.0.1:${port}/${database}`;
+  const databaseUrl = (database: string) => `postgres://divisi@127.0.0.1:${port}/${database}`;
   let server: ChildProcess | undefined;
   let databases = 0;
   function quit() {
@@ -44,7 +44,7 @@ export async function startPostgres() {
     let output = "";
     await new Promise<void>((resolve, reject) => {
       started.once("error", reject).once("exit", () => reject(new Error(`PostgreSQL did not start:\n${output}`)));
-      started.stderr.on("data", (chunk) => {
+      started.stderr?.on("data", (chunk) => {
         output = (output + chunk).slice(-10_000);
         if (output.includes("ready to accept connections")) resolve();
       });
@@ -66,8 +66,8 @@ export async function startPostgres() {
     /** The URL of a new, empty database. */
     async freshDatabase() {
       const name = `divisi_${++databases}`;
-      await queryOnce(urlOf("postgres"), `create database ${name}`);
-      return urlOf(name);
+      await queryOnce(databaseUrl("postgres"), `create database ${name}`);
+      return databaseUrl(name);
     },
     async [Symbol.asyncDispose]() {
       await stop("crash");
@@ -85,6 +85,11 @@ export async function queryOnce(url: string, sql: string) {
   } finally {
     await client.end();
   }
+}
+
+export async function runPostgresProgram(name: string, args: string[], options: SpawnOptions = { env: {} }) {
+  const { failed, stderr } = await spawn(postgresProgram(name), args, { ...options, buffer: true, timeout: 120_000 });
+  if (failed) throw new Error(`${name} failed:\n${stderr}`);
 }
 
 export function postgresProgram(name: string) {

@@ -22,41 +22,41 @@ const requestPhases = {
 
 export const phases = [...Object.keys(workPhases), ...Object.keys(requestPhases)];
 
-export interface Moment {
+export interface PhaseStart {
   service: Service;
   phase: string;
 }
 
-/** Tells when a process enters a phase. Kills follow these, not the clock, so a slow machine meets them all too. */
-export function watchMoments({ services, server, standIn }: Cluster) {
-  const moments = new EventEmitter<{ moment: [Moment] }>();
-  function tell(service: Service, patterns: Record<string, RegExp>, text: string) {
+/** Reports when a process enters a phase. Kills follow these, not the clock, so a slow machine reaches them all too. */
+export function watchPhases({ services, server, standIn }: Cluster) {
+  const events = new EventEmitter<{ start: [PhaseStart] }>();
+  function emit(service: Service, patterns: Record<string, RegExp>, text: string) {
     const phase = Object.keys(patterns).find((name) => patterns[name]?.test(text));
-    if (phase) moments.emit("moment", { service, phase });
+    if (phase) events.emit("start", { service, phase });
   }
   for (const service of services) {
-    service.on("line", ({ msg, work }) => msg === "Work started" && tell(service, workPhases, String(work)));
+    service.on("line", ({ msg, work }) => msg === "Work started" && emit(service, workPhases, String(work)));
   }
   standIn.faults.hold(({ route }) => {
-    tell(server, requestPhases, route);
+    emit(server, requestPhases, route);
     return false;
   });
 
-  /** The next moment of a wanted phase, or else the last of `atMost` others. Null when nothing happens for long. */
+  /** The next start of a wanted phase, or else the last of `atMost` others. Null when nothing happens for long. */
   return function next(isWanted: (phase: string) => boolean, atMost: number) {
-    return new Promise<Moment | null>((resolve) => {
+    return new Promise<PhaseStart | null>((resolve) => {
       let left = atMost;
       const idle = setTimeout(end, 30_000, null);
-      function hear(moment: Moment) {
+      function onStart(start: PhaseStart) {
         idle.refresh();
-        if (isWanted(moment.phase) || --left <= 0) end(moment);
+        if (isWanted(start.phase) || --left <= 0) end(start);
       }
-      function end(moment: Moment | null) {
+      function end(start: PhaseStart | null) {
         clearTimeout(idle);
-        moments.off("moment", hear);
-        resolve(moment);
+        events.off("start", onStart);
+        resolve(start);
       }
-      moments.on("moment", hear);
+      events.on("start", onStart);
     });
   };
 }
