@@ -81,7 +81,7 @@ test.each([
   [
     "the pure core imports only itself and pure helpers",
     core,
-    /^(?!src\/orchestrator\/core\/|src\/util\/(text|lists|path-matcher)\.ts$|zod$)/,
+    /^(?!src\/orchestrator\/core\/|src\/util\/(text|lists|path-matcher|errors)\.ts$|zod$)/,
   ],
   [
     "only the App and the GitHub forge import Probot or Octokit",

@@ -1,6 +1,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import type { InstallationFigures } from "../github/api/client.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
+import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Driver } from "../orchestrator/runtime/driver.ts";
 import type { Store } from "../store/store.ts";
 import { type Route, requestPath } from "../util/http.ts";
@@ -80,7 +81,7 @@ function eventCounter(store: Store): () => Promise<Sample[]> {
   async function catchUp(): Promise<void> {
     for (const run of changed) {
       changed.delete(run);
-      const events = (await store.events.read(run, read.get(run))).map((line): RunEvent => JSON.parse(line));
+      const events = (await store.events.read(run, read.get(run))).map((line) => upgradeEvent(JSON.parse(line)));
       read.set(run, (read.get(run) ?? 0) + events.length);
       for (const [name, labels, value] of events.filter(({ at }) => at >= startedAt).flatMap(eventSamples)) {
         const key = JSON.stringify([name, labels]);

@@ -2,6 +2,7 @@ import { evolve } from "../orchestrator/core/evolve.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { narrate } from "../orchestrator/core/narrate.ts";
+import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Store } from "../store/store.ts";
 
 export type FeedLine =
@@ -24,7 +25,7 @@ export class RunFeed {
     const stored = await this.store.events.read(this.run, this.eventCount);
     this.eventCount += stored.length;
     return stored.flatMap((line): FeedLine[] => {
-      const event: RunEvent = JSON.parse(line);
+      const event = upgradeEvent(JSON.parse(line));
       const text = narrate(this.state, event);
       this.state = evolve(this.run, this.state, event);
       return text ? [{ kind: "event", at: event.at, type: event.type, text }] : [];
