@@ -1,5 +1,4 @@
 import { evolve } from "../orchestrator/core/evolve.ts";
-import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { narrate } from "../orchestrator/core/narrate.ts";
 import { upgradeEvent } from "../orchestrator/core/upgrade.ts";

@@ -9,7 +9,7 @@ export default function buildFirst() {
     entryPoints: ["test/store/other-process.ts"],
     outdir: "node_modules/.cache/divisi-tests",
     outExtension: { ".js": ".mjs" },
-    external: ["libsql", "pg", "pg-boss"],
+    packages: "external",
     bundle: true,
     splitting: true,
     platform: "node",
