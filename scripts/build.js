@@ -1,6 +1,6 @@
 // Builds dist/: the entry points as ES modules, and each `*.program.ts` as one file that runs alone in a sandbox.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
@@ -39,6 +39,7 @@ const builds = await Promise.all([
   }),
 ]);
 chmodSync("dist/divisi.js", 0o755);
+copyFileSync("src/sandbox/bubblewrap/init.pl", "dist/programs/init.pl");
 
 const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));

@@ -1,17 +1,16 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import type { ResultPromise } from "execa";
 import { exec } from "../../util/exec.ts";
-import { programPath } from "../../util/package.ts";
+import { programPath, programsFolder } from "../../util/package.ts";
 import { type Network, openNetwork } from "../network/network.ts";
 import { launchFolders, signalAll } from "../processes.ts";
 import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "../sandbox.ts";
 import type { Toolchains } from "../toolchains.ts";
 import { fileSystemArguments, folders, socketsFolder, systemArguments, user } from "./file-system.ts";
-import { initScript } from "./init.ts";
 
 /** What the trial run found on this machine. */
 interface Installation {
@@ -94,6 +93,7 @@ async function start(spec: SandboxSpec, { bwrap, perl, hidden, tmpfsSize }: Inst
   try {
     network = await openNetwork(folder, spec.network, spec.onBlocked);
     const shown = [...spec.shown, ...perl.shown];
+    const initScript = readFileSync(join(programsFolder, "init.pl"), "utf8");
     const args = [
       [...isolation, "--info-fd", "4"],
       fileSystemArguments({ ...spec, shown }, { folder, hidden, tmpfsSize }),

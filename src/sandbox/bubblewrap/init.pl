@@ -1,15 +1,15 @@
-/**
- * Process 1 of a sandbox, in Perl because that starts in about a millisecond and Node in forty.
- *
- * Arguments: Node, the bridge, the sockets' folder, the ports with commas between them, and then the command.
- * On descriptor 3 it reports `started`, and later `not-started` or `signalled` if so.
- */
-export const initScript: string = String.raw`
+# Process 1 of a sandbox. It is in Perl because Node can neither reap orphans nor make real pipes.
+#
+# Arguments: Node, the bridge program, the sockets' folder, the ports separated by commas, and then the command.
+# It writes status lines to descriptor 3: `started`, and later `not-started` or `signalled` if they apply.
+
 my ($node, $bridge, $sockets, $ports) = splice @ARGV, 0, 4;
+# Linux's values, written out because a minimal Perl may lack the modules that name them.
 my ($INET, $INET6, $STREAM, $SETFD, $NOHANG) = (2, 10, 1, 2, 1);
+# The runner set this only to silence Perl's warning about the locale.
 delete $ENV{PERL_BADLANG};
 
-# Whatever the runner itself was handed stays outside.
+# Close the descriptors that the runner itself inherited. Each handle closes as it goes out of scope.
 opendir my $open, "/proc/self/fd";
 my @inherited = grep { $_ > 3 && $_ != fileno $open } readdir $open;
 closedir $open;
@@ -29,6 +29,7 @@ if (!(fork // die "cannot fork: $!\n")) {
   $0 = "divisi-bridge";
   open STDIN, "<", "/dev/null";
   readable(undef, values %listeners);
+  # Clear close-on-exec, so that the bridge inherits the listening sockets.
   fcntl $_, $SETFD, 0 for values %listeners;
   %ENV = ();
   exec $node, $bridge, map { fileno($listeners{$_}) . ":$sockets/$_" } keys %listeners;
@@ -49,6 +50,7 @@ if (!$command) {
 close $_ for STDIN, $outEnd, $errEnd;
 $0 = "divisi-init";
 
+# Relay output and reap children until the command ends. After SIGTERM, wait for every other process too.
 my ($stopping, $status, $reaped);
 my @pipes = ($out, $err);
 $| = 1;
@@ -56,17 +58,19 @@ $SIG{TERM} = sub { $stopping = 1; kill TERM => -1 };
 $SIG{CHLD} = sub {};
 syswrite $report, "started\n";
 until (defined $status && (!$stopping || $reaped < 0)) {
-  # A child's end interrupts the wait. The timeout is for one that ends just before it.
+  # SIGCHLD interrupts the wait. The timeout covers a child that exits just before the wait starts.
   relay(0.1) if @pipes;
   while (($reaped = waitpid -1, @pipes || defined $status && !$stopping ? $NOHANG : 0) > 0) {
     $status = $? if $reaped == $command;
   }
 }
+# Kill whatever is left, which closes the pipes, and relay the rest of the output.
 kill KILL => -1;
 relay(undef) while @pipes;
 syswrite $report, "signalled\n" if $status & 127;
 exit $status >> 8;
 
+# Waits up to $timeout seconds (undef: for ever), and returns the files that can be read.
 sub readable {
   my ($timeout, @files) = @_;
   my $set = "";
@@ -74,10 +78,10 @@ sub readable {
   return select($set, undef, undef, $timeout) > 0 ? grep { vec $set, fileno $_, 1 } @files : ();
 }
 
+# Copies one chunk from each readable pipe to stdout or stderr, and drops a pipe at its end.
 sub relay {
   for my $pipe (readable(shift, @pipes)) {
     sysread $pipe, my $text, 65536 or @pipes = grep { $_ != $pipe } @pipes;
     print { $pipe == $out ? *STDOUT : *STDERR } $text;
   }
 }
-`;
