@@ -4,7 +4,6 @@ import { dirname } from "node:path";
 import { GitError, type SimpleGit, simpleGit } from "simple-git";
 import type { Revision } from "../orchestrator/core/model/values.ts";
 import { UserError } from "../util/errors.ts";
-import { type ExecResult, exec } from "../util/exec.ts";
 import { gitMissingError, timeoutsMs } from "./git.ts";
 import { type Author, defaultAuthor } from "./mirror.ts";
 
@@ -165,10 +164,4 @@ function openGit(directory: string): SimpleGit {
 function userEnvironment(): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|CEILING)/.test(name));
   return { ...Object.fromEntries(kept), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
-}
-
-// Temporary: goes, with the import of exec.ts, once its callers use the functions above.
-export function usersGit(directory: string, args: string[]): Promise<ExecResult> {
-  const options = { env: userEnvironment(), timeoutMs: timeoutsMs.local };
-  return exec("git", ["-C", directory, "-c", "core.fsmonitor=false", ...args], options);
 }

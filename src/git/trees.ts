@@ -9,7 +9,7 @@ import { writeAtomically } from "./mirror-directory.ts";
 import { isGitName, isInnerPath, splitNames } from "./names.ts";
 import { type PathChange, readObject, treeId, writeCommits } from "./objects.ts";
 
-export const modes = { file: "100644", executable: "100755", link: "120000", submodule: "160000", folder: "40000" };
+export const modes = { file: "100644", executable: "100755", link: "120000", submodule: "160000", directory: "40000" };
 
 /** Every file, link, submodule and directory of a tree, by path. */
 type Listing = Map<string, Entry>;
@@ -32,10 +32,11 @@ export function openTree(context: GitContext, treeish: string): Tree {
   return {
     entry,
     has: async (path) => (await entry(path)) !== null,
-    paths: async () => [...(await listing())].flatMap(([path, { mode }]) => (mode === modes.folder ? [] : path)).sort(),
+    paths: async () =>
+      [...(await listing())].flatMap(([path, { mode }]) => (mode === modes.directory ? [] : path)).sort(),
     async read(path: string): Promise<Buffer | null> {
       const found = await entry(path);
-      if (found === null || found.mode === modes.folder || found.mode === modes.submodule) return null;
+      if (found === null || found.mode === modes.directory || found.mode === modes.submodule) return null;
       return readObject(context, found.object);
     },
   };
@@ -50,7 +51,7 @@ async function listTree(context: GitContext, treeish: string): Promise<Listing> 
     for (const record of splitNames(await git(["ls-tree", "-r", "-t", "-z", id], context))) {
       const tab = record.indexOf("\t");
       const [mode = "", type, object = ""] = record.slice(0, tab).split(" ");
-      listing.set(record.slice(tab + 1), { mode: type === "tree" ? modes.folder : mode, object });
+      listing.set(record.slice(tab + 1), { mode: type === "tree" ? modes.directory : mode, object });
     }
   }
   listings.set(id, listing);

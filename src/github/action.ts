@@ -7,14 +7,14 @@ import type { Store } from "../store/store.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { createGitHubClient } from "./api/client.ts";
 import { allOpenWork, hasJobs } from "./idle.ts";
-import type { GivenParts } from "./parts.ts";
 import { createGitHubForge } from "./publish/forge.ts";
+import type { GitHubServices } from "./services.ts";
 import { targetOf } from "./target.ts";
 import { createInbox, type Inbox } from "./webhooks/inbox.ts";
 import type { Webhook } from "./webhooks/payloads.ts";
 
 /** Connects to GitHub from a job of GitHub Actions, which brings one event and a token for one repository. */
-export async function connectJob(services: GivenParts, job: ActionsJob): Promise<JobConnection> {
+export async function connectJob(services: Omit<GitHubServices, "client">, job: ActionsJob): Promise<JobConnection> {
   await refuseOthersState(services.store, job.repository);
   const client = createGitHubClient({ ...services, token: job.token });
   const github = { ...services, client };
@@ -66,7 +66,7 @@ async function refuseOthersState(store: Store, repository: string): Promise<void
   });
 }
 
-async function untilIdle({ store, runs }: GivenParts, signal: AbortSignal): Promise<void> {
+async function untilIdle({ store, runs }: Omit<GitHubServices, "client">, signal: AbortSignal): Promise<void> {
   const hasWork = async (): Promise<boolean> =>
     (await allOpenWork(store, runs)).some(({ id }) => id !== workId.approval);
   // Work passes between jobs and runs, so the jobs are counted on both sides.

@@ -2,8 +2,8 @@ import type { Forge } from "../orchestrator/runtime/ports.ts";
 import { combineWorkers, type Worker } from "../util/workers.ts";
 import { createGitHubClient, type GitHubClient } from "./api/client.ts";
 import { type AppCredentials, readAppCredentials } from "./api/credentials.ts";
-import type { GivenParts } from "./parts.ts";
 import { createGitHubForge } from "./publish/forge.ts";
+import type { GitHubServices } from "./services.ts";
 import { startCatchingUp } from "./webhooks/catch-up.ts";
 import { createInbox, type Inbox } from "./webhooks/inbox.ts";
 import { recoverInstallations } from "./webhooks/installations.ts";
@@ -18,7 +18,7 @@ export interface AppConnection {
 }
 
 /** Connects to GitHub as an App. Without `given`, the credentials come from the environment. */
-export function connectApp(services: GivenParts, given: AppCredentials | null): AppConnection {
+export function connectApp(services: Omit<GitHubServices, "client">, given: AppCredentials | null): AppConnection {
   const { env } = services.settings;
   const credentials = given ?? readAppCredentials(env);
   const client = createGitHubClient({ ...services, credentials });

@@ -8,8 +8,14 @@ export type PathMatcher = (path: string) => boolean;
  * The rules decide ownership with this, so a change of meaning needs a new rules version.
  */
 export function pathMatcher(patterns: readonly string[]): PathMatcher {
-  const globs = patterns.filter(isGlob).map(globMatcher);
+  const globs = patterns.filter(isGlob).map(fileOrFolderMatcher);
   return (path) => patterns.some((pattern) => isInFolder(path, pattern)) || globs.some((matches) => matches(path));
+}
+
+/** A glob must match the whole path: `src/*` leaves out `src/lib/a.js`. */
+export function globMatcher(globs: string[], options: { nonegate?: boolean } = {}): PathMatcher {
+  const matches = picomatch(globs, { dot: true, ...options });
+  return (path) => matches(path);
 }
 
 /** Whether a relative path is `folder` or lies below it. */
@@ -24,8 +30,8 @@ export function isGlob(pattern: string): boolean {
 /** Every attempt is checked against the same patterns, which cost more to compile than to run. */
 const compiled = new BoundedMap<PathMatcher>(500);
 
-function globMatcher(glob: string): PathMatcher {
-  const matches = compiled.get(glob) ?? picomatch([glob, `${glob}/**`], { dot: true, nonegate: true });
+function fileOrFolderMatcher(glob: string): PathMatcher {
+  const matches = compiled.get(glob) ?? globMatcher([glob, `${glob}/**`], { nonegate: true });
   compiled.set(glob, matches);
   return matches;
 }

@@ -64,13 +64,13 @@ export function isUntouched(state: Pick<FileState, "stamp"> | undefined, stats: 
 }
 
 export function isDirectory(state: FileState | undefined): boolean {
-  return state?.mode === modes.folder;
+  return state?.mode === modes.directory;
 }
 
 /** Null for what git cannot store, such as a FIFO or a socket. */
 export function gitMode(stats: Stats): string | null {
   if (stats.isFile()) return stats.mode & 0o100 ? modes.executable : modes.file;
-  if (stats.isDirectory()) return modes.folder;
+  if (stats.isDirectory()) return modes.directory;
   return stats.isSymbolicLink() ? modes.link : null;
 }
 

@@ -16,12 +16,12 @@ import {
 } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { decodeName, isInnerPath, onDisk, parentDirectories } from "../git/names.ts";
-import { pathMatcher } from "../util/path-matcher.ts";
+import { globMatcher } from "../util/path-matcher.ts";
 
 /** Plain files that match. `.git` and `node_modules` are searched only by a glob that names them. */
 export async function findFiles(root: string, glob: string): Promise<string[]> {
   const pattern = glob.replace(/^(\.\/)+/, "");
-  const matches = pathMatcher([pattern]);
+  const matches = globMatcher([pattern].filter(Boolean));
   const parents = parentDirectories(pattern);
   const start = parents.findLast((directory) => !/[*?[\]{}()!\\]/.test(directory)) ?? "";
   const maxDepth = /\*\*|[{(]/.test(pattern) ? Number.POSITIVE_INFINITY : parents.length;

@@ -70,7 +70,7 @@ export class Snapshots {
     for (const path of new Set([...written, ...removed, ...changes.map((change) => change.path)])) {
       this.#remove(path, states);
       const entry = await target.entry(path);
-      if (entry && entry.mode !== modes.folder) wanted.push(path);
+      if (entry && entry.mode !== modes.directory) wanted.push(path);
     }
     if (wanted.length > 0) {
       await git(["read-tree", tree], gitOptions(this.checkout));

@@ -20,7 +20,6 @@ describe("as people save it", () => {
     ["a byte order mark", Buffer.from(`\uFEFF${text}`)],
     ["UTF-16", Buffer.from(`\uFEFF${text}`, "utf16le")],
     ["UTF-16, big-endian", Buffer.from(`\uFEFF${text}`, "utf16le").swap16()],
-    ["UTF-16 with no mark", Buffer.from(text, "utf16le")],
     ["CRLF", text.replaceAll("\n", "\r\n")],
     ["CR", text.replaceAll("\n", "\r")],
     ["a Latin-1 comment", Buffer.concat([Buffer.from("# café\n", "latin1"), Buffer.from(text)])],
@@ -103,6 +102,7 @@ test.each([
 
 test.each([
   ["bytes in another encoding", Buffer.from("label: café", "latin1"), "save the file as UTF-8"],
+  ["UTF-16 with no byte order mark", Buffer.from("# Ours\nparallel: 2\n", "utf16le"), "save the file as UTF-8"],
   ["size", `# ${"x".repeat(1024 * 1024)}`, "larger than the limit"],
   ["nesting", `a: ${"[".repeat(40)}${"]".repeat(40)}`, "nested deeper"],
   ["nesting past the stack", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, "nested deeper"],

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { usersGit } from "../../git/local-repository.ts";
+import { changedPaths, readTreeObject, resolveTree } from "../../git/local-repository.ts";
 import { auditLogPath } from "../../orchestrator/core/views.ts";
 import { UserError } from "../../util/errors.ts";
 import { listed } from "../../util/text.ts";
@@ -8,15 +8,14 @@ import { type Verification, withFailure } from "./verification.ts";
 
 /** Checks that a commit's tree, less the run's two audit files, is the one that was gated. It writes nothing to the clone. */
 export async function checkCommit(result: Verification, clone: string, revision: string): Promise<Verification> {
-  const found = await usersGit(clone, ["rev-parse", "--verify", "--end-of-options", `${revision}^{tree}`]);
-  if (found.code !== 0) {
+  const tree = await resolveTree(clone, revision);
+  if (tree === null) {
     throw new UserError({
       cause: `Git finds no commit \`${revision}\` in ${clone}.`,
       remedy: "Fetch it, or correct --commit.",
     });
   }
   if (!result.sealed) return result;
-  const tree = found.stdout.toString().trim();
   const log = auditLogPath(result.sealed.run);
   const receipt = [log, envelopePath(log)];
   const segments = receipt.map((path) => path.split("/"));
@@ -24,23 +23,16 @@ export async function checkCommit(result: Verification, clone: string, revision:
     return { ...result, checks: [...result.checks, `commit: ${revision} has the gated tree`] };
   }
 
-  const trees = [result.sealed.tree, tree];
-  const diff = await usersGit(clone, ["diff-tree", "-r", "-z", "--name-only", "--no-renames", ...trees]);
-  const files = diff.stdout
-    .toString()
-    .split("\0")
-    .filter((path) => path && !receipt.includes(path));
-  const which =
-    diff.code === 0
-      ? `These files differ: ${listed(files, 50)}.`
-      : "This clone lacks the gated tree, so the files cannot be named.";
+  const files = (await changedPaths(clone, result.sealed.tree, tree))?.filter((path) => !receipt.includes(path));
+  const which = files
+    ? `These files differ: ${listed(files, 50)}.`
+    : "This clone lacks the gated tree, so the files cannot be named.";
   return withFailure(result, `The tree of ${revision} is not the one that was gated. ${which}`);
 }
 
 /** The id that a tree would have without these files, and without the folders that they alone filled. */
 async function treeWithout(clone: string, tree: string, paths: string[][]): Promise<{ id: string; isEmpty: boolean }> {
-  const { stdout: raw, code, stderr } = await usersGit(clone, ["cat-file", "tree", tree]);
-  if (code !== 0) throw new Error(`git cannot read the tree ${tree}: ${stderr}`);
+  const raw = await readTreeObject(clone, tree);
   const idBytes = tree.length / 2;
   const kept: Buffer[] = [];
   for (const { header, id, name, isFolder } of treeEntries(raw, idBytes)) {

@@ -1,5 +1,6 @@
+import { posix } from "node:path";
 import type { FileChange, Mirror, Tree } from "../../git/mirror.ts";
-import { isGlob, isInFolder, type PathMatcher, pathMatcher } from "../../util/path-matcher.ts";
+import { globMatcher, type PathMatcher } from "../../util/path-matcher.ts";
 
 /** Two trees and what differs between them. */
 export interface Comparison {
@@ -18,16 +19,10 @@ export async function compareCommits(mirror: Mirror, from: string, to: string, t
   };
 }
 
-/** In the `tests` setting a glob must match the file itself: `src/*` leaves out `src/lib/a.js`. */
+/** An entry of the `tests` setting is a glob of files, or a folder. */
 export function testMatcher(tests: string[]): PathMatcher {
-  // picomatch reads `**.js` as `**/*.js`, but only when it is the whole glob.
-  const globs = tests.filter(isGlob).map((glob) => glob.replace(/^\*\*(?=(?:\.\w+)+$)/, "**/*"));
-  const inTestFolder = pathMatcher(globs.filter((glob) => glob.endsWith("/**")));
-  // `pathMatcher` also tries a glob on the folders above a file. Ending both in `.git`, which no path has, stops that.
-  const matchesFile = pathMatcher(globs.filter((glob) => !glob.endsWith("/**")).map((glob) => `${glob}/.git`));
-  return (path) =>
-    path !== "" &&
-    (tests.some((entry) => isInFolder(path, entry)) || inTestFolder(path) || matchesFile(`${path}/.git`));
+  const matches = globMatcher(tests);
+  return (path) => path !== "" && (matches(path) || tests.some((entry) => path.startsWith(posix.join(entry, "/"))));
 }
 
 /** The file's text on each side, or null where it is absent. */

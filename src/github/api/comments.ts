@@ -1,4 +1,3 @@
-import { marker } from "../messages/safe.ts";
 import type { RepositoryApi } from "./client.ts";
 import { persist, unlessMissing } from "./errors.ts";
 
@@ -50,6 +49,11 @@ export function ensureReply(
     const reply = { ...pull, comment_id: thread.commentId, body: `${marker(name)}\n${body}` };
     await unlessMissing(pulls.createReplyForReviewComment(reply));
   }, api.signal);
+}
+
+/** The hidden line by which Divisi knows its own text again. */
+export function marker(name: string): string {
+  return `<!-- divisi:${name.replace(/[^\w:./-]/g, "_")} -->`;
 }
 
 /** Anyone can type a marker, so it counts only at the very start of a comment by the App. */

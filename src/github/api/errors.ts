@@ -5,14 +5,14 @@ import { messageOf, Outage, type Problem, Refusal, UserError } from "../../util/
 import { backoffMs, retry } from "../../util/retry.ts";
 
 /** `waitMs` is set when a rate limit says how long to stay away. */
-export type Diagnosis = { kind: "passing"; waitMs: number | null } | { kind: "lasting"; problem: Problem };
+export type Diagnosis = { kind: "transient"; waitMs: number | null } | { kind: "permanent"; problem: Problem };
 
 /** Tells a transient error from a permanent one, which only a person can fix and so comes with a remedy. */
 export function diagnose(error: unknown): Diagnosis {
-  if (error instanceof UserError) return { kind: "lasting", problem: error.problem };
+  if (error instanceof UserError) return { kind: "permanent", problem: error.problem };
   const waitMs = rateLimitWaitMs(error);
   const problem = waitMs === null ? permanentProblem(error) : null;
-  return problem ? { kind: "lasting", problem } : { kind: "passing", waitMs };
+  return problem ? { kind: "permanent", problem } : { kind: "transient", waitMs };
 }
 
 /** When to run a job again after a transient error. */
@@ -34,7 +34,7 @@ export async function unlessRefused<Result>(request: Promise<Result>): Promise<R
   try {
     return await request;
   } catch (error) {
-    if (diagnose(error).kind === "passing") throw error;
+    if (diagnose(error).kind === "transient") throw error;
     return null;
   }
 }
@@ -42,7 +42,7 @@ export async function unlessRefused<Result>(request: Promise<Result>): Promise<R
 /** Rethrows a permanent error as a `Refusal`, and a 5xx or rate limit as an `Outage`, which the runtime waits out. */
 export function rethrowForDriver(error: unknown): never {
   const diagnosis = diagnose(error);
-  if (diagnosis.kind === "lasting") throw new Refusal(diagnosis.problem, { cause: error });
+  if (diagnosis.kind === "permanent") throw new Refusal(diagnosis.problem, { cause: error });
   const isOutage = (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error) !== null;
   throw isOutage ? new Outage(messageOf(error), { cause: error }) : error;
 }

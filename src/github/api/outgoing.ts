@@ -1,6 +1,5 @@
 import type { Secrets } from "../../util/secrets.ts";
 import { clip } from "../../util/text.ts";
-import { within } from "../messages/safe.ts";
 
 const maxBodyBytes = 60_000;
 const maxTitleLength = 240;
@@ -30,4 +29,23 @@ export function outgoing(fields: Record<string, unknown>, secrets: Secrets): Rec
 function shortTitle(title: string): string {
   const characters = [...title];
   return characters.length <= maxTitleLength ? title : `${characters.slice(0, maxTitleLength - 1).join("")}…`;
+}
+
+const cut = "\n\n… [cut to fit GitHub's limit]";
+
+/** Markdown within `maxBytes`. It is cut between lines, since half of a code span is no longer code. */
+export function within(markdown: string, maxBytes: number): string {
+  if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
+  const kept: string[] = [];
+  let bytes = Buffer.byteLength(cut);
+  let fence = "";
+  for (const line of markdown.split("\n")) {
+    const ticks = /^`{3,}(?=[^`]*$)/.exec(line)?.[0] ?? "";
+    const open = fence === "" ? ticks : line === fence ? "" : fence;
+    bytes += Buffer.byteLength(line) + 1;
+    if (bytes + open.length > maxBytes) break;
+    kept.push(line);
+    fence = open;
+  }
+  return (fence ? [...kept, fence] : kept).join("\n") + cut;
 }

@@ -125,7 +125,7 @@ function whyNoRunCanStart({ trigger, issue: { pull } }: CommandContext): Problem
 /** Rethrows a transient error so that the job is retried, except on its last try. */
 function explainOrRethrow(error: unknown, isLastTry: boolean): Problem {
   const diagnosis = diagnose(error);
-  if (diagnosis.kind === "lasting") return diagnosis.problem;
+  if (diagnosis.kind === "permanent") return diagnosis.problem;
   if (!isLastTry) throw error;
   return {
     cause: `It kept failing: ${messageOf(error)}`,

@@ -69,30 +69,6 @@ export function bullets(items: string[], max: number = 30): string {
   return shown.map((item) => `- ${item}`).join("\n");
 }
 
-/** The hidden line by which Divisi knows its own text again. */
-export function marker(name: string): string {
-  return `<!-- divisi:${name.replace(/[^\w:./-]/g, "_")} -->`;
-}
-
 function neutralizeMarkers(text: string): string {
   return text.replace(/<!--(?=\s*divisi:)/g, `$&${invisibleBreak}`);
-}
-
-const cut = "\n\n… [cut to fit GitHub's limit]";
-
-/** Markdown within `maxBytes`. It is cut between lines, since half of a code span is no longer code. */
-export function within(markdown: string, maxBytes: number): string {
-  if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
-  const kept: string[] = [];
-  let bytes = Buffer.byteLength(cut);
-  let fence = "";
-  for (const line of markdown.split("\n")) {
-    const ticks = /^`{3,}(?=[^`]*$)/.exec(line)?.[0] ?? "";
-    const open = fence === "" ? ticks : line === fence ? "" : fence;
-    bytes += Buffer.byteLength(line) + 1;
-    if (bytes + open.length > maxBytes) break;
-    kept.push(line);
-    fence = open;
-  }
-  return (fence ? [...kept, fence] : kept).join("\n") + cut;
 }

@@ -3,7 +3,8 @@
 import MarkdownIt from "markdown-it";
 import { withoutClosing } from "../../util/mentions.ts";
 import { clip, paragraphs } from "../../util/text.ts";
-import { marker, within } from "./safe.ts";
+import { marker } from "../api/comments.ts";
+import { within } from "../api/outgoing.ts";
 
 export type Sections = Record<"attention" | "changes" | "testing" | "issue", string>;
 type Name = keyof Sections;

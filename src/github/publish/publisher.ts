@@ -52,7 +52,7 @@ async function work(services: GitHubServices, lease: Lease, onPublished: OnPubli
     const diagnosis = diagnose(error);
     services.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${messageOf(error)}`);
     // A progress update is dropped on a permanent error. Publishing the result will hit the same error, and report it.
-    if (diagnosis.kind === "lasting") return;
+    if (diagnosis.kind === "permanent") return;
     const mayBeDamagedMirror = kind === "publish" && diagnosis.waitMs === null && statusOf(error) === null;
     if (mayBeDamagedMirror) await services.mirrors.repair(row.repository);
     await lease.retry(retryDelayMs(diagnosis, lease.retries));
@@ -87,7 +87,7 @@ async function publishOrReportRefusal(services: GitHubServices, context: Publish
 
 function reasonToGiveUp(error: unknown, retries: number): Problem | null {
   const diagnosis = diagnose(error);
-  if (diagnosis.kind === "lasting") return diagnosis.problem;
+  if (diagnosis.kind === "permanent") return diagnosis.problem;
   if (retries < maxRetries || diagnosis.waitMs !== null) return null;
   return { cause: `It kept failing: ${messageOf(error)}`, remedy: "The operator's log has the details." };
 }

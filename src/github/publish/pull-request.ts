@@ -114,7 +114,7 @@ async function setDraft(log: Log, { api, run }: PublishContext, { nodeId }: Pull
     );
   } catch (error) {
     // Some GitHub plans have no drafts. The `divisi` check gives the same verdict.
-    if (diagnose(error).kind === "passing") throw error;
+    if (diagnose(error).kind === "transient") throw error;
     log.warn({ run: run.id }, `Could not change the pull request's draft state. ${messageOf(error)}`);
   }
 }

@@ -118,7 +118,7 @@ async function listEditors(api: RepositoryApi, number: number): Promise<string[]
   } catch (error) {
     // A server with no GraphQL has no history to show.
     if (statusOf(error) === 404) return [];
-    if (diagnose(error).kind === "lasting") return null;
+    if (diagnose(error).kind === "permanent") return null;
     throw error;
   }
 }

@@ -84,7 +84,7 @@ async function redeliver({ client, log }: GitHubServices, id: string): Promise<v
   try {
     await client.app.request(`POST /app/hook/deliveries/${id}/attempts`);
   } catch (error) {
-    if (diagnose(error).kind === "passing") throw error;
+    if (diagnose(error).kind === "transient") throw error;
     log.warn({ delivery: id }, `GitHub refused to redeliver a webhook. ${messageOf(error)}`);
   }
 }

@@ -64,11 +64,11 @@ export function createInbox(services: GitHubServices, appId: number): Inbox {
       if (lease.signal.aborted) return;
       const diagnosis = diagnose(error);
       const fields = { conversation: conversationKey(event), event: event.kind, fault: diagnosis.kind };
-      if (diagnosis.kind === "passing" && !isLastTry) {
+      if (diagnosis.kind === "transient" && !isLastTry) {
         log.warn(fields, `A webhook will be retried. ${messageOf(error)}`);
         await lease.retry(retryDelayMs(diagnosis, lease.retries));
       } else {
-        const reason = diagnosis.kind === "lasting" ? Object.values(diagnosis.problem).join(" ") : messageOf(error);
+        const reason = diagnosis.kind === "permanent" ? Object.values(diagnosis.problem).join(" ") : messageOf(error);
         log.error(fields, `A webhook could not be handled. ${reason}`);
       }
     }

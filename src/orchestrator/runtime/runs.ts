@@ -72,7 +72,7 @@ async function checkAuditFolder(tree: Tree): Promise<void> {
   for (const path of [".divisi", ".divisi/audit"]) {
     const entry = await tree.entry(path);
     if (entry === null) return;
-    if (entry.mode === modes.folder) continue;
+    if (entry.mode === modes.directory) continue;
     throw new UserError({
       cause: `The audit log goes into the folder \`${path}\`, but the repository has a file, link or submodule of that name.`,
       remedy: "Rename or remove it, and commit that.",

@@ -86,7 +86,7 @@ function matching({ hosts }: NetworkRules, target: Target): HostRule[] {
 }
 
 // Clouds' metadata services that lie outside the link-local range.
-const metadataAddresses = ["168.63.129.16", "100.100.100.200", "fd00:ec2::254"];
+const metadataAddresses = ["168.63.129.16", "100.100.100.200", "fd00:ec2::254", "fd20:ce::254"];
 
 /**
  * Intercepting proxies and VPNs answer DNS queries from these ranges, which are reserved for documentation, benchmarks

@@ -2,9 +2,8 @@ import { join } from "node:path";
 import nock from "nock";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createGitHubClient } from "../../../src/github/api/client.ts";
-import { ensureComment } from "../../../src/github/api/comments.ts";
+import { ensureComment, marker } from "../../../src/github/api/comments.ts";
 import { diagnose } from "../../../src/github/api/errors.ts";
-import { marker } from "../../../src/github/messages/safe.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { silentLog } from "../../../src/util/log.ts";
 import { createSecrets } from "../../../src/util/secrets.ts";
@@ -107,7 +106,7 @@ test("the hour's writes still count after a restart", async () => {
   }
 
   expect([await writeAfterStarting("a"), await writeAfterStarting("b")]).toEqual(["it succeeded", "it succeeded"]);
-  expect(await writeAfterStarting("c")).toEqual({ kind: "passing", waitMs: expect.closeTo(3_600_000, -6) });
+  expect(await writeAfterStarting("c")).toEqual({ kind: "transient", waitMs: expect.closeTo(3_600_000, -6) });
 });
 
 describe("a fault", () => {
@@ -119,14 +118,14 @@ describe("a fault", () => {
     github.faults.request({ on: newComment, kind: "error-after" });
     expect((await api.octokit.rest.issues.get(at)).data.title).toBe("Greet");
     const diagnosis = await diagnosisOf(api.octokit.rest.issues.createComment({ ...at, body: "Hello" }));
-    expect(diagnosis).toEqual({ kind: "passing", waitMs: null });
+    expect(diagnosis).toEqual({ kind: "transient", waitMs: null });
     expect(issue.comments).toHaveLength(1);
   });
 
   test.each([403, 429])("with %i and a long Retry-After keeps the whole installation away", async (status) => {
     const { github, client, address, api } = await clientOnStandIn();
     github.faults.request({ on: "GET /repos/{owner}/{repo}", kind: "secondary-limit", status, seconds: 120 });
-    const waiting = { kind: "passing", waitMs: expect.closeTo(120_000, -5) };
+    const waiting = { kind: "transient", waitMs: expect.closeTo(120_000, -5) };
     expect(await diagnosisOf(api.octokit.rest.repos.get(api.name))).toEqual(waiting);
     const sent = github.requests.length;
     expect(await diagnosisOf(ensureComment(client.repository(address), 1, "status", "Hello"))).toEqual(waiting);
@@ -137,7 +136,7 @@ describe("a fault", () => {
   test("that will not go away is given its remedy", async () => {
     const { repository, api } = await clientOnStandIn();
     const [kept, deleted] = [await repository.maintainer.opensIssue("a"), await repository.maintainer.opensIssue("b")];
-    const remedy = (pattern: RegExp) => ({ kind: "lasting", problem: { remedy: expect.stringMatching(pattern) } });
+    const remedy = (pattern: RegExp) => ({ kind: "permanent", problem: { remedy: expect.stringMatching(pattern) } });
 
     await repository.maintainer.deletes(deleted);
     expect(await diagnosisOf(ensureComment(api, deleted.number, "a", "a"))).toMatchObject(remedy(/was deleted/));
@@ -162,15 +161,15 @@ describe("an odd reply", () => {
   }
 
   test.each([
-    [403, { message: "You have exceeded a secondary rate limit." }, { kind: "passing" }],
-    [422, { message: "Validation Failed", errors: [{ message: "was submitted too quickly" }] }, { kind: "passing" }],
-    [503, "<html>Unicorn!</html>", { kind: "passing" }],
+    [403, { message: "You have exceeded a secondary rate limit." }, { kind: "transient" }],
+    [422, { message: "Validation Failed", errors: [{ message: "was submitted too quickly" }] }, { kind: "transient" }],
+    [503, "<html>Unicorn!</html>", { kind: "transient" }],
     [
       403,
       { message: "Repository was archived so is read-only." },
       { problem: { remedy: "Unarchive the repository." } },
     ],
-    [403, { message: "Unable to create comment because issue is locked." }, { kind: "lasting" }],
+    [403, { message: "Unable to create comment because issue is locked." }, { kind: "permanent" }],
   ])("%i %j", async (status, body, diagnosis) => {
     const { api, server } = mocked();
     server.post("/repos/acme/web/issues/1/comments").reply(status, body);
@@ -182,7 +181,10 @@ describe("an odd reply", () => {
   test("GraphQL's rate limit comes with status 200", async () => {
     const { api, server } = mocked();
     server.post("/graphql").reply(200, { errors: [{ type: "RATE_LIMITED", message: "API rate limit exceeded" }] });
-    expect(await diagnosisOf(api.octokit.graphql("{ viewer { login } }"))).toEqual({ kind: "passing", waitMs: 60_000 });
+    expect(await diagnosisOf(api.octokit.graphql("{ viewer { login } }"))).toEqual({
+      kind: "transient",
+      waitMs: 60_000,
+    });
   });
 
   test("a comment that a late request doubled is removed", async () => {

@@ -1,17 +1,9 @@
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import {
-  block,
-  code,
-  folded,
-  marker,
-  output,
-  prose,
-  quotation,
-  table,
-  within,
-} from "../../../src/github/messages/safe.ts";
+import { marker } from "../../../src/github/api/comments.ts";
+import { within } from "../../../src/github/api/outgoing.ts";
+import { block, code, folded, output, prose, quotation, table } from "../../../src/github/messages/safe.ts";
 import { neutralizeMentions } from "../../../src/util/mentions.ts";
 import { listed } from "../../../src/util/text.ts";
 

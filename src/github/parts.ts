@@ -1,3 +1,0 @@
-import type { GitHubServices } from "./services.ts";
-
-export type GivenParts = Omit<GitHubServices, "client">;
