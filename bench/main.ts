@@ -1,7 +1,7 @@
 // `npm run bench [-- NAME…]`. It exits with 1 when a target is missed or a benchmark finds its work undone.
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg, totalmem } from "node:os";
-import { messageOf } from "../src/util/errors.ts";
+import { errorMessage } from "../src/util/errors.ts";
 import { benchmarks } from "./rows/index.ts";
 import type { Figure } from "./support/measure.ts";
 import { cleanUp } from "./support/scratch.ts";
@@ -25,7 +25,7 @@ for (const [name, benchmark] of Object.entries(benchmarks)) {
   const load = loadavg()[0]?.toFixed(1);
   const figures = await benchmark().catch((error): Figure[] => {
     console.error(error);
-    const figure = messageOf(error).split("\n", 1).join();
+    const figure = errorMessage(error).split("\n", 1).join();
     return [{ measure: "Its work", figure, target: { text: "done", held: false } }];
   });
   for (const { measure, figure, target } of figures) {

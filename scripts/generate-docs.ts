@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { alwaysProtected, usualTests } from "../src/config/defaults.ts";
+import { alwaysProtected, defaultTests } from "../src/config/defaults.ts";
 import { fileLimits } from "../src/config/reader/limits.ts";
 import { packageRoot } from "../src/util/package.ts";
 import { listed } from "../src/util/text.ts";
@@ -17,7 +17,7 @@ const parts: { file: string; block?: string; text: () => string | Promise<string
   { file: "schemas/plan.json", text: () => json(editorSchema("Divisi: a plan", fileShapes.plan)) },
   { file: "docs/settings.md", block: "repository", text: () => referenceTable(fileShapes.divisi) },
   { file: "docs/settings.md", block: "server", text: () => referenceTable(fileShapes.server, ["defaults", "repos"]) },
-  { file: "docs/settings.md", block: "tests", text: () => `${listed(usualTests, usualTests.length)}.` },
+  { file: "docs/settings.md", block: "tests", text: () => `${listed(defaultTests, defaultTests.length)}.` },
   { file: "docs/settings.md", block: "protect", text: () => `${listed(alwaysProtected, alwaysProtected.length)}.` },
   { file: "docs/settings.md", block: "limits", text: limitsTable },
   { file: "docs/plans.md", block: "plan", text: () => referenceTable(fileShapes.plan) },

@@ -4,18 +4,18 @@ import { loadAgents } from "./adapters/registry.ts";
 import { loadAuditKeys } from "./audit/keys.ts";
 import type { OperatorSettings } from "./config/settings.ts";
 import { createMirrors } from "./git/mirrors.ts";
-import { createDriver, type Driver, type Services, startDriving } from "./orchestrator/runtime/driver.ts";
+import { createDriver, type Driver, type Services, startControlWorker } from "./orchestrator/runtime/driver.ts";
 import type { Forge, Runs } from "./orchestrator/runtime/ports.ts";
-import { runsOf } from "./orchestrator/runtime/runs.ts";
+import { createRuns } from "./orchestrator/runtime/runs.ts";
 import { announceRunner, startRunner } from "./runner/start-runner.ts";
-import type { Launcher } from "./sandbox/process/launch.ts";
-import { createLauncher } from "./sandbox/process/launcher.ts";
+import type { Launcher } from "./sandbox/launch.ts";
+import { createLauncher } from "./sandbox/launcher.ts";
 import { openStore } from "./store/open.ts";
 import { becomeOwner, type Owner } from "./store/owner.ts";
 import type { Log } from "./util/log.ts";
 import { createSecrets } from "./util/secrets.ts";
 import { combineWorkers, startInOrder, type Worker } from "./util/workers.ts";
-import { removeLeftovers } from "./worktrees/leftovers.ts";
+import { removeLeftovers } from "./worktrees/cleanup.ts";
 
 /** A process that decides runs, connected to the forge that they come from. */
 export interface Divisi<Connection> extends AsyncDisposable {
@@ -50,7 +50,7 @@ export async function openDivisi<Connection extends ForgeConnection>(
     const keys = loadAuditKeys(settings.home, settings.env.DIVISI_AUDIT_KEY);
     secrets.add(keys.hmac);
     const driver = createDriver(services, keys, () => connection.forge);
-    const runs = runsOf(driver);
+    const runs = createRuns(driver);
     const connection: Connection = await connect({ ...services, runs });
 
     // They stop in reverse, so that what the runner finishes last is still recorded and published.
@@ -58,7 +58,7 @@ export async function openDivisi<Connection extends ForgeConnection>(
       startInOrder([
         // First in and last out, so that no status comment says that there is no runner.
         () => (launcher && !run ? announceRunner(services, owner, launcher) : null),
-        async () => combineWorkers([await startDriving(driver, store.queue(run)), await connection.start?.()]),
+        async () => combineWorkers([await startControlWorker(driver, store.queue(run)), await connection.start?.()]),
         () => launcher && startRunner(driver, owner, launcher, store.queue(run)),
       ]);
     return { driver, runs, owner, connection, start, [Symbol.asyncDispose]: close };

@@ -47,11 +47,11 @@ test("every file is in a layer, and imports only its own and those before it", (
   expect(ownImports.filter(({ file, target }) => layerOf(target) < 0 || layerOf(target) > layerOf(file))).toEqual([]);
 });
 
-/** Circles among the files and folders that share a parent, at any depth. */
+/** Circles among the files and folders that share a parent, at any depth. The orchestrator's two layers count apart. */
 function circlesIn(edges: { file: string; target: string }[]) {
   const graph = new Map<string, Set<string>>();
   for (const { file, target } of edges) {
-    const [from, to] = [file.split("/"), target.split("/")];
+    const [from, to] = [file, target].map((path) => path.replace("orchestrator/", "orchestrator-").split("/"));
     const depth = from.findIndex((part, index) => part !== to[index]) + 1;
     const node = from.slice(0, depth).join("/");
     graph.set(node, (graph.get(node) ?? new Set()).add(to.slice(0, depth).join("/")));
@@ -75,6 +75,10 @@ test("a circle between two folders is found, though no file of theirs is in one"
   expect(circlesIn(edges)).toEqual(["src/a → src/b → src/a"]);
 });
 
+test("no files or folders import each other in a circle", () => {
+  expect(circlesIn(ownImports)).toEqual([]);
+});
+
 const core = /^src\/orchestrator\/core\//;
 
 test.each([
@@ -88,6 +92,7 @@ test.each([
     /^(?!src\/(app\.ts$|server\/|github\/))/,
     /^(probot|@octokit\/|@probot\/)/,
   ],
+  ["only one module imports execa", /^(?!src\/util\/exec\.ts$)/, /^execa$/],
   ["only the store knows a database", /^(?!src\/store\/)/, /^(kysely|libsql|pg|pg-boss)$/],
 ])("%s", (_, files, forbidden) => {
   const judged = imports.filter(({ file }) => files.test(file));
@@ -98,4 +103,9 @@ test.each([
 test("the pure core reads no clock, dice or environment", () => {
   const impure = /Date\.now|new Date\(\)|Math\.random|process\.|performance\.|setTimeout/;
   expect(sources.filter((file) => core.test(file) && impure.test(readFileSync(file, "utf8")))).toEqual([]);
+});
+
+test("no process is started around src/util/exec.ts", () => {
+  const valueImport = /^import (?!type )[^;]*"node:child_process"/m;
+  expect(sources.filter((file) => valueImport.test(readFileSync(file, "utf8")))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { attest, envelopePath } from "../../src/audit/attestation.ts";
 import { chain, emptyChain } from "../../src/audit/chain.ts";
 import { loadAuditKeys } from "../../src/audit/keys.ts";
-import { stateOf } from "../../src/orchestrator/core/evolve.ts";
+import { foldEvents } from "../../src/orchestrator/core/evolve.ts";
 import { localRun, repository } from "../support/local-run.ts";
 import { type Figure, median, medians, megabytes, range, timed, under } from "../support/measure.ts";
 import { divisi, execute, task } from "../support/product.ts";
@@ -35,7 +35,7 @@ async function longLog(home: string): Promise<{ path: string; bytes: number }> {
   const { events } = await localRun({ root: await repository("true"), tasks: [task("one"), task("two")] });
   const [first, between, last] = [events.slice(0, 1), events.slice(1, -1), events.slice(-1)];
   const repeated = range(entries - 2).flatMap((index) => between[index % between.length] ?? []);
-  const run = stateOf("long", events, null);
+  const run = foldEvents("long", events, null);
   assert(run);
   const keys = loadAuditKeys(home, undefined);
   const lines = chain(keys.hmac, run.id, emptyChain, [...first, ...repeated, ...last]).map((it) => JSON.stringify(it));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunRow, Store } from "../../src/store/store.ts";
+import type { Store } from "../../src/store/store.ts";
+import type { RunRow } from "../../src/store/tables/runs.ts";
 import { type Figure, medians, range, timed, under } from "../support/measure.ts";
 import { adminToken, cpuTimeMs, memoryMb } from "../support/server.ts";
 import { serverAfterBurst } from "./many-issues.ts";

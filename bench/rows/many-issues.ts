@@ -1,5 +1,5 @@
 import type { HostedRepository } from "../../testkit/github/hosted-repository.ts";
-import type { LoggedRequest } from "../../testkit/github/model/site.ts";
+import type { LoggedRequest } from "../../testkit/github/model.ts";
 import { duration, exactly, type Figure, range, timed } from "../support/measure.ts";
 import { memoryMb, plannedTasks, type Server, serve, startGitHub, until } from "../support/server.ts";
 

@@ -98,7 +98,7 @@ export type Behaviour<Options = unknown> = Pick<
 export const allTools: readonly Tool[] = ["read", "search", "edit", "shell"];
 
 /** The adapter, with its `legacy` behaviour if the version output is that of the older program. */
-export function generationOf(adapter: Adapter, versionText: string): Adapter {
+export function adapterForVersion(adapter: Adapter, versionText: string): Adapter {
   if (!adapter.legacy?.versionText.test(versionText)) return adapter;
   const { mcp, withholds, takesEffort, instructionFiles, invoke, readLine, finish, exitKinds } = adapter.legacy;
   const behaviour = { mcp, withholds, takesEffort, instructionFiles, invoke, readLine, finish, exitKinds };

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { resolve } from "import-meta-resolve";
 import * as z from "zod";
 import type { OperatorSettings } from "../config/settings.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { packageRoot } from "../util/package.ts";
 import type { Adapter } from "./definition.ts";
 
@@ -36,7 +36,7 @@ async function loadPlugin(plugin: string, home: string): Promise<Adapter[]> {
   } catch (error) {
     throw new UserError(
       {
-        cause: `The plugin \`${plugin}\` could not be loaded: ${messageOf(error).split("\n")[0]}.`,
+        cause: `The plugin \`${plugin}\` could not be loaded: ${errorMessage(error).split("\n")[0]}.`,
         remedy: "Correct `plugins` in the operator's settings. Install a package in DIVISI_HOME or beside Divisi.",
       },
       { cause: error },

@@ -1,5 +1,5 @@
-import { agentKey } from "../config/agent-key.ts";
 import type { AgentSettings, OperatorSettings } from "../config/settings.ts";
+import { agentKey } from "../config/settings.ts";
 import { UserError } from "../util/errors.ts";
 import type { Agent } from "./agent.ts";
 import { checkSettings, makeAgent } from "./agent.ts";

@@ -27,7 +27,7 @@ export interface AgentStatus {
   note: string | null;
 }
 
-export function statusOf(agent: Agent): AgentStatus {
+export function agentStatus(agent: Agent): AgentStatus {
   const { adapter, configured } = agent;
   const obstacle = agent.obstacle();
   const credentials = credentialKind(agent);
@@ -65,7 +65,7 @@ interface Requested {
 }
 
 /** One sentence for each requested feature that the agent's tool does not support. */
-export function whatIsIgnored({ name, adapter }: Agent, { mcpServers, tools, effort }: Requested): string[] {
+export function unsupportedFeatures({ name, adapter }: Agent, { mcpServers, tools, effort }: Requested): string[] {
   const kept = allTools.filter((tool) => tools && !tools.includes(tool) && !adapter.withholds?.includes(tool));
   return [
     mcpServers.length > 0 && !adapter.mcp && `takes no MCP servers, so it runs without ${listed(mcpServers)}`,

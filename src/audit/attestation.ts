@@ -3,7 +3,7 @@
 import { type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
 import type { RunState } from "../orchestrator/core/model/state.ts";
-import type { Tables } from "../store/store.ts";
+import type { Tables } from "../store/tables/tables.ts";
 import { sha256 } from "../util/digest.ts";
 import { type AuditKeys, keyId } from "./keys.ts";
 

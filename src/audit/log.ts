@@ -6,7 +6,7 @@ import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import { Time } from "../orchestrator/core/model/values.ts";
 import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Store } from "../store/store.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { envelopePath, storedSignature } from "./attestation.ts";
 
 /** A run's log, in a file or in the store. */
@@ -106,6 +106,6 @@ export function atLine<Result>(line: number, read: () => Result): Result {
   } catch (error) {
     if (error instanceof LogError) throw error;
     if (error instanceof UserError) throw new LogError(line, error.message);
-    throw new LogError(line, `It is nothing that Divisi writes. ${messageOf(error)}`);
+    throw new LogError(line, `It is nothing that Divisi writes. ${errorMessage(error)}`);
   }
 }

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import type { CommandDefinition } from "./command.ts";
 import { printJson } from "./terminal.ts";
 
@@ -40,7 +40,7 @@ export async function main(args: string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
-    if (args.includes("--json")) printJson({ error: messageOf(error) });
+    if (args.includes("--json")) printJson({ error: errorMessage(error) });
     if (error instanceof CommanderError) return 2;
     // A failed system call, such as opening a file, is not Divisi's bug, so a stack trace would not help.
     const isExpected = error instanceof UserError || (error instanceof Error && "syscall" in error);

@@ -15,7 +15,7 @@ import {
   webAddress,
 } from "../github/setup/registration.ts";
 import { sha256 } from "../util/digest.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { saveSecrets } from "./dotenv.ts";
 
 interface WizardOptions {
@@ -102,7 +102,7 @@ export function startWizard(
     server.on("request", async (request, response) => {
       const reply = await respond(request).catch((error: unknown) => ({
         status: 502,
-        page: errorPage(messageOf(error)),
+        page: errorPage(errorMessage(error)),
       }));
       if ("page" in reply) return void response.writeHead(reply.status, plainPageHeaders).end(reply.page);
       response.writeHead(303, { ...plainPageHeaders, location: reply.registered.installUrl }).end();
@@ -146,7 +146,7 @@ async function proxyWebhookAddress(service: string, env: Environment): Promise<W
     const url = new URL(channel, service).href;
     return { url, variables: { WEBHOOK_PROXY_URL: url } };
   } catch (error) {
-    const cause = `${service} gave no channel (${messageOf(error)}).`;
+    const cause = `${service} gave no channel (${errorMessage(error)}).`;
     throw new UserError(
       { cause, remedy: "Try again, give a public address, or name another with --proxy-service." },
       { cause: error },

@@ -2,13 +2,14 @@
 
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { databaseUrlOf, homeOf } from "../config/environment.ts";
+import { readDatabaseUrl, resolveHome } from "../config/environment.ts";
 import type { FeedLine } from "../local/run-feed.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { taskSummaries } from "../orchestrator/core/views.ts";
-import { RunReader } from "../orchestrator/runtime/run-reader.ts";
+import { RunReader } from "../orchestrator/runtime/stored-runs.ts";
 import { openStore } from "../store/open.ts";
-import type { RunRow, Store } from "../store/store.ts";
+import type { Store } from "../store/store.ts";
+import type { RunRow } from "../store/tables/runs.ts";
 import { UserError } from "../util/errors.ts";
 import { stopRequested } from "../util/signals.ts";
 import { formatUsd, forTerminal, plural } from "../util/text.ts";
@@ -18,7 +19,7 @@ import { columns } from "./terminal.ts";
 /** Opens the store that the environment names, and closes it after `use`. */
 export async function withStore<Result>(use: (store: Store) => Promise<Result>): Promise<Result> {
   const env = await serverEnvironment();
-  const store = await openStore({ home: homeOf(env, "."), databaseUrl: databaseUrlOf(env) });
+  const store = await openStore({ home: resolveHome(env, "."), databaseUrl: readDatabaseUrl(env) });
   return use(store).finally(() => store.close());
 }
 

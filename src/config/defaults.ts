@@ -22,7 +22,7 @@ export const defaults = {
   signer: defaultAuthor,
 } as const;
 
-export const usualTests: readonly string[] = [
+export const defaultTests: readonly string[] = [
   "**/test/**",
   "**/tests/**",
   "**/__tests__/**",

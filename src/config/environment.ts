@@ -15,13 +15,13 @@ export function withDotenv(env: Environment, folder: string | undefined): Enviro
   return { ...(content && parseEnv(`${decode(content)}\n`)), ...Object.fromEntries(defined) };
 }
 
-export function homeOf(env: Environment, folder: string): string {
+export function resolveHome(env: Environment, folder: string): string {
   if (env.DIVISI_HOME) return absolutePath(env.DIVISI_HOME, folder, env);
   const state = env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME) ? env.XDG_STATE_HOME : "~/.local/state";
   return join(absolutePath(state, folder, env), "divisi");
 }
 
-export function databaseUrlOf(env: Environment): string | null {
+export function readDatabaseUrl(env: Environment): string | null {
   return readUrl(env, "DIVISI_DATABASE_URL", ["postgres", "postgresql"]);
 }
 

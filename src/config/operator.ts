@@ -4,9 +4,9 @@ import picomatch from "picomatch";
 import { UserError } from "../util/errors.ts";
 import { defaults } from "./defaults.ts";
 import type { Environment } from "./environment.ts";
-import { absolutePath, databaseUrlOf, homeOf, readUrl, withDotenv } from "./environment.ts";
+import { absolutePath, readDatabaseUrl, readUrl, resolveHome, withDotenv } from "./environment.ts";
 import type { SettingsFile } from "./files.ts";
-import { onlyOne, readIfPresent } from "./files.ts";
+import { pickExistingFile, readIfPresent } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { toRecord } from "./schemas/fields.ts";
 import type { Grant, OperatorFile } from "./schemas/operator.ts";
@@ -18,7 +18,7 @@ import { overlay } from "./settings.ts";
 export function loadOperatorSettings(options: { env: Environment; dotenvFolder?: string }): OperatorSettings {
   const env = withDotenv(options.env, options.dotenvFolder);
   const workingFolder = options.dotenvFolder ?? ".";
-  const home = homeOf(env, workingFolder);
+  const home = resolveHome(env, workingFolder);
   const source = env.DIVISI_CONFIG
     ? readRequiredFile(absolutePath(env.DIVISI_CONFIG, workingFolder, env))
     : readServerFile(home);
@@ -36,7 +36,7 @@ export function loadOperatorSettings(options: { env: Environment; dotenvFolder?:
   return {
     home,
     env,
-    databaseUrl: databaseUrlOf(env),
+    databaseUrl: readDatabaseUrl(env),
     publicUrl: readUrl(env, "DIVISI_PUBLIC_URL", ["https", "http"])?.replace(/\/+$/, "") ?? null,
     maxAgents: file.maxAgents ?? defaults.maxAgents,
     maxGates: file.maxGates ?? defaults.maxGates,
@@ -70,7 +70,7 @@ function readRequiredFile(file: string): SettingsFile {
 
 function readServerFile(home: string): SettingsFile | null {
   const files = ["server.yml", "server.yaml"].map((name) => join(home, name));
-  return onlyOne(files.map((file) => ({ file, content: readIfPresent(file) })));
+  return pickExistingFile(files.map((file) => ({ file, content: readIfPresent(file) })));
 }
 
 function passedVariables(file: OperatorFile): string[] {

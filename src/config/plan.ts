@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import type { Plan } from "../orchestrator/core/model/plan.ts";
 import { decode } from "./reader/decode.ts";
 import { InvalidFile } from "./reader/errors.ts";
-import { refuseOversize } from "./reader/limits.ts";
+import { checkFileSize } from "./reader/limits.ts";
 import { parseFile } from "./reader/read.ts";
 import type { PlanContext } from "./schemas/plan.ts";
 import { planSchema } from "./schemas/plan.ts";
@@ -19,7 +19,7 @@ export function readPlan(source: { file: string; content: string | Uint8Array; c
 export function readPlannerAnswer(text: string, context: PlanContext): { plan: Plan } | { problems: string[] } {
   const file = "The plan";
   try {
-    refuseOversize(file, Buffer.byteLength(text));
+    checkFileSize(file, Buffer.byteLength(text));
     const blocks = findPlanBlocks(decode(text));
     const [plan, ...others] = blocks.slice(0, 2).map((content) => readPlan({ file, content, context }));
     if (!plan) return { problems: ["The answer holds no plan. Give YAML or JSON with a `tasks` list."] };

@@ -1,6 +1,6 @@
 import type { Gate, Setup } from "../orchestrator/core/model/gate.ts";
 import type { Choice, Policy, Role, Routing } from "../orchestrator/core/model/policy.ts";
-import { alwaysProtected, defaults, usualTests } from "./defaults.ts";
+import { alwaysProtected, defaults, defaultTests } from "./defaults.ts";
 import type { Grants, RepositorySettings } from "./settings.ts";
 import { overlay } from "./settings.ts";
 
@@ -14,7 +14,7 @@ export function resolvePolicy(sources: PolicySources): Policy {
   return {
     setup: chosen.setup === undefined ? (detected?.setup ?? null) : configuredSetup(chosen.setup),
     gates: chosen.gates ?? detected?.gates ?? [],
-    tests: chosen.tests ?? [...usualTests],
+    tests: chosen.tests ?? [...defaultTests],
     protect: [...new Set([...alwaysProtected, ...(grants.defaults.protect ?? []), ...(settings.protect ?? [])])],
     approval: chosen.approval ?? defaults.approval,
     ownership: chosen.ownership ?? defaults.ownership,

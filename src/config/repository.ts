@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { onlyOne, readIfPresent, type SettingsFile } from "./files.ts";
+import { pickExistingFile, readIfPresent, type SettingsFile } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { repositorySchema } from "./schemas/repository.ts";
 import type { RepositorySettings } from "./settings.ts";
@@ -17,10 +17,12 @@ interface FileReader {
 }
 
 export async function readSettingsFile(reader: FileReader): Promise<SettingsFile | null> {
-  return onlyOne(await Promise.all(settingsFiles.map(async (file) => ({ file, content: await reader.read(file) }))));
+  return pickExistingFile(
+    await Promise.all(settingsFiles.map(async (file) => ({ file, content: await reader.read(file) }))),
+  );
 }
 
 /** From a working tree. */
 export function readSettingsFileFrom(folder: string): SettingsFile | null {
-  return onlyOne(settingsFiles.map((file) => ({ file, content: readIfPresent(join(folder, file)) })));
+  return pickExistingFile(settingsFiles.map((file) => ({ file, content: readIfPresent(join(folder, file)) })));
 }

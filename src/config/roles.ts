@@ -47,7 +47,7 @@ const builtInRoles = new Map<string, Role>([
 ]);
 
 /** A built-in role with the repository's changes, or one of the repository's own. */
-export function roleOf(routing: Routing, name: string | undefined): Role {
+export function resolveRole(routing: Routing, name: string | undefined): Role {
   return { ...builtInRoles.get(name ?? ""), ...roleSettings(routing, name) };
 }
 

@@ -1,5 +1,5 @@
 import { runStatuses, type StatusTone, taskStatuses } from "../orchestrator/core/model/outcomes.ts";
-import type { RunRow } from "../store/store.ts";
+import type { RunRow } from "../store/tables/runs.ts";
 import { forTerminal, splitAtCode } from "../util/text.ts";
 import { type Content, type Html, html } from "./html.ts";
 

@@ -61,10 +61,10 @@ export interface Tree {
   read(path: string): Promise<Buffer | null>;
   /** Whether a file or a directory is there. */
   has(path: string): Promise<boolean>;
-  entry(path: string): Promise<Entry | null>;
+  entry(path: string): Promise<TreeEntry | null>;
 }
 
-export interface Entry {
+export interface TreeEntry {
   mode: string;
   object: string;
 }
@@ -74,7 +74,7 @@ export interface FileChange {
   path: string;
   status: "added" | "modified" | "deleted";
   /** The mode and object afterwards; null when deleted. */
-  entry: Entry | null;
+  entry: TreeEntry | null;
 }
 
 export interface Merge {
@@ -87,7 +87,7 @@ export interface Merge {
 export type TreeEdit =
   | { path: string; content: string | Uint8Array; mode?: string }
   | { path: string; from: string }
-  | { path: string; entry: Entry | null };
+  | { path: string; entry: TreeEntry | null };
 
 export interface NewCommit {
   tree: string;

@@ -1,7 +1,7 @@
 // Fetches from and pushes to a remote: a server, or a repository on this machine.
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
-import { Outage } from "../util/errors.ts";
+import { ForgeOutage } from "../util/errors.ts";
 import { ExecError, type ExecResult } from "../util/exec.ts";
 import { clip } from "../util/text.ts";
 import { revisionLines } from "./bundles.ts";
@@ -50,7 +50,7 @@ const outagePattern =
 
 function readError(command: string, result: ExecResult): Error {
   const error = gitError(command, result);
-  return outagePattern.test(result.stderr) ? new Outage(error.message) : error;
+  return outagePattern.test(result.stderr) ? new ForgeOutage(error.message) : error;
 }
 
 function isPermanentRejection(refStatus: string, message: string): boolean {
@@ -96,7 +96,7 @@ async function runTransfer(
     env: { GIT_ALLOW_PROTOCOL: isLocal(remote) ? "file" : "http:https" },
     config: isLocal(remote) ? {} : httpConfig(remote),
   }).catch((error: unknown) => {
-    throw error instanceof ExecError && error.code === "ETIMEDOUT" ? new Outage(error.message) : error;
+    throw error instanceof ExecError && error.code === "ETIMEDOUT" ? new ForgeOutage(error.message) : error;
   });
   const { token } = remote;
   if (!token) return result;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { BoundedMap } from "../util/bounded-map.ts";
 import { clip } from "../util/text.ts";
 import { checkedId, type GitContext, git, gitError, tryGit } from "./git.ts";
-import type { Entry, FileChange, Merge, Tree, TreeEdit } from "./mirror.ts";
+import type { FileChange, Merge, Tree, TreeEdit, TreeEntry } from "./mirror.ts";
 import { writeAtomically } from "./mirror-directory.ts";
 import { isGitName, isInnerPath, splitNames } from "./names.ts";
 import { type PathChange, readObject, treeId, writeCommits } from "./objects.ts";
@@ -12,7 +12,7 @@ import { type PathChange, readObject, treeId, writeCommits } from "./objects.ts"
 export const modes = { file: "100644", executable: "100755", link: "120000", submodule: "160000", directory: "40000" };
 
 /** Every file, link, submodule and directory of a tree, by path. */
-type Listing = Map<string, Entry>;
+type Listing = Map<string, TreeEntry>;
 
 // Keyed by tree ids, so they are never stale. `treeId` comes first, and throws if this mirror lacks the tree.
 const listings = new BoundedMap<Listing>(8);
@@ -25,7 +25,7 @@ export function openTree(context: GitContext, treeish: string): Tree {
     return loading;
   }
 
-  async function entry(path: string): Promise<Entry | null> {
+  async function entry(path: string): Promise<TreeEntry | null> {
     return (await listing()).get(path.replace(/\/$/, "")) ?? null;
   }
 
@@ -84,7 +84,7 @@ export async function editTree(context: GitContext, treeish: string, edits: Tree
   const tree = await treeId(context, treeish);
   const sources = new Map<string, Tree>();
 
-  function findEntry(source: string, path: string): Promise<Entry | null> {
+  function findEntry(source: string, path: string): Promise<TreeEntry | null> {
     const opened = sources.get(source) ?? openTree(context, source);
     sources.set(source, opened);
     return opened.entry(path);

@@ -4,12 +4,12 @@ import type { OperatorSettings } from "../config/settings.ts";
 import { workId } from "../orchestrator/core/work.ts";
 import type { Forge } from "../orchestrator/runtime/ports.ts";
 import type { Store } from "../store/store.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { createGitHubClient } from "./api/client.ts";
 import { allOpenWork, hasJobs } from "./idle.ts";
 import { createGitHubForge } from "./publish/forge.ts";
 import type { GitHubServices } from "./services.ts";
-import { targetOf } from "./target.ts";
+import { parseTarget } from "./target.ts";
 import { createInbox, type Inbox } from "./webhooks/inbox.ts";
 import type { Webhook } from "./webhooks/payloads.ts";
 
@@ -50,7 +50,7 @@ export async function readActionsJob(env: OperatorSettings["env"]): Promise<Acti
   try {
     return { repository, token, event: { guid, name, payload: JSON.parse(await readFile(path, "utf8")) } };
   } catch (error) {
-    const cause = `The event in ${path} cannot be read (${messageOf(error)}).`;
+    const cause = `The event in ${path} cannot be read (${errorMessage(error)}).`;
     throw new UserError({ cause, remedy: "Leave GITHUB_EVENT_PATH as GitHub Actions set it." }, { cause: error });
   }
 }
@@ -58,7 +58,7 @@ export async function readActionsJob(env: OperatorSettings["env"]): Promise<Acti
 /** This process works on all that the store holds, and its token would be refused for anyone else's runs. */
 async function refuseOthersState(store: Store, repository: string): Promise<void> {
   const rows = await store.runs.list({ forge: "github" });
-  const other = rows.find((row) => row.repository !== repository || targetOf(row).installation !== 0);
+  const other = rows.find((row) => row.repository !== repository || parseTarget(row).installation !== 0);
   if (!other) return;
   throw new UserError({
     cause: `The store holds runs of ${other.repository === repository ? "a server" : "another repository"}.`,

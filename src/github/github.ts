@@ -4,9 +4,8 @@ import { createGitHubClient, type GitHubClient } from "./api/client.ts";
 import { type AppCredentials, readAppCredentials } from "./api/credentials.ts";
 import { createGitHubForge } from "./publish/forge.ts";
 import type { GitHubServices } from "./services.ts";
-import { startCatchingUp } from "./webhooks/catch-up.ts";
+import { recoverInstallations, startCatchingUp } from "./webhooks/catch-up.ts";
 import { createInbox, type Inbox } from "./webhooks/inbox.ts";
-import { recoverInstallations } from "./webhooks/installations.ts";
 
 export interface AppConnection {
   forge: Forge;

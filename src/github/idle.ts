@@ -2,7 +2,7 @@
 
 import { openWork, type Work } from "../orchestrator/core/work.ts";
 import type { Runs } from "../orchestrator/runtime/ports.ts";
-import type { Lane } from "../store/queue.ts";
+import type { Lane } from "../store/jobs.ts";
 import type { Store } from "../store/store.ts";
 
 export async function hasJobs(store: Store, ignoring: Lane[] = []): Promise<boolean> {

@@ -8,7 +8,7 @@ import {
   requestedTasks,
 } from "../orchestrator/core/views.ts";
 import type { Runs } from "../orchestrator/runtime/ports.ts";
-import type { Tables } from "../store/store.ts";
+import type { Tables } from "../store/tables/tables.ts";
 import { type Publication, readPublication } from "./publication.ts";
 import type { Thread } from "./target.ts";
 

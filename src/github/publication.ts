@@ -8,7 +8,7 @@
 
 import * as z from "zod";
 import { Sha } from "../orchestrator/core/model/values.ts";
-import type { Tables } from "../store/store.ts";
+import type { Tables } from "../store/tables/tables.ts";
 import type { Problem } from "../util/errors.ts";
 
 const Publication = z.object({

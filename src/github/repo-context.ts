@@ -1,5 +1,5 @@
 import type { GitHubClient, RepositoryApi } from "./api/client.ts";
-import { unlessRefused } from "./api/faults.ts";
+import { unlessRefused } from "./api/errors.ts";
 import { type Address, fullName } from "./target.ts";
 
 /** Access to one repository, for the length of one `inbox` job. */

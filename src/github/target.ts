@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { RunRow } from "../store/store.ts";
+import type { RunRow } from "../store/tables/runs.ts";
 
 /** How to reach one repository. */
 export const Address = z.object({
@@ -35,6 +35,6 @@ export const Target = Address.extend({
 });
 export type Target = z.infer<typeof Target>;
 
-export function targetOf(run: RunRow): Target {
+export function parseTarget(run: RunRow): Target {
   return Target.parse(run.target);
 }

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { Sha } from "../orchestrator/core/model/values.ts";
-import type { NewJob } from "../store/queue.ts";
+import type { NewJob } from "../store/jobs.ts";
 import { Address, fullName } from "./target.ts";
 
 const Conversation = z.object({

@@ -3,8 +3,9 @@ import * as z from "zod";
 import type { OperatorSettings } from "../config/settings.ts";
 import { hasCommitsToPublish } from "../orchestrator/core/views.ts";
 import type { Forge, Runs } from "../orchestrator/runtime/ports.ts";
-import { setReleased } from "../store/release.ts";
-import type { RunRow, Store } from "../store/store.ts";
+import type { Store } from "../store/store.ts";
+import { setReleased } from "../store/tables/records.ts";
+import type { RunRow } from "../store/tables/runs.ts";
 import { sha256 } from "../util/digest.ts";
 import { UserError } from "../util/errors.ts";
 

@@ -5,7 +5,7 @@ import { defaults } from "../config/defaults.ts";
 import { settingsFiles } from "../config/repository.ts";
 import { type Detection, detectGates } from "../gates/detect/detect.ts";
 import { workingFiles } from "../git/local-repository.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 
 /** Writes a starter settings file. It reads the working tree, so it also works before the first commit. */
 export async function initRepository(directory: string): Promise<{ file: string; detected: Detection }> {
@@ -26,7 +26,7 @@ export async function initRepository(directory: string): Promise<{ file: string;
     await writeFile(join(root, name), settingsTemplate(detected), { flag: "wx" });
   } catch (cause) {
     const problem = {
-      cause: `${name} could not be written: ${messageOf(cause)}.`,
+      cause: `${name} could not be written: ${errorMessage(cause)}.`,
       remedy: "Put that right, and try again.",
     };
     throw new UserError(problem, { cause });

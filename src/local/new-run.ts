@@ -3,8 +3,8 @@ import { readSettingsFileFrom } from "../config/repository.ts";
 import type { LocalRepository } from "../git/local-repository.ts";
 import type { Mirrors } from "../git/mirror.ts";
 import type { NewRun, Runs } from "../orchestrator/runtime/ports.ts";
-import { newRunId } from "../orchestrator/runtime/run-id.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { newRunId } from "../orchestrator/runtime/runs.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
 import { type LocalTarget, localRepositoryName } from "./forge.ts";
 
@@ -78,7 +78,7 @@ async function readPlanFile(file: string): Promise<Buffer> {
   try {
     return await readFile(file);
   } catch (error) {
-    const cause = `The plan file ${file} cannot be read (${messageOf(error)}).`;
+    const cause = `The plan file ${file} cannot be read (${errorMessage(error)}).`;
     throw new UserError({ cause, remedy: "Check the path given to --plan." }, { cause: error });
   }
 }

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
 import type { Services } from "../orchestrator/runtime/driver.ts";
-import { doJob, type WorkerServices } from "../orchestrator/runtime/worker.ts";
-import type { Launcher } from "../sandbox/process/launch.ts";
-import { failOnShutdown } from "../sandbox/process/shutdown.ts";
+import { runJob, type WorkerServices } from "../orchestrator/runtime/worker.ts";
+import type { Launcher } from "../sandbox/launch.ts";
+import { failOnShutdown } from "../sandbox/launcher.ts";
 import type { Owner } from "../store/owner.ts";
-import type { Lease, Queue } from "../store/queue.ts";
+import type { Lease, Queue } from "../store/queue/queue.ts";
 import { combineWorkers, runInBackground, type Worker } from "../util/workers.ts";
 import { createWorktrees } from "../worktrees/worktrees.ts";
 import { agentRunner } from "./agent/run-agent.ts";
@@ -20,14 +20,16 @@ export async function startRunner(
   plainLauncher: Launcher,
   queue: Queue,
 ): Promise<Worker> {
-  const { settings, secrets, availableAgents: roster } = services;
+  const { settings, secrets, availableAgents } = services;
   const stopping = new AbortController();
   const launcher = failOnShutdown(plainLauncher, stopping.signal);
   const worktrees = createWorktrees({ home: settings.home, owner, launcher });
   const runner: Runner = { ...services, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
-  const take = (lease: Lease): Promise<void> => doJob(runner, lease, (job, work) => perform(runner, job, work));
+  const take = (lease: Lease): Promise<void> => runJob(runner, lease, (job, work) => perform(runner, job, work));
   // A lone runner takes every job, so that one for an uninstalled agent fails instead of waiting.
-  const agents = roster.hasOtherRunners ? roster.agents.usable().map(({ name }) => name) : roster.agents.names();
+  const agents = availableAgents.hasOtherRunners
+    ? availableAgents.agents.usable().map(({ name }) => name)
+    : availableAgents.agents.names();
 
   const workers = await Promise.all([
     queue.work({ lane: "agents", concurrency: settings.maxAgents, agents }, take),
@@ -44,12 +46,12 @@ export async function startRunner(
 
 /** Records in the store, again and again, that this runner is alive and what it can run. */
 export async function announceRunner(
-  { settings, store, availableAgents: roster, log }: Services,
+  { settings, store, availableAgents, log }: Services,
   owner: Owner,
   launcher: Launcher,
 ): Promise<Worker> {
   const { maxAgents, maxGates } = settings;
-  const agents = roster.agents.usable().map(({ name }) => name);
+  const agents = availableAgents.agents.usable().map(({ name }) => name);
   const row = { id: owner.id, name: hostname(), agents, sandbox: launcher.sandbox, maxAgents, maxGates };
   const warn = (err: unknown): void => log.warn({ err }, "The runner could not reach the store");
   await store.runners.announce(row);

@@ -10,7 +10,7 @@ export interface Launcher {
   /** Whether `SandboxDirs.overlays` may be used. */
   readonly canOverlay: boolean;
   /** Where a process finds its own folders. In a sandbox the paths are the same for every launch. */
-  inside(place: SandboxDirs): Folders;
+  inside(dirs: SandboxDirs): Folders;
   launch(launch: Launch): Promise<Exit>;
   readonly registries: Registries;
 }
@@ -27,7 +27,7 @@ export interface Launch {
   phase: Phase;
   /** Chooses the operator's grants: variables, network and mounts. */
   repository: string;
-  place: SandboxDirs;
+  dirs: SandboxDirs;
   /** A name on PATH or a path. The launcher makes the program's own installation visible. */
   command: string;
   args: string[];

@@ -47,7 +47,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
   const registries = createRegistries(settings.env, operatorHome, toolchains);
 
   async function launch(launch: Launch): Promise<Exit> {
-    const { phase, place: dirs, reach = [] } = launch;
+    const { phase, dirs, reach = [] } = launch;
     if (launch.signal.aborted) return { ending: "stopped", code: null, durationMs: 0, output: "", blockedHosts: [] };
     const startedAt = performance.now();
     const grants = settings.grants(launch.repository);

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Folders } from "../adapters/invocation.ts";
 import type { OperatorSettings } from "../config/settings.ts";
 import { isWithin, realPathOrNull } from "../util/host-files.ts";
@@ -48,7 +48,7 @@ async function start(spec: SandboxSpec, proxies: OperatorSettings["env"]): Promi
     },
     ended: once(child, "exit").then(async ([code]) => {
       // A shell dies at once of SIGTERM, while what it started may still be cleaning up.
-      while (inGracePeriod && signalAll(find(), 0) > 0) await delay(20);
+      while (inGracePeriod && signalAll(find(), 0) > 0) await sleep(20);
       await killAll(find);
       return { started: true, code };
     }),

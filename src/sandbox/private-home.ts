@@ -1,6 +1,6 @@
 import { closeSync, constants, existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { userConfig } from "../git/git-folder.ts";
+import { userConfig } from "../git/mirror.ts";
 
 /** In a file and not in variables, so that a test that sets its own identity gets it. */
 export const gitConfig: string = `${userConfig}\n[safe]\ndirectory = *\n`;

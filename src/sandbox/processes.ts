@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../util/digest.ts";
 import { readTextOrEmpty } from "../util/host-files.ts";
 
@@ -11,7 +11,7 @@ import { readTextOrEmpty } from "../util/host-files.ts";
 export const launchFolders: string = tmpdir().length <= 40 ? tmpdir() : "/tmp";
 
 /** Kills the processes of an owner that has died, sandboxed or not, and removes their launch folders. */
-export async function endProcessesOf(owner: string): Promise<void> {
+export async function killOwnerProcesses(owner: string): Promise<void> {
   const prefix = launchIdPrefix(owner);
   await killAll(() => findProcesses(prefix));
   const names = (await readdir(launchFolders)).filter((name) => name.startsWith(prefix));
@@ -104,7 +104,7 @@ const killTimeoutMs = 5000;
 /** Kills until none is left, since one may fork meanwhile. It gives up on those that it may not signal. */
 export async function killAll(find: () => number[]): Promise<void> {
   const deadline = performance.now() + killTimeoutMs;
-  while (signalAll(find(), "SIGKILL") > 0 && performance.now() < deadline) await delay(2);
+  while (signalAll(find(), "SIGKILL") > 0 && performance.now() < deadline) await sleep(2);
 }
 
 /** Returns how many processes got the signal. */

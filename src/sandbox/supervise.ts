@@ -1,5 +1,5 @@
 import { finished } from "node:stream/promises";
-import { setTimeout as delay } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Exit, Launch } from "./launch.ts";
 import type { Output } from "./output.ts";
 import type { SandboxedProcess } from "./sandbox.ts";
@@ -51,7 +51,7 @@ export async function supervise(
     const ending = stoppedAs ?? (started ? "exited" : "not-started");
     // A listener may still fail while the rest is read, and there is nothing left to stop.
     stoppedAs ??= "stopped";
-    await Promise.race([Promise.all(drained), delay(drainMs, undefined, { ref: false })]);
+    await Promise.race([Promise.all(drained), sleep(drainMs, undefined, { ref: false })]);
     if (listenerErrors.length > 0) throw listenerErrors[0];
     return { ending, code: ending === "exited" ? code : null };
   } finally {

@@ -1,6 +1,6 @@
 import { loadOperatorSettings } from "../config/operator.ts";
 import { connectJob, readActionsJob } from "../github/action.ts";
-import { readDelivery } from "../github/delivery.ts";
+import { readPublication } from "../github/publication.ts";
 import type { Store } from "../store/store.ts";
 import { plainLog } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
@@ -40,7 +40,7 @@ async function summarise(store: Store, runs: string[]): Promise<boolean> {
   let wentWell = true;
   for (const id of runs) {
     const status = (await store.runs.get(id))?.status;
-    const pull = (await readDelivery(store, id))?.pull;
+    const pull = (await readPublication(store, id))?.pull;
     console.log(`Run ${id}: ${status}${pull ? `, in pull request ${pull}` : ""}.`);
     if (status === "failed" || status === "partial") wentWell = false;
   }

@@ -1,4 +1,4 @@
-import { messageOf } from "../util/errors.ts";
+import { errorMessage } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { type Change, readClock, type Session } from "./database.ts";
 
@@ -26,7 +26,7 @@ export async function openChanges(session: Session, log: Log): Promise<Changes> 
       try {
         listener(change);
       } catch (error) {
-        log.error({ error: messageOf(error) }, "A store listener failed.");
+        log.error({ error: errorMessage(error) }, "A store listener failed.");
       }
     }
   }

@@ -23,14 +23,14 @@ export interface StoreOptions {
   owner?: string;
   log?: Log;
   /** How long to retry a locked or unreachable store before `StoreUnavailable` is thrown. */
-  waitMs?: number;
+  timeoutMs?: number;
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { home, databaseUrl, owner, log = silentLog, waitMs = 30_000 } = options;
+  const { home, databaseUrl, owner, log = silentLog, timeoutMs = 30_000 } = options;
   // Loaded lazily, so that a process on SQLite does not load pg and pg-boss.
-  const postgres = databaseUrl ? (await import("./postgres.ts")).openPostgres(databaseUrl, waitMs, log) : null;
-  const database = postgres ?? (await openSqlite(join(home, "store.db"), waitMs));
+  const postgres = databaseUrl ? (await import("./postgres.ts")).openPostgres(databaseUrl, timeoutMs, log) : null;
+  const database = postgres ?? (await openSqlite(join(home, "store.db"), timeoutMs));
   const closeAndThrow = async (error: unknown): Promise<never> => {
     await database.close();
     throw error;

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { PostgresAdapter, PostgresQueryCompiler, sql } from "kysely";
 import pg from "pg";
 import * as z from "zod";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { backoffMs, retry } from "../util/retry.ts";
 import { formatDuration } from "../util/text.ts";
@@ -174,7 +174,7 @@ async function rollBackAndRelease(client: pg.PoolClient): Promise<void> {
 class DriverError extends Error {}
 
 function wrapError(error: unknown): never {
-  throw new DriverError(messageOf(error), { cause: error });
+  throw new DriverError(errorMessage(error), { cause: error });
 }
 
 async function query(on: pg.Pool | pg.PoolClient, text: string, parameters: readonly unknown[]): Promise<Rows> {
@@ -200,7 +200,7 @@ async function connectProcesses(url: string, context: ProcessContext & BossConte
       const { from, change } = Notification.parse(JSON.parse(payload));
       if (from !== self) changes.notify(change);
     } catch (error) {
-      log.warn({ error: messageOf(error) }, "Could not parse a notification from the database.");
+      log.warn({ error: errorMessage(error) }, "Could not parse a notification from the database.");
     }
   }
 
@@ -224,7 +224,7 @@ async function connectProcesses(url: string, context: ProcessContext & BossConte
     const catchingUp = runInBackground({
       work: catchUpIfNeeded,
       everyMs: catchUpEveryMs,
-      onError: (error) => log.warn({ error: messageOf(error) }, "Could not check the store for missed changes."),
+      onError: (error) => log.warn({ error: errorMessage(error) }, "Could not check the store for missed changes."),
     });
     return {
       jobs,
@@ -257,13 +257,13 @@ const setupMessages = /SASL|SSL|certificate/;
 
 function isTransient(error: unknown): boolean {
   const code = errorCode(error);
-  return code === "" ? clientMessages.test(messageOf(error)) : transientStates.test(code) || networkCodes.test(code);
+  return code === "" ? clientMessages.test(errorMessage(error)) : transientStates.test(code) || networkCodes.test(code);
 }
 
 function explainError(error: unknown, name: string, timeoutMs: number): unknown {
   const options = { cause: error };
   const code = errorCode(error);
-  const detail = messageOf(error) || code;
+  const detail = errorMessage(error) || code;
   if (isTransient(error)) {
     const cause = `The database ${name} has been out of reach for ${formatDuration(timeoutMs)} (${detail}).`;
     return new StoreUnavailable({ cause, remedy: "Start PostgreSQL, or correct DIVISI_DATABASE_URL." }, options);

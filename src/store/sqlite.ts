@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { SqliteAdapter, SqliteQueryCompiler, sql } from "kysely";
 import Sqlite from "libsql";
-import { messageOf, UserError } from "../util/errors.ts";
+import { errorMessage, UserError } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { backoffMs, retry } from "../util/retry.ts";
 import { formatDuration } from "../util/text.ts";
@@ -119,7 +119,7 @@ export async function pollForChanges({ db }: Session, changes: Changes, log: Log
       seen = current;
     },
     onError: (error) =>
-      log.warn({ error: messageOf(error) }, "Could not check the store for other processes' changes."),
+      log.warn({ error: errorMessage(error) }, "Could not check the store for other processes' changes."),
   });
 }
 
@@ -133,7 +133,7 @@ export function openSqliteFile(path: string): Sqlite.Database {
   } catch (error) {
     throw new UserError(
       {
-        cause: `${path} could not be opened: ${messageOf(error)}.`,
+        cause: `${path} could not be opened: ${errorMessage(error)}.`,
         remedy: "Set DIVISI_HOME to a folder that this user can write to, on a disk with free space.",
       },
       { cause: error },
@@ -161,15 +161,15 @@ function explainError(error: unknown, path: string, timeoutMs: number): unknown 
     return new StoreUnavailable({ cause, remedy: "Let it finish or end it, then try again." }, options);
   }
   if (/^SQLITE_(FULL|IOERR)/.test(errorCode(error))) {
-    const cause = `The disk that holds the store ${path} is full or failing (${messageOf(error)}).`;
+    const cause = `The disk that holds the store ${path} is full or failing (${errorMessage(error)}).`;
     return new StoreUnavailable({ cause, remedy: "Free some space there. What was stored before is intact." }, options);
   }
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(errorCode(error))) {
-    const cause = `The store ${path} is damaged (${messageOf(error)}).`;
+    const cause = `The store ${path} is damaged (${errorMessage(error)}).`;
     return new UserError({ cause, remedy: "Restore it from a back-up, or move it away to start afresh." }, options);
   }
   if (/^SQLITE_(READONLY|CANTOPEN|PERM)/.test(errorCode(error))) {
-    const cause = `The store ${path} cannot be written (${messageOf(error)}).`;
+    const cause = `The store ${path} cannot be written (${errorMessage(error)}).`;
     return new UserError({ cause, remedy: "Run Divisi as the user who owns it and its folder." }, options);
   }
   return error;

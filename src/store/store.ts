@@ -2,14 +2,6 @@ import type { Queue } from "./queue/queue.ts";
 import type { SweepOptions, SweepResult } from "./retention.ts";
 import type { Tables } from "./tables/tables.ts";
 
-export type { BlobKind } from "./schema.ts"; // SHIM
-export type { BlobTable } from "./tables/blobs.ts"; // SHIM
-export type { LogChunk, LogTable } from "./tables/logs.ts"; // SHIM
-export { type RecordTable, releasedKind } from "./tables/records.ts"; // SHIM
-export type { RunnerRow } from "./tables/runners.ts"; // SHIM
-export type { RunFilter, RunRow } from "./tables/runs.ts"; // SHIM
-export type { Tables } from "./tables/tables.ts"; // SHIM
-
 /** Everything that outlives a process. SQLite and PostgreSQL look the same from here. */
 export interface Store extends Tables {
   /**

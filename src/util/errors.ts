@@ -23,15 +23,15 @@ export class UserError extends Error {
 }
 
 /** The forge is down or rate-limiting. Only waiting helps. */
-export class Outage extends Error {
+export class ForgeOutage extends Error {
   override readonly name = "Outage";
 }
 
 /** The forge rejected a request, and will keep rejecting it until a person acts. */
-export class Refusal extends UserError {
+export class ForgeRefusal extends UserError {
   override readonly name = "Refusal";
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-import { messageOf, UserError } from "./errors.ts";
+import { errorMessage, UserError } from "./errors.ts";
 
 /** The result of one of `divisi doctor`'s checks. Anything but `ok` has a remedy. */
 export interface Finding {
@@ -13,7 +13,7 @@ export async function finding(name: string, remedy: string, check: () => Promise
   try {
     return { name, status: "ok", detail: await check(), remedy: null };
   } catch (error) {
-    const problem = error instanceof UserError ? error.problem : { cause: messageOf(error), remedy };
+    const problem = error instanceof UserError ? error.problem : { cause: errorMessage(error), remedy };
     return { name, status: "failed", detail: problem.cause, remedy: problem.remedy };
   }
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { messageOf, UserError } from "./errors.ts";
+import { errorMessage, UserError } from "./errors.ts";
 import { readAtMost } from "./streams.ts";
 
 /** Returns true if it answered the request. */
@@ -22,7 +22,7 @@ export async function listen(server: Server, host: string, port: string, remedy:
   try {
     await once(server.listen(Number(port), host), "listening");
   } catch (error) {
-    const cause = `Divisi cannot listen on ${host}:${port} (${messageOf(error)}).`;
+    const cause = `Divisi cannot listen on ${host}:${port} (${errorMessage(error)}).`;
     throw new UserError({ cause, remedy }, { cause: error });
   }
   const bound = server.address() as AddressInfo;

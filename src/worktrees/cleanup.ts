@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, statfsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { endProcessesOf } from "../sandbox/process/leftovers.ts";
+import { killOwnerProcesses } from "../sandbox/processes.ts";
 import { deadOwners } from "../store/owner.ts";
 import { UserError } from "../util/errors.ts";
 import { spawn } from "../util/exec.ts";
@@ -93,7 +93,7 @@ async function remove(directories: string[]): Promise<void> {
 /** Ends the processes and removes the worktrees of every owner that has died. */
 export async function removeLeftovers(home: string): Promise<void> {
   const dead = deadOwners(home);
-  for (const { id } of dead) await endProcessesOf(id);
+  for (const { id } of dead) await killOwnerProcesses(id);
   resumeDiscarding(home);
   discard(
     home,

@@ -2,14 +2,13 @@ import { lookup } from "node:dns/promises";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../git/git.ts";
-import type { Entry, Remote } from "../git/mirror.ts";
+import type { Remote, TreeEntry } from "../git/mirror.ts";
 import { isInnerPath, isUtf8Name, joinNames, splitNames } from "../git/names.ts";
 import { commonGitDir, isLocal } from "../git/remotes.ts";
 import { modes } from "../git/trees.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
-import { mayConnect } from "../sandbox/network/judge.ts";
-import { bare, targetOf } from "../sandbox/network/rules.ts";
-import { messageOf } from "../util/errors.ts";
+import { mayConnect, toTarget, withoutBrackets } from "../sandbox/network/rules.ts";
+import { errorMessage } from "../util/errors.ts";
 import { clip, isWebAddress } from "../util/text.ts";
 import { type Checkout, checkOut, createPrivateGit, gitOptions, isNamed, objectsPath } from "./checkout.ts";
 import { readPlainFile } from "./files.ts";
@@ -55,7 +54,7 @@ export class ExternalContent {
     }
 
     const pointers = await findPointers(this.checkout, files);
-    for (const [path, { oid }] of pointers) this.pointers.set(oid, ((await entries.entry(path)) as Entry).object);
+    for (const [path, { oid }] of pointers) this.pointers.set(oid, ((await entries.entry(path)) as TreeEntry).object);
     const reasons =
       this.source.lfs === "fetch"
         ? await replacePointers(this.checkout, pointers, this.source.remote)
@@ -79,7 +78,7 @@ export class ExternalContent {
     return replaced;
   }
 
-  async #addSubmodule(gitmodules: Entry | null, path: string, commit: string): Promise<void> {
+  async #addSubmodule(gitmodules: TreeEntry | null, path: string, commit: string): Promise<void> {
     const missing = (reason: string): void => {
       this.notices.push({ kind: "missing-content", path, detail: `This submodule is missing: ${clip(reason, 400)}` });
     };
@@ -94,7 +93,7 @@ export class ExternalContent {
       await mirror.fetch(remote, [commit]);
     } catch (error) {
       mirror.signal?.throwIfAborted();
-      return missing(messageOf(error));
+      return missing(errorMessage(error));
     }
 
     const checkout = { mirror, root: join(this.checkout.root, path), index: `${this.checkout.index}-submodule` };
@@ -144,9 +143,9 @@ export async function submoduleRemote(parent: Remote, submodule: Submodule): Pro
   if (url.origin === parentUrl.origin) return { ...parent, url: url.href };
   if (url.protocol !== "https:") throw new Error("another host is reached only over HTTPS.");
 
-  const addresses = await lookup(bare(url.hostname), { all: true });
+  const addresses = await lookup(withoutBrackets(url.hostname), { all: true });
   const first = addresses.find(({ family }) => family === 4) ?? addresses[0];
-  if (!first || !mayConnect({ anyPublic: true, hosts: [] }, targetOf(url), first.address)) {
+  if (!first || !mayConnect({ anyPublic: true, hosts: [] }, toTarget(url), first.address)) {
     throw new Error(`${url.hostname} is not a public host.`);
   }
   return { url: url.href, address: first.family === 4 ? first.address : `[${first.address}]` };

@@ -2,7 +2,7 @@ import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { parentDirectories } from "../git/names.ts";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
-import type { Exit, Launcher, SandboxDirs } from "../sandbox/process/launch.ts";
+import type { Exit, Launcher, SandboxDirs } from "../sandbox/launch.ts";
 import { abortable } from "../util/abortable.ts";
 import { sha256 } from "../util/digest.ts";
 import { exec } from "../util/exec.ts";
@@ -17,7 +17,7 @@ import type { SetupExit } from "./worktree.ts";
 /** The worktree that is being set up. */
 export interface InstallTarget {
   repository: string;
-  place: SandboxDirs;
+  dirs: SandboxDirs;
   /** Its tracked files. */
   states: FileStates;
   /** What a reused install puts in the checkout is added to this. */
@@ -79,11 +79,11 @@ export class Installs {
     this.#copies.close();
   }
 
-  #cacheKey({ repository, place, states }: InstallTarget, command: string, reuse: Reuse): string {
+  #cacheKey({ repository, dirs, states }: InstallTarget, command: string, reuse: Reuse): string {
     const isKeyFile = pathMatcher(reuse.keyFiles);
     const files = [...states].filter(([path, state]) => !isDirectory(state) && isKeyFile(path));
     const contents = files.map(([path, { mode, digest }]) => `${path} ${mode} ${digest}`).sort();
-    const { worktree, home } = this.launcher.inside(place);
+    const { worktree, home } = this.launcher.inside(dirs);
     return sha256(JSON.stringify([repository, command, reuse.folders, worktree, home, contents]));
   }
 
@@ -97,22 +97,22 @@ export class Installs {
     if (!result.ok) return result;
     const paths = await findInstalledPaths(target, reuse);
     if (paths.every((item) => avoidsTrackedFiles(item, target.states))) {
-      await this.#cache.add(key, paths, ({ area, path }) => join(target.place[area], path), result.output);
+      await this.#cache.add(key, paths, ({ area, path }) => join(target.dirs[area], path), result.output);
     }
     return result;
   }
 
   async #putInPlace(target: InstallTarget, install: CachedInstall, index: number, item: InstalledPath): Promise<void> {
     const lower = join(install.directory, String(index));
-    const destination = join(target.place[item.area], item.path);
-    clearPath(target.place[item.area], item.path);
+    const destination = join(target.dirs[item.area], item.path);
+    clearPath(target.dirs[item.area], item.path);
     if (item.area === "worktree") target.setupOutput.add(item.path);
     if (!item.isDirectory) return copy(lower, destination);
     if (this.launcher.canOverlay) {
-      const layer = join(target.slot, `overlay-${target.place.overlays.length}`);
+      const layer = join(target.slot, `overlay-${target.dirs.overlays.length}`);
       const overlay = { lower, target: destination, upper: join(layer, "upper"), work: join(layer, "work") };
       for (const directory of [destination, overlay.upper, overlay.work]) mkdirSync(directory, { recursive: true });
-      target.place.overlays.push(overlay);
+      target.dirs.overlays.push(overlay);
       return;
     }
 
@@ -125,7 +125,7 @@ export class Installs {
     const stamps = cached ?? (await readStamps(destination));
     target.onRelease.push((moved) =>
       this.#copies.put(lower, async (directory) => {
-        const isThere = hasRealParents(moved(target.place[item.area]), item.path);
+        const isThere = hasRealParents(moved(target.dirs[item.area]), item.path);
         const result = isThere ? await moveUntouched(moved(destination), directory, stamps) : null;
         if (result?.lost.length !== 0) throw new Error("The copy was changed.");
         await waitForClockTick();
@@ -148,12 +148,12 @@ export function installedMatcher(reuse: Reuse | undefined): (path: string) => bo
   return pathMatcher(reuse?.folders.filter((glob) => !glob.startsWith("~/")) ?? []);
 }
 
-async function findInstalledPaths({ place }: InstallTarget, reuse: Reuse): Promise<InstalledPath[]> {
+async function findInstalledPaths({ dirs }: InstallTarget, reuse: Reuse): Promise<InstalledPath[]> {
   const inHome = reuse.folders.filter((glob) => glob.startsWith("~/")).map((glob) => glob.slice("~/".length));
   const paths: InstalledPath[] = [];
   for (const area of ["worktree", "home"] as const) {
     const matches = area === "home" ? pathMatcher(inHome) : installedMatcher(reuse);
-    await walk(place[area], "", (path, stats) => {
+    await walk(dirs[area], "", (path, stats) => {
       if (!matches(path)) return path !== ".git";
       paths.push({ area, path, isDirectory: stats.isDirectory() });
       return false;

@@ -11,7 +11,7 @@ import { onDisk } from "../git/names.ts";
 import { authorizationHeader, commonGitDir, isLocal } from "../git/remotes.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
 import { abortable } from "../util/abortable.ts";
-import { messageOf } from "../util/errors.ts";
+import { errorMessage } from "../util/errors.ts";
 import { clip, plural } from "../util/text.ts";
 import { type Checkout, filterLfsPaths } from "./checkout.ts";
 import { readPlainFile } from "./files.ts";
@@ -51,7 +51,7 @@ export async function replacePointers(
   if (missing.length > 0) {
     const downloading = remote()
       .then((source) => fetchContent(mirror.path, source, missing))
-      .catch((error) => new Map(missing.map(({ oid }) => [oid, messageOf(error)])));
+      .catch((error) => new Map(missing.map(({ oid }) => [oid, errorMessage(error)])));
     // Other worktrees may be waiting for the same download, so cancelling does not stop it.
     errors = await abortable(downloading, mirror.signal);
   }
@@ -115,7 +115,7 @@ async function fetchContent(gitDir: string, remote: Remote, pointers: LfsPointer
     const batch = pointers.slice(start, start + batchSize);
     const open = isLocal(remote) ? fromLocalRepository(remote.url) : await fromServer(remote, batch);
     await limit.map(batch, (pointer) =>
-      storeOnce(gitDir, pointer, open).catch((error) => errors.set(pointer.oid, messageOf(error))),
+      storeOnce(gitDir, pointer, open).catch((error) => errors.set(pointer.oid, errorMessage(error))),
     );
   }
   return errors;

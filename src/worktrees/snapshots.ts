@@ -1,6 +1,6 @@
 import { readlinkSync, rmdirSync, rmSync } from "node:fs";
 import { git, gitError, tryGit } from "../git/git.ts";
-import type { Entry, TreeEdit } from "../git/mirror.ts";
+import type { TreeEdit, TreeEntry } from "../git/mirror.ts";
 import { joinNames, onDisk, parentDirectories } from "../git/names.ts";
 import { modes } from "../git/trees.ts";
 import { pathMatcher } from "../util/path-matcher.ts";
@@ -134,7 +134,7 @@ async function storeFiles(
     if (mode === modes.link) {
       edits.push({ path, mode, content: readlinkSync(onDisk(root, path), "buffer") });
     } else if (before?.digest === digest && before.mode !== modes.link) {
-      edits.push({ path, entry: { ...((await lastTree.entry(path)) as Entry), mode } });
+      edits.push({ path, entry: { ...((await lastTree.entry(path)) as TreeEntry), mode } });
     } else {
       // A few small files that no attribute converts need no index, which saves three processes.
       const content = hasAttributes ? null : readPlainFile(root, path, inlineBytesLeft - 4096);

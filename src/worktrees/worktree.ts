@@ -1,7 +1,7 @@
 import type { Mirror, Remote } from "../git/mirror.ts";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
-import type { Exit, SandboxDirs } from "../sandbox/process/launch.ts";
+import type { Exit, SandboxDirs } from "../sandbox/launch.ts";
 import { UserError } from "../util/errors.ts";
 
 export interface Worktrees {
@@ -25,7 +25,7 @@ export interface WorktreeSource {
 
 /** Disposing of it returns at once, and its files are deleted in the background. */
 export interface Worktree extends AsyncDisposable {
-  readonly place: SandboxDirs;
+  readonly dirs: SandboxDirs;
   /** Submodules and LFS content that could not be fetched, and why. */
   readonly notices: Notice[];
   /** Runs set-up through the launcher, or puts a reusable install in place. */
@@ -36,7 +36,7 @@ export interface Worktree extends AsyncDisposable {
    */
   snapshot(strays?: string[]): Promise<string>;
   /** Lets later snapshots include files that set-up made, if they match and have been written again since. */
-  adopt(matches: (path: string) => boolean): void;
+  includeSetupFiles(matches: (path: string) => boolean): void;
   /** Gives a function that reports later edits inside submodules, which no snapshot holds. */
   watchSubmodules(): Promise<() => Promise<Notice[]>>;
   /** Makes the files those of this tree. Ignored files and set-up's output stay. */

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
-import type { Exit, Launcher, SandboxDirs } from "../sandbox/process/launch.ts";
+import type { Exit, Launcher, SandboxDirs } from "../sandbox/launch.ts";
 import { findSetupOutput, watchSubmodules } from "./changes.ts";
 import { type Checkout, type CheckoutCache, cacheCheckout, checkOutWithCache } from "./checkout.ts";
 import { discard, Trash } from "./cleanup.ts";
@@ -110,7 +110,7 @@ async function openWorktree(
 
   const [home, tmp] = [inSlot("home"), inSlot("tmp")];
   for (const directory of [home, tmp]) mkdirSync(directory);
-  const place: SandboxDirs = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
+  const dirs: SandboxDirs = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
 
   let setupEndedAt = Number.POSITIVE_INFINITY;
   async function setUp({ run, reuse }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
@@ -118,14 +118,20 @@ async function openWorktree(
       launcher.launch({
         phase: "setup",
         repository,
-        place,
+        dirs,
         command: "sh",
         args: ["-c", run],
         timeoutMs: setupTimeoutMs,
         ...options,
       });
     const { baseline } = snapshots;
-    const target: InstallTarget = { repository, place, ...baseline, slot: slot.directory, onRelease: slot.onRelease };
+    const target: InstallTarget = {
+      repository,
+      dirs,
+      ...baseline,
+      slot: slot.directory,
+      onRelease: slot.onRelease,
+    };
     const exit = reuse
       ? await installs.install(target, run, reuse, options.signal, launch)
       : toSetupExit(await launch());
@@ -144,17 +150,17 @@ async function openWorktree(
   }
 
   return {
-    place,
+    dirs,
     notices: content.notices,
     setUp,
     snapshot: (strays = []) => snapshots.take(strays),
-    adopt,
+    includeSetupFiles: adopt,
     watchSubmodules: () => watchSubmodules(checkout, content.submodules),
     undoEdits: () => snapshots.undoEdits(),
     restore: (target) => snapshots.restore(target),
-    find: (directory, glob) => findFiles(place[directory], glob),
-    read: async (directory, path, maxBytes) => readPlainFile(place[directory], path, maxBytes),
-    write: async (directory, path, text) => writePlainFile(place[directory], path, text),
+    find: (directory, glob) => findFiles(dirs[directory], glob),
+    read: async (directory, path, maxBytes) => readPlainFile(dirs[directory], path, maxBytes),
+    write: async (directory, path, text) => writePlainFile(dirs[directory], path, text),
     [Symbol.asyncDispose]: async () => slot.release(),
   };
 }

@@ -2,14 +2,14 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { existingKeys } from "../../src/audit/keys.ts";
-import { storedLog } from "../../src/audit/log-source.ts";
+import { storedLog } from "../../src/audit/log.ts";
 import { replay } from "../../src/audit/replay.ts";
 import { verifyLog } from "../../src/audit/verify/log.ts";
 import { agentCalls, attemptsUsed } from "../../src/orchestrator/core/views.ts";
-import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
-import { messageOf } from "../../src/util/errors.ts";
+import { RunReader } from "../../src/orchestrator/runtime/stored-runs.ts";
+import { errorMessage } from "../../src/util/errors.ts";
 import { HostedRepository } from "../../testkit/github/hosted-repository.ts";
-import type { Issue } from "../../testkit/github/model/conversations.ts";
+import type { Issue } from "../../testkit/github/model.ts";
 import { type Launch, markedComments, type Outcome, readLaunches } from "./outcome.ts";
 
 type Check = (what: string, found: unknown, wanted: unknown) => boolean;
@@ -40,7 +40,7 @@ export async function findProblems(outcome: Outcome) {
       const own = launches.filter(({ run }) => run === id);
       await checkSpending(outcome, id, own, check);
       await checkGitHub(issue, own, check);
-      await checkLog(outcome, issue, id, check).catch((error) => check("its log", messageOf(error), "sound"));
+      await checkLog(outcome, issue, id, check).catch((error) => check("its log", errorMessage(error), "sound"));
     }
   }
   return problems;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Issue } from "../../testkit/github/model/conversations.ts";
+import type { Issue } from "../../testkit/github/model.ts";
 import type { Cluster } from "../support/cluster.ts";
 
 /** What a round leaves behind, with all its processes stopped. */

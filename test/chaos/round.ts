@@ -2,8 +2,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "../../testkit/github/faults.ts";
-import type { Issue } from "../../testkit/github/model/conversations.ts";
-import { untilQuiet } from "../../testkit/quiet.ts";
+import type { Issue } from "../../testkit/github/model.ts";
+import { untilIdle } from "../../testkit/idle.ts";
 import { type Cluster, createCluster } from "../support/cluster.ts";
 import { startPostgres } from "../support/postgres.ts";
 import type { Service } from "../support/service.ts";
@@ -132,7 +132,7 @@ async function settle({ standIn, store }: Cluster, issues: Issue[]) {
   const signal = AbortSignal.timeout(settleTimeoutMs);
   try {
     while (!issues.every(hasResult)) await sleep(100, undefined, { signal });
-    await untilQuiet(standIn, store, { signal });
+    await untilIdle(standIn, store, { signal });
     return true;
   } catch (error) {
     if (signal.aborted) return false;

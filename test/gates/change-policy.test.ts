@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { changeLimits, checkChange } from "../../src/gates/change-policy/check.ts";
-import { createRegistries } from "../../src/sandbox/network/registries.ts";
+import { createRegistries } from "../../src/sandbox/registries/registries.ts";
 import { createSecrets } from "../../src/util/secrets.ts";
 import { type Files, scratchMirror } from "../support/gates.ts";
 import { scratch } from "../support/scratch.ts";

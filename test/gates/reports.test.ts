@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { formats } from "../../src/gates/reports/formats/index.ts";
-import type { Report } from "../../src/orchestrator/core/model/gate.ts";
+import type { GateReport } from "../../src/orchestrator/core/model/gate.ts";
 import { gate, gatedRepository } from "../support/gates.ts";
 
-const parse = (format: Report["format"], text: string) => formats[format].parse(text);
+const parse = (format: GateReport["format"], text: string) => formats[format].parse(text);
 const summary = (tests: { name: string; status: string }[] | null) =>
   tests?.map(({ name, status }) => `${status} ${name}`);
 

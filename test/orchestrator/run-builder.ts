@@ -1,6 +1,6 @@
 import { withCurrentRules } from "../../src/orchestrator/core/current-rules.ts";
 import { decide } from "../../src/orchestrator/core/decide.ts";
-import { stateOf } from "../../src/orchestrator/core/evolve.ts";
+import { foldEvents } from "../../src/orchestrator/core/evolve.ts";
 import type { Fact, RunEvent } from "../../src/orchestrator/core/model/events.ts";
 import type { TaskOutline } from "../../src/orchestrator/core/model/plan.ts";
 import type { Policy, Routing } from "../../src/orchestrator/core/model/policy.ts";
@@ -107,13 +107,13 @@ export class CoreRun {
 
   constructor(data: RunSpec) {
     this.events = decide("run", null, { type: "run.requested", data }, new Date(this.nowMs).toISOString());
-    this.state = stateOf("run", this.events);
+    this.state = foldEvents("run", this.events);
   }
 
   tell(fact: Fact) {
     const events = decide("run", this.state, fact, new Date(this.nowMs).toISOString());
     this.events.push(...events);
-    this.state = stateOf("run", events, this.state);
+    this.state = foldEvents("run", events, this.state);
     return events;
   }
 }

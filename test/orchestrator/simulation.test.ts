@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/orchestrator/core/decide.ts";
-import { stateOf } from "../../src/orchestrator/core/evolve.ts";
+import { foldEvents } from "../../src/orchestrator/core/evolve.ts";
 import { type Fact, isFact, type RunEvent } from "../../src/orchestrator/core/model/events.ts";
 import type { Origin } from "../../src/orchestrator/core/model/plan.ts";
 import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
@@ -78,7 +78,7 @@ function simulate(seed: number) {
     if (!fact || roll(40) === 0) {
       // What was lost is done again, from nothing but the stored events.
       const stored = JSON.parse(JSON.stringify(run.events)).map(upgradeEvent);
-      expect(stateOf("run", stored)).toEqual(run.state);
+      expect(foldEvents("run", stored)).toEqual(run.state);
       taken = new Set();
     } else if (roll(15) !== 0) {
       run.nowMs += roll(5000);
@@ -193,7 +193,7 @@ function replayed(events: RunEvent[]) {
   let state: RunState | null = null;
   return events.filter(isFact).flatMap(({ at, ...fact }) => {
     const decided = decide("run", state, fact as Fact, at);
-    state = stateOf("run", decided, state);
+    state = foldEvents("run", decided, state);
     return decided;
   });
 }

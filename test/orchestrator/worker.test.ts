@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { Commits } from "../../src/orchestrator/runtime/commits.ts";
-import { doJob, type Job } from "../../src/orchestrator/runtime/worker.ts";
+import { type Job, runJob } from "../../src/orchestrator/runtime/worker.ts";
 import { silentLog } from "../../src/util/log.ts";
 import { CoreRun, outline, terms } from "./run-builder.ts";
 
@@ -27,7 +27,7 @@ async function inJob(
   const lease = { payload: { run: "run", work: "a.1" }, retries: 0, signal: worker.signal, finish: async () => true };
 
   let performed: Promise<void> | undefined;
-  await doJob(services, lease, async (job) => {
+  await runJob(services, lease, async (job) => {
     const cancelRun = async () => {
       run.tell({ type: "cancel.requested", data: { by: "maintainer", reason: "Cancelled." } });
       changed("run");

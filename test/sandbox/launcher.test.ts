@@ -5,7 +5,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { maxLineBytes, maxOutputBytes } from "../../src/sandbox/output.ts";
-import { endProcessesOf } from "../../src/sandbox/processes.ts";
+import { killOwnerProcesses } from "../../src/sandbox/processes.ts";
 import { startLauncher, uniqueSleep } from "../support/launcher.ts";
 import { testInBoth } from "../support/sandbox.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -17,14 +17,14 @@ function stopWhenReady() {
 }
 
 testInBoth("a process starts in its worktree, with its arguments as they are and its status kept", async (sandbox) => {
-  const { launch, launcher, place } = await startLauncher(sandbox);
+  const { launch, launcher, dirs } = await startLauncher(sandbox);
   const exit = await launch("sh", ["-c", 'pwd; printf "%s|" "$@"; echo made >file; exit 3', "-", "a b", "$(id)", "--"]);
   expect(exit).toMatchObject({
     ending: "exited",
     code: 3,
-    output: `${launcher.inside(place).worktree}\na b|$(id)|--|`,
+    output: `${launcher.inside(dirs).worktree}\na b|$(id)|--|`,
   });
-  expect([launcher.sandbox, readFileSync(join(place.worktree, "file"), "utf8")]).toEqual([sandbox, "made\n"]);
+  expect([launcher.sandbox, readFileSync(join(dirs.worktree, "file"), "utf8")]).toEqual([sandbox, "made\n"]);
 });
 
 testInBoth("stdin is closed, after the prompt if there is one, which need not be read", async (sandbox) => {
@@ -36,11 +36,11 @@ testInBoth("stdin is closed, after the prompt if there is one, which need not be
 });
 
 testInBoth("a process gets the basics and its phase's variables, and no others", async (sandbox) => {
-  const { sh, launcher, place } = await startLauncher(sandbox, {
+  const { sh, launcher, dirs } = await startLauncher(sandbox, {
     env: { PRIVATE_KEY: "dummy-app-key", NPM_TOKEN: "dummy-npm-token" },
     server: { repos: { "acme/web": { env: { setup: ["NPM_TOKEN"] } } } },
   });
-  const { home, tmp } = launcher.inside(place);
+  const { home, tmp } = launcher.inside(dirs);
   const script = 'echo "$HOME $TMPDIR $CI $OWN <$NPM_TOKEN> <$PRIVATE_KEY$DIVISI_HOME>"';
   expect((await sh(script, { phase: "setup", env: { OWN: "1" } })).output).toBe(
     `${home} ${tmp} true 1 <dummy-npm-token> <>\n`,
@@ -59,9 +59,9 @@ testInBoth("an agent can commit, and a repository's own identity wins", async (s
 });
 
 testInBoth("a command that cannot start is distinguished from one that fails or is killed", async (sandbox) => {
-  const { launch, sh, place } = await startLauncher(sandbox);
-  writeFiles(place.worktree, { plain: "", orphan: "#!/no/such/interpreter\n" });
-  chmodSync(join(place.worktree, "orphan"), 0o755);
+  const { launch, sh, dirs } = await startLauncher(sandbox);
+  writeFiles(dirs.worktree, { plain: "", orphan: "#!/no/such/interpreter\n" });
+  chmodSync(join(dirs.worktree, "orphan"), 0o755);
   for (const command of ["no-such-tool", "./plain", "./orphan"]) {
     const output = expect.stringContaining(command);
     expect(await launch(command, [])).toMatchObject({ ending: "not-started", code: null, output });
@@ -72,9 +72,9 @@ testInBoth("a command that cannot start is distinguished from one that fails or 
 });
 
 testInBoth("SIGTERM reaches a shell's child, which gets time to clean up", async (sandbox) => {
-  const { sh, place } = await startLauncher(sandbox, { graceMs: 60_000 });
+  const { sh, dirs } = await startLauncher(sandbox, { graceMs: 60_000 });
   const tidy = `process.on("SIGTERM", () => setTimeout(() => { console.log("tidied"); process.exit(); }, 50));`;
-  writeFiles(place.worktree, { "tidy.js": `${tidy} setInterval(() => {}, 1000); console.log("ready");` });
+  writeFiles(dirs.worktree, { "tidy.js": `${tidy} setInterval(() => {}, 1000); console.log("ready");` });
   const exit = await sh("node tidy.js; echo after", stopWhenReady());
   expect(exit).toMatchObject({ ending: "stopped", code: null, output: "ready\ntidied\n" });
 });
@@ -88,9 +88,9 @@ testInBoth("a process that ignores SIGTERM is killed, and one that hangs times o
 });
 
 test("a launch that is already stopped starts nothing", async () => {
-  const { sh, place } = await startLauncher("none");
+  const { sh, dirs } = await startLauncher("none");
   expect((await sh("touch ran", { signal: AbortSignal.abort() })).ending).toBe("stopped");
-  expect(readdirSync(place.worktree)).toEqual([]);
+  expect(readdirSync(dirs.worktree)).toEqual([]);
 });
 
 testInBoth("a listener that throws ends the process and not the runner", async (sandbox) => {
@@ -165,7 +165,7 @@ describe.runIf(existsSync("/proc/self"))("leftovers", () => {
     const running = alive.sh(others.command, { signal: stop.signal });
     await expect.poll(() => [left.count(), others.count()], { timeout: 60_000 }).toEqual([2, 2]);
 
-    await endProcessesOf(owner);
+    await killOwnerProcesses(owner);
     expect([left.count(), others.count()]).toEqual([0, 2]);
     stop.abort();
     await Promise.all([abandoned, running]);

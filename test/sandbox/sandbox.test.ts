@@ -37,8 +37,8 @@ sandboxTest("what is hidden stays hidden under a mount, though the mirror's obje
   });
   symlinkSync(root, join(root, "alias"));
   const hidden = [join(root, "alias/checkout"), join(root, "keys/app.pem")];
-  const { sh, place } = await startLauncher("bubblewrap", { root, hidden, server: { mounts: [root] } });
-  place.readOnly.push(join(root, "state/mirror/objects"));
+  const { sh, dirs } = await startLauncher("bubblewrap", { root, hidden, server: { mounts: [root] } });
+  dirs.readOnly.push(join(root, "state/mirror/objects"));
   const { output } = await sh(`cd ${root}; grep -r -e shown -e ${planted} . | sort`);
   expect(output).toBe("./notes.txt:shown\n./state/mirror/objects/pack:shown\n");
 });
@@ -103,17 +103,17 @@ sandboxTest("a command brings its own installation, and nothing beside it", asyn
 sandboxTest("a link left in the worktree does not choose what the next launch is shown", async () => {
   const outside = scratch();
   writeTools(outside, { tool: `echo ${planted}` });
-  const { launch, sh, place } = await startLauncher("bubblewrap");
+  const { launch, sh, dirs } = await startLauncher("bubblewrap");
   await sh(`ln -s ${outside}/tool tool`);
-  for (const command of ["./tool", "/sandbox/work/tool", join(place.worktree, "tool")]) {
+  for (const command of ["./tool", "/sandbox/work/tool", join(dirs.worktree, "tool")]) {
     expect((await launch(command, [])).ending).toBe("not-started");
   }
 });
 
 testInBoth("a tool's login folder appears in the private home", async (sandbox) => {
   const login = scratch({ token: "old\n" });
-  const { sh, launcher, place } = await startLauncher(sandbox);
-  const mounts = [{ source: login, target: join(launcher.inside(place).home, ".config/tool"), writable: true }];
+  const { sh, launcher, dirs } = await startLauncher(sandbox);
+  const mounts = [{ source: login, target: join(launcher.inside(dirs).home, ".config/tool"), writable: true }];
   expect((await sh("cat ~/.config/tool/token; echo new >~/.config/tool/token", { mounts })).output).toBe("old\n");
   expect(readFileSync(join(login, "token"), "utf8")).toBe("new\n");
 });
@@ -129,8 +129,8 @@ sandboxTest("a link left where a mount will go is removed, not followed", async 
 
 sandboxTest("an overlay is writable, and what it shares stays as it was; without overlays, that is known", async () => {
   const [lower, upper, work] = [scratch({ file: "shared\n" }), scratch(), scratch()];
-  const { sh, launcher, place } = await startLauncher("bubblewrap");
-  place.overlays.push({ lower, upper, work, target: join(place.worktree, "node_modules") });
+  const { sh, launcher, dirs } = await startLauncher("bubblewrap");
+  dirs.overlays.push({ lower, upper, work, target: join(dirs.worktree, "node_modules") });
   const exit = sh("echo mine >>node_modules/file; cat node_modules/file");
   if (launcher.canOverlay) expect((await exit).output).toBe("shared\nmine\n");
   else await expect(exit).rejects.toThrow("The sandbox did not start");

@@ -18,14 +18,14 @@ const withOwnTools = () =>
   });
 
 test("a C program is built with make and runs", async () => {
-  const { sh, place } = await withOwnTools();
-  writeFiles(place.worktree, { "hello.c": '#include <stdio.h>\nint main(void) { puts("hello"); }' });
+  const { sh, dirs } = await withOwnTools();
+  writeFiles(dirs.worktree, { "hello.c": '#include <stdio.h>\nint main(void) { puts("hello"); }' });
   expect(await sh("make -s hello && ./hello")).toMatchObject({ code: 0, output: "hello\n" });
 });
 
 test("a Python environment made by set-up serves a later gate, with processes and a server on loopback", async () => {
-  const { sh, place } = await withOwnTools();
-  writeFiles(place.worktree, {
+  const { sh, dirs } = await withOwnTools();
+  writeFiles(dirs.worktree, {
     "check.py": `
 import getpass, http.server, multiprocessing, pathlib, ssl, threading, urllib.request
 if __name__ == "__main__":
@@ -53,7 +53,7 @@ async function withRegistry() {
     env: { PATH: process.env.PATH },
     server: { network: { setup: ["registries"], gates: [] } },
   });
-  writeFiles(machine.place.worktree, { "package.json": "{}" });
+  writeFiles(machine.dirs.worktree, { "package.json": "{}" });
   return { ...machine, registry };
 }
 

@@ -185,7 +185,7 @@ test("a database that is newer, missing or stopped is explained without its pass
   const { url, store } = await aDatabase();
   await store.close();
   const problemWith = (address: string) =>
-    openStore({ home: scratch(), databaseUrl: address.replace("@", ":dummy-password@"), waitMs: 50 }).catch(String);
+    openStore({ home: scratch(), databaseUrl: address.replace("@", ":dummy-password@"), timeoutMs: 50 }).catch(String);
   await queryOnce(url, "update store_format set version = 999");
   const problems = [await problemWith(url), await problemWith(`${url}_missing`)];
   await postgres.stop();

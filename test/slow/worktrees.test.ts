@@ -11,7 +11,7 @@ test("in the sandbox, worktrees wait for one install, and none can alter another
 
   const exits = await Promise.all(worktrees.map((worktree) => setUp(worktree, install, reuse)));
   expect(exits.map(({ ok, reused }) => ok && reused).sort()).toEqual([false, true, true]);
-  expect(worktrees.flatMap(({ place }) => place.overlays)).toHaveLength(launcher.canOverlay ? 4 : 0);
+  expect(worktrees.flatMap(({ dirs }) => dirs.overlays)).toHaveLength(launcher.canOverlay ? 4 : 0);
   for (const worktree of worktrees) {
     await launch(worktree, 'test "$(cat node_modules/path ~/.cache/tool/path | uniq)" = "$PWD"');
     await launch(worktree, "echo spoilt | tee node_modules/path ~/.cache/tool/path node_modules/new mine");

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sqlite from "libsql";
-import { untilQuiet } from "../../testkit/quiet.ts";
+import { untilIdle } from "../../testkit/idle.ts";
 import { createCluster } from "../support/cluster.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "divisi-sample-"));
@@ -35,7 +35,7 @@ async function homeWithOneRun() {
   await cluster.start();
   const body = "```divisi-plan\ntasks: [{ id: greet, title: Add a greeting, files: [greeting.txt] }]\n```";
   await maintainer.labels(await maintainer.opensIssue("Greet new users", { body }));
-  await untilQuiet(cluster.standIn, cluster.store);
+  await untilIdle(cluster.standIn, cluster.store);
   await cluster.server.stop("SIGTERM");
   return cluster.server.home;
 }

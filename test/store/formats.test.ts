@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
-import { storedLog } from "../../src/audit/log-source.ts";
+import { storedLog } from "../../src/audit/log.ts";
 import { replay } from "../../src/audit/replay.ts";
 import { verifyLog } from "../../src/audit/verify/log.ts";
 import { formatVersion } from "../../src/store/migrations.ts";

@@ -35,7 +35,7 @@ test("a write waits for a lock while the event loop goes on", async () => {
 
 test("a store that stays locked says so, can still be opened and read, and works again afterwards", async () => {
   const home = scratch();
-  const store = await open({ home }, { waitMs: 30 });
+  const store = await open({ home }, { timeoutMs: 30 });
   const unlock = lockStore(home);
   await expect(store.records.put("bot", "a", 1)).rejects.toThrow(/kept the store .*store\.db locked.*try again/);
   expect(await (await open({ home }, { owner: undefined })).runs.list()).toEqual([]);
@@ -49,7 +49,10 @@ test.each(["write", "finish"] as const)(
   async (how) => {
     const home = scratch();
     const warnings = arrivals<string>();
-    const store = await open({ home }, { waitMs: 10, log: { ...silentLog, warn: (_, text) => warnings.push(text) } });
+    const store = await open(
+      { home },
+      { timeoutMs: 10, log: { ...silentLog, warn: (_, text) => warnings.push(text) } },
+    );
     await store.jobs.send(aJob(1));
     const lease = await (await holdJobs(store)).next();
     const unlock = lockStore(home);

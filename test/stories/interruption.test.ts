@@ -86,7 +86,7 @@ test("an error that persists while an attempt's files are collected is waited ou
     .does({ files: { "a.txt": "a" }, shell: `mv ${project.root} ${away}; rm -rf ${project.home}/mirrors` });
   const running = project.start("run", "--plan", project.planFile(["a"]));
 
-  await running.saw(/(held up by the machine[\s\S]*){2}/);
+  await running.saw(/(delayed by an infrastructure error[\s\S]*){2}/);
   renameSync(away, project.root);
 
   expect((await running.ended).status).toBe(0);

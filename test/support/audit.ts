@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { existingKeys } from "../../src/audit/keys.ts";
-import { storedLog } from "../../src/audit/log-source.ts";
+import { storedLog } from "../../src/audit/log.ts";
 import { replay } from "../../src/audit/replay.ts";
 import { verifyLog } from "../../src/audit/verify/log.ts";
 import type { Store } from "../../src/store/store.ts";

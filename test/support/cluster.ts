@@ -1,5 +1,5 @@
 import { openStore } from "../../src/store/open.ts";
-import { removeLeftovers } from "../../src/worktrees/leftovers.ts";
+import { removeLeftovers } from "../../src/worktrees/cleanup.ts";
 import { startGitHubStandIn } from "../../testkit/github/stand-in.ts";
 import { steadyPort } from "./ports.ts";
 import { processIds, procFile } from "./processes.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { untilQuiet } from "../../testkit/quiet.ts";
+import { untilIdle } from "../../testkit/idle.ts";
 import { Script } from "../../testkit/script.ts";
 import { checkSealedRuns } from "./audit.ts";
 import { createCluster } from "./cluster.ts";
@@ -38,7 +38,7 @@ export async function deployment(databaseUrl: string | null = null) {
     launches: (task: string) => agent.calls(task).map((call) => `${call.agent} ${call.attempt}`),
     until,
     async settle() {
-      await untilQuiet(standIn, store, { signal: AbortSignal.timeout(300_000) });
+      await untilIdle(standIn, store, { signal: AbortSignal.timeout(300_000) });
       await checkSealedRuns(store, server.home);
     },
   };

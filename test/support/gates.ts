@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { defaults, usualTests } from "../../src/config/defaults.ts";
+import { defaults, defaultTests } from "../../src/config/defaults.ts";
 import { detectGates } from "../../src/gates/detect/detect.ts";
 import { decodeTests } from "../../src/gates/reports/test-results.ts";
 import type { GateContext } from "../../src/gates/run/gate.ts";
@@ -22,7 +22,7 @@ export function gate(name: string, run: string, more: Partial<Gate> = {}): Gate 
 }
 
 export function policyWith(more: Partial<Policy>) {
-  return { setup: null, gates: [], tests: [...usualTests], ...more } as Policy;
+  return { setup: null, gates: [], tests: [...defaultTests], ...more } as Policy;
 }
 
 /** A real mirror, whose `commit` writes files on top of a parent's. */

@@ -28,12 +28,12 @@ export async function startLauncher(
   const launcher = await createLauncher({ settings, secrets, owner: randomUUID(), ...options });
   const [worktree, home, tmp] = ["worktree", "home", "tmp"].map((name) => join(root, "state/attempt", name));
   for (const folder of [worktree, home, tmp]) mkdirSync(folder, { recursive: true });
-  const place: SandboxDirs = { worktree, home, tmp, readOnly: [], overlays: [] };
+  const dirs: SandboxDirs = { worktree, home, tmp, readOnly: [], overlays: [] };
   const launch = (command: string, args: string[], more: Partial<Launch> = {}) =>
     launcher.launch({
       phase: "gates",
       repository: "acme/web",
-      place,
+      dirs,
       command,
       args,
       timeoutMs: 100_000,
@@ -44,7 +44,7 @@ export async function startLauncher(
     root,
     launcher,
     secrets,
-    place,
+    dirs,
     launch,
     sh: (script: string, more?: Partial<Launch>) => launch("sh", ["-c", script], more),
     node: (script: string, more?: Partial<Launch>) => launch("node", ["--input-type=module", "-e", script], more),

@@ -1,4 +1,4 @@
-import type { LoggedRequest } from "../../testkit/github/model/site.ts";
+import type { LoggedRequest } from "../../testkit/github/model.ts";
 import type { World } from "./world.ts";
 
 /** A gate that fails when any text file says BROKEN. */

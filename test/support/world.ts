@@ -4,12 +4,12 @@ import { expect, onTestFailed, onTestFinished } from "vitest";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
 import { type RunningServer, startServer } from "../../src/server/server.ts";
 import { openStore } from "../../src/store/open.ts";
-import { messageOf } from "../../src/util/errors.ts";
+import { errorMessage } from "../../src/util/errors.ts";
 import type { Log } from "../../src/util/log.ts";
 import type { RepositoryOptions } from "../../testkit/github/actions/repositories.ts";
 import type { Files } from "../../testkit/github/git/write.ts";
 import type { GitHubStandIn } from "../../testkit/github/stand-in.ts";
-import { type QuietOptions, untilQuiet } from "../../testkit/quiet.ts";
+import { type IdleOptions, untilIdle } from "../../testkit/idle.ts";
 import { Script } from "../../testkit/script.ts";
 import { checkSealedRuns } from "./audit.ts";
 import { scratch, writeFiles } from "./scratch.ts";
@@ -81,7 +81,7 @@ export async function startWorld(options: WorldOptions = {}) {
     await stop();
     // Soft, so that these never hide the failure that ended a test early.
     expect.soft(forbiddenPushes(standIn), "force pushes and pushes to a default branch").toEqual([]);
-    expect.soft(await checkLogs(env).catch(messageOf), "verifying and replaying the sealed runs").toBeUndefined();
+    expect.soft(await checkLogs(env).catch(errorMessage), "verifying and replaying the sealed runs").toBeUndefined();
   }
 
   onTestFinished(dispose);
@@ -109,7 +109,7 @@ export async function startWorld(options: WorldOptions = {}) {
       return server().store;
     },
     /** Waits until nothing more happens without a person. While an agent hangs, pass `{ ignoring: ["agents"] }`. */
-    settle: (quiet: QuietOptions = {}) => untilQuiet(standIn, server().store, { signal: ended.signal, ...quiet }),
+    settle: (quiet: IdleOptions = {}) => untilIdle(standIn, server().store, { signal: ended.signal, ...quiet }),
     until,
     start,
     /** Webhooks fail until it starts again. */

@@ -36,7 +36,7 @@ describe("submodules", () => {
       await using worktree = await open();
       expect(worktree.notices).toEqual([]);
       expect(inside(worktree, "cat vendor/lib/code vendor/lib/inner/deep; git status --porcelain")).toBe("23");
-      expect(worktree.place.readOnly).toHaveLength(3);
+      expect(worktree.dirs.readOnly).toHaveLength(3);
       inside(worktree, "echo edit | tee vendor/lib/code vendor/lib/new");
       expect(await changed(worktree)).toEqual([]);
     }

@@ -15,7 +15,7 @@ describe("a cached checkout", () => {
     const inodes = "stat -c '%i %.9Y' src/0/*";
     const first = await open();
     const kept = inside(first, inodes);
-    linkSync(join(first.place.worktree, "src/6/file-6"), join(outside, "link"));
+    linkSync(join(first.dirs.worktree, "src/6/file-6"), join(outside, "link"));
     inside(
       first,
       `cp -p src/1/file-1 time; echo X >src/1/file-1; touch -r time src/1/file-1; echo x >src/2/x.log; chmod 400 src/3/file-3
@@ -30,7 +30,7 @@ describe("a cached checkout", () => {
     expect(inside(second, inodes)).toBe(kept);
     expect(inside(second, listing)).toBe(shell(root, listing));
     expect(inside(second, "git status --porcelain --ignored; git config alias.left || git rev-parse HEAD")).toBe(next);
-    expect([second.place.home, second.place.tmp].flatMap((folder) => readdirSync(folder))).toEqual([]);
+    expect([second.dirs.home, second.dirs.tmp].flatMap((folder) => readdirSync(folder))).toEqual([]);
     expect(readdirSync(outside)).toEqual(["link"]);
   });
 
@@ -56,7 +56,7 @@ describe("a cached checkout", () => {
     const { open, commit } = await runnerWith(manyFiles(300));
     await (await open())[Symbol.asyncDispose]();
     await using second = await open(commit({ ".gitattributes": "* text eol=crlf\n" }));
-    expect(readFileSync(join(second.place.worktree, "src/0/file-0"), "utf8")).toBe("0\r\n");
+    expect(readFileSync(join(second.dirs.worktree, "src/0/file-0"), "utf8")).toBe("0\r\n");
   });
 });
 
@@ -136,7 +136,7 @@ test("a finished worktree is deleted soon, and closing leaves nothing", async ()
   const worktree = await open();
   inside(worktree, "mkdir -p shut/in; touch shut/in/marker; chmod 0 shut/in shut");
   await worktree[Symbol.asyncDispose]();
-  expect(existsSync(worktree.place.worktree)).toBe(false);
+  expect(existsSync(worktree.dirs.worktree)).toBe(false);
   await vi.waitFor(() => expect(shell(owner.folder, "find . -name shut -prune")).toBe(""), { timeout: 30_000 });
 
   await open();

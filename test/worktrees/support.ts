@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
 import type { Remote } from "../../src/git/mirror.ts";
-import { createLauncher } from "../../src/sandbox/process/launcher.ts";
+import { createLauncher } from "../../src/sandbox/launcher.ts";
 import { becomeOwner } from "../../src/store/owner.ts";
 import { createSecrets } from "../../src/util/secrets.ts";
 import type { Worktree, WorktreeSource } from "../../src/worktrees/worktree.ts";
@@ -42,10 +42,10 @@ export async function runnerFor(source: Remote, head: string, sandbox = "none") 
       return changes.map(({ status, path }) => `${status[0]?.toUpperCase()} ${path}`);
     },
     /** What a script prints when it is launched as an agent is. */
-    async launch({ place }: Worktree, script: string) {
+    async launch({ dirs }: Worktree, script: string) {
       const details = {
         repository: "acme/web",
-        place,
+        dirs,
         command: "sh",
         args: ["-ec", script],
         timeoutMs: 60_000,
@@ -69,8 +69,8 @@ export async function runnerWith(
   return { ...repository, head, ...(await runnerFor({ url: repository.root }, head, sandbox)) };
 }
 
-export function inside({ place }: Worktree, script: string) {
-  return shell(place.worktree, script);
+export function inside({ dirs }: Worktree, script: string) {
+  return shell(dirs.worktree, script);
 }
 
 export function setUp(worktree: Worktree, run: string, reuse?: { keyFiles: string[]; folders: string[] }) {

@@ -8,16 +8,16 @@ import { say } from "../../src/cli/terminal.ts";
 import { loadOperatorSettings } from "../../src/config/operator.ts";
 import type { OperatorSettings } from "../../src/config/settings.ts";
 import { followProgress } from "../../src/local/run-feed.ts";
-import { createLauncher } from "../../src/sandbox/process/launcher.ts";
+import { createLauncher } from "../../src/sandbox/launcher.ts";
 import { startServer } from "../../src/server/server.ts";
 import type { Store } from "../../src/store/store.ts";
-import { messageOf } from "../../src/util/errors.ts";
+import { errorMessage } from "../../src/util/errors.ts";
 import { plainLog } from "../../src/util/log.ts";
 import { createSecrets } from "../../src/util/secrets.ts";
 import { stopRequested } from "../../src/util/signals.ts";
 import { issuePage } from "../github/json/issues.ts";
 import { type GitHubStandIn, startGitHubStandIn } from "../github/stand-in.ts";
-import { untilQuiet } from "../quiet.ts";
+import { untilIdle } from "../idle.ts";
 import { Script } from "../script.ts";
 import { reportResult } from "./report.ts";
 import { scriptStory, story } from "./story.ts";
@@ -52,9 +52,9 @@ export async function runDemo(keepOpen: boolean): Promise<number> {
   const controller = new AbortController();
   void stopped.then(() => controller.abort("The demo was stopped."));
   setTimeout(() => controller.abort("The demo did not finish in five minutes."), timeoutMs).unref();
-  const errors = await untilQuiet(github, server.store, { signal: controller.signal }).then(
+  const errors = await untilIdle(github, server.store, { signal: controller.signal }).then(
     () => reportResult({ repository, issue, settings, store: server.store, folder }),
-    (error: unknown) => [String(controller.signal.reason ?? messageOf(error))],
+    (error: unknown) => [String(controller.signal.reason ?? errorMessage(error))],
   );
   for (const error of errors) say(`\n${error}`);
   if (errors.length > 0) return 1;

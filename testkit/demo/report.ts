@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { print } from "../../src/cli/terminal.ts";
 import type { OperatorSettings } from "../../src/config/settings.ts";
 import { attemptsUsed, auditLogPath } from "../../src/orchestrator/core/views.ts";
-import { RunReader } from "../../src/orchestrator/runtime/run-reader.ts";
+import { RunReader } from "../../src/orchestrator/runtime/stored-runs.ts";
 import type { Store } from "../../src/store/store.ts";
 import { exec } from "../../src/util/exec.ts";
 import { packageRoot } from "../../src/util/package.ts";

@@ -6,7 +6,7 @@ import type { Account, App, AppProfile, Installation, Repository, Role, Site } f
 type AccountStore = Pick<Site, "accounts" | "nextId">;
 
 /** The account with this login, made on first use. */
-export function accountOf(site: AccountStore, login: string, type: Account["type"] = "User"): Account {
+export function ensureAccount(site: AccountStore, login: string, type: Account["type"] = "User"): Account {
   const account = site.accounts.get(login) ?? {
     id: site.nextId(),
     login,
@@ -30,8 +30,8 @@ export function newApp(site: AccountStore, manifest: AppManifest, owner: Account
 
 export function appProfile(site: AccountStore, name: string, owner: Account): AppProfile {
   const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, "-");
-  const id = accountOf(site, `${slug}[bot]`).id + 500_000;
-  return { id, slug, name, owner, bot: accountOf(site, `${slug}[bot]`), permissions: {}, events: [] };
+  const id = ensureAccount(site, `${slug}[bot]`).id + 500_000;
+  return { id, slug, name, owner, bot: ensureAccount(site, `${slug}[bot]`), permissions: {}, events: [] };
 }
 
 export async function newPrivateKey(): Promise<string> {

@@ -1,4 +1,4 @@
-import { accountOf } from "./accounts.ts";
+import { ensureAccount } from "./accounts.ts";
 import { moveBranch, type PushOptions, pushFiles } from "./actions/branches.ts";
 import { pressButton, rerunCheck, rerunSuite } from "./actions/checks.ts";
 import { install, uninstall } from "./actions/installations.ts";
@@ -29,7 +29,7 @@ export class Person {
     private readonly repository: Repository,
     readonly login: string,
   ) {
-    this.account = accountOf(repository.site, login);
+    this.account = ensureAccount(repository.site, login);
   }
 
   becomes(role: Role): this {

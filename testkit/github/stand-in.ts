@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readAppManifest } from "../../src/github/setup/manifest.ts";
-import { accountOf, newApp, newPrivateKey } from "./accounts.ts";
+import { ensureAccount, newApp, newPrivateKey } from "./accounts.ts";
 import { createRepository, type RepositoryOptions } from "./actions/repositories.ts";
 import { attach, attachmentRoute } from "./attachments.ts";
 import { Faults } from "./faults.ts";
@@ -113,7 +113,7 @@ function newSite(url: string, folder: string, privateKey: string): Site {
     url,
     apiUrl: `${url}/api/v3`,
     folder,
-    app: newApp(directory, readAppManifest(), accountOf(directory, "acme", "Organization"), privateKey),
+    app: newApp(directory, readAppManifest(), ensureAccount(directory, "acme", "Organization"), privateKey),
     installations: [],
     repositories: [],
     tokens: new Map(),

@@ -1,5 +1,5 @@
 // The OpenAI Agents SDK with Divisi's own tools, since those of its sandbox would work on a copy of the worktree.
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { failureKindForStatus } from "../report.ts";
 import type { OpenAiAgentsOptions } from "../tools/openai-agents.ts";
 import { main, ProgramFailure } from "./lib/main.ts";
@@ -29,6 +29,6 @@ await main<OpenAiAgentsOptions>(async (input) => {
   try {
     return (await sdk.run(agent, prompt, { maxTurns })).finalOutput ?? "";
   } catch (error) {
-    throw new ProgramFailure(failureKindForStatus(Number(Object(error).status)), messageOf(error));
+    throw new ProgramFailure(failureKindForStatus(Number(Object(error).status)), errorMessage(error));
   }
 });

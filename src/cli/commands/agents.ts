@@ -1,14 +1,13 @@
 import pLimit from "p-limit";
 import type { Agent } from "../../adapters/agent.ts";
-import { generationOf } from "../../adapters/definition.ts";
-import { whatIsIgnored } from "../../adapters/ignored.ts";
+import { adapterForVersion } from "../../adapters/definition.ts";
 import { toolPath } from "../../adapters/installation.ts";
 import { loadAgents } from "../../adapters/registry.ts";
-import { type AgentStatus, statusOf } from "../../adapters/status.ts";
+import { type AgentStatus, agentStatus, unsupportedFeatures } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { type Identity, toolIdentities } from "../../runner/agent/identity.ts";
-import { createLauncher } from "../../sandbox/process/launcher.ts";
+import { type ToolIdentity, toolIdentities } from "../../runner/agent/identity.ts";
+import { createLauncher } from "../../sandbox/launcher.ts";
 import { becomeOwner } from "../../store/owner.ts";
 import { UserError } from "../../util/errors.ts";
 import { createSecrets } from "../../util/secrets.ts";
@@ -32,10 +31,10 @@ async function listAgents({ json }: { json?: boolean }): Promise<void> {
   const identities = await identifyInstalled(all, settings);
   const asInstalled = (agent: Agent): Agent => ({
     ...agent,
-    adapter: generationOf(agent.adapter, identities.get(agent)?.versionText ?? ""),
+    adapter: adapterForVersion(agent.adapter, identities.get(agent)?.versionText ?? ""),
   });
   const rows = all.map((agent) => ({
-    ...statusOf(asInstalled(agent)),
+    ...agentStatus(asInstalled(agent)),
     version: identities.get(agent)?.version ?? null,
   }));
   if (json) return printJson(rows);
@@ -47,7 +46,7 @@ async function listAgents({ json }: { json?: boolean }): Promise<void> {
     if (isWanted && obstacle !== null) console.log(`${name}: ${obstacle}`);
   }
   for (const agent of agents.usable().filter(({ automatic }) => automatic)) {
-    for (const sentence of whatIsIgnored(asInstalled(agent), { mcpServers: Object.keys(settings.mcpServers) }))
+    for (const sentence of unsupportedFeatures(asInstalled(agent), { mcpServers: Object.keys(settings.mcpServers) }))
       console.log(sentence);
   }
   console.log("\nCredentials: with `gateway` the agent never sees its key; with `key` it is given its own key only.");
@@ -57,7 +56,7 @@ async function listAgents({ json }: { json?: boolean }): Promise<void> {
 }
 
 /** Each tool runs with no key and an empty home, so none can start a login. */
-async function identifyInstalled(agents: Agent[], settings: OperatorSettings): Promise<Map<Agent, Identity>> {
+async function identifyInstalled(agents: Agent[], settings: OperatorSettings): Promise<Map<Agent, ToolIdentity>> {
   const installed = agents.flatMap((agent) => {
     const path = agent.adapter.versionArgs === null ? null : toolPath(agent.adapter, agent.configured);
     return path === null ? [] : [{ agent, path }];

@@ -3,15 +3,14 @@ import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { changesTo, type FileHistory, readHistory } from "../../audit/history.ts";
 import { existingKeys, keyId, parsePublicKeys, publicPem, rotateSigningKey, signingKey } from "../../audit/keys.ts";
-import { type LogSource, logFile, logPathsIn, storedLog } from "../../audit/log-source.ts";
-import { LogFault } from "../../audit/read-log.ts";
+import { LogError, type LogSource, logFile, logPathsIn, storedLog } from "../../audit/log.ts";
 import { replay as replayLog } from "../../audit/replay.ts";
 import { isBernsteinLog, isDailyFile, verifyBernstein } from "../../audit/verify/bernstein.ts";
 import { checkCommit } from "../../audit/verify/commit.ts";
-import { checkLinks } from "../../audit/verify/links.ts";
 import { type Trust, verifyLog } from "../../audit/verify/log.ts";
 import type { Verification } from "../../audit/verify/verification.ts";
-import { databaseUrlOf, homeOf } from "../../config/environment.ts";
+import { checkLinks } from "../../audit/verify/verification.ts";
+import { readDatabaseUrl, resolveHome } from "../../config/environment.ts";
 import { repositoryRoot } from "../../git/local-repository.ts";
 import { agentCalls, costUsd, runStatus } from "../../orchestrator/core/views.ts";
 import { UserError } from "../../util/errors.ts";
@@ -231,7 +230,7 @@ function describeChange({
 }
 
 async function printKey({ rotate, all }: { rotate?: boolean; all?: boolean }): Promise<void> {
-  const home = homeOf(await serverEnvironment(), ".");
+  const home = resolveHome(await serverEnvironment(), ".");
   if (rotate) rotateSigningKey(home);
   const current = signingKey(home);
   if (rotate)
@@ -241,7 +240,7 @@ async function printKey({ rotate, all }: { rotate?: boolean; all?: boolean }): P
 
 /** Never from a `.env`: the checkout that is being verified must not choose the keys. */
 function auditHome(): string {
-  return homeOf(process.env, ".");
+  return resolveHome(process.env, ".");
 }
 
 /** Outside a repository, as in an unpacked archive, it is the working directory. */
@@ -271,7 +270,7 @@ async function findLog(name: string): Promise<LogSource> {
 }
 
 async function findInStore(run: string): Promise<LogSource | null> {
-  const databaseUrl = databaseUrlOf(process.env);
+  const databaseUrl = readDatabaseUrl(process.env);
   if (!/^[\w-]+$/.test(run) || !(databaseUrl || existsSync(join(auditHome(), "store.db")))) return null;
   const store = await (await import("../../store/open.ts")).openStore({ home: auditHome(), databaseUrl });
   return storedLog(store, run).finally(() => store.close());
@@ -286,7 +285,7 @@ async function readOrPrintError<Result>(
   try {
     return await read(source);
   } catch (error) {
-    if (!(error instanceof LogFault)) throw error;
+    if (!(error instanceof LogError)) throw error;
     const message = `${source.name}, ${error.message}`;
     say(message);
     if (json) printJson({ ok: false, error: message, line: error.line });

@@ -1,16 +1,16 @@
 import { mkdirSync } from "node:fs";
 import { type Agents, loadAgents } from "../../adapters/registry.ts";
-import { statusOf } from "../../adapters/status.ts";
+import { agentStatus } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
 import { parseRepositorySettings, readSettingsFileFrom } from "../../config/repository.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { gitVersion, repositoryRoot } from "../../git/local-repository.ts";
 import { checkApp } from "../../github/setup/health.ts";
-import { createLauncher } from "../../sandbox/process/launcher.ts";
+import { createLauncher } from "../../sandbox/launcher.ts";
 import { openStore } from "../../store/open.ts";
 import { asWarning, type Finding, finding } from "../../util/finding.ts";
 import { createSecrets } from "../../util/secrets.ts";
-import { requireFreeSpace } from "../../worktrees/leftovers.ts";
+import { requireFreeSpace } from "../../worktrees/cleanup.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { dotenvFolder } from "../dotenv.ts";
 import { columns, print, printJson } from "../terminal.ts";
@@ -85,7 +85,7 @@ async function checkMachine(settings: OperatorSettings): Promise<Finding[]> {
     },
   );
   const store = await finding("store", "Check DIVISI_DATABASE_URL or DIVISI_HOME.", async () => {
-    const opened = await openStore({ home, databaseUrl, waitMs: 3000 });
+    const opened = await openStore({ home, databaseUrl, timeoutMs: 3000 });
     const runs = await opened.runs.countByStatus().finally(() => opened.close());
     return `${databaseUrl ? "PostgreSQL" : "SQLite"} opens. Runs: ${runs.reduce((sum, { count }) => sum + count, 0)}.`;
   });
@@ -104,7 +104,7 @@ function checkAgents(agents: Agents, settings: OperatorSettings): Finding[] {
   const all = agents.names().flatMap((name) => agents.find(name) ?? []);
   const found = all.flatMap((agent): Finding[] => {
     const name = `agent ${agent.name}`;
-    const { installed, obstacle } = statusOf(agent);
+    const { installed, obstacle } = agentStatus(agent);
     const isPresent = obstacle === null ? agent.automatic : installed && agent.adapter.command !== undefined;
     if (!defined.has(agent) && !isPresent) return [];
     if (obstacle === null) return [{ name, status: "ok", detail: "It has its tool and credentials.", remedy: null }];

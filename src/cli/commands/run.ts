@@ -16,10 +16,9 @@ import {
   runStatus,
   taskSummaries,
 } from "../../orchestrator/core/views.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
-import { rowOf } from "../../orchestrator/runtime/rows.ts";
+import { readJsonBlob, readRunRow } from "../../orchestrator/runtime/stored-runs.ts";
 import { claimRun, createLocalLauncher, type Local, openLocal, runToEnd } from "../../server/local.ts";
-import { messageOf, UserError } from "../../util/errors.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
 import { formatUsd } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { print, printJson, say } from "../terminal.ts";
@@ -130,9 +129,9 @@ async function publishAndPrint(local: Local, id: string, run: RunState | null, j
   for (const note of new Set(reviewNotes(run))) say(`Note: ${note}`);
   let head: string | null;
   try {
-    head = await publishLocally(store, local.runs, await rowOf(store, id));
+    head = await publishLocally(store, local.runs, await readRunRow(store, id));
   } catch (error) {
-    return stopEarly(messageOf(error));
+    return stopEarly(errorMessage(error));
   }
   if (!isPlanOnly(run)) return printResult(run, head, json);
 

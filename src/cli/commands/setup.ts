@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { isExposedToGit } from "../../git/local-repository.ts";
 import { gitHubCom, gitHubHost } from "../../github/setup/registration.ts";
 import { UserError } from "../../util/errors.ts";
-import { close, listen } from "../../util/listen.ts";
+import { close, listen } from "../../util/http.ts";
 import { stopRequested } from "../../util/signals.ts";
 import { openInBrowser } from "../browser.ts";
 import { type CommandDefinition, example } from "../command.ts";

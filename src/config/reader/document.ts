@@ -4,11 +4,11 @@ import { quoted } from "../../util/quoting.ts";
 import { decode, hasInvalidBytes } from "./decode.ts";
 import type { FileError } from "./errors.ts";
 import { InvalidFile } from "./errors.ts";
-import { fileLimits, refuseOversize, tooDeep, tooLarge } from "./limits.ts";
+import { checkFileSize, fileLimits, tooDeep, tooLarge } from "./limits.ts";
 
 /** YAML or JSON as values with line numbers, with aliases and merge keys resolved. */
 export function parseDocument(file: string, content: string | Uint8Array): Value {
-  refuseOversize(file, Buffer.byteLength(content));
+  checkFileSize(file, Buffer.byteLength(content));
   const { root, lineAt } = parseSyntax(file, decode(content));
   return new ValueBuilder(file, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
 }

@@ -8,19 +8,19 @@ export class InvalidFile extends UserError {
 
   constructor(
     readonly file: string,
-    readonly faults: readonly FileError[],
+    readonly errors: readonly FileError[],
   ) {
-    const sorted = faults.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    const sorted = errors.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
     const problems = sorted
       .slice(0, maxShown)
       .map((error) => `${formatLocation(file, error)}: ${error.cause} ${error.remedy}`);
     const [only] = sorted;
-    const shown = faults.length > maxShown ? `; these are the first ${maxShown}` : "";
+    const shown = errors.length > maxShown ? `; these are the first ${maxShown}` : "";
     super(
-      only && faults.length === 1
+      only && errors.length === 1
         ? { cause: `${formatLocation(file, only)}: ${only.cause}`, remedy: only.remedy }
         : {
-            cause: `${file} has ${faults.length} problems${shown}.`,
+            cause: `${file} has ${errors.length} problems${shown}.`,
             remedy: `Correct each one:\n${problems.map((problem) => `- ${problem}`).join("\n")}`,
           },
     );

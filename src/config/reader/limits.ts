@@ -24,7 +24,7 @@ export const tooLarge: Problem = {
   remedy: "Shorten it.",
 };
 
-export function refuseOversize(file: string, bytes: number): void {
+export function checkFileSize(file: string, bytes: number): void {
   if (bytes <= fileLimits.bytes) return;
   const cause = `It is larger than the limit of ${fileLimits.bytes} bytes.`;
   throw new InvalidFile(file, [{ cause, remedy: "Shorten it." }]);

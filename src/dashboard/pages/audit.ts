@@ -1,6 +1,6 @@
 import { readHistory } from "../../audit/history.ts";
 import { existingKeys } from "../../audit/keys.ts";
-import { type LogSource, storedLog } from "../../audit/log-source.ts";
+import { type LogSource, storedLog } from "../../audit/log.ts";
 import { verifyLog } from "../../audit/verify/log.ts";
 import type { Driver } from "../../orchestrator/runtime/driver.ts";
 import { sentence, statusTag, table } from "../components.ts";

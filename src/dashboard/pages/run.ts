@@ -1,5 +1,5 @@
 import { readHistory } from "../../audit/history.ts";
-import { storedLog } from "../../audit/log-source.ts";
+import { storedLog } from "../../audit/log.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import {
   agentCalls,

@@ -1,4 +1,4 @@
-import type { Lane } from "../../store/queue.ts";
+import type { Lane } from "../../store/jobs.ts";
 import type { Store } from "../../store/store.ts";
 import { table } from "../components.ts";
 import { html } from "../html.ts";

@@ -1,6 +1,6 @@
 import { readHistory } from "../../audit/history.ts";
-import { storedLog } from "../../audit/log-source.ts";
-import type { Change } from "../../orchestrator/core/model/facts.ts";
+import { storedLog } from "../../audit/log.ts";
+import type { Change } from "../../orchestrator/core/model/events.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { agentCalls } from "../../orchestrator/core/views.ts";
 import type { Driver } from "../../orchestrator/runtime/driver.ts";

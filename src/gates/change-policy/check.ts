@@ -1,6 +1,6 @@
 import type { FileChange, Mirror, Tree } from "../../git/mirror.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
-import type { Registries } from "../../sandbox/network/registries.ts";
+import type { Registries } from "../../sandbox/registries/registries.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { clip, listed } from "../../util/text.ts";
 import { truncateNotices } from "../reports/notices.ts";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Tree } from "../../git/mirror.ts";
-import type { RegistryKind } from "../../sandbox/network/default-registries.ts";
-import type { Registries } from "../../sandbox/network/registries.ts";
+import type { RegistryKind } from "../../sandbox/registries/defaults.ts";
+import type { Registries } from "../../sandbox/registries/registries.ts";
 
 interface LockFile {
   name: RegExp;

@@ -1,5 +1,5 @@
 import type { Tree } from "../../git/mirror.ts";
-import type { Report, Setup } from "../../orchestrator/core/model/gate.ts";
+import type { GateReport, Setup } from "../../orchestrator/core/model/gate.ts";
 
 /** Finds the install command and gates of one ecosystem. List a new one in `ecosystems/index.ts`. */
 export interface Detector {
@@ -30,7 +30,7 @@ export interface Detected {
 export interface DetectedGate {
   role: "test" | "lint" | "types" | "pre-commit";
   run: string;
-  report?: Report & { command: string };
+  report?: GateReport & { command: string };
 }
 
 /** `folder` is empty or ends in a slash. */

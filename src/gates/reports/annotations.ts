@@ -23,7 +23,7 @@ const maxTitleBytes = 255;
 const maxMessageBytes = 4096;
 
 /** A gate's failures, each at its file and line. Those in files outside the tree are left out. */
-export function annotationsOf({ output, tests, hasPath }: GateOutput): Annotation[] {
+export function findAnnotations({ output, tests, hasPath }: GateOutput): Annotation[] {
   const text = stripVTControlCharacters(output).replaceAll("\r\n", "\n");
   const folder = /^\$ cd '?(.+?)'? && /.exec(text)?.[1] ?? "";
   const locate = (path: string): string | undefined => resolveInTree(path, folder, hasPath);

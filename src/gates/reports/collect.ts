@@ -3,8 +3,8 @@ import { lstat, readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { Folders } from "../../adapters/invocation.ts";
-import type { Report } from "../../orchestrator/core/model/gate.ts";
-import { messageOf } from "../../util/errors.ts";
+import type { GateReport } from "../../orchestrator/core/model/gate.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -34,7 +34,7 @@ export const workspaceReport = ".divisi.report";
 const maxReportBytes = 256 * 1024 * 1024;
 
 /** Call it just before the gate starts: only files written after that are trusted. */
-export async function collectReport(report: Report, worktree: Worktree, inside: Folders): Promise<Collector> {
+export async function collectReport(report: GateReport, worktree: Worktree, inside: Folders): Promise<Collector> {
   const format = formats[report.format];
   const folder = `reports-${randomUUID()}`;
   const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
@@ -94,7 +94,7 @@ async function fileVersions(
 ): Promise<Map<string, string>> {
   const found = new Map<string, string>();
   for (const path of await worktree.find(folder, glob)) {
-    const stats = await lstat(join(worktree.place[folder], path), { bigint: true }).catch(() => null);
+    const stats = await lstat(join(worktree.dirs[folder], path), { bigint: true }).catch(() => null);
     if (stats) found.set(path, `${stats.ino} ${stats.ctimeNs} ${stats.size}`);
   }
   return found;
@@ -116,7 +116,7 @@ async function parseFiles(
       lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => relativeToReport(path, test)) : tests);
     } catch (error) {
       const name = folder === "tmp" ? posix.basename(path) : path;
-      problems.push(`The report ${name} could not be read. ${clip(messageOf(error), 300)}`);
+      problems.push(`The report ${name} could not be read. ${clip(errorMessage(error), 300)}`);
     }
   }
   return { tests: lists.length > 0 ? lists.flat() : null, problems };

@@ -1,8 +1,8 @@
 import type { Gate, Setup } from "../../orchestrator/core/model/gate.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { listed } from "../../util/text.ts";
-import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
 import type { SetupExit, Worktree } from "../../worktrees/worktree.ts";
+import { UnstorableChange } from "../../worktrees/worktree.ts";
 import { setupFor } from "../detect/detect.ts";
 import type { GateContext } from "./gate.ts";
 import { type GateRun, runGate } from "./gate.ts";

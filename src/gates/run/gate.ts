@@ -1,7 +1,7 @@
 import type { BlockedHost, Gate, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
-import type { Exit, Launcher } from "../../sandbox/process/launch.ts";
-import type { BlobKind } from "../../store/store.ts";
+import type { Exit, Launcher } from "../../sandbox/launch.ts";
+import type { BlobKind } from "../../store/schema.ts";
 import { formatDuration, plural } from "../../util/text.ts";
 import type { Worktree, WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
 import type { CollectedReport } from "../reports/collect.ts";
@@ -33,12 +33,12 @@ const maxFailuresShown = 50;
 /** Runs one gate once. */
 export async function runGate(context: GateContext, worktree: Worktree, gate: Gate): Promise<GateRun> {
   const { launcher, signal } = context;
-  const report = gate.report && (await collectReport(gate.report, worktree, launcher.inside(worktree.place)));
+  const report = gate.report && (await collectReport(gate.report, worktree, launcher.inside(worktree.dirs)));
   const readable = report?.readable ?? ((text: string): string => text);
   const exit = await launcher.launch({
     phase: "gates",
     repository: context.source.repository,
-    place: worktree.place,
+    dirs: worktree.dirs,
     command: "sh",
     args: ["-c", gate.report?.command ?? gate.run],
     env: report?.env,
@@ -51,7 +51,7 @@ export async function runGate(context: GateContext, worktree: Worktree, gate: Ga
 
   const collected = (await report?.finish()) ?? { tests: null, problems: [] };
   const failures = collected.tests?.filter(({ status }) => status === "failed") ?? [];
-  const printed = relativizePaths(readable(exit.output), launcher.inside(worktree.place).worktree);
+  const printed = relativizePaths(readable(exit.output), launcher.inside(worktree.dirs).worktree);
   const notes = outputNotes(gate, exit, collected, failures, printed).map((remark) => `\n[divisi] ${remark}\n`);
   // Paths in the output are relative to the `cd` folder, so readers and annotations need to see it.
   const heading = gate.detected && gate.run.startsWith("cd ") ? `$ ${gate.run}\n` : "";

@@ -1,5 +1,5 @@
 import type { Mirror } from "../../git/mirror.ts";
-import type { Review, Round } from "../../orchestrator/core/model/gate.ts";
+import type { Round, TestIntegrity } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip } from "../../util/text.ts";
@@ -29,7 +29,7 @@ const maxListed = 20;
 const maxSentenceBytes = 600;
 
 /** Compares a candidate's tests and gate definitions with its parent's, to find any that it broke or weakened. */
-export async function checkTestIntegrity(input: IntegrityInput): Promise<Review> {
+export async function checkTestIntegrity(input: IntegrityInput): Promise<TestIntegrity> {
   const { mirror, policy, parent, candidate, changesTests } = input;
   const comparison = await compareCommits(mirror, parent.commit, candidate.commit, policy.tests);
   const definitions = await changedDefinitions(comparison, policy.gates);

@@ -1,5 +1,5 @@
 import type { RepositoryApi } from "./client.ts";
-import { persist } from "./errors.ts";
+import { retryRequest } from "./errors.ts";
 
 export interface CheckRun {
   name: string;
@@ -32,7 +32,7 @@ const maxAnnotations = 50;
 /** Posts the checks that the commit lacks. Each is completed by its one request, so none is ever left in progress. */
 export function ensureCheckRuns(api: RepositoryApi, commit: string, checks: CheckRun[]): Promise<void> {
   const { octokit, name, identity, signal } = api;
-  return persist(async () => {
+  return retryRequest(async () => {
     const query = { ...name, ref: commit, app_id: (await identity()).appId, filter: "all", per_page: 100 } as const;
     const posted = await octokit.paginate(octokit.rest.checks.listForRef, query);
     for (const check of checks) {

@@ -1,11 +1,11 @@
 import type { Octokit } from "@octokit/rest";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Remote } from "../../git/mirror.ts";
-import type { Tables } from "../../store/store.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { Address } from "../target.ts";
-import { type Access, appAuth, type Identity, jobAuth } from "./authority.ts";
+import { type Access, appAuth, type Identity, jobAuth } from "./auth.ts";
 import { type AppCredentials, readApiUrl, readAppCredentials, readPrivateKey } from "./credentials.ts";
 import { createLimiter, type Limiter, type LimiterFigures, storedWriteHistory } from "./limiter.ts";
 import { createOctokit } from "./octokit.ts";

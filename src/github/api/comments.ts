@@ -1,5 +1,5 @@
 import type { RepositoryApi } from "./client.ts";
-import { persist, unlessMissing } from "./errors.ts";
+import { retryRequest, unlessMissing } from "./errors.ts";
 
 /**
  * Makes the App's one comment called `name` on this issue or pull request say `body`, and gives its id. It is safe to
@@ -17,7 +17,7 @@ export function ensureComment(
   const edit = (id: number): Promise<unknown> =>
     unlessMissing(issues.updateComment({ ...api.name, comment_id: id, body: text }));
 
-  return persist(async () => {
+  return retryRequest(async () => {
     if (knownId !== undefined && (await edit(knownId))) return knownId;
     const [first, ...duplicates] = await findComments(api, number, name);
     // A request that timed out can take effect after its repeat did.
@@ -42,7 +42,7 @@ export function ensureReply(
 ): Promise<void> {
   const { pulls } = api.octokit.rest;
   const pull = { ...api.name, pull_number: thread.pull };
-  return persist(async () => {
+  return retryRequest(async () => {
     const comments = await api.octokit.paginate(pulls.listReviewComments, { ...pull, per_page: 100 });
     const replies = comments.filter((comment) => comment.in_reply_to_id === thread.commentId);
     if ((await ownComments(api, replies, name)).length > 0) return;

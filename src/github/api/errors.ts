@@ -1,7 +1,7 @@
 // Reads what Octokit throws, and says whether to try again, when, or what a person must do.
 
 import * as z from "zod";
-import { messageOf, Outage, type Problem, Refusal, UserError } from "../../util/errors.ts";
+import { errorMessage, ForgeOutage, ForgeRefusal, type Problem, UserError } from "../../util/errors.ts";
 import { backoffMs, retry } from "../../util/retry.ts";
 
 /** `waitMs` is set when a rate limit says how long to stay away. */
@@ -21,10 +21,10 @@ export function retryDelayMs({ waitMs }: { waitMs: number | null }, retries: num
 }
 
 /** Retries soon after a 5xx or a lost connection. `work` must be a read, or must check before it writes. */
-export function persist<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+export function retryRequest<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
   return retry(
     work,
-    (error, retries) => ((statusOf(error) ?? 0) >= 500 ? ([100, 500][retries] ?? null) : null),
+    (error, retries) => ((httpStatus(error) ?? 0) >= 500 ? ([100, 500][retries] ?? null) : null),
     signal,
   );
 }
@@ -40,11 +40,11 @@ export async function unlessRefused<Result>(request: Promise<Result>): Promise<R
 }
 
 /** Rethrows a permanent error as a `Refusal`, and a 5xx or rate limit as an `Outage`, which the runtime waits out. */
-export function rethrowForDriver(error: unknown): never {
+export function rethrowAsForgeError(error: unknown): never {
   const diagnosis = diagnose(error);
-  if (diagnosis.kind === "permanent") throw new Refusal(diagnosis.problem, { cause: error });
-  const isOutage = (statusOf(error) ?? 0) >= 500 || rateLimitWaitMs(error) !== null;
-  throw isOutage ? new Outage(messageOf(error), { cause: error }) : error;
+  if (diagnosis.kind === "permanent") throw new ForgeRefusal(diagnosis.problem, { cause: error });
+  const isOutage = (httpStatus(error) ?? 0) >= 500 || rateLimitWaitMs(error) !== null;
+  throw isOutage ? new ForgeOutage(errorMessage(error), { cause: error }) : error;
 }
 
 /** Null for a transient error. */
@@ -148,12 +148,12 @@ const GraphqlFailure = z.object({
 });
 
 /** The HTTP status of a failed request. A lost connection counts as 500. */
-export function statusOf(error: unknown): number | null {
+export function httpStatus(error: unknown): number | null {
   return RestFailure.safeParse(error).data?.status ?? null;
 }
 
 export function lacksPermission(error: unknown): boolean {
-  return statusOf(error) === 403 && /not accessible by integration/i.test(messageOf(error));
+  return httpStatus(error) === 403 && /not accessible by integration/i.test(errorMessage(error));
 }
 
 /** Null in place of GitHub's 404. */
@@ -161,7 +161,7 @@ export async function unlessMissing<Result>(request: Promise<Result>): Promise<R
   try {
     return await request;
   } catch (error) {
-    if (statusOf(error) === 404) return null;
+    if (httpStatus(error) === 404) return null;
     throw error;
   }
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { OperatorSettings } from "../../config/settings.ts";
-import type { RecordTable } from "../../store/store.ts";
-import { messageOf } from "../../util/errors.ts";
+import type { RecordTable } from "../../store/tables/records.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { Deferred, exhaustedForMs } from "./errors.ts";
 
@@ -34,7 +34,7 @@ export interface WriteHistory {
 
 const hourMs = 3_600_000;
 /** A request waits at most this long to be sent. */
-export const patienceMs = 10_000;
+export const maxWaitMs = 10_000;
 
 /** Paces one installation's requests. */
 export function createLimiter(
@@ -65,7 +65,7 @@ export function createLimiter(
   function waitMs(priority: RequestPriority): number {
     const now = Date.now();
     const limitedForMs = Math.max(pausedUntil, budgetAllowsAt(priority)) - now;
-    if (limitedForMs > patienceMs) throw new Deferred(limitedForMs);
+    if (limitedForMs > maxWaitMs) throw new Deferred(limitedForMs);
     if (priority === "read") return limitedForMs;
     if (priority === "progress" && waitingResults > 0) throw new Deferred(Math.max(writeIntervalMs, limitedForMs));
     return Math.max(limitedForMs, (writes.at(-1) ?? 0) + writeIntervalMs - now);
@@ -114,7 +114,7 @@ const Times = z.array(z.number()).catch([]);
 export function storedWriteHistory(records: RecordTable, installation: number, log: Log): WriteHistory {
   const key = String(installation);
   const warn = (error: unknown): void =>
-    log.warn({}, `The count of writes to GitHub could not be stored. ${messageOf(error)}`);
+    log.warn({}, `The count of writes to GitHub could not be stored. ${errorMessage(error)}`);
   return {
     read: async (): Promise<number[]> => Times.parse(await records.get("writes", key).catch(warn)),
     write: (times: number[]): Promise<void> => records.put("writes", key, times).catch(warn),

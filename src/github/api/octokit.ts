@@ -2,7 +2,7 @@ import { Octokit } from "@octokit/rest";
 import type { Log } from "../../util/log.ts";
 import { retry } from "../../util/retry.ts";
 import type { Secrets } from "../../util/secrets.ts";
-import { Deferred, lacksPermission, persist, rateLimitWaitMs, statusOf } from "./errors.ts";
+import { Deferred, httpStatus, lacksPermission, rateLimitWaitMs, retryRequest } from "./errors.ts";
 import type { Limiter, RequestPriority } from "./limiter.ts";
 import { outgoing } from "./outgoing.ts";
 
@@ -62,14 +62,14 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
       const waitMs = rateLimitWaitMs(error);
       if (waitMs !== null) limiter.pause(waitMs);
       // A token keeps the permissions that it was made with, so a newly granted one needs a new token.
-      else if (statusOf(error) === 401 || (lacksPermission(error) && stale === undefined)) stale = current;
+      else if (httpStatus(error) === 401 || (lacksPermission(error) && stale === undefined)) stale = current;
       else return null;
       if (retries < maxRetries) return 0;
       throw waitMs === null ? error : new Deferred(waitMs);
     }
 
     const send = (): ReturnType<typeof sendOnce> => retry(sendOnce, afterRejection);
-    return priority === "read" ? persist(send, signal) : send();
+    return priority === "read" ? retryRequest(send, signal) : send();
   });
   return octokit;
 }

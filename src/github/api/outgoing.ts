@@ -16,7 +16,7 @@ export function outgoing(fields: Record<string, unknown>, secrets: Secrets): Rec
     const text = secrets.mask(value);
     if (key === "title") return shortTitle(text);
     if (key === "body" && isDescription) return text;
-    return ["body", "summary", "text"].includes(key) ? within(text, maxBodyBytes) : clip(text, maxBodyBytes);
+    return ["body", "summary", "text"].includes(key) ? clipMarkdown(text, maxBodyBytes) : clip(text, maxBodyBytes);
   }
 
   function cleanEntries(entries: [string, unknown][]): Record<string, unknown> {
@@ -34,7 +34,7 @@ function shortTitle(title: string): string {
 const cut = "\n\n… [cut to fit GitHub's limit]";
 
 /** Markdown within `maxBytes`. It is cut between lines, since half of a code span is no longer code. */
-export function within(markdown: string, maxBytes: number): string {
+export function clipMarkdown(markdown: string, maxBytes: number): string {
   if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
   const kept: string[] = [];
   let bytes = Buffer.byteLength(cut);

@@ -1,9 +1,8 @@
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
-import { readBlob } from "../../orchestrator/runtime/blobs.ts";
-import { rowOf } from "../../orchestrator/runtime/rows.ts";
-import { newRunId } from "../../orchestrator/runtime/run-id.ts";
-import type { RunRow } from "../../store/store.ts";
+import { newRunId } from "../../orchestrator/runtime/runs.ts";
+import { readBlob, readRunRow } from "../../orchestrator/runtime/stored-runs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import { UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/quoting.ts";
 import { orchestrate } from "../messages/phrases.ts";
@@ -39,7 +38,7 @@ async function approvePlan({ store, runs }: GitHubServices, command: CommandCont
       answer: `No plan awaits approval. ${orchestrate(run ? "status" : "plan")} ${run ? "shows the run" : "makes one"}.`,
     };
   }
-  const shown = await findCommentSeenBySender(command, await rowOf(store, run.id), "plan");
+  const shown = await findCommentSeenBySender(command, await readRunRow(store, run.id), "plan");
   if (!shown) {
     throw new UserError({
       cause: "This was written before the plan was shown, so it approves nothing.",

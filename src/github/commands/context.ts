@@ -1,7 +1,7 @@
 // What a command is, and what it is given.
 import { isRunStatus, runStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import type { RunRow } from "../../store/store.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import { UserError } from "../../util/errors.ts";
 import { present, unique } from "../../util/lists.ts";
 import type { RepositoryApi } from "../api/client.ts";

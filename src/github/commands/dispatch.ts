@@ -1,11 +1,10 @@
 import { runStatus } from "../../orchestrator/core/views.ts";
-import type { Tables } from "../../store/store.ts";
-import { messageOf, type Problem, UserError } from "../../util/errors.ts";
+import type { Tables } from "../../store/tables/tables.ts";
+import { errorMessage, type Problem, UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { ensureComment } from "../api/comments.ts";
-import { diagnose, persist } from "../api/faults.ts";
-import { patienceMs } from "../api/limiter.ts";
-import { Deferred } from "../api/rate-limits.ts";
+import { Deferred, diagnose, retryRequest } from "../api/errors.ts";
+import { maxWaitMs } from "../api/limiter.ts";
 import { problemText } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
 import { readPublication } from "../publication.ts";
@@ -40,8 +39,8 @@ export async function dispatch(
   }
 
   // Nothing depends on the reaction, so it never fails the command.
-  const reacting = persist(() => addReaction(repo.api, trigger), repo.api.signal).catch((error: unknown) =>
-    log.debug({}, `Could not add a reaction. ${messageOf(error)}`),
+  const reacting = retryRequest(() => addReaction(repo.api, trigger), repo.api.signal).catch((error: unknown) =>
+    log.debug({}, `Could not add a reaction. ${errorMessage(error)}`),
   );
   try {
     const result = await execute(services, repo, trigger, text).catch((error: unknown) => {
@@ -128,7 +127,7 @@ function explainOrRethrow(error: unknown, isLastTry: boolean): Problem {
   if (diagnosis.kind === "permanent") return diagnosis.problem;
   if (!isLastTry) throw error;
   return {
-    cause: `It kept failing: ${messageOf(error)}`,
+    cause: `It kept failing: ${errorMessage(error)}`,
     remedy: "Ask again later. The operator's log has the details.",
   };
 }
@@ -171,6 +170,6 @@ async function denyAccess(
     const api = client.repository(address, { priority: "progress", signal });
     await ensureComment(api, number, `no-access:${sender}`, body);
   } catch (error) {
-    if (!(error instanceof Deferred) || error.waitMs < patienceMs) throw error;
+    if (!(error instanceof Deferred) || error.waitMs < maxWaitMs) throw error;
   }
 }

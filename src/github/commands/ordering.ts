@@ -3,12 +3,14 @@
 import * as z from "zod";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { runStatus } from "../../orchestrator/core/views.ts";
-import type { RunRow, Store, Tables } from "../../store/store.ts";
+import type { Store } from "../../store/store.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import { present, unique } from "../../util/lists.ts";
 import { type Comment, findComments } from "../api/comments.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
-import { Address, targetOf } from "../target.ts";
+import { Address, parseTarget } from "../target.ts";
 import { conversationKey, expectsAnswer, inboxJob, isSameLabel, Trigger } from "../triggers.ts";
 import { type CommandContext, type CommandResult, postAnswer } from "./context.ts";
 
@@ -61,7 +63,7 @@ export async function findCommentSeenBySender(
   run: RunRow,
   name: string,
 ): Promise<Comment | null> {
-  const [comment] = await findComments(repo.api, targetOf(run).number, `${name}:${run.id}`);
+  const [comment] = await findComments(repo.api, parseTarget(run).number, `${name}:${run.id}`);
   return comment && isBefore({ at: comment.created_at, comment: comment.id }, timestamp(trigger)) ? comment : null;
 }
 

@@ -4,8 +4,9 @@ import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import { redGates } from "../../orchestrator/core/views.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
-import type { BlobTable, RunRow } from "../../store/store.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import { unique } from "../../util/lists.ts";
 import { listed, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
@@ -20,7 +21,7 @@ import {
   trustedComments,
 } from "../request/comments.ts";
 import type { Draft } from "../request/draft.ts";
-import { type Thread, targetOf } from "../target.ts";
+import { parseTarget, type Thread } from "../target.ts";
 import { type CommandContext, requirePull } from "./context.ts";
 import type { RunStart } from "./launch.ts";
 
@@ -137,7 +138,7 @@ async function findOpenThreads(
 function answeredComments(rows: RunRow[], lineage: Lineage): number[] {
   return rows.flatMap((row) => {
     const landed = lineage.tasks.filter(({ run, status }) => run.id === row.id && status === "landed");
-    const answered = targetOf(row).threads.filter((thread) => landed.some((task) => addressesThread(task, thread)));
+    const answered = parseTarget(row).threads.filter((thread) => landed.some((task) => addressesThread(task, thread)));
     return answered.flatMap(({ comments }) => comments);
   });
 }

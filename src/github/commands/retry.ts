@@ -1,8 +1,10 @@
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { requestedTasks } from "../../orchestrator/core/views.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
-import type { BlobTable, RunRow, Store } from "../../store/store.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import type { Store } from "../../store/store.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import { UserError } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
@@ -15,7 +17,7 @@ import { republish } from "../publish/publisher.ts";
 import type { FrozenRequest } from "../request/draft.ts";
 import { readFrozenRequest } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
-import { type Thread, targetOf } from "../target.ts";
+import { parseTarget, type Thread } from "../target.ts";
 import type { Trigger } from "../triggers.ts";
 import { type CommandContext, type CommandResult, type CommentCommand, isDiscarded } from "./context.ts";
 import { launch, readBranchLineage, readRunStart } from "./launch.ts";
@@ -87,7 +89,7 @@ async function planAgain(
   const { command: kind, authorCanWrite } = run.terms;
   const runStart = await readRunStart(services, withEarlierOptions(command, run), row.branch);
   const frozen = await readFrozenRequest(services.store.blobs, run);
-  const { threads } = targetOf(row);
+  const { threads } = parseTarget(row);
   return launch(services, command, runStart, {
     command: kind,
     frozen,
@@ -124,7 +126,7 @@ async function retryTasks(
   const approvers = planningRuns.map(({ approval }) => (approval.status === "approved" ? approval.by : null));
   const threads: Thread[] = command.issue.rows
     .filter(({ id }) => planningRuns.some((run) => run.id === id))
-    .flatMap((row) => targetOf(row).threads);
+    .flatMap((row) => parseTarget(row).threads);
   return launch(services, command, runStart, {
     command: "retry",
     frozen: await buildRetryRequest(blobs, newest, planningRuns, tasks),

@@ -4,7 +4,7 @@ import MarkdownIt from "markdown-it";
 import { withoutClosing } from "../../util/mentions.ts";
 import { clip, paragraphs } from "../../util/text.ts";
 import { marker } from "../api/comments.ts";
-import { within } from "../api/outgoing.ts";
+import { clipMarkdown } from "../api/outgoing.ts";
 
 export type Sections = Record<"attention" | "changes" | "testing" | "issue", string>;
 type Name = keyof Sections;
@@ -56,7 +56,8 @@ export function fillIn(body: string, sections: Sections, isOurs: (line: string) 
   // The short sections go first, and no section takes more than its share of the room that people have left.
   let room = maxCharacters - [...result].length;
   for (const [index, name] of (["issue", "testing", "attention", "changes"] as const).entries()) {
-    const text = room < 100 ? "" : within(sections[name], Math.max(100, Math.floor(room / (order.length - index))));
+    const text =
+      room < 100 ? "" : clipMarkdown(sections[name], Math.max(100, Math.floor(room / (order.length - index))));
     room -= text.length;
     result = result.replace(slotPattern(name), () => withMarkers(name, text));
   }

@@ -12,7 +12,7 @@ import {
   unpricedAgents,
 } from "../../orchestrator/core/views.ts";
 import { openWork, type Work, workId } from "../../orchestrator/core/work.ts";
-import type { RunnerRow } from "../../store/store.ts";
+import type { RunnerRow } from "../../store/tables/runners.ts";
 import { present, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs, plural } from "../../util/text.ts";
 import type { Publication } from "../publication.ts";

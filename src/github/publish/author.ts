@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Author } from "../../git/mirror.ts";
-import type { Tables } from "../../store/store.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { unlessMissing } from "../api/replies.ts";
+import { unlessMissing } from "../api/errors.ts";
 
 export interface AuthorServices {
   store: Pick<Tables, "records">;

@@ -1,4 +1,4 @@
-import { annotationsOf } from "../../gates/reports/annotations.ts";
+import { findAnnotations } from "../../gates/reports/annotations.ts";
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
@@ -63,7 +63,7 @@ async function findLineFailures(
   if (!round || !mirror) return [];
   const paths = new Set(await mirror.tree(round.tree).paths());
   const found = red.map(async ({ gate, output, tests }) =>
-    annotationsOf({
+    findAnnotations({
       output: await context.read(output),
       tests: tests && (await services.store.blobs.get(tests.list)),
       hasPath: (path) => paths.has(path),

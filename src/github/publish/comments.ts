@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { Request } from "../../orchestrator/core/model/request.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Store } from "../../store/store.ts";
 import { sha256 } from "../../util/digest.ts";
 import { ensureComment } from "../api/comments.ts";

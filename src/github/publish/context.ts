@@ -1,10 +1,10 @@
 import type { Mirror } from "../../git/mirror.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import type { RunRow } from "../../store/store.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import type { RepositoryApi, RequestOptions } from "../api/client.ts";
 import type { ReadBlob } from "../messages/phrases.ts";
 import type { GitHubServices } from "../services.ts";
-import { type Target, targetOf } from "../target.ts";
+import { parseTarget, type Target } from "../target.ts";
 
 /** The run that one `forge` job shows on GitHub. */
 export interface PublishContext {
@@ -22,7 +22,7 @@ export async function createPublishContext(
   row: RunRow,
   options: RequestOptions,
 ): Promise<PublishContext> {
-  const target = targetOf(row);
+  const target = parseTarget(row);
   return {
     row,
     run: await runs.state(row.id),

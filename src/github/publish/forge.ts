@@ -3,12 +3,13 @@ import type { Author, Remote } from "../../git/mirror.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { runStatus } from "../../orchestrator/core/views.ts";
 import type { Forge } from "../../orchestrator/runtime/ports.ts";
-import type { NewJob } from "../../store/queue.ts";
-import type { RunRow, Tables } from "../../store/store.ts";
-import { rethrowForDriver } from "../api/faults.ts";
+import type { NewJob } from "../../store/jobs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
+import { rethrowAsForgeError } from "../api/errors.ts";
 import { startPublication } from "../publication.ts";
 import type { GitHubServices } from "../services.ts";
-import { targetOf } from "../target.ts";
+import { parseTarget } from "../target.ts";
 import { commitAuthor } from "./author.ts";
 
 /** A run's changes within this many write intervals become one edit. */
@@ -18,9 +19,10 @@ const batchedIntervals = 3;
 export function createGitHubForge(services: GitHubServices): Forge {
   const { client, settings } = services;
   return {
-    source: (run: RunRow): Promise<Remote> => client.repository(targetOf(run)).remote("read").catch(rethrowForDriver),
+    source: (run: RunRow): Promise<Remote> =>
+      client.repository(parseTarget(run)).remote("read").catch(rethrowAsForgeError),
     author: (run: RunRow): Promise<Author> =>
-      commitAuthor(services, client.repository(targetOf(run))).catch(rethrowForDriver),
+      commitAuthor(services, client.repository(parseTarget(run))).catch(rethrowAsForgeError),
     async changed(tables: Tables, state: RunState): Promise<void> {
       const run = { id: state.id, repository: state.terms.repository, branch: state.terms.branch };
       if (state.seal) {

@@ -1,9 +1,9 @@
-import type { Lease } from "../../store/queue.ts";
-import type { RunRow, Tables } from "../../store/store.ts";
-import { messageOf, type Problem } from "../../util/errors.ts";
+import type { Lease } from "../../store/queue/queue.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
+import { errorMessage, type Problem } from "../../util/errors.ts";
 import { combineWorkers, runInBackground, type Worker } from "../../util/workers.ts";
-import { diagnose, retryDelayMs } from "../api/faults.ts";
-import { statusOf } from "../api/replies.ts";
+import { diagnose, httpStatus, retryDelayMs } from "../api/errors.ts";
 import { refusalComment } from "../messages/result.ts";
 import { finishPublication, readPublication, recordRefusal, retryPublication } from "../publication.ts";
 import type { GitHubServices } from "../services.ts";
@@ -50,10 +50,10 @@ async function work(services: GitHubServices, lease: Lease, onPublished: OnPubli
   } catch (error) {
     if (lease.signal.aborted) return;
     const diagnosis = diagnose(error);
-    services.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${messageOf(error)}`);
+    services.log.warn({ run, job: kind, fault: diagnosis.kind }, `Could not write to GitHub. ${errorMessage(error)}`);
     // A progress update is dropped on a permanent error. Publishing the result will hit the same error, and report it.
     if (diagnosis.kind === "permanent") return;
-    const mayBeDamagedMirror = kind === "publish" && diagnosis.waitMs === null && statusOf(error) === null;
+    const mayBeDamagedMirror = kind === "publish" && diagnosis.waitMs === null && httpStatus(error) === null;
     if (mayBeDamagedMirror) await services.mirrors.repair(row.repository);
     await lease.retry(retryDelayMs(diagnosis, lease.retries));
   }
@@ -89,7 +89,7 @@ function reasonToGiveUp(error: unknown, retries: number): Problem | null {
   const diagnosis = diagnose(error);
   if (diagnosis.kind === "permanent") return diagnosis.problem;
   if (retries < maxRetries || diagnosis.waitMs !== null) return null;
-  return { cause: `It kept failing: ${messageOf(error)}`, remedy: "The operator's log has the details." };
+  return { cause: `It kept failing: ${errorMessage(error)}`, remedy: "The operator's log has the details." };
 }
 
 /** Runners come and go without an event in any run, yet status comments say when none can take a job. */
@@ -107,6 +107,6 @@ function watchRunners({ store, log }: GitHubServices): Worker {
   return runInBackground({
     work: check,
     everyMs: runnersCheckMs,
-    onError: (error) => log.warn({}, `Could not list the runners. ${messageOf(error)}`),
+    onError: (error) => log.warn({}, `Could not list the runners. ${errorMessage(error)}`),
   });
 }

@@ -1,14 +1,15 @@
 import * as z from "zod";
 import type { Mirror } from "../../git/mirror.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import type { RunRow, Store } from "../../store/store.ts";
+import type { Store } from "../../store/store.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
 import { sha256 } from "../../util/digest.ts";
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import type { Log } from "../../util/log.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { diagnose, persist } from "../api/faults.ts";
+import { diagnose, retryRequest } from "../api/errors.ts";
 import { descriptionSections } from "../messages/description.ts";
 import { checkBlockers, type Head } from "../messages/head.ts";
 import { fillIn, layOut, type Sections } from "../messages/sections.ts";
@@ -71,14 +72,14 @@ export async function openPull({ store, runs }: GitHubServices, context: Publish
     try {
       return await toPull(api, (await api.octokit.rest.pulls.create({ ...pull, draft: asDraft })).data);
     } catch (error) {
-      if (asDraft && /Draft pull requests are not supported/i.test(messageOf(error))) return create(false);
-      const existing = /A pull request already exists/i.test(messageOf(error)) && (await findPull(context));
+      if (asDraft && /Draft pull requests are not supported/i.test(errorMessage(error))) return create(false);
+      const existing = /A pull request already exists/i.test(errorMessage(error)) && (await findPull(context));
       if (existing) return existing;
       throw error;
     }
   }
   // GitHub itself allows a branch only one open pull request, so a retry cannot create two.
-  return persist(() => create(draft), api.signal);
+  return retryRequest(() => create(draft), api.signal);
 }
 
 /** Brings Divisi's sections and the draft state up to date. */
@@ -92,7 +93,7 @@ export async function updateDescription(
   const { lines, draft: wasDraft } = await recordWritten(store, row, sections);
   const isOurs = (line: string): boolean => lines.includes(lineId(line)) || line.startsWith("… [cut");
   // It is read at the last moment, since a person may be editing it.
-  const pull = await persist(async () => {
+  const pull = await retryRequest(async () => {
     const now = await findPull(context);
     const body = fillIn(now?.body ?? "", sections, isOurs);
     if (now && body !== now.body) await api.octokit.rest.pulls.update({ ...api.name, pull_number: now.number, body });
@@ -115,7 +116,7 @@ async function setDraft(log: Log, { api, run }: PublishContext, { nodeId }: Pull
   } catch (error) {
     // Some GitHub plans have no drafts. The `divisi` check gives the same verdict.
     if (diagnose(error).kind === "transient") throw error;
-    log.warn({ run: run.id }, `Could not change the pull request's draft state. ${messageOf(error)}`);
+    log.warn({ run: run.id }, `Could not change the pull request's draft state. ${errorMessage(error)}`);
   }
 }
 

@@ -1,8 +1,9 @@
 // When a run's stored work, such as its bundles and transcripts, is released to expire. Unpublished work never is.
 
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { setReleased } from "../../store/release.ts";
-import type { Store, Tables } from "../../store/store.ts";
+import type { Store } from "../../store/store.ts";
+import { setReleased } from "../../store/tables/records.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import { type Publication, readPublication } from "../publication.ts";
 import type { RepoContext } from "../repo-context.ts";
 

@@ -1,11 +1,11 @@
 import { runInNewContext } from "node:vm";
 import * as z from "zod";
 import { auditLogPath } from "../../orchestrator/core/views.ts";
-import { receiptMessage } from "../../orchestrator/runtime/receipt.ts";
+import { receiptMessage } from "../../orchestrator/runtime/runs.ts";
 import { UserError } from "../../util/errors.ts";
 import { pathMatcher } from "../../util/path-matcher.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { unlessRefused } from "../api/faults.ts";
+import { unlessRefused } from "../api/errors.ts";
 import { type AuthorServices, commitAuthor } from "./author.ts";
 
 /** The push that a run will end with. */

@@ -2,10 +2,9 @@ import { isUtf8 } from "node:buffer";
 import type { FileChange, Mirror } from "../../git/mirror.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
 import type { Store } from "../../store/store.ts";
-import { messageOf, UserError } from "../../util/errors.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { persist } from "../api/faults.ts";
-import { statusOf } from "../api/replies.ts";
+import { httpStatus, retryRequest } from "../api/errors.ts";
 import { readPublication, recordSignedCopies } from "../publication.ts";
 import type { PublishContext } from "./context.ts";
 
@@ -35,8 +34,8 @@ export async function pushSigned(
     if (isNew) await git.createRef({ ...api.name, ref: `refs/${ref}`, sha: head });
     else await git.updateRef({ ...api.name, ref, sha: head, force: false });
   } catch (error) {
-    if (![409, 422].includes(statusOf(error) ?? 0)) throw error;
-    const message = messageOf(error);
+    if (![409, 422].includes(httpStatus(error) ?? 0)) throw error;
+    const message = errorMessage(error);
     return /already exists|fast.forward/i.test(message) ? { result: "moved" } : { result: "refused", message };
   }
   return { result: "pushed", head };
@@ -59,14 +58,15 @@ async function createSignedCopy(
     entries.push(await createTreeEntry(api, mirror, tree, change));
   }
   const newTree = { ...api.name, base_tree: before.tree, tree: entries };
-  const createdTree = entries.length === 0 ? tree : (await persist(() => git.createTree(newTree), api.signal)).data.sha;
+  const createdTree =
+    entries.length === 0 ? tree : (await retryRequest(() => git.createTree(newTree), api.signal)).data.sha;
   const copy = {
     ...api.name,
     message,
     tree: createdTree,
     parents: parents.map((parent) => signedAs[parent] ?? parent),
   };
-  const { data } = await persist(() => git.createCommit(copy), api.signal);
+  const { data } = await retryRequest(() => git.createCommit(copy), api.signal);
 
   if (data.tree.sha !== tree) {
     const cause = `The rules ask for signed commits, but GitHub's signed copy has the tree ${data.tree.sha}, and ${tree} was gated.`;
@@ -102,6 +102,6 @@ async function createTreeEntry(
   const isText = content.length > 0 && content.length <= maxInlineBytes && isUtf8(content) && !content.includes(0);
   if (isText) return { path, mode, type: "blob", content: content.toString() };
   const blob = { ...api.name, encoding: "base64", content: content.toString("base64") };
-  const { data } = await persist(() => api.octokit.rest.git.createBlob(blob), api.signal);
+  const { data } = await retryRequest(() => api.octokit.rest.git.createBlob(blob), api.signal);
   return { path, mode, type: "blob", sha: data.sha };
 }

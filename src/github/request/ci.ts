@@ -1,6 +1,6 @@
 import { forTerminal, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { unlessRefused } from "../api/faults.ts";
+import { unlessRefused } from "../api/errors.ts";
 import type { Draft } from "./draft.ts";
 import { withoutInvisible } from "./visible.ts";
 

@@ -1,11 +1,10 @@
 import * as z from "zod";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/blobs.ts";
-import type { BlobTable } from "../../store/store.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { diagnose } from "../api/faults.ts";
-import { statusOf, unlessMissing } from "../api/replies.ts";
+import { diagnose, httpStatus, unlessMissing } from "../api/errors.ts";
 import type { RepoContext } from "../repo-context.ts";
 import type { CommentTrigger, Subject, Trigger } from "../triggers.ts";
 import { Draft, type FrozenRequest } from "./draft.ts";
@@ -117,7 +116,7 @@ async function listEditors(api: RepositoryApi, number: number): Promise<string[]
       : nodes.map(({ editor }) => (editor?.__typename === "User" ? editor.login : ""));
   } catch (error) {
     // A server with no GraphQL has no history to show.
-    if (statusOf(error) === 404) return [];
+    if (httpStatus(error) === 404) return [];
     if (diagnose(error).kind === "permanent") return null;
     throw error;
   }

@@ -1,7 +1,7 @@
 import { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import { UserError } from "../../util/errors.ts";
-import { statusOf } from "../api/errors.ts";
+import { httpStatus } from "../api/errors.ts";
 import { readAppManifest } from "./manifest.ts";
 
 export interface GitHubHost {
@@ -86,7 +86,7 @@ export async function claimApp({ apiUrl }: GitHubHost, code: string): Promise<Ne
     return NewApp.parse(data);
   } catch (error) {
     const problem =
-      statusOf(error) === 404
+      httpStatus(error) === 404
         ? {
             cause: "GitHub does not know this code: it was used already, or is over an hour old.",
             remedy: "Delete the App in GitHub's developer settings if it is there, and start again.",

@@ -1,9 +1,9 @@
 // Recovers webhooks that never arrived.
 
 import * as z from "zod";
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { runInBackground, type Worker } from "../../util/workers.ts";
-import { diagnose } from "../api/faults.ts";
+import { diagnose } from "../api/errors.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Inbox } from "./inbox.ts";
 import { isKnownWebhook } from "./payloads.ts";
@@ -32,7 +32,7 @@ export function startCatchingUp(services: GitHubServices): Worker {
   return runInBackground({
     work: (signal) => catchUp(services, signal),
     everyMs,
-    onError: (error) => services.log.warn({}, `Could not request lost webhooks. ${messageOf(error)}`),
+    onError: (error) => services.log.warn({}, `Could not request lost webhooks. ${errorMessage(error)}`),
   });
 }
 
@@ -85,7 +85,7 @@ async function redeliver({ client, log }: GitHubServices, id: string): Promise<v
     await client.app.request(`POST /app/hook/deliveries/${id}/attempts`);
   } catch (error) {
     if (diagnose(error).kind === "transient") throw error;
-    log.warn({ delivery: id }, `GitHub refused to redeliver a webhook. ${messageOf(error)}`);
+    log.warn({ delivery: id }, `GitHub refused to redeliver a webhook. ${errorMessage(error)}`);
   }
 }
 
@@ -96,7 +96,7 @@ async function redeliver({ client, log }: GitHubServices, id: string): Promise<v
 export function recoverInstallations(services: GitHubServices, inbox: Inbox): Worker {
   return runInBackground({
     work: (signal) => acceptInstallations(services, inbox, signal),
-    onError: (error) => services.log.warn({}, `Could not list the App's repositories. ${messageOf(error)}`),
+    onError: (error) => services.log.warn({}, `Could not list the App's repositories. ${errorMessage(error)}`),
   });
 }
 

@@ -1,8 +1,8 @@
 import { ZodError } from "zod";
-import type { Lease } from "../../store/queue.ts";
-import { messageOf } from "../../util/errors.ts";
+import type { Lease } from "../../store/queue/queue.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { combineWorkers, type Worker } from "../../util/workers.ts";
-import { diagnose, retryDelayMs } from "../api/faults.ts";
+import { diagnose, retryDelayMs } from "../api/errors.ts";
 import { dispatch } from "../commands/dispatch.ts";
 import { resumePending, scheduleResume } from "../commands/ordering.ts";
 import { startPublisher } from "../publish/publisher.ts";
@@ -65,10 +65,11 @@ export function createInbox(services: GitHubServices, appId: number): Inbox {
       const diagnosis = diagnose(error);
       const fields = { conversation: conversationKey(event), event: event.kind, fault: diagnosis.kind };
       if (diagnosis.kind === "transient" && !isLastTry) {
-        log.warn(fields, `A webhook will be retried. ${messageOf(error)}`);
+        log.warn(fields, `A webhook will be retried. ${errorMessage(error)}`);
         await lease.retry(retryDelayMs(diagnosis, lease.retries));
       } else {
-        const reason = diagnosis.kind === "permanent" ? Object.values(diagnosis.problem).join(" ") : messageOf(error);
+        const reason =
+          diagnosis.kind === "permanent" ? Object.values(diagnosis.problem).join(" ") : errorMessage(error);
         log.error(fields, `A webhook could not be handled. ${reason}`);
       }
     }

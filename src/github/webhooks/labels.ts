@@ -4,7 +4,7 @@ import type { OperatorSettings, RepositorySettings } from "../../config/settings
 import { BoundedMap } from "../../util/bounded-map.ts";
 import { UserError } from "../../util/errors.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { statusOf, unlessMissing } from "../api/replies.ts";
+import { httpStatus, unlessMissing } from "../api/errors.ts";
 import type { RepoContext } from "../repo-context.ts";
 import { isSameLabel } from "../triggers.ts";
 import { fetchSettingsFile } from "./settings-check.ts";
@@ -44,7 +44,7 @@ export async function createLabel(api: RepositoryApi, name: string): Promise<voi
     await issues.createLabel({ ...label, color: "5319e7", description: "Divisi turns this issue into a pull request" });
   } catch (error) {
     // 422 means that someone created it in the meantime.
-    if (statusOf(error) !== 422) throw error;
+    if (httpStatus(error) !== 422) throw error;
   }
 }
 

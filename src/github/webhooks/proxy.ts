@@ -1,6 +1,6 @@
 import SmeeClient from "smee-client";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { messageOf, UserError } from "../../util/errors.ts";
+import { errorMessage, UserError } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { isWebAddress } from "../../util/text.ts";
 import type { Worker } from "../../util/workers.ts";
@@ -16,11 +16,11 @@ export function startProxy(env: OperatorSettings["env"], serverUrl: string, log:
       remedy: "Give the address of the proxy's channel, or unset it.",
     });
   }
-  const warn = (error: unknown): void => log.warn({}, `The webhook proxy failed. ${messageOf(error)}`);
+  const warn = (error: unknown): void => log.warn({}, `The webhook proxy failed. ${errorMessage(error)}`);
   const proxy = new SmeeClient({
     source,
     target: serverUrl + webhookPath,
-    logger: { info: () => {}, error: (...words: unknown[]) => warn(words.map(messageOf).join(" ")) },
+    logger: { info: () => {}, error: (...words: unknown[]) => warn(words.map(errorMessage).join(" ")) },
   });
   // It keeps trying by itself, so a proxy that is down does not stop the server.
   proxy.start().catch(warn);

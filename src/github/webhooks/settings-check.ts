@@ -1,14 +1,14 @@
 import * as z from "zod";
-import { onlyOne, type SettingsFile } from "../../config/files.ts";
-import { InvalidFile } from "../../config/reader/faults.ts";
-import { refuseOversize } from "../../config/reader/limits.ts";
+import { pickExistingFile, type SettingsFile } from "../../config/files.ts";
+import { InvalidFile } from "../../config/reader/errors.ts";
+import { checkFileSize } from "../../config/reader/limits.ts";
 import { settingsFiles } from "../../config/repository.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import { UserError } from "../../util/errors.ts";
 import { paragraphs } from "../../util/text.ts";
 import { type CheckContent, ensureCheckRuns } from "../api/check-runs.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { unlessMissing } from "../api/replies.ts";
+import { unlessMissing } from "../api/errors.ts";
 import { problemText } from "../messages/phrases.ts";
 import { bullets, code } from "../messages/safe.ts";
 import { settingsCheck } from "../publish/checks.ts";
@@ -60,7 +60,7 @@ function failingCheck(error: unknown): CheckContent {
   if (!(error instanceof UserError)) throw error;
   const failures =
     error instanceof InvalidFile
-      ? error.faults.map(({ line = 1, cause, remedy }) => ({ path: error.file, line, message: `${cause} ${remedy}` }))
+      ? error.errors.map(({ line = 1, cause, remedy }) => ({ path: error.file, line, message: `${cause} ${remedy}` }))
       : [];
   return { conclusion: "failure", title: "The settings are not valid", summary: problemText(error.problem), failures };
 }
@@ -72,8 +72,8 @@ export async function fetchSettingsFile({ octokit, name }: RepositoryApi, ref?: 
   async function fetchFile(path: string): Promise<{ file: string; content: Buffer | null }> {
     const response = await unlessMissing(octokit.rest.repos.getContent({ ...name, path, ...(ref && { ref }) }));
     const found = File.safeParse(response?.data).data;
-    if (found) refuseOversize(path, found.size);
+    if (found) checkFileSize(path, found.size);
     return { file: path, content: found ? Buffer.from(found.content, "base64") : null };
   }
-  return onlyOne(await Promise.all(settingsFiles.map(fetchFile)));
+  return pickExistingFile(await Promise.all(settingsFiles.map(fetchFile)));
 }

@@ -20,7 +20,7 @@ export function evolve(run: string, before: RunState | null, event: RunEvent): R
 }
 
 /** Folds events into a run's state, starting from `before`. */
-export function stateOf(run: string, events: RunEvent[], before: RunState | null = null): RunState {
+export function foldEvents(run: string, events: RunEvent[], before: RunState | null = null): RunState {
   const state = events.reduce<RunState | null>((folded, event) => evolve(run, folded, event), before);
   if (!state) throw new Error(`Run ${run} has no events.`);
   return state;

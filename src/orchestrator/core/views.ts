@@ -5,8 +5,6 @@ import { type RunStatus, runStatuses, type TaskStatus } from "./model/outcomes.t
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
 
-export type { RunStatus, TaskStatus } from "./model/outcomes.ts"; // SHIM
-
 export function runStatus(run: RunState): RunStatus {
   if (run.outcome) return run.outcome.status;
   if (!run.plan) return "planning";

@@ -1,7 +1,7 @@
 import type { Mirror, Mirrors, Remote } from "../../git/mirror.ts";
-import type { BlobTable } from "../../store/store.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
 import { BoundedMap } from "../../util/bounded-map.ts";
-import { Outage, UserError } from "../../util/errors.ts";
+import { ForgeOutage, UserError } from "../../util/errors.ts";
 import type { RunState } from "../core/model/state.ts";
 import { mergedCommit } from "../core/views.ts";
 import { readBlob } from "./stored-runs.ts";
@@ -52,7 +52,7 @@ export class Commits {
   async repairAfter(run: RunState, error: unknown): Promise<void> {
     this.invalidate(run);
     // Checking a large mirror takes minutes, so skip it for an error with a known cause, such as a locked store.
-    if (!(error instanceof UserError || error instanceof Outage)) await this.mirrors.repair(run.terms.repository);
+    if (!(error instanceof UserError || error instanceof ForgeOutage)) await this.mirrors.repair(run.terms.repository);
   }
 
   /** After an error, repairs the mirror and tries once more. */

@@ -1,6 +1,6 @@
 // The work that only the server does: merges, reviews of tests, the check of the base, and timers.
 
-import { reviewCandidate } from "../../gates/test-integrity/review.ts";
+import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
 import type { Merge, Mirror, Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
@@ -85,7 +85,7 @@ async function review(store: Store, job: Job, { candidate, parent, gated }: Work
   const { outline } = findTask(job.run, candidate.task);
   // Tests that the base removed, or that leave with a dropped task, were not removed by an agent.
   const isMadeByDivisi = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
-  const found = await reviewCandidate({
+  const found = await checkTestIntegrity({
     mirror: await job.mirror(),
     policy: job.run.terms.policy,
     parent,

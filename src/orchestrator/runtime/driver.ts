@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { AuditKeys } from "../../audit/keys.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Mirrors, Remote } from "../../git/mirror.ts";
-import type { Lease, Queue } from "../../store/queue.ts";
+import type { Lease, Queue } from "../../store/queue/queue.ts";
 import type { Store } from "../../store/store.ts";
 import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
@@ -15,7 +15,7 @@ import { createJournal, type RecordFacts } from "./journal.ts";
 import type { Forge } from "./ports.ts";
 import { answerSourceRequest, requestSource, SourceRequest } from "./source-exchange.ts";
 import { maskedJson, RunReader, readRunRow } from "./stored-runs.ts";
-import { doJob, type WorkerServices } from "./worker.ts";
+import { runJob, type WorkerServices } from "./worker.ts";
 
 /** What every process that works on runs needs. */
 export interface Services {
@@ -45,7 +45,7 @@ export function createDriver(services: Services, keys: AuditKeys, forge: () => F
   return { ...services, keys, forge, reader, commits, recordFacts };
 }
 
-export function startDriving(driver: Driver, queue: Queue): Promise<Worker> {
+export function startControlWorker(driver: Driver, queue: Queue): Promise<Worker> {
   return queue.work({ lane: "control", concurrency: 16 }, (lease) => takeControlJob(driver, lease));
 }
 
@@ -73,5 +73,5 @@ async function takeControlJob(driver: Driver, lease: Lease): Promise<void> {
   if (reported)
     await lease.finish(async (tables) => void (await driver.recordFacts(tables, reported.run, reported.facts)));
   else if (request) await answerSourceRequest(driver.store, request.sourceFor, driver.commits.source(request.run));
-  else await doJob(driver, lease, (job, work) => performControlWork(driver, driver.forge(), job, work));
+  else await runJob(driver, lease, (job, work) => performControlWork(driver, driver.forge(), job, work));
 }

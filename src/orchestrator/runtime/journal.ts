@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { chain, type LogEntry } from "../../audit/chain.ts";
-import type { Lane, NewJob } from "../../store/queue.ts";
-import type { RunRow, Tables } from "../../store/store.ts";
+import type { Lane, NewJob } from "../../store/jobs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { decide } from "../core/decide.ts";
-import { stateOf } from "../core/evolve.ts";
+import { foldEvents } from "../core/evolve.ts";
 import type { Fact, RunEvent } from "../core/model/events.ts";
 import type { RunState } from "../core/model/state.ts";
 import { upgradeEvent } from "../core/upgrade.ts";
@@ -34,7 +35,7 @@ export function createJournal({ reader, forge, secrets, hmacKey }: JournalOption
     const apply = (state: RunState | null, fact: Fact): RunState | null => {
       const decided = decide(run, state, redactFact(fact, secrets), at);
       events.push(...decided);
-      return decided.length > 0 ? stateOf(run, decided, state) : state;
+      return decided.length > 0 ? foldEvents(run, decided, state) : state;
     };
 
     let state = facts.reduce(apply, before);

@@ -1,5 +1,6 @@
 import type { Author, Mirror, Remote } from "../../git/mirror.ts";
-import type { RunRow, Tables } from "../../store/store.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import type { Fact } from "../core/model/events.ts";
 import type { Plan } from "../core/model/plan.ts";
 import type { Choice, Policy } from "../core/model/policy.ts";

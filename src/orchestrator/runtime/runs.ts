@@ -9,7 +9,7 @@ import { parseRepositorySettings, readSettingsFile } from "../../config/reposito
 import { detectGates } from "../../gates/detect/detect.ts";
 import type { Tree } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
-import type { Tables } from "../../store/store.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import { sha256 } from "../../util/digest.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Secrets } from "../../util/secrets.ts";
@@ -30,7 +30,7 @@ import type { Driver } from "./driver.ts";
 import type { NewRun, PolicyInput, Receipt, Runs } from "./ports.ts";
 import { maskedJson, readRunRow, toPlanOutline } from "./stored-runs.ts";
 
-export function runsOf(driver: Driver): Runs {
+export function createRuns(driver: Driver): Runs {
   const { store, reader, commits, recordFacts, availableAgents } = driver;
   return {
     policy: (input) => loadPolicy(driver, input),

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
-import { messageOf, Outage, Refusal } from "../../util/errors.ts";
+import { errorMessage, ForgeOutage, ForgeRefusal } from "../../util/errors.ts";
 import { readRunRow } from "./stored-runs.ts";
 
 export const SourceRequest = z.object({ run: z.string(), sourceFor: z.string() });
@@ -33,17 +33,17 @@ export async function requestSource(store: Store, run: string, signal: AbortSign
     const { from, content, tag } = Encrypted.parse(record);
     const decipher = createDecipheriv("aes-256-gcm", ...sharedKey(own, from)).setAuthTag(Buffer.from(tag, "hex"));
     const answer = SourceAnswer.parse(JSON.parse(decipher.update(content, "hex", "utf8") + decipher.final("utf8")));
-    if ("refusal" in answer) throw new Refusal(answer.refusal);
-    if ("error" in answer) throw answer.isOutage ? new Outage(answer.error) : new Error(answer.error);
+    if ("refusal" in answer) throw new ForgeRefusal(answer.refusal);
+    if ("error" in answer) throw answer.isOutage ? new ForgeOutage(answer.error) : new Error(answer.error);
     return answer;
   }
 }
 
 export async function answerSourceRequest(store: Store, sourceFor: string, source: Promise<Remote>): Promise<void> {
   const answer = await source.catch((error) =>
-    error instanceof Refusal
+    error instanceof ForgeRefusal
       ? { refusal: error.problem }
-      : { error: messageOf(error), isOutage: error instanceof Outage },
+      : { error: errorMessage(error), isOutage: error instanceof ForgeOutage },
   );
   const own = createECDH("prime256v1");
   const from = own.generateKeys("hex");

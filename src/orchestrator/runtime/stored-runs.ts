@@ -1,10 +1,12 @@
 // What the store holds of a run: its events, its row and its blobs.
 import type * as z from "zod";
 import { type ChainEnd, emptyChain, type LogEntry } from "../../audit/chain.ts";
-import type { BlobTable, RunRow, Tables } from "../../store/store.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
+import type { RunRow } from "../../store/tables/runs.ts";
+import type { Tables } from "../../store/tables/tables.ts";
 import { BoundedMap } from "../../util/bounded-map.ts";
 import type { Secrets } from "../../util/secrets.ts";
-import { stateOf } from "../core/evolve.ts";
+import { foldEvents } from "../core/evolve.ts";
 import type { Plan, PlanOutline } from "../core/model/plan.ts";
 import type { RunState } from "../core/model/state.ts";
 import { upgradeEvent } from "../core/upgrade.ts";
@@ -35,7 +37,7 @@ export class RunReader {
     const entries = (await tables.events.read(run, known.end.length)).map((line): LogEntry => JSON.parse(line));
     const last = entries.at(-1);
     if (!last) return known;
-    const state = stateOf(run, entries.map(upgradeEvent), known.state);
+    const state = foldEvents(run, entries.map(upgradeEvent), known.state);
     const folded = { state, end: { length: last.seq + 1, hmac: last.hmac } };
     if (state.seal) this.active.delete(run);
     (state.seal ? this.sealed : this.active).set(run, folded);

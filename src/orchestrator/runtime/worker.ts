@@ -1,7 +1,9 @@
 import type { Mirror } from "../../git/mirror.ts";
-import type { Lease } from "../../store/queue.ts";
-import type { BlobKind, Store, Tables } from "../../store/store.ts";
-import { messageOf, Outage, Refusal } from "../../util/errors.ts";
+import type { Lease } from "../../store/queue/queue.ts";
+import type { BlobKind } from "../../store/schema.ts";
+import type { Store } from "../../store/store.ts";
+import type { Tables } from "../../store/tables/tables.ts";
+import { errorMessage, ForgeOutage, ForgeRefusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { retry } from "../../util/retry.ts";
 import type { Secrets } from "../../util/secrets.ts";
@@ -48,7 +50,7 @@ export interface Job {
 }
 
 /** Does the work that a job points at, if the run still wants it, and records the facts under the job's lease. */
-export async function doJob(
+export async function runJob(
   services: WorkerServices,
   lease: Lease,
   perform: (job: Job, work: Work) => Promise<Fact[]>,
@@ -152,13 +154,13 @@ function errorHandler(
     const delayMs = retryDelayMs(error, retries++);
     log.warn({ run: run.id, work, err: error }, "Job failed with an infrastructure error");
     await commits.repairAfter(run, error);
-    const data = { work, reason: clip(messageOf(error).replace(/\s+/g, " "), 500) };
+    const data = { work, reason: clip(errorMessage(error).replace(/\s+/g, " "), 500) };
     return { fact: { type: delayMs === null ? "work.abandoned" : "work.delayed", data }, delayMs };
   };
 }
 
 function retryDelayMs(error: unknown, retries: number): number | null {
-  if (error instanceof Refusal) return null;
-  const isOutage = error instanceof Outage && retries < maxOutageRetries;
+  if (error instanceof ForgeRefusal) return null;
+  const isOutage = error instanceof ForgeOutage && retries < maxOutageRetries;
   return retryDelaysMs[retries] ?? (isOutage ? Math.max(...retryDelaysMs) : null);
 }

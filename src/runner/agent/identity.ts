@@ -10,15 +10,15 @@ import type { Launcher } from "../../sandbox/launch.ts";
 import { sha256 } from "../../util/digest.ts";
 import { parseJsonAs } from "../../util/documents.ts";
 
-const Identity = z.object({
+const ToolIdentity = z.object({
   version: z.string().nullable(),
   /** What the tool printed when it was asked. It may hold a path, so it stays out of the log. */
   versionText: z.string(),
   binaryDigest: z.string().nullable(),
 });
-export type Identity = z.infer<typeof Identity>;
+export type ToolIdentity = z.infer<typeof ToolIdentity>;
 
-const unknown: Identity = { version: null, versionText: "", binaryDigest: null };
+const unknown: ToolIdentity = { version: null, versionText: "", binaryDigest: null };
 const maxVersionText = 2000;
 const versionTimeoutMs = 60_000;
 
@@ -34,8 +34,8 @@ interface ToolQuery {
 }
 
 /** Finds a tool's version and digest once, and caches them in DIVISI_HOME until its file changes. */
-export function toolIdentities({ launcher, settings }: IdentityServices): (query: ToolQuery) => Promise<Identity> {
-  const cache = new Map<string, Promise<Identity>>();
+export function toolIdentities({ launcher, settings }: IdentityServices): (query: ToolQuery) => Promise<ToolIdentity> {
+  const cache = new Map<string, Promise<ToolIdentity>>();
   return async ({ adapter, command, signal = new AbortController().signal }) => {
     if (command === null) return unknown;
     const binary = realpathSync.native(command);
@@ -54,8 +54,8 @@ export function toolIdentities({ launcher, settings }: IdentityServices): (query
   };
 }
 
-async function identify(file: string, command: string, ask: () => Promise<string>): Promise<Identity> {
-  const cached = parseJsonAs(Identity, await readFile(file).catch(() => undefined));
+async function identify(file: string, command: string, ask: () => Promise<string>): Promise<ToolIdentity> {
+  const cached = parseJsonAs(ToolIdentity, await readFile(file).catch(() => undefined));
   // A tool that gave no version may only have been slow, so each process asks it again.
   const [versionText, binaryDigest] = await Promise.all([
     cached?.version ? cached.versionText : ask(),
@@ -84,7 +84,7 @@ async function askVersion(adapter: Adapter, command: string, signal: AbortSignal
     const exit = await launcher.launch({
       phase: "agent",
       repository: "",
-      place: { ...folders, readOnly: [], overlays: [] },
+      dirs: { ...folders, readOnly: [], overlays: [] },
       command,
       args,
       env: adapter.env,

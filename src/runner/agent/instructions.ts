@@ -32,7 +32,7 @@ export async function withInstructions(agent: Agent, { worktree, prompt }: Assig
 
 /** These files are often links to a shared one. A link that leads out of the worktree is not followed. */
 async function textIn(worktree: Worktree, name: string): Promise<string | undefined> {
-  const [root, file] = [".", name].map((path) => realPathOrNull(join(worktree.place.worktree, path)));
+  const [root, file] = [".", name].map((path) => realPathOrNull(join(worktree.dirs.worktree, path)));
   if (!root || !file) return undefined;
   return (await worktree.read("worktree", relative(root, file), maxFileBytes))?.toString().trim();
 }

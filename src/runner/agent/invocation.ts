@@ -31,7 +31,7 @@ export function buildCall(
     turns: effort === null ? null : turnsByEffort[effort],
     tools,
     mcpServers: Object.fromEntries(servers),
-    folders: launcher.inside(worktree.place),
+    folders: launcher.inside(worktree.dirs),
     sandboxed: launcher.sandbox !== "none",
     timeoutMs,
     apply: apply ?? null,
@@ -85,7 +85,7 @@ export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
   return {
     phase: "agent",
     repository: assignment.repository,
-    place: assignment.worktree.place,
+    dirs: assignment.worktree.dirs,
     command,
     // No argument can hold a NUL, and a prompt may quote one.
     args: [...(program === null ? [] : [program]), ...invocation.args].map((word) => word.replaceAll("\0", "")),

@@ -1,18 +1,18 @@
 import { modelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
-import { generationOf } from "../../adapters/definition.ts";
+import { adapterForVersion } from "../../adapters/definition.ts";
 import { toolPath } from "../../adapters/installation.ts";
 import { Report } from "../../adapters/report.ts";
-import { whatIsIgnored } from "../../adapters/status.ts";
+import { unsupportedFeatures } from "../../adapters/status.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { unknownUsage } from "../../orchestrator/core/model/values.ts";
 import type { Launcher } from "../../sandbox/launch.ts";
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { AgentResult, Assignment, RunAgent } from "./assignment.ts";
 import { connect } from "./connection.ts";
 import { classifyFailure, precheck } from "./failure.ts";
-import { type Identity, toolIdentities } from "./identity.ts";
+import { type ToolIdentity, toolIdentities } from "./identity.ts";
 import { withInstructions } from "./instructions.ts";
 import { buildCall, buildLaunch, readBack, writeFiles } from "./invocation.ts";
 import { computeUsage } from "./usage.ts";
@@ -36,7 +36,7 @@ export function agentRunner(services: RunnerServices): RunAgent {
     }
     const command = toolPath(agent.adapter, agent.configured);
     const identity = await identify({ adapter: agent.adapter, command, signal: assignment.signal });
-    const adapter = generationOf(agent.adapter, identity.versionText);
+    const adapter = adapterForVersion(agent.adapter, identity.versionText);
     return runTool({ ...agent, adapter }, assignment, { ...identity, command }, services);
   };
 }
@@ -44,7 +44,7 @@ export function agentRunner(services: RunnerServices): RunAgent {
 async function runTool(
   agent: Agent,
   assignment: Assignment,
-  tool: Identity & { command: string | null },
+  tool: ToolIdentity & { command: string | null },
   services: RunnerServices,
 ): Promise<AgentResult> {
   const { launcher, secrets, settings } = services;
@@ -96,7 +96,7 @@ async function runTool(
     tools: assignment.task && assignment.tools,
     mcpServers: Object.keys(settings.mcpServers),
   };
-  for (const sentence of whatIsIgnored(agent, asked)) assignment.onOutput(`Divisi: ${sentence}\n`);
+  for (const sentence of unsupportedFeatures(agent, asked)) assignment.onOutput(`Divisi: ${sentence}\n`);
 
   const exit = await launcher.launch({
     ...buildLaunch({ agent, assignment, call, invocation, connection }),
@@ -131,6 +131,6 @@ function guardParser(report: Report, read: () => void): void {
   try {
     read();
   } catch (error) {
-    report.fail("infrastructure", `its adapter could not read its output (${messageOf(error)})`);
+    report.fail("infrastructure", `its adapter could not read its output (${errorMessage(error)})`);
   }
 }

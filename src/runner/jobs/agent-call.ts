@@ -7,7 +7,7 @@ import { Request } from "../../orchestrator/core/model/request.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
-import type { BlobTable } from "../../store/store.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
 import { sha256 } from "../../util/digest.ts";
 import { clip, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -105,7 +105,7 @@ export async function writeForAgent(
   content: string | Uint8Array,
 ): Promise<string> {
   await worktree.write("tmp", name, content);
-  return `${launcher.inside(worktree.place).tmp}/${name}`;
+  return `${launcher.inside(worktree.dirs).tmp}/${name}`;
 }
 
 /** Shortens a blob of output for a prompt, keeping more of its end, where errors tend to be. Empty if it has expired. */

@@ -1,13 +1,13 @@
-import { roleOf } from "../../config/roles.ts";
-import { setupFor } from "../../gates/setup.ts";
+import { resolveRole } from "../../config/roles.ts";
+import { setupFor } from "../../gates/detect/detect.ts";
 import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
 import { mergedCommit } from "../../orchestrator/core/views.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
-import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
+import { UnstorableChange } from "../../worktrees/worktree.ts";
 import { taskPrompt } from "../prompts/task.ts";
 import { callAgent, notLaunchedReport } from "./agent-call.ts";
 import { type AttemptStart, collectChange } from "./change.ts";
@@ -54,7 +54,7 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
     output,
     task: { id, title, files, number: earlier.filter(({ launch, report }) => launch || !report).length + 1 },
     prompt: taskPrompt({ ...(await taskBrief(runner, job, task, worktree)), conflicts: start.conflicts, continues }),
-    tools: roleOf(job.run.terms.policy.routing, role).tools ?? null,
+    tools: resolveRole(job.run.terms.policy.routing, role).tools ?? null,
     ...(origin?.kind === "apply" && { apply: await readBlob(runner.store.blobs, origin.artifact) }),
   });
   if (job.signal.aborted && report.failure) return { ...report, change: null, unmetSignals: [], notices: [] };

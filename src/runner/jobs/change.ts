@@ -1,5 +1,5 @@
 import { defaults } from "../../config/defaults.ts";
-import { inspectChange } from "../../gates/change-policy/inspect.ts";
+import { checkChange } from "../../gates/change-policy/check.ts";
 import type { Mirror, Tree } from "../../git/mirror.ts";
 import type { Change } from "../../orchestrator/core/model/events.ts";
 import type { Signal } from "../../orchestrator/core/model/plan.ts";
@@ -8,8 +8,8 @@ import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { intendedFiles } from "../../orchestrator/core/ownership.ts";
 import { mergedCommit } from "../../orchestrator/core/views.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
-import { UnstorableChange } from "../../worktrees/unstorable-change.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
+import { UnstorableChange } from "../../worktrees/worktree.ts";
 import type { Runner } from "./runner.ts";
 
 /** The files that an agent started from. */
@@ -39,7 +39,7 @@ export async function collectChange(
   strays: string[],
 ): Promise<CollectedChange> {
   const mirror = await job.mirror();
-  worktree.adopt(intendedFiles(task.outline, job.run.terms.policy.lockFiles));
+  worktree.includeSetupFiles(intendedFiles(task.outline, job.run.terms.policy.lockFiles));
   const after = await worktree.snapshot(strays).catch((error: unknown) => {
     if (error instanceof UnstorableChange) return error;
     throw error;
@@ -52,7 +52,7 @@ export async function collectChange(
 
   const changes = await mirror.changes(start.tree, tree);
   const { secrets, launcher } = runner;
-  const { refusal, notices } = await inspectChange({
+  const { refusal, notices } = await checkChange({
     mirror,
     from: start.tree,
     to: tree,

@@ -1,11 +1,11 @@
-import type { GateContext } from "../../gates/context.ts";
-import { proveTests } from "../../gates/proof.ts";
-import { runRound } from "../../gates/round.ts";
+import type { GateContext } from "../../gates/run/gate.ts";
+import { proveTests } from "../../gates/run/proof.ts";
+import { runRound } from "../../gates/run/round.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
 import type { Work, WorkOfKind } from "../../orchestrator/core/work.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
-import { requireFreeSpace } from "../../worktrees/leftovers.ts";
+import { requireFreeSpace } from "../../worktrees/cleanup.ts";
 import { notLaunchedReport } from "./agent-call.ts";
 import { attempt } from "./attempt.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";

@@ -1,6 +1,6 @@
 import type { Services } from "../../orchestrator/runtime/driver.ts";
 import type { Job, WorkerServices } from "../../orchestrator/runtime/worker.ts";
-import type { Launcher } from "../../sandbox/process/launch.ts";
+import type { Launcher } from "../../sandbox/launch.ts";
 import type { WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
 import type { RunAgent } from "../agent/assignment.ts";
 

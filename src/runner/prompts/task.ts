@@ -1,4 +1,4 @@
-import { roleOf } from "../../config/roles.ts";
+import { resolveRole } from "../../config/roles.ts";
 import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Request } from "../../orchestrator/core/model/request.ts";
@@ -43,7 +43,7 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
 
   return paragraphs(
     introduction,
-    roleOf(policy.routing, task.role).prompt,
+    resolveRole(policy.routing, task.role).prompt,
     untrustedDataRule,
     requestSection(request, imagePaths),
     taskSection(brief),

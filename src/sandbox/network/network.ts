@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { createProxy } from "./proxy.ts";
-import { bare, isLoopback, type NetworkRules, type Target } from "./rules.ts";
+import { isLoopback, type NetworkRules, type Target, withoutBrackets } from "./rules.ts";
 import { splice } from "./splice.ts";
 
 /** The host's side of one sandbox's network. */
@@ -36,7 +36,7 @@ export async function openNetwork(
   const handlers = new Map<number, (socket: Socket) => void>();
   for (const { host, port } of rules.hosts) {
     if (port === null || port < firstUnprivilegedPort || !isLoopback(host)) continue;
-    const destination = { host: bare(host), port, allowHalfOpen: true, noDelay: true };
+    const destination = { host: withoutBrackets(host), port, allowHalfOpen: true, noDelay: true };
     handlers.set(port, (socket) => splice(socket, track(connect(destination))));
   }
   let proxyPort = preferredProxyPort;

@@ -5,7 +5,7 @@ import { createServer, type IncomingHttpHeaders, request, type Server, STATUS_CO
 import { connect, type LookupFunction, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import { pipeline } from "node:stream";
-import { bare, mayConnect, mayResolve, type NetworkRules, type Target, targetOf } from "./rules.ts";
+import { mayConnect, mayResolve, type NetworkRules, type Target, toTarget, withoutBrackets } from "./rules.ts";
 import { splice } from "./splice.ts";
 
 interface ProxyOptions {
@@ -20,7 +20,7 @@ class BlockedError extends Error {}
 /** A forward proxy for CONNECT and plain HTTP. It does not listen: hand it connections. */
 export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Server {
   async function open(url: string): Promise<Socket> {
-    const target = targetOf(new URL(url));
+    const target = toTarget(new URL(url));
     let allowed = await allowedAddresses(rules, target);
     if (allowed.length === 0 && rules.findMoreRules) {
       allowed = await allowedAddresses({ anyPublic: false, hosts: await rules.findMoreRules(target) }, target);
@@ -76,7 +76,7 @@ export function createProxy({ rules, onBlocked, onConnect }: ProxyOptions): Serv
 async function allowedAddresses(rules: NetworkRules, target: Target): Promise<LookupAddress[]> {
   if (!mayResolve(rules, target)) return [];
   const own = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
-  const resolved = await lookup(bare(target.host), { all: true });
+  const resolved = await lookup(withoutBrackets(target.host), { all: true });
   return resolved.filter(({ address }) => mayConnect(rules, target, address, own));
 }
 

@@ -31,22 +31,22 @@ export function networkRules(
 ): NetworkRules {
   const { urls, findMoreRules } = entries.includes("registries") ? registries : { urls: [] };
   const named = entries.filter((entry) => entry !== "public" && entry !== "registries").flatMap(parseHostRule);
-  const hosts = [...[...reach, ...urls].map(targetOf), ...named];
+  const hosts = [...[...reach, ...urls].map(toTarget), ...named];
   return { anyPublic: entries.includes("public"), hosts, findMoreRules, onAllowed: registries.onAllowed };
 }
 
 function parseHostRule(entry: string): HostRule[] {
   if (!URL.canParse(`http://${entry}`)) return [];
-  const target = targetOf(new URL(`http://${entry}`));
+  const target = toTarget(new URL(`http://${entry}`));
   return [{ host: target.host, port: /:\d+$/.test(entry) ? target.port : null }];
 }
 
-export function targetOf(url: URL): Target {
+export function toTarget(url: URL): Target {
   return { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || (url.protocol === "https:" ? 443 : 80)) };
 }
 
 /** Without the brackets of an IPv6 address. */
-export function bare(host: string): string {
+export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }
 
@@ -74,7 +74,7 @@ export function mayConnect(
   const exact = named.filter(({ externalOnly }) => !externalOnly);
   if (kind === "private") return exact.length > 0;
   if (kind === "runner") return exact.some(({ port }) => port !== null);
-  return exact.length > 0 && bare(target.host) === address;
+  return exact.length > 0 && withoutBrackets(target.host) === address;
 }
 
 function matching({ hosts }: NetworkRules, target: Target): HostRule[] {

@@ -1,6 +1,6 @@
 import type { OperatorSettings } from "../../config/settings.ts";
 import { BoundedMap } from "../../util/bounded-map.ts";
-import { type HostRule, isLoopback, type Target, targetOf } from "../network/rules.ts";
+import { type HostRule, isLoopback, type Target, toTarget } from "../network/rules.ts";
 import type { Toolchains } from "../toolchains.ts";
 import { type DefaultRegistry, queryDefaultRegistry, type RegistryKind, urlsIn } from "./defaults.ts";
 import { type RegistrySettings, readRegistrySettings } from "./settings.ts";
@@ -38,7 +38,7 @@ export function createRegistries(
   /** The runner contacts no registry that a sandbox has not reached first. */
   async function downloadHosts(kind: RegistryKind): Promise<URL[]> {
     const { downloadHostsPage } = await defaultRegistry(kind);
-    return downloadHostsPage && reached.has(hostAndPort(targetOf(downloadHostsPage.url)))
+    return downloadHostsPage && reached.has(hostAndPort(toTarget(downloadHostsPage.url)))
       ? cachedDownloadHosts(kind)
       : [];
   }
@@ -48,7 +48,7 @@ export function createRegistries(
     const { replaced, urls: chosen } = settings();
     const [index] = urls;
     if (!index || (replaced.includes(kind) && !chosen.some(({ host }) => host === index.host))) return [];
-    const isTarget = (url: URL): boolean => hostAndPort(targetOf(url)) === hostAndPort(target);
+    const isTarget = (url: URL): boolean => hostAndPort(toTarget(url)) === hostAndPort(target);
     if (urls.some(isTarget)) return [target];
     // A remote registry must not be able to open up the runner's private network.
     const isDownload = (await downloadHosts(kind)).some(isTarget);

@@ -1,4 +1,4 @@
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { backoffMs, retry } from "../../util/retry.ts";
 import { type Session, StoreUnavailable, type Transaction } from "../database.ts";
@@ -89,7 +89,7 @@ export async function runJob(
     if (!signal.aborted) {
       delayMs = backoffMs(claim.number - 1, 250, 60_000);
       log.error(
-        { ...fields, err: error, error: messageOf(error) },
+        { ...fields, err: error, error: errorMessage(error) },
         "A job failed. Unless it was finished, it will be retried.",
       );
     }
@@ -98,7 +98,7 @@ export async function runJob(
   await retry(
     () => requeue(delayMs, claim.retries),
     (error) => {
-      log.error({ ...fields, error: messageOf(error) }, "Could not requeue a job.");
+      log.error({ ...fields, error: errorMessage(error) }, "Could not requeue a job.");
       return signal.aborted ? null : retryDelayMs;
     },
   ).catch(() => {});

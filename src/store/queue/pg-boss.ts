@@ -8,7 +8,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ConstructorOptions, type Db, type FindJobsOptions, type JobWithMetadata, PgBoss } from "pg-boss";
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { runInBackground, type Worker } from "../../util/workers.ts";
 import { type Execute, escapeText, readClock, type Session, type Transaction } from "../database.ts";
@@ -70,7 +70,9 @@ export async function startBoss(
 ): Promise<{ boss: PgBoss; jobs: JobStorage; stop(): Promise<void> }> {
   const options = { max: 3, schedule: false, supervise: false, monitorIntervalSeconds: 2, registerInstance: false };
   const boss = new PgBoss({ ...connection, ...options });
-  boss.on("error", (error) => context.log.warn({ error: messageOf(error) }, "The queue lost its database connection."));
+  boss.on("error", (error) =>
+    context.log.warn({ error: errorMessage(error) }, "The queue lost its database connection."),
+  );
   try {
     await boss.start();
     const jobs = new BossStorage(boss, context);
@@ -105,7 +107,7 @@ function startSupervisor(boss: PgBoss, { session, log }: BossContext): Worker {
       await boss.supervise(undefined, { reindex: false });
     },
     onError: (error) =>
-      log.warn({ error: messageOf(error) }, "Could not check for jobs whose heartbeats have stopped."),
+      log.warn({ error: errorMessage(error) }, "Could not check for jobs whose heartbeats have stopped."),
   });
 }
 
@@ -367,7 +369,7 @@ class BossStorage implements JobStorage {
           // One that hangs on a dead connection must not hold up the next.
           work: () => Promise.race([touch(), sleep(heartbeatMs / 2, undefined, { ref: false })]),
           onError: (error) =>
-            context.log.warn({ queue, error: messageOf(error) }, "Could not store a job's heartbeat."),
+            context.log.warn({ queue, error: errorMessage(error) }, "Could not store a job's heartbeat."),
         });
         return { [Symbol.dispose]: () => void heartbeat.stop(0) };
       },

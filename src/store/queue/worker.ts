@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import { messageOf } from "../../util/errors.ts";
+import { errorMessage } from "../../util/errors.ts";
 import type { Worker } from "../../util/workers.ts";
 import type { Changes } from "../changes.ts";
 import { type LeaseContext, runJob } from "./lease.ts";
@@ -60,7 +60,7 @@ export async function startWorker(
         wake = resolve;
       });
       const idleMs = await step().catch((error: unknown) => {
-        log.warn({ lane, error: messageOf(error) }, "Could not claim a job. Retrying.");
+        log.warn({ lane, error: errorMessage(error) }, "Could not claim a job. Retrying.");
         return afterErrorMs;
       });
       if (idleMs > 0) await waitAtMost(idleMs, woken);

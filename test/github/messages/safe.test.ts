@@ -2,7 +2,7 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { marker } from "../../../src/github/api/comments.ts";
-import { within } from "../../../src/github/api/outgoing.ts";
+import { clipMarkdown } from "../../../src/github/api/outgoing.ts";
 import { block, code, folded, output, prose, quotation, table } from "../../../src/github/messages/safe.ts";
 import { neutralizeMentions } from "../../../src/util/mentions.ts";
 import { listed } from "../../../src/util/text.ts";
@@ -60,7 +60,7 @@ test("nothing leaves its table cell", () => {
 
 test("nothing leaves its code block, even when the comment is cut inside it", () => {
   check((text) => {
-    for (const source of [block(text), output(text, 30), within(block(`${text}\n`.repeat(40)), 300)]) {
+    for (const source of [block(text), output(text, 30), clipMarkdown(block(`${text}\n`.repeat(40)), 300)]) {
       const tokens = markdown.parse(`${source}\n\nafter`, {});
       expect(tokens[0]?.type).toBe("fence");
       const outside = tokens.flatMap(({ children }) => children ?? []).map(({ content }) => content);
@@ -100,7 +100,7 @@ test("output loses its colours and keeps its end, with the cut marked", () => {
 });
 
 test("a cut comment fits in bytes, not characters", () => {
-  const cut = within("語語語\n".repeat(1000), 500);
+  const cut = clipMarkdown("語語語\n".repeat(1000), 500);
   expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(500);
   expect(cut).toMatch(/^(語語語\n)+\n… \[cut/);
 });

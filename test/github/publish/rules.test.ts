@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { checkBranchRules } from "../../../src/github/publish/rules.ts";
-import type { Rule } from "../../../testkit/github/model/repository.ts";
+import type { Rule } from "../../../testkit/github/model.ts";
 import { clientOnStandIn } from "../../support/github-client.ts";
 
 const pattern = (type: string, operator: string, pattern: string, negate = false): Rule => ({

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { packageRoot } from "../../../src/util/package.ts";
-import { accountOf } from "../../../testkit/github/accounts.ts";
+import { ensureAccount } from "../../../testkit/github/accounts.ts";
 import { Script } from "../../../testkit/script.ts";
 import { startProgram } from "../../support/command.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
@@ -15,7 +15,7 @@ import { WorldPerson } from "../../support/world/people.ts";
 
 test("the action's step takes an issue to a pull request in two jobs, with the job's token alone", async () => {
   const standIn = await startCheckedGitHub();
-  Object.assign(standIn.app, { id: 15368, bot: accountOf(standIn, "github-actions[bot]") });
+  Object.assign(standIn.app, { id: 15368, bot: ensureAccount(standIn, "github-actions[bot]") });
   const github = await standIn.addRepository({ files: { ".github/divisi.yml": "gates: { test: 'true' }\n" } });
   const token = "ghs_job.token-for-the-test";
   const { installation } = github;

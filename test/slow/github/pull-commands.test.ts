@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { releasedKind } from "../../../src/store/store.ts";
+import { releasedKind } from "../../../src/store/tables/records.ts";
 import { finished } from "../../support/publishing.ts";
 import { startWorld } from "../../support/world.ts";
 import { commandsRun } from "./support.ts";

@@ -1,4 +1,4 @@
-import { type Issue, isPull } from "../../../testkit/github/model/conversations.ts";
+import { type Issue, isPull } from "../../../testkit/github/model.ts";
 import { Person } from "../../../testkit/github/person.ts";
 
 /** What a maintainer sees of Divisi on an issue or a pull request. */

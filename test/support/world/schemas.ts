@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import type { LoggedRequest, Site } from "../../../testkit/github/model/site.ts";
+import type { LoggedRequest, Site } from "../../../testkit/github/model.ts";
 import type { Webhook } from "../../../testkit/github/webhooks.ts";
 import { toolsFolder } from "../tools.ts";
 

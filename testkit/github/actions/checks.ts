@@ -1,4 +1,4 @@
-import { accountOf, appProfile } from "../accounts.ts";
+import { appProfile, ensureAccount } from "../accounts.ts";
 import { orNotFound } from "../http-error.ts";
 import { checkRunJson, checkSuiteJson, latestChecks, statusJson } from "../json/checks.ts";
 import { timestamp } from "../json/fields.ts";
@@ -73,7 +73,7 @@ export async function reportCheck(repository: Repository, sha: string, result: C
   const app = appProfile(
     site,
     log === undefined ? "Other CI" : "GitHub Actions",
-    accountOf(site, "ci", "Organization"),
+    ensureAccount(site, "ci", "Organization"),
   );
   const check = newCheckRun(repository, app, name, sha);
   if (log !== undefined) {
@@ -90,7 +90,7 @@ export type StatusResult = Pick<CommitStatus, "context" | "state"> & { descripti
 
 export async function reportStatus(repository: Repository, sha: string, result: StatusResult): Promise<void> {
   const { site, git, fullName } = repository;
-  const author = accountOf(site, "other-ci[bot]");
+  const author = ensureAccount(site, "other-ci[bot]");
   const status = { description: null, ...result, id: site.nextId(), sha, author, createdAt: timestamp() };
   repository.statuses.push(status);
   const branches = [...repository.branches]

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { accountOf } from "../accounts.ts";
+import { ensureAccount } from "../accounts.ts";
 import { BareRepository, gitEnvironment } from "../git/bare-repository.ts";
 import { commitFiles, type Files } from "../git/write.ts";
 import type { Account, Repository, Rule, Site } from "../model.ts";
@@ -27,14 +27,14 @@ export async function createRepository(site: Site, options: RepositoryOptions): 
     parent: undefined,
     files,
     message: "Begin",
-    author: accountOf(site, "maintainer"),
+    author: ensureAccount(site, "maintainer"),
   });
   await git.run(["update-ref", `refs/heads/${defaultBranch}`, sha]);
 
   const repository: Repository = {
     site,
     id,
-    owner: accountOf(site, owner, "Organization"),
+    owner: ensureAccount(site, owner, "Organization"),
     name,
     fullName,
     private: options.private ?? true,
@@ -55,7 +55,7 @@ export async function createRepository(site: Site, options: RepositoryOptions): 
     statuses: [],
     signedByGitHub: new Set(),
   };
-  for (const login of repository.roles.keys()) accountOf(site, login);
+  for (const login of repository.roles.keys()) ensureAccount(site, login);
   site.repositories.push(repository);
   if (options.installed ?? true) addToInstallation(repository);
   return repository;

@@ -2,7 +2,7 @@ import { basename, dirname } from "node:path";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../../../src/util/errors.ts";
+import { errorMessage } from "../../../src/util/errors.ts";
 import { spawn } from "../../../src/util/exec.ts";
 import { branchMoved } from "../actions/branches.ts";
 import { authoriseGit } from "../http/access.ts";
@@ -86,7 +86,7 @@ async function answerHook(hook: Duplex, repository: Repository, permissions: Per
     return branch ? [{ branch, before: present(before), after: present(after) }] : [];
   });
   const refusals = await Promise.all(
-    updates.map((update) => pushRejection(repository, update, permissions, git).catch(messageOf)),
+    updates.map((update) => pushRejection(repository, update, permissions, git).catch(errorMessage)),
   );
   const refusal = refusals.find(Boolean);
   hook.write(`${refusal ? `error: ${refusal.replaceAll("\\", "\\\\").replaceAll("\n", "\\n")}` : ""}\n`);

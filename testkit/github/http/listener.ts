@@ -1,7 +1,7 @@
 import type { IncomingMessage, RequestListener } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { parseJson } from "../../../src/util/documents.ts";
-import { messageOf } from "../../../src/util/errors.ts";
+import { errorMessage } from "../../../src/util/errors.ts";
 import type { RequestFault } from "../faults.ts";
 import { HttpError } from "../http-error.ts";
 import type { Installation, LoggedRequest, Site } from "../model.ts";
@@ -81,7 +81,7 @@ async function handleRequest(route: StandInRoute, request: StandInRequest): Prom
     return await route.handle(request);
   } catch (error) {
     const httpError =
-      error instanceof HttpError ? error : new HttpError(500, `The stand-in failed: ${messageOf(error)}`);
+      error instanceof HttpError ? error : new HttpError(500, `The stand-in failed: ${errorMessage(error)}`);
     return errorResponse(httpError, request);
   }
 }

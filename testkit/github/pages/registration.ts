@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import * as z from "zod";
 import { html } from "../../../src/dashboard/html.ts";
 import { appManifest } from "../../../src/github/setup/manifest.ts";
-import { accountOf, findInstallation, newApp, newPrivateKey } from "../accounts.ts";
+import { ensureAccount, findInstallation, newApp, newPrivateKey } from "../accounts.ts";
 import { install } from "../actions/installations.ts";
 import type { StandInRequest, StandInResponse, StandInRoute } from "../http/route.ts";
 import { HttpError, orNotFound, parseBody } from "../http-error.ts";
@@ -23,7 +23,7 @@ export const registrationPages: StandInRoute[] = [
     );
   }),
   pageRoute("POST /apps/{slug}/installations/new", (request) => {
-    for (const repository of installable(request)) install(repository, accountOf(request.site, "maintainer"));
+    for (const repository of installable(request)) install(repository, ensureAccount(request.site, "maintainer"));
     return standInPage("Installed", html`<h1>${request.site.app.name} is installed</h1>`);
   }),
 ];
@@ -76,7 +76,12 @@ function confirmationPage({ raw, url, param }: StandInRequest): StandInResponse 
 async function createApp({ site, raw }: StandInRequest): Promise<StandInResponse> {
   const form = new URLSearchParams(raw.toString());
   const manifest = parseManifest(form);
-  const app = newApp(site, manifest, accountOf(site, form.get("owner") ?? "", "Organization"), await newPrivateKey());
+  const app = newApp(
+    site,
+    manifest,
+    ensureAccount(site, form.get("owner") ?? "", "Organization"),
+    await newPrivateKey(),
+  );
   const code = randomBytes(20).toString("hex");
   site.unclaimedApps.set(code, { ...app, webhookUrl: manifest.hook_attributes.url });
   const back = new URL(manifest.redirect_url);

@@ -1,6 +1,6 @@
 import { json } from "node:stream/consumers";
 import type { FailureKind } from "../../../orchestrator/core/model/values.ts";
-import { messageOf } from "../../../util/errors.ts";
+import { errorMessage } from "../../../util/errors.ts";
 import { clip } from "../../../util/text.ts";
 import type { ProgramEvent, ProgramInput } from "../../families/program.ts";
 
@@ -14,7 +14,7 @@ export async function main<Options>(work: (input: ProgramInput<Options>) => Prom
     emit({ divisi: "answer", text: clip(answer, maxAnswerBytes) });
   } catch (error) {
     const { kind, exitCode } = error instanceof ProgramFailure ? error : new ProgramFailure("infrastructure", "");
-    emit({ divisi: "failure", kind, reason: messageOf(error) });
+    emit({ divisi: "failure", kind, reason: errorMessage(error) });
     process.exitCode = exitCode;
   }
   // A library may keep a connection open.

@@ -1,6 +1,6 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { messageOf } from "../../../util/errors.ts";
+import { errorMessage } from "../../../util/errors.ts";
 import type { ProgramInput } from "../../families/program.ts";
 import { ProgramFailure } from "./main.ts";
 import type { ModelTool } from "./model.ts";
@@ -32,6 +32,6 @@ export async function mcpServerTools(
       },
     }));
   } catch (error) {
-    throw new ProgramFailure("infrastructure", `the MCP server \`${server}\` did not start (${messageOf(error)})`);
+    throw new ProgramFailure("infrastructure", `the MCP server \`${server}\` did not start (${errorMessage(error)})`);
   }
 }

@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { messageOf } from "../../../util/errors.ts";
+import { errorMessage } from "../../../util/errors.ts";
 import { pathMatcher } from "../../../util/path-matcher.ts";
 import type { ProgramInput } from "../../families/program.ts";
 import { allows } from "../../invocation.ts";
@@ -43,7 +43,7 @@ export async function editRemotely(
         shown.set(file, content);
         shownBytes += Buffer.byteLength(content);
       } catch (error) {
-        note(`Not shown: ${messageOf(error)}`);
+        note(`Not shown: ${errorMessage(error)}`);
       }
     }
   }

@@ -1,7 +1,7 @@
 import { fstatSync, readSync } from "node:fs";
 import * as z from "zod";
 import type { Tool } from "../../../orchestrator/core/model/values.ts";
-import { messageOf } from "../../../util/errors.ts";
+import { errorMessage } from "../../../util/errors.ts";
 import { clip } from "../../../util/text.ts";
 import type { ProgramInput } from "../../families/program.ts";
 import { allows } from "../../invocation.ts";
@@ -32,7 +32,7 @@ export async function toolbox(input: ProgramInput): Promise<ModelTool[]> {
     ...tool,
     async call(input: unknown): Promise<string> {
       note(`${tool.name} ${clip(JSON.stringify(input) ?? "", 300)}`);
-      const result = await tool.call(input).catch((error) => `Error: ${messageOf(error)}`);
+      const result = await tool.call(input).catch((error) => `Error: ${errorMessage(error)}`);
       return clip(result, maxResultBytes) || "(nothing)";
     },
   }));

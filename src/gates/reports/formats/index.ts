@@ -1,4 +1,4 @@
-import type { Report } from "../../../orchestrator/core/model/gate.ts";
+import type { GateReport } from "../../../orchestrator/core/model/gate.ts";
 import { cargo } from "./cargo.ts";
 import type { ReportFormat } from "./format.ts";
 import { goJson } from "./go-json.ts";
@@ -7,7 +7,7 @@ import { junit } from "./junit.ts";
 import { tap } from "./tap.ts";
 import { unittest } from "./unittest.ts";
 
-export const formats: Record<Report["format"], ReportFormat> = {
+export const formats: Record<GateReport["format"], ReportFormat> = {
   junit,
   "jest-json": jestJson,
   "go-json": goJson,

@@ -1,4 +1,4 @@
-import type { Review } from "../../../orchestrator/core/model/gate.ts";
+import type { TestIntegrity } from "../../../orchestrator/core/model/gate.ts";
 import { type TestResult, testKey, testLabel, without, withStatus } from "../../reports/test-results.ts";
 import { remedies, type Weakening } from "../weakening.ts";
 import { Replacements } from "./replacements.ts";
@@ -13,7 +13,7 @@ export interface GateReports {
 }
 
 interface ReportFindings {
-  broken: Review["broken"];
+  broken: TestIntegrity["broken"];
   weakened: Weakening[];
 }
 

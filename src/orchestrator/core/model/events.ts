@@ -1,6 +1,6 @@
 // Every event of a run is a fact or a decision.
 import * as z from "zod";
-import { BlockedHost, Proof, Review, Round, SetupResult } from "./gate.ts";
+import { BlockedHost, Proof, Round, SetupResult, TestIntegrity } from "./gate.ts";
 import { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import { PlanOutline, TaskOutline } from "./plan.ts";
 import { AgentRoute } from "./policy.ts";
@@ -52,7 +52,7 @@ const facts = {
   "candidate.merged": Revision.extend({ candidate: z.number(), bundle: Digest, files: z.array(z.string()).optional() }),
   "candidate.conflicted": z.object({ candidate: z.number(), files: z.array(z.string()), evidence: Digest }),
   "candidate.gated": Round.extend({ candidate: z.number() }),
-  "candidate.reviewed": Review.extend({ candidate: z.number() }),
+  "candidate.reviewed": TestIntegrity.extend({ candidate: z.number() }),
   "proof.finished": z.object({ task: z.string(), proof: Proof }),
   "budget.reached": z.object({ limit: z.enum(["run", "day"]), spentUsd: z.number() }),
   "wait.ended": z.object({ work: z.string() }),

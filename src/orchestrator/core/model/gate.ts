@@ -15,14 +15,14 @@ export const Setup = z.object({
 export type Setup = z.infer<typeof Setup>;
 
 /** How to get per-test results from a gate. */
-export const Report = z.object({
+export const GateReport = z.object({
   format: z.enum(["junit", "tap", "go-json", "cargo", "jest-json", "unittest"]),
   /** A glob in the checkout. Without it, the report is the output, or what `command` writes to `$DIVISI_REPORTS`. */
   files: z.string().optional(),
   /** What runs in place of a detected gate's `run`: the same command, asking its runner for the report. */
   command: z.string().optional(),
 });
-export type Report = z.infer<typeof Report>;
+export type GateReport = z.infer<typeof GateReport>;
 
 export const Gate = z.object({
   name: z.string(),
@@ -30,7 +30,7 @@ export const Gate = z.object({
   run: z.string(),
   timeoutMs: z.number(),
   detected: z.boolean(),
-  report: Report.nullable(),
+  report: GateReport.nullable(),
 });
 export type Gate = z.infer<typeof Gate>;
 
@@ -70,7 +70,7 @@ export const Round = z.object({
 export type Round = z.infer<typeof Round>;
 
 /** A candidate's tests and gate definitions, compared with its parent's. A long list is truncated, and says so. */
-export const Review = z.object({
+export const TestIntegrity = z.object({
   /** Tests that passed in the parent and fail now. */
   broken: z.array(z.object({ gate: z.string(), test: z.string() })),
   /** One sentence for each lost or skipped test and each altered gate, which the next attempt can act on. */
@@ -78,7 +78,7 @@ export const Review = z.object({
   addsTests: z.boolean(),
   notices: z.array(Notice),
 });
-export type Review = z.infer<typeof Review>;
+export type TestIntegrity = z.infer<typeof TestIntegrity>;
 
 /** How a task's new tests did on its parent's code. */
 export const Proof = z.enum(["failed-before", "passed-before", "unknown"]);

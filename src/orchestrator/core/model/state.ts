@@ -1,5 +1,5 @@
 import type { AgentReport, EventData } from "./events.ts";
-import type { Proof, Review, Round } from "./gate.ts";
+import type { Proof, Round, TestIntegrity } from "./gate.ts";
 import type { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import type { PlanOutline, TaskOutline } from "./plan.ts";
 import type { AgentRoute } from "./policy.ts";
@@ -100,7 +100,7 @@ export interface Landing extends Revision {
   order: number;
   attempt: string | null;
   round: Round;
-  review: Review;
+  review: TestIntegrity;
   proof: Proof | "running" | null;
 }
 
@@ -114,7 +114,7 @@ export interface Candidate {
   conflict: EventData<"candidate.conflicted"> | null;
   gating: boolean;
   round: Round | null;
-  review: Review | null;
+  review: TestIntegrity | null;
   setAside: Diagnosis | null;
 }
 

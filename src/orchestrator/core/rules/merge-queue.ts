@@ -7,7 +7,7 @@ import { findTask } from "../views.ts";
 import { candidateParent, isAborted } from "../work.ts";
 import { diagnose } from "./failures.ts";
 import { hasReadyMadeChange, isReady } from "./scheduling.ts";
-import { checkGates, checkReview } from "./verdicts.ts";
+import { checkGates, checkIntegrity } from "./verdicts.ts";
 
 export function joinQueue(run: RunState): Decision | undefined {
   if (isAborted(run)) return undefined;
@@ -83,5 +83,5 @@ function diagnoseCandidate(run: RunState, candidate: Candidate): Diagnosis | und
   }
   if (!round || !parent.round) return undefined;
   const { outline } = findTask(run, candidate.task);
-  return checkGates(run, outline, round, parent.round) ?? (review ? checkReview(run, review, round) : undefined);
+  return checkGates(run, outline, round, parent.round) ?? (review ? checkIntegrity(run, review, round) : undefined);
 }

@@ -1,5 +1,5 @@
 import { listed } from "../../../util/text.ts";
-import type { Review, Round, Verdict } from "../model/gate.ts";
+import type { Round, TestIntegrity, Verdict } from "../model/gate.ts";
 import type { TaskOutline } from "../model/plan.ts";
 import type { Diagnosis, RunState } from "../model/state.ts";
 import type { Failure } from "../model/values.ts";
@@ -31,7 +31,11 @@ export function checkGates(run: RunState, task: TaskOutline, round: Round, paren
 }
 
 /** Why a tree is worse than its parent, test by test. */
-export function checkReview(run: RunState, { broken, weakened }: Review, round: Round): Diagnosis | undefined {
+export function checkIntegrity(
+  run: RunState,
+  { broken, weakened }: TestIntegrity,
+  round: Round,
+): Diagnosis | undefined {
   if (broken[0]) {
     const names = broken.map(({ test }) => test);
     const reason = `It broke tests that passed before: ${listed(names)}.`;

@@ -1,21 +1,21 @@
 import { setTimeout } from "node:timers/promises";
 import { allOpenWork, hasJobs } from "../src/github/idle.ts";
-import { RunReader } from "../src/orchestrator/runtime/run-reader.ts";
-import type { Lane } from "../src/store/queue.ts";
+import { RunReader } from "../src/orchestrator/runtime/stored-runs.ts";
+import type { Lane } from "../src/store/jobs.ts";
 import type { Store } from "../src/store/store.ts";
 import type { Site } from "./github/model.ts";
 
-export interface QuietOptions {
+export interface IdleOptions {
   /** Lanes that may stay busy, such as `agents` while one hangs. */
   ignoring?: Lane[];
   signal?: AbortSignal;
 }
 
 /** Resolves when a server and the stand-in have nothing left to do, unless a person acts or a long wait ends. */
-export async function untilQuiet(
+export async function untilIdle(
   github: Site,
   store: Store,
-  { ignoring = [], signal }: QuietOptions = {},
+  { ignoring = [], signal }: IdleOptions = {},
 ): Promise<void> {
   const reader = new RunReader(store);
   let quietAt: number | undefined;

@@ -1,2 +1,0 @@
-// SHIM
-export { whatIsIgnored } from "./status.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { type LogSource, logFile, logPathsIn, storedLog } from "./log.ts";

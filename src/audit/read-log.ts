@@ -1,2 +1,0 @@
-// SHIM
-export { LogError as LogFault } from "./log.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { checkLinks } from "./verification.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { agentKey } from "./settings.ts";

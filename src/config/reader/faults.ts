@@ -1,2 +1,0 @@
-// SHIM
-export { InvalidFile } from "./errors.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { checkChange as inspectChange } from "./check.ts";

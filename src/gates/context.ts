@@ -1,2 +1,0 @@
-// SHIM
-export type { GateContext } from "./run/gate.ts";

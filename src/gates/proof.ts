@@ -1,2 +1,0 @@
-// SHIM
-export { proveTests } from "./run/proof.ts";

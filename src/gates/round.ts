@@ -1,2 +1,0 @@
-// SHIM
-export { runRound } from "./run/round.ts";

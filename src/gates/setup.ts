@@ -1,2 +1,0 @@
-// SHIM
-export { setupFor } from "./detect/detect.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { checkTestIntegrity as reviewCandidate } from "./check.ts";

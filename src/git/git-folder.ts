@@ -1,2 +1,0 @@
-// SHIM
-export { userConfig } from "./mirror.ts";

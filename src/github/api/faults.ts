@@ -1,2 +1,0 @@
-// SHIM
-export { type Diagnosis, diagnose, persist, rethrowForDriver, retryDelayMs, unlessRefused } from "./errors.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { Deferred, exhaustedForMs, rateLimitWaitMs } from "./errors.ts";

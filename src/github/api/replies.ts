@@ -1,2 +1,0 @@
-// SHIM
-export { lacksPermission, statusOf, unlessMissing } from "./errors.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { readPublication as readDelivery } from "./publication.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { recoverInstallations } from "./catch-up.ts";

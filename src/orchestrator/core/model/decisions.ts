@@ -1,2 +1,0 @@
-// SHIM
-export { RunOutcome, TaskOutcome } from "./outcomes.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { Change } from "./events.ts";

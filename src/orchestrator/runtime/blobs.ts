@@ -1,2 +1,0 @@
-// SHIM
-export { readBlob, readJsonBlob } from "./stored-runs.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { receiptMessage } from "./runs.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { readRunRow as rowOf } from "./stored-runs.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { newRunId } from "./runs.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { RunReader } from "./stored-runs.ts";

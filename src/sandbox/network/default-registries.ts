@@ -1,2 +1,0 @@
-// SHIM
-export type { RegistryKind } from "../registries/defaults.ts";

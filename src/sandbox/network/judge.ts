@@ -1,2 +1,0 @@
-// SHIM
-export { mayConnect } from "./rules.ts";

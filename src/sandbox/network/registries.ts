@@ -1,2 +1,0 @@
-// SHIM
-export { createRegistries, type Registries } from "../registries/registries.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export type { Exit, Launch, Launcher, SandboxDirs } from "../launch.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { createLauncher, type LauncherOptions } from "../launcher.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { endProcessesOf } from "../processes.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { failOnShutdown } from "../launcher.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { setReleased } from "./tables/records.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { close, listen } from "./http.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { removeLeftovers, requireFreeSpace } from "./cleanup.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { UnstorableChange } from "./worktree.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export { type Issue, isPull } from "../model.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export type { Rule } from "../model.ts";

@@ -1,2 +1,0 @@
-// SHIM
-export type { LoggedRequest, Site } from "../model.ts";
