@@ -1,5 +1,5 @@
-import type { ResultPromise } from "execa";
 import type { Folders } from "../adapters/invocation.ts";
+import type { Subprocess } from "../util/exec.ts";
 import { type SpawnOptions, spawn } from "../util/exec.ts";
 import type { Launch, SandboxDirs } from "./launch.ts";
 import type { NetworkRules, Target } from "./network/rules.ts";
@@ -31,7 +31,7 @@ export interface SandboxSpec {
 
 /** Dispose of it once it has ended. */
 export interface SandboxedProcess extends AsyncDisposable {
-  child: Pick<ResultPromise, "stdout" | "stderr">;
+  child: Pick<Subprocess, "stdout" | "stderr">;
   /** SIGTERM to all its processes. From then on `ended` waits for each of them. */
   terminate(): void;
   kill(): void;
@@ -66,7 +66,7 @@ export async function spawnDetached(
   command: string,
   args: string[],
   { cwd, env, stdin, outputPipes }: DetachedOptions,
-): Promise<{ child?: ResultPromise }> {
+): Promise<{ child?: Subprocess }> {
   // execa throws for these instead of returning a result.
   if (args.some((arg) => arg.includes("\0"))) return {};
   // execa's types allow only descriptors up to 9, but it takes any.

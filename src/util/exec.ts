@@ -108,10 +108,11 @@ function startError(command: string, code: string): ExecError {
   return new ExecError(`${basename(command)} could not be started (${code}).`, code);
 }
 
+export type Subprocess = ResultPromise;
 export type SpawnOptions = Options & { env: NodeJS.ProcessEnv };
 
 /** For a process that its caller streams or supervises. Its promise never rejects, and nothing is buffered. */
-export function spawn(command: string, args: readonly string[], options: SpawnOptions): ResultPromise {
+export function spawn(command: string, args: readonly string[], options: SpawnOptions): Subprocess {
   // execa would throw an error that quotes the argument.
   if (args.some((arg) => arg.includes("\0"))) throw startError(command, "EINVAL");
   const cwd = options.cwd ?? usableCwd();

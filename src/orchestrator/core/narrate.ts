@@ -58,7 +58,7 @@ export function narrate(before: RunState | null, { type, data }: RunEvent): stri
     case "wait.started":
       return `${data.task ?? "The run"} waits until ${data.until}. ${data.reason}`;
     case "work.delayed":
-      return `${data.work} is delayed by an infrastructure error (infrastructure), and will be tried again. ${data.reason}`;
+      return `${data.work} is delayed by an infrastructure error, and will be tried again. ${data.reason}`;
     case "run.halted":
       return data.reason;
     case "run.ended":

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } f
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import type { ResultPromise } from "execa";
+import type { Subprocess } from "../../util/exec.ts";
 import { exec } from "../../util/exec.ts";
 import { programPath, programsFolder } from "../../util/package.ts";
 import { type Network, openNetwork } from "../network/network.ts";
@@ -112,7 +112,7 @@ async function start(spec: SandboxSpec, { bwrap, perl, hidden, tmpfsSize }: Inst
 }
 
 /** Bubblewrap exits after process 1, and the kernel ends process 1 only after every other process in the sandbox. */
-function watch(child: ResultPromise): Omit<SandboxedProcess, typeof Symbol.asyncDispose> {
+function watch(child: Subprocess): Omit<SandboxedProcess, typeof Symbol.asyncDispose> {
   // Bubblewrap's errors, the status lines of process 1, and bubblewrap's `--info-fd`.
   const output = { stderr: "", status: "", info: "" };
   let pendingSignal: NodeJS.Signals | undefined;

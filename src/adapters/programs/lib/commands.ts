@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import type { ResultPromise } from "execa";
+import type { Subprocess } from "../../../util/exec.ts";
 import { type SpawnOptions, spawn } from "../../../util/exec.ts";
 import { tail } from "../../../util/text.ts";
 import { ProgramFailure } from "./main.ts";
@@ -49,7 +49,7 @@ export async function startCommand(
   args: string[],
   stdio: (number | "pipe" | "inherit" | "ignore")[],
   options: Pick<SpawnOptions, "cwd" | "detached"> = {},
-): Promise<{ child: ResultPromise }> {
+): Promise<{ child: Subprocess }> {
   // execa's types allow only descriptors up to 9, but it takes any.
   const child = spawn(command, args, {
     ...options,
