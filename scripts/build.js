@@ -5,7 +5,20 @@ import { basename, join } from "node:path";
 import { build } from "esbuild";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-const common = { bundle: true, format: "esm", platform: "node", target: "node20", logLevel: "warning", metafile: true };
+// Most commands load these. Bundled, their hundreds of modules load in less than half the time.
+const bundled = ["execa", "fast-xml-parser", "kysely", "simple-git", "tap-parser", "yaml", "zod"];
+const common = {
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+  metafile: true,
+  // Bundled CommonJS packages call `require` for Node's own modules.
+  banner: {
+    js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
+  },
+};
 
 const programs = ["src", "testkit"]
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => join(folder, path)))
@@ -25,17 +38,13 @@ const builds = await Promise.all([
     outdir: "dist",
     chunkNames: "chunks/[name]-[hash]",
     splitting: true,
-    external: Object.keys(dependencies),
+    external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
   }),
   build({
     ...common,
     entryPoints: programs,
     outdir: "dist/programs",
     outExtension: { ".js": ".mjs" },
-    // Bundled CommonJS packages call `require` for Node's own modules.
-    banner: {
-      js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
-    },
   }),
 ]);
 chmodSync("dist/divisi.js", 0o755);

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { Octokit } from "@octokit/rest";
 import { expect, test } from "vitest";
 import { withDotenv } from "../../src/config/environment.ts";
-import { appJwt, readApiUrl, readAppCredentials } from "../../src/github/api/credentials.ts";
+import { readApiUrl, readAppCredentials } from "../../src/github/api/credentials.ts";
 import { gitHubHost } from "../../src/github/setup/registration.ts";
 import { startDivisi } from "../support/command.ts";
 import { startHttpServer } from "../support/http-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { startCheckedGitHub } from "../support/world/github.ts";
+import { appJwt } from "./support.ts";
 
 /** `divisi setup` against the stand-in, offering a mock of a smee server. */
 async function startSetup(args: string[], files: Record<string, string> = {}) {
@@ -58,7 +59,7 @@ test("an organisation gets a private App whose saved secrets work, and ends at i
     WEBHOOK_SECRET: github.app.webhookSecret,
     DIVISI_PUBLIC_URL: "https://divisi.example.com",
   });
-  const app = new Octokit({ baseUrl: readApiUrl(env), auth: appJwt(readAppCredentials(env)) });
+  const app = new Octokit({ baseUrl: readApiUrl(env), auth: await appJwt(readAppCredentials(env)) });
   expect((await app.apps.getAuthenticated()).data?.slug).toBe(github.app.slug);
   expect(readFileSync(join(folder, ".env"), "utf8").startsWith(earlier)).toBe(true);
   expect(statSync(join(folder, ".env")).mode & 0o777).toBe(0o600);

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { appJwt } from "../../src/github/api/credentials.ts";
 import { newPrivateKey } from "../../testkit/github/accounts.ts";
-import { name, standInWithClient } from "./support.ts";
+import { appJwt, name, standInWithClient } from "./support.ts";
 
 test("only the App's own key speaks for the App, and its JWT is no token", async () => {
   const { github, app, api, client, repository } = await standInWithClient();
-  const impostor = client(appJwt({ appId: github.app.id, privateKey: await newPrivateKey() }));
+  const impostor = client(await appJwt({ appId: github.app.id, privateKey: await newPrivateKey() }));
 
   expect((await app.apps.getAuthenticated()).data).toMatchObject({ slug: "divisi" });
   expect((await app.apps.listInstallations()).data).toMatchObject([{ id: repository.installation.id }]);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createAppAuth } from "@octokit/auth-app";
 import { Octokit } from "@octokit/rest";
-import { appJwt } from "../../src/github/api/credentials.ts";
 import { silentLog } from "../../src/util/log.ts";
 import type { RepositoryOptions } from "../../testkit/github/actions/repositories.ts";
 import { execute } from "../support/command.ts";
@@ -10,12 +10,16 @@ import { startCheckedGitHub } from "../support/world/github.ts";
 
 export const name = { owner: "acme", repo: "widgets" };
 
+export async function appJwt(credentials: { appId: number; privateKey: string }) {
+  return (await createAppAuth(credentials)({ type: "app" })).token;
+}
+
 /** The stand-in with one repository, and plain Octokit clients that neither pace nor retry. */
 export async function standInWithClient(options: RepositoryOptions = {}) {
   const github = await startCheckedGitHub();
   const repository = await github.addRepository(options);
   const client = (auth: string) => new Octokit({ auth, baseUrl: github.apiUrl, log: silentLog as never });
-  const app = client(appJwt({ appId: github.app.id, privateKey: github.app.privateKey }));
+  const app = client(await appJwt({ appId: github.app.id, privateKey: github.app.privateKey }));
   const mint = async (narrowing: object = {}) =>
     (await app.apps.createInstallationAccessToken({ installation_id: repository.installation.id, ...narrowing })).data
       .token;

@@ -90,6 +90,8 @@ export async function startWorld(options: WorldOptions = {}) {
     for (const { level, message, fields } of serious.slice(0, 10)) console.error(format(level, message, fields));
   });
   await start();
+  // The server's first catch-up must not redeliver a webhook that the test goes on to lose.
+  await until(() => standIn.requests.some(({ path, status }) => path.includes("/app/hook/deliveries") && status));
 
   return {
     ...first,
