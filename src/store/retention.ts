@@ -1,4 +1,3 @@
-import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { sql } from "kysely";
 import { present } from "../util/lists.ts";
 import type { Session, Transaction } from "./database.ts";
@@ -50,7 +49,6 @@ export async function sweep(
   const released = db.selectFrom("records").select("key").where("kind", "=", releasedKind);
   for (const { run } of await holders.where("run", "in", released).select("run").distinct().execute()) {
     swept.blobs += await session.write((transaction) => deleteBlobs(transaction, run));
-    await yieldToEvents();
   }
 
   const stale = db
@@ -121,7 +119,6 @@ async function deleteRecords(session: Session, jobs: Jobs, nowMs: number, retent
         );
         deleted += Number(numDeletedRows);
       }
-      await yieldToEvents();
       batch = await old.where("key", ">", batch.at(-1)?.key ?? "").execute();
     }
   }
@@ -149,7 +146,7 @@ async function deleteInBatches(
   session: Session,
   deleteBatch: (transaction: Transaction) => Promise<{ numDeletedRows: bigint }>,
 ): Promise<number> {
-  for (let total = 0; ; await yieldToEvents()) {
+  for (let total = 0; ; ) {
     const deleted = Number((await session.write(deleteBatch)).numDeletedRows);
     total += deleted;
     if (deleted < batchSize) return total;

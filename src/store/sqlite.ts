@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { SqliteAdapter, SqliteQueryCompiler, sql } from "kysely";
 import Sqlite from "libsql";
 import { errorMessage, UserError } from "../util/errors.ts";
@@ -23,7 +24,9 @@ export async function openSqlite(path: string, timeoutMs: number): Promise<Datab
   function serialize<Result>(work: (deadline: number) => Promise<Result>): Promise<Result> {
     const deadline = performance.now() + timeoutMs;
     const use = lastUse.then(() => work(deadline));
-    lastUse = use.catch(() => {});
+    // libsql is synchronous, and Node accepts one connection in each turn of the event loop. Without a turn between
+    // uses, busy workers would keep new webhooks waiting for seconds.
+    lastUse = Promise.allSettled([use]).then(() => yieldToEvents());
     return use;
   }
 

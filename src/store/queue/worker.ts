@@ -1,4 +1,3 @@
-import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { errorMessage } from "../../util/errors.ts";
 import type { Worker } from "../../util/workers.ts";
 import type { Changes } from "../changes.ts";
@@ -64,8 +63,6 @@ export async function startWorker(
         return afterErrorMs;
       });
       if (idleMs > 0) await waitAtMost(idleMs, woken);
-      // SQLite answers at once, so a long queue would otherwise keep webhooks waiting.
-      await yieldToEvents();
     }
   }
   const working = work();
