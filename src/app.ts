@@ -12,6 +12,7 @@ import type { Store } from "./store/store.ts";
 import { UserError } from "./util/errors.ts";
 import { type Route, requestPath } from "./util/http.ts";
 import type { Log } from "./util/log.ts";
+import { waitAtMost } from "./util/waiting.ts";
 import { runInBackground, startInOrder, type Worker } from "./util/workers.ts";
 import { createServiceLauncher, openDivisi } from "./wiring.ts";
 
@@ -37,6 +38,9 @@ export default async function divisi(app: Probot, options: AppOptions = {}): Pro
   const settings = options.settings ?? loadOperatorSettings({ env: process.env, dotenvFolder: cwd });
   await requireWebhookSecret(app, settings);
   const credentials = await probotCredentials(app);
+  if (credentials && !settings.env.PRIVATE_KEY && !settings.env.PRIVATE_KEY_PATH) {
+    log.warn("Set PRIVATE_KEY_PATH or PRIVATE_KEY, so that the App's key is masked and its file is hidden from agents");
+  }
 
   const hasOtherRunners = settings.databaseUrl !== null || !runner;
   const opened = await openDivisi({ settings, log, hasOtherRunners }, (services) => connectApp(services, credentials));
@@ -44,11 +48,11 @@ export default async function divisi(app: Probot, options: AppOptions = {}): Pro
   const running = await startInOrder([
     () => ({ stop: async () => opened[Symbol.asyncDispose]() }),
     () => startSweeper(driver),
-    async () => opened.start({ launcher: runner ? await createServiceLauncher(driver, owner) : null }),
+    async () => opened.start({ launcher: runner ? await createServiceLauncher(driver, owner, cwd) : null }),
   ]);
 
   app.on(webhookNames, ({ id, name, payload }) => withDeadline(github.accept({ guid: id, name, payload })));
-  mount([healthRoute, metricsRoute(driver, github.figures), dashboardRoute(driver)], options, log);
+  mount([healthRoute, metricsRoute(driver, github.stats), dashboardRoute(driver)], options, log);
   options.onStarted?.({ store: driver.store, stop: running.stop });
 }
 
@@ -74,13 +78,12 @@ async function requireWebhookSecret({ webhooks }: Probot, { env }: OperatorSetti
 /** GitHub waits 10 s. After 9 s Probot would answer 202 for a webhook that may never be stored. */
 const deadlineMs = 8000;
 
-function withDeadline(storing: Promise<void>): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("The store did not answer in time.")), deadlineMs);
-    storing
-      .then(resolve, (cause: unknown) => reject(new Error("The webhook could not be stored.", { cause })))
-      .finally(() => clearTimeout(timer));
+async function withDeadline(storing: Promise<void>): Promise<void> {
+  // The error's message is sent to GitHub, so it does not quote the store's.
+  const isStored = await waitAtMost(deadlineMs, storing).catch((cause: unknown) => {
+    throw new Error("The webhook could not be stored.", { cause });
   });
+  if (!isStored) throw new Error("The store did not answer in time.");
 }
 
 function mount(routes: Route[], { addHandler }: AppOptions, log: Log): void {

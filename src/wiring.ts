@@ -1,10 +1,16 @@
 // The one place where the parts are put together, for a server, a runner, a job of GitHub Actions and a local run.
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { loadAgents } from "./adapters/registry.ts";
 import { loadAuditKeys } from "./audit/keys.ts";
 import type { OperatorSettings } from "./config/settings.ts";
 import { createMirrors } from "./git/mirrors.ts";
-import { createDriver, type Driver, type Services, startControlWorker } from "./orchestrator/runtime/driver.ts";
+import {
+  createDriver,
+  type Driver,
+  remoteWorkerServices,
+  type Services,
+  startControlWorker,
+} from "./orchestrator/runtime/driver.ts";
 import type { Forge, Runs } from "./orchestrator/runtime/ports.ts";
 import { createRuns } from "./orchestrator/runtime/runs.ts";
 import { announceRunner, startRunner } from "./runner/start-runner.ts";
@@ -33,7 +39,7 @@ export interface ForgeConnection {
   start?(): Promise<Worker>;
 }
 
-export interface ServiceOptions {
+interface ServiceOptions {
   settings: OperatorSettings;
   log: Log;
   hasOtherRunners: boolean;
@@ -68,6 +74,34 @@ export async function openDivisi<Connection extends ForgeConnection>(
   }
 }
 
+/** A runner for a server on another machine. It has no keys, forge or driver, and shares only the database. */
+export async function startRemoteRunner(settings: OperatorSettings, log: Log): Promise<Worker> {
+  const {
+    services,
+    owner,
+    [Symbol.asyncDispose]: close,
+  } = await openServices({ settings, log, hasOtherRunners: true });
+  const closing = new AbortController();
+  return startInOrder([
+    () => ({ stop: async () => close() }),
+    async () => {
+      const launcher = await createServiceLauncher(services, owner);
+      const remote = remoteWorkerServices(services, closing.signal);
+      const runner = await startRunner(remote, owner, launcher, services.store.queue());
+      // It leaves the list as soon as it is stopped, so that no new run counts on its agents.
+      const workers = combineWorkers([await announceRunner(services, owner, launcher), runner]);
+      const agents = services.availableAgents.agents.usable().map(({ name }) => name);
+      log.info({ sandbox: launcher.sandbox, agents }, "The runner is ready");
+      return {
+        stop(graceMs: number): Promise<void> {
+          setTimeout(() => closing.abort(), graceMs).unref();
+          return workers.stop(graceMs);
+        },
+      };
+    },
+  ]);
+}
+
 const ownSecrets = [
   "PRIVATE_KEY",
   "WEBHOOK_SECRET",
@@ -78,7 +112,7 @@ const ownSecrets = [
 ];
 
 /** Opens this machine's state for a process that works on runs, and removes what dead processes left. */
-export async function openServices({
+async function openServices({
   settings,
   log,
   hasOtherRunners,
@@ -107,8 +141,12 @@ export async function openServices({
 }
 
 /** For a process that nobody watches: without a working sandbox it refuses to start, where a local run only warns. */
-export function createServiceLauncher({ settings, secrets }: Services, owner: Owner): Promise<Launcher> {
-  const hidden = [".env", settings.env.PRIVATE_KEY_PATH, settings.signing?.sshKey].flatMap((path) =>
+export function createServiceLauncher(
+  { settings, secrets }: Services,
+  owner: Owner,
+  cwd: string = ".",
+): Promise<Launcher> {
+  const hidden = [join(cwd, ".env"), settings.env.PRIVATE_KEY_PATH, settings.signing?.sshKey].flatMap((path) =>
     path ? resolve(path) : [],
   );
   return createLauncher({ settings, secrets, owner: owner.id, hidden });

@@ -40,7 +40,7 @@ export function modelAccess(adapter: Adapter, agent: Configured, requested: stri
 }
 
 /** Whether the adapter has several providers, and the operator's `model` names none of them. */
-export function leavesProviderOpen({ providers = [] }: Adapter, settings: AgentSettings): boolean {
+export function isProviderUnspecified({ providers = [] }: Adapter, settings: AgentSettings): boolean {
   return providers.length > 1 && operatorsProvider(providers, settings) === undefined;
 }
 

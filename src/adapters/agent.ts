@@ -1,8 +1,8 @@
 import type { AgentSettings } from "../config/settings.ts";
 import { UserError } from "../util/errors.ts";
-import { keyVariables, leavesProviderOpen } from "./access.ts";
+import { isProviderUnspecified, keyVariables } from "./access.ts";
 import type { Adapter, Configured } from "./definition.ts";
-import { findObstacle } from "./obstacle.ts";
+import { whyUnusable } from "./usability.ts";
 
 declare const resolved: unique symbol;
 
@@ -54,7 +54,7 @@ export function makeAgent(name: string, adapter: Adapter, settings: AgentSetting
       ...(adapter.login?.passEnv ?? []),
       ...(settings.passEnv ?? []),
     ],
-    obstacle: () => findObstacle(adapter, configured),
+    obstacle: () => whyUnusable(adapter, configured),
   };
   return agent as Agent;
 }
@@ -99,7 +99,7 @@ export function checkSettings({ name, adapter, configured, choosesModel }: Agent
   if (settings.keyEnv !== undefined && adapter.providers === undefined) {
     refuse("keyEnv", "takes no key", "List the variable in `passEnv` instead.");
   }
-  if (settings.keyEnv !== undefined && settings.baseUrl === undefined && leavesProviderOpen(adapter, settings)) {
+  if (settings.keyEnv !== undefined && settings.baseUrl === undefined && isProviderUnspecified(adapter, settings)) {
     const example = `${adapter.providers?.[0]?.name}/NAME`;
     refuse(
       "keyEnv",

@@ -43,7 +43,7 @@ export function attest(run: RunState, lines: string[], key: KeyObject): string {
     predicateType,
     predicate: {
       run: run.id,
-      repository: run.terms.repository,
+      repository: run.spec.repository,
       agents: run.cards,
       lines: lines.map(lineMark).join(""),
     },

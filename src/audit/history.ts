@@ -1,9 +1,9 @@
 // A run's timeline and a file's history, for `audit show` and `audit blame`.
 
+import { describeEvent } from "../orchestrator/core/describe-event.ts";
 import { evolve } from "../orchestrator/core/evolve.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
-import { narrate } from "../orchestrator/core/narrate.ts";
 import { agentCalls, costUsd, decisiveAttempt, landedTasks, taskAgent, taskModel } from "../orchestrator/core/views.ts";
 import { isInFolder } from "../util/path-matcher.ts";
 import { atLine, LogError, type LogSource, readEvents } from "./log.ts";
@@ -42,7 +42,7 @@ export async function readHistory(source: LogSource): Promise<History> {
   const timeline: TimelineItem[] = [];
   let state: RunState | null = null;
   for await (const { line, run, event } of readEvents(source)) {
-    const text = narrate(state, event);
+    const text = describeEvent(state, event);
     state = atLine(line, (): RunState => evolve(run, state, event));
     events.push(event);
     if (text) timeline.push({ line, at: event.at, type: event.type, text, costUsd: costUsd(agentCalls(state)) });
@@ -53,7 +53,7 @@ export async function readHistory(source: LogSource): Promise<History> {
 
 /** The run's landings that changed this file, or a file in this folder. */
 export function changesTo(path: string, { state, events }: History): FileHistory[] {
-  const { request: digest, by, issue, pull } = state.terms;
+  const { request: digest, by, issue, pull } = state.spec;
   const approvedBy = state.approval.status === "approved" ? state.approval.by : null;
   return landedTasks(state).flatMap((task) => {
     const { commit, tree, round, attempt } = task.landing;

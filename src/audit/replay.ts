@@ -36,7 +36,7 @@ export async function replay(source: LogSource): Promise<Replayed> {
     lines = line;
   }
   if (!state?.seal) throw new LogError(lines + 1, "The log ends before its seal.");
-  return { run: state.id, rules: state.terms.rules, facts, decisions: lines - facts };
+  return { run: state.id, rules: state.spec.rules, facts, decisions: lines - facts };
 }
 
 function summarize({ type, data }: RunEvent): string {

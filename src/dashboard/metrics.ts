@@ -1,5 +1,5 @@
 import { Counter, Gauge, Registry } from "prom-client";
-import type { InstallationFigures } from "../github/api/client.ts";
+import type { InstallationStats } from "../github/api/client.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Driver } from "../orchestrator/runtime/driver.ts";
@@ -24,7 +24,7 @@ const helpTexts = {
 };
 
 /** Prometheus metrics. Repositories are named only to someone who gives the admin token. */
-export function metricsRoute({ store, settings }: Driver, limits: () => InstallationFigures[]): Route {
+export function metricsRoute({ store, settings }: Driver, limits: () => InstallationStats[]): Route {
   const eventTotals = eventCounter(store);
   return async (request, response) => {
     if (requestPath(request) !== "/metrics") return false;
@@ -63,7 +63,7 @@ async function storeSamples(store: Store, withRepositories: boolean): Promise<Sa
   ];
 }
 
-function limitSamples({ installation, writesLastHour, remaining, pausedForMs }: InstallationFigures): Sample[] {
+function limitSamples({ installation, writesLastHour, remaining, pausedForMs }: InstallationStats): Sample[] {
   const known: Sample[] = remaining === null ? [] : [["divisi_github_requests_remaining", { installation }, remaining]];
   return [
     ["divisi_github_writes_last_hour", { installation }, writesLastHour],

@@ -20,10 +20,14 @@ export interface LocalRepository {
 /** Describes the repository that holds this directory. */
 export function localRepository(directory: string): Promise<LocalRepository> {
   return inCheckout(directory, async (git) => {
-    const [root, config] = await Promise.all([topLevel(git), git.listConfig()]);
-    const setting = (key: string): string | undefined => [config.all[key]].flat().at(-1);
+    // `listConfig` merges by file, and so misses a line that overrides an include above it.
+    const keys = ["user.name", "user.email", "status.showUntrackedFiles"];
+    const [root, name, email, untrackedFiles] = await Promise.all([
+      topLevel(git),
+      ...keys.map(async (key) => (await nullOnFailure(git.raw("config", "--get", key)))?.trim()),
+    ]);
     // simple-git would list every untracked file, whatever the user has chosen.
-    const untracked = `--untracked-files=${setting("status.showuntrackedfiles") ?? "normal"}`;
+    const untracked = `--untracked-files=${untrackedFiles || "normal"}`;
     const [status, head] = await Promise.all([
       git.status([untracked, "--no-ahead-behind", "--no-renames"]),
       nullOnFailure(git.revparse(["HEAD^{commit}", "HEAD^{tree}"])),
@@ -38,8 +42,8 @@ export function localRepository(directory: string): Promise<LocalRepository> {
       branch: status.detached ? null : status.current,
       dirty: !status.isClean(),
       author: {
-        name: process.env.GIT_AUTHOR_NAME || setting("user.name") || defaultAuthor.name,
-        email: process.env.GIT_AUTHOR_EMAIL || setting("user.email") || defaultAuthor.email,
+        name: process.env.GIT_AUTHOR_NAME || name || defaultAuthor.name,
+        email: process.env.GIT_AUTHOR_EMAIL || email || defaultAuthor.email,
       },
     };
   });

@@ -48,14 +48,16 @@ export async function tidyMirror(context: GitContext): Promise<void> {
 }
 
 /** Discards the mirror, or that of a submodule, if it is damaged. */
-export async function repairMirror(gitDir: string, tempDir: string): Promise<void> {
+export async function repairMirror({ gitDir, signal }: GitContext, tempDir: string): Promise<void> {
   if (!existsSync(gitDir)) return;
-  const options = { gitDir, timeoutMs: timeoutsMs.transfer };
+  const options = { gitDir, signal, timeoutMs: timeoutsMs.transfer };
   const { code, stdout, stderr } = await tryGit(["fsck", "--no-dangling", "--no-progress"], options);
   // Old histories hold malformed commits, which a new mirror would hold too.
   const isDamage = (line: string): boolean => !/^$|^(error|warning) in |^notice:/.test(line);
   if (code !== 0 && `${stdout}\n${stderr}`.split("\n").some(isDamage)) return discardMirror(gitDir, tempDir);
-  for (const name of listDirectory(join(gitDir, "modules"))) await repairMirror(join(gitDir, "modules", name), tempDir);
+  for (const name of listDirectory(join(gitDir, "modules"))) {
+    await repairMirror({ gitDir: join(gitDir, "modules", name), signal }, tempDir);
+  }
 }
 
 /** Each ref here is named for a commit whose history and files are all in the mirror. Fetches start from them. */

@@ -5,7 +5,7 @@ export interface Mirrors {
   /** Creates the mirror if it is missing. */
   open(repository: string): Promise<Mirror>;
   /** After a failed job: discards the mirror if it is damaged, so that the next `open` starts afresh. */
-  repair(repository: string): Promise<void>;
+  repair(repository: string, signal?: AbortSignal): Promise<void>;
 }
 
 /** A URL, or the path of a local repository. The token is never written to disk or to a command line. */
@@ -20,7 +20,7 @@ export interface Mirror {
   readonly path: string;
   readonly signal?: AbortSignal;
   /** A view of this mirror whose git processes end when the signal aborts. Its calls then throw the signal's reason. */
-  withSignal(signal: AbortSignal): Mirror;
+  withSignal(signal: AbortSignal | undefined): Mirror;
   /**
    * Does nothing for commits that it has, and calls `remote` only if one is missing. Fetches run one at a time, so when
    * one is cancelled, the next caller fetches what it still needs.

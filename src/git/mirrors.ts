@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import { abortable } from "../util/abortable.ts";
 import { sha256 } from "../util/digest.ts";
+import { abortable } from "../util/waiting.ts";
 import { readBundle, writeBundle } from "./bundles.ts";
 import { createCommit, hasCommit, isAncestor, readCommit } from "./commits.ts";
 import { type GitContext, objectFormat } from "./git.ts";
@@ -69,12 +69,19 @@ export function createMirrors({ home, owner }: { home: string; owner?: { folder:
 
   return {
     open: (repository) => open({ gitDir: join(root, directoryName(repository)) }),
-    repair(repository: string): Promise<void> {
+    async repair(repository: string, signal?: AbortSignal): Promise<void> {
+      // A cancelled check is no error, for its caller or for those who share it. The next failure starts another.
+      const unlessCancelled = (error: unknown): void => {
+        if (!signal?.aborted) throw error;
+      };
+      const context = { gitDir: join(root, directoryName(repository)), signal };
       const repair =
         repairs.get(repository) ??
-        repairMirror(join(root, directoryName(repository)), tempDir).finally(() => repairs.delete(repository));
+        repairMirror(context, tempDir)
+          .catch(unlessCancelled)
+          .finally(() => repairs.delete(repository));
       repairs.set(repository, repair);
-      return repair;
+      await abortable(repair, signal).catch(unlessCancelled);
     },
   };
 }

@@ -2,8 +2,8 @@
 import { statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import { abortable } from "../util/abortable.ts";
 import { spawn } from "../util/exec.ts";
+import { abortable } from "../util/waiting.ts";
 import { checkedId, type GitContext, git, gitEnvironment, gitError, gitMissingError, timeoutsMs } from "./git.ts";
 import { encodeName } from "./names.ts";
 

@@ -13,7 +13,7 @@ export interface AppConnection {
   /** Acts on stored webhooks, publishes runs and catches up on lost deliveries. */
   start(): Promise<Worker>;
   /** Each installation's use of GitHub's limits. */
-  figures: GitHubClient["figures"];
+  stats: GitHubClient["stats"];
 }
 
 /** Connects to GitHub as an App. Without `given`, the credentials come from the environment. */
@@ -26,7 +26,7 @@ export function connectApp(services: Omit<GitHubServices, "client">, given: AppC
   return {
     forge: createGitHubForge(github),
     accept: inbox.accept,
-    figures: client.figures,
+    stats: client.stats,
     async start(): Promise<Worker> {
       const workers = [await inbox.start(), startCatchingUp(github)];
       if (env.WEBHOOK_PROXY_URL) workers.push(recoverInstallations(github, inbox));

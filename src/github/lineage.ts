@@ -95,7 +95,7 @@ export function foldLineage(sealed: PublishedRun[]): Lineage {
 function isCounted({ state, publication }: PublishedRun, sealed: PublishedRun[]): boolean {
   if (state.outcome && runStatuses[state.outcome.status].discarded) return false;
   // A follow-up that nobody approved takes nothing away from the pull request.
-  if (state.approval.status === "waiting" && state.terms.pull !== null) return false;
+  if (state.approval.status === "waiting" && state.spec.pull !== null) return false;
   if (publication.carriedBy === null) return publication.head !== null || !hasCommitsToPublish(state);
   return sealed.some((child) => child.state.id === publication.carriedBy && isCounted(child, sealed));
 }

@@ -1,6 +1,6 @@
 import type { GitHubClient, RepositoryApi } from "./api/client.ts";
 import { unlessRefused } from "./api/errors.ts";
-import { type Address, fullName } from "./target.ts";
+import { fullName, type RepositoryRef } from "./target.ts";
 
 /** Access to one repository, for the length of one `inbox` job. */
 export interface RepoContext {
@@ -11,7 +11,7 @@ export interface RepoContext {
   canWrite(login: string): Promise<boolean>;
 }
 
-export function createRepoContext(client: GitHubClient, address: Address, signal: AbortSignal): RepoContext {
+export function createRepoContext(client: GitHubClient, address: RepositoryRef, signal: AbortSignal): RepoContext {
   const api = client.repository(address, { signal });
   const cache = new Map<string, Promise<boolean>>();
   function canWrite(login: string): Promise<boolean> {

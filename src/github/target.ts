@@ -2,16 +2,16 @@ import * as z from "zod";
 import type { RunRow } from "../store/tables/runs.ts";
 
 /** How to reach one repository. */
-export const Address = z.object({
+export const RepositoryRef = z.object({
   /** 0 in GitHub Actions, where there is none. */
   installation: z.number(),
   owner: z.string(),
   repo: z.string(),
   cloneUrl: z.string(),
 });
-export type Address = z.infer<typeof Address>;
+export type RepositoryRef = z.infer<typeof RepositoryRef>;
 
-export function fullName({ owner, repo }: Address): string {
+export function fullName({ owner, repo }: RepositoryRef): string {
   return `${owner}/${repo}`;
 }
 
@@ -28,7 +28,7 @@ export const Thread = z.object({
 export type Thread = z.infer<typeof Thread>;
 
 /** What `RunRow.target` holds for a run on GitHub. */
-export const Target = Address.extend({
+export const Target = RepositoryRef.extend({
   /** The issue or pull request that gets the run's comments. */
   number: z.number(),
   threads: z.array(Thread).default([]),

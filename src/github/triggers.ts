@@ -3,10 +3,10 @@
 import * as z from "zod";
 import { Sha } from "../orchestrator/core/model/values.ts";
 import type { NewJob } from "../store/jobs.ts";
-import { Address, fullName } from "./target.ts";
+import { fullName, RepositoryRef } from "./target.ts";
 
 const Conversation = z.object({
-  address: Address,
+  address: RepositoryRef,
   /** The issue or pull request. 0 when the webhook does not say. */
   number: z.number(),
 });
@@ -21,7 +21,7 @@ const TriggerBase = Conversation.extend({
 });
 
 /** The issue or pull request as it was at that moment. */
-const Subject = z.object({
+const IssueSnapshot = z.object({
   title: z.string(),
   body: z.string(),
   author: z.string(),
@@ -29,7 +29,7 @@ const Subject = z.object({
   /** How many comments it had, when the payload says. */
   comments: z.number().nullable(),
 });
-export type Subject = z.infer<typeof Subject>;
+export type IssueSnapshot = z.infer<typeof IssueSnapshot>;
 
 const onIssueOrPull = { isPull: z.boolean() };
 const onPull = { isPull: z.literal(true) };
@@ -39,7 +39,7 @@ export const Trigger = z.discriminatedUnion("kind", [
   TriggerBase.extend({
     kind: z.literal("comment"),
     ...onIssueOrPull,
-    subject: Subject,
+    subject: IssueSnapshot,
     where: z.enum(["conversation", "thread", "review"]),
     id: z.number(),
     body: z.string(),
@@ -48,7 +48,12 @@ export const Trigger = z.discriminatedUnion("kind", [
     /** Its GraphQL id. */
     node: z.string().optional(),
   }),
-  TriggerBase.extend({ kind: z.literal("labelled"), isPull: z.literal(false), subject: Subject, label: z.string() }),
+  TriggerBase.extend({
+    kind: z.literal("labelled"),
+    isPull: z.literal(false),
+    subject: IssueSnapshot,
+    label: z.string(),
+  }),
   TriggerBase.extend({ kind: z.literal("unlabelled"), isPull: z.literal(false), label: z.string() }),
   TriggerBase.extend({ kind: z.literal("closed"), ...onIssueOrPull }),
   TriggerBase.extend({
@@ -102,6 +107,6 @@ interface IssueJson {
   comments?: number;
 }
 
-export function toSubject({ title, body, user, state, comments }: IssueJson): Subject {
+export function toSubject({ title, body, user, state, comments }: IssueJson): IssueSnapshot {
   return { title, body: body ?? "", author: user?.login ?? "", isOpen: state === "open", comments: comments ?? null };
 }

@@ -28,7 +28,7 @@ export async function outputExcerpts(blobs: Store["blobs"], run: RunState): Prom
 
 /** What a reviewer should look at. A note may repeat. */
 export function reviewNotes(run: RunState): string[] {
-  const { budgetUsd, dailyBudgetUsd } = run.terms.policy;
+  const { budgetUsd, dailyBudgetUsd } = run.spec.policy;
   const unpriced = budgetUsd === null && dailyBudgetUsd === null ? [] : unpricedAgents(run);
   const attempts = run.tasks.flatMap((task) => task.attempts);
   const reports = [run.base.round, ...attempts.flatMap(({ report, round }) => [report, round])];

@@ -1,6 +1,6 @@
+import { describeEvent } from "../orchestrator/core/describe-event.ts";
 import { evolve } from "../orchestrator/core/evolve.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
-import { narrate } from "../orchestrator/core/narrate.ts";
 import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Store } from "../store/store.ts";
 
@@ -25,7 +25,7 @@ export class RunFeed {
     this.eventCount += stored.length;
     return stored.flatMap((line): FeedLine[] => {
       const event = upgradeEvent(JSON.parse(line));
-      const text = narrate(this.state, event);
+      const text = describeEvent(this.state, event);
       this.state = evolve(this.run, this.state, event);
       return text ? [{ kind: "event", at: event.at, type: event.type, text }] : [];
     });

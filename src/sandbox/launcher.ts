@@ -85,7 +85,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         ...launch.env,
         [launchIdVariable]: launchId,
       },
-      shown: [
+      readOnlyPaths: [
         ...toolchains.shown,
         ...certificates,
         ...grants.mounts,

@@ -22,7 +22,7 @@ export interface SandboxSpec {
   /** A file descriptor, or no input. */
   stdin: number | "ignore";
   /** Host paths to mount read-only at the same path, except for hidden ones. Missing ones are skipped. */
-  shown: string[];
+  readOnlyPaths: string[];
   /** Mounted in full, even from inside a hidden folder. */
   mounts: NonNullable<Launch["mounts"]>;
   network: NetworkRules;

@@ -1,10 +1,9 @@
 import { finished } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { maxTimerMs, waitAtMost } from "../util/waiting.ts";
 import type { Exit, Launch } from "./launch.ts";
 import type { Output } from "./output.ts";
 import type { SandboxedProcess } from "./sandbox.ts";
 
-const maxTimerMs = 2 ** 31 - 1;
 /** How long to keep reading after the exit, in case a process that was not found still holds the pipes. */
 const drainMs = 1000;
 
@@ -51,7 +50,7 @@ export async function supervise(
     const ending = stoppedAs ?? (started ? "exited" : "not-started");
     // A listener may still fail while the rest is read, and there is nothing left to stop.
     stoppedAs ??= "stopped";
-    await Promise.race([Promise.all(drained), sleep(drainMs, undefined, { ref: false })]);
+    await waitAtMost(drainMs, Promise.all(drained));
     if (listenerErrors.length > 0) throw listenerErrors[0];
     return { ending, code: ending === "exited" ? code : null };
   } finally {

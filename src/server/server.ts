@@ -29,26 +29,31 @@ export async function startServer({ settings, runner, log }: ServerOptions): Pro
   // The port comes first, so that a second server does no work and redelivered webhooks find this one.
   const url = await listen(http, env.HOST || "localhost", env.PORT || "3000", "Set HOST and PORT to a free address.");
 
-  const loading = new Promise<RunningApp>((onStarted, onError) => {
-    const addHandler = (route: Route): void => void routes.push(route);
-    const options = { cwd: process.cwd(), addHandler, settings, runner, log, onStarted };
-    probot.load(divisi, options as Required<AppOptions>).catch(onError);
+  let onStarted = (_: RunningApp): void => {};
+  const started = new Promise<RunningApp>((resolve) => {
+    onStarted = resolve;
   });
-  http.on("request", router(routes, loading, log));
+  http.on("request", router(routes, started, log));
 
+  // The app stops first, so that webhooks are still stored during its grace period.
   const { stop } = await startInOrder([
     () => ({ stop: () => close(http) }),
-    () => loading,
     () => startProxy(env, url, log),
+    async () => {
+      const addHandler = (route: Route): void => void routes.push(route);
+      const options = { cwd: process.cwd(), addHandler, settings, runner, log, onStarted };
+      await probot.load(divisi, options as Required<AppOptions>);
+      return started;
+    },
   ]);
-  return { url, store: (await loading).store, stop };
+  return { url, store: (await started).store, stop };
 }
 
-function router(routes: Route[], loading: Promise<unknown>, log: Log): RequestListener {
+function router(routes: Route[], started: Promise<unknown>, log: Log): RequestListener {
   return async (request, response) => {
     try {
       // Until the app is loaded, Probot would answer 200 for a webhook that nothing stores.
-      await loading;
+      await started;
       for (const route of routes) if (await route(request, response)) return;
       response.writeHead(404, { "content-type": "text/plain" }).end("Not found\n");
     } catch (err) {

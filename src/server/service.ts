@@ -2,12 +2,10 @@
 import { levels, pino } from "pino";
 import { loadOperatorSettings } from "../config/operator.ts";
 import type { OperatorSettings } from "../config/settings.ts";
-import { remoteWorkerServices } from "../orchestrator/runtime/driver.ts";
-import { announceRunner, startRunner } from "../runner/start-runner.ts";
 import { UserError } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
-import { createServiceLauncher, openServices } from "../wiring.ts";
+import { startRemoteRunner } from "../wiring.ts";
 import { startServer } from "./server.ts";
 
 /** With the time that the rest takes to stop, this is within the 30 s that container managers commonly allow. */
@@ -34,20 +32,10 @@ export async function joinAsRunner(): Promise<void> {
     });
   }
   const stopping = stopRequested();
-  await using opened = await openServices({ settings, log, hasOtherRunners: true });
-  const { services, owner } = opened;
-  const launcher = await createServiceLauncher(services, owner);
-  const closing = new AbortController();
-  const remote = remoteWorkerServices(services, closing.signal);
-  const runner = await startRunner(remote, owner, launcher, services.store.queue());
-  const presence = await announceRunner(services, owner, launcher);
-  const agents = services.availableAgents.agents.usable().map(({ name }) => name);
-  log.info({ sandbox: launcher.sandbox, agents }, "The runner is ready");
+  const runner = await startRemoteRunner(settings, log);
   await stopping;
   log.info({ graceMs }, "Stopping");
-  const stopped = Promise.all([presence.stop(0), runner.stop(graceMs)]);
-  setTimeout(() => closing.abort(), graceMs).unref();
-  await stopped;
+  await runner.stop(graceMs);
 }
 
 function serviceSettings(): { settings: OperatorSettings; log: Log } {

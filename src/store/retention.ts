@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { present } from "../util/lists.ts";
+import { compact } from "../util/lists.ts";
 import type { Session, Transaction } from "./database.ts";
 import type { Jobs } from "./jobs.ts";
 import { blobsLock } from "./tables/blobs.ts";
@@ -137,7 +137,7 @@ async function subjectsInUse({ db }: Session, sealedAfterMs: number): Promise<Se
     runs.flatMap(({ id, repository, branch, issue, pull }) => [
       id,
       `${repository}:${branch}`,
-      ...present([issue, pull]).map((number) => `${repository}#${number}`),
+      ...compact([issue, pull]).map((number) => `${repository}#${number}`),
     ]),
   );
 }

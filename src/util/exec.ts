@@ -1,9 +1,13 @@
-// Every process that Divisi starts comes from here.
+// Every process starts here, except those that simple-git runs on the user's own checkout.
+
+import type { ChildProcess } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { execa, type Options, type ResultPromise } from "execa";
 import { formatDuration } from "./text.ts";
+import { maxTimerMs } from "./waiting.ts";
 
 export interface ExecOptions {
   /** The whole environment. Nothing is inherited, since this process holds secrets. */
@@ -40,8 +44,6 @@ export class ExecError extends Error {
 }
 
 const maxStderrBytes = 10_000_000;
-/** A timer with a longer delay fires at once. */
-const maxTimeoutMs = 2 ** 31 - 1;
 
 /** Runs a command to its end. Any exit status is a result; cancelling throws the signal's reason. */
 export async function exec(command: string, args: readonly string[], options: ExecOptions): Promise<ExecResult> {
@@ -65,7 +67,7 @@ export async function exec(command: string, args: readonly string[], options: Ex
   }
   const readStdout = collect(child.stdout, maxBytes, () => stop("maxBytes"));
   const readStderr = collect(child.stderr, maxStderrBytes);
-  const timer = setTimeout(stop, Math.min(timeoutMs, maxTimeoutMs), "timeout");
+  const timer = setTimeout(stop, Math.min(timeoutMs, maxTimerMs), "timeout");
   const cancel = (): void => stop("signal");
   signal?.addEventListener("abort", cancel);
   const result = await child;
@@ -116,8 +118,20 @@ export function spawn(command: string, args: readonly string[], options: SpawnOp
   // execa would throw an error that quotes the argument.
   if (args.some((arg) => arg.includes("\0"))) throw startError(command, "EINVAL");
   const cwd = options.cwd ?? usableCwd();
-  // With `cleanup`, execa's signal handler would end this process in the middle of a graceful stop.
-  return execa(command, args, { buffer: false, ...options, cwd, extendEnv: false, reject: false, cleanup: false });
+  // When no file descriptor is left, execa throws and abandons the child, whose error event would end this process.
+  const ignoreErrors = (message: unknown): void =>
+    void (message as { process: ChildProcess }).process.on("error", () => {});
+  subscribe("child_process", ignoreErrors);
+  try {
+    // With `cleanup`, execa's signal handler would end this process in the middle of a graceful stop.
+    return execa(command, args, { buffer: false, ...options, cwd, extendEnv: false, reject: false, cleanup: false });
+  } catch (error) {
+    throw error instanceof TypeError && error.message.includes("stdio is not iterable")
+      ? startError(command, "EMFILE")
+      : error;
+  } finally {
+    unsubscribe("child_process", ignoreErrors);
+  }
 }
 
 /** execa starts a process in the working directory by name, which fails once that has been moved or deleted. */

@@ -2,6 +2,6 @@ export function unique<Item>(items: Item[]): Item[] {
   return [...new Set(items)];
 }
 
-export function present<Item>(items: (Item | false | null | undefined | "")[]): Item[] {
+export function compact<Item>(items: (Item | false | null | undefined | "")[]): Item[] {
   return items.filter((item): item is Item => Boolean(item));
 }

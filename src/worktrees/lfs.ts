@@ -10,9 +10,9 @@ import { tempFile } from "../git/mirror-directory.ts";
 import { onDisk } from "../git/names.ts";
 import { authorizationHeader, commonGitDir, isLocal } from "../git/remotes.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
-import { abortable } from "../util/abortable.ts";
 import { errorMessage } from "../util/errors.ts";
 import { clip, plural } from "../util/text.ts";
+import { abortable } from "../util/waiting.ts";
 import { type Checkout, filterLfsPaths } from "./checkout.ts";
 import { readPlainFile } from "./files.ts";
 

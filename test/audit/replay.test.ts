@@ -9,7 +9,7 @@ import { rulesOfVersion, rulesVersion } from "../../src/orchestrator/core/versio
 import { RunReader } from "../../src/orchestrator/runtime/stored-runs.ts";
 import { sha256 } from "../../src/util/digest.ts";
 import * as text from "../../src/util/text.ts";
-import { agentReport, CoreRun, outline, round, sha, terms } from "../orchestrator/run-builder.ts";
+import { agentReport, CoreRun, outline, round, sha, spec } from "../orchestrator/run-builder.ts";
 import { fixturePath, fixtureText, parseLines, releases } from "../release/releases.ts";
 
 vi.mock("../../src/util/text.ts", { spy: true });
@@ -41,7 +41,7 @@ function readerOf(entries: object[]) {
 
 /** A sealed run of today's rules, whose one attempt changes `files` under strict ownership. */
 function newRun(owned: string[], files: string[], overrides = {}) {
-  const run = new CoreRun(terms([outline("a", { files: owned })], { ownership: "strict" }, overrides));
+  const run = new CoreRun(spec([outline("a", { files: owned })], { ownership: "strict" }, overrides));
   const { commit: from, tree } = run.state.tip;
   const change = { from, to: sha("to"), tree: sha("tree"), bundle: sha256("bundle"), files };
   run.tell({ type: "base.gated", data: round(tree, true) });
@@ -134,8 +134,8 @@ test("a run is decided by the version that it began with", async () => {
 });
 
 test("a stored run of version 1 gets what that version did not record", async () => {
-  const { terms } = await readerOf(oldLog("drop")).state("run");
-  expect(terms).toMatchObject({
+  const { spec } = await readerOf(oldLog("drop")).state("run");
+  expect(spec).toMatchObject({
     rules: 1,
     traits: { needsApproval: "never" },
     policy: { lockFiles: { "go.mod": ["go.sum"] } },

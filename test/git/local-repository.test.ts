@@ -80,3 +80,13 @@ test("git's version is given, and a missing git is named", async () => {
   await expect(gitVersion()).rejects.toThrow("Git is not on PATH.");
   await expect(localRepository(scratch())).rejects.toThrow("Git is not on PATH.");
 });
+
+test("a setting that follows an include overrides it, as in git", async () => {
+  const { root } = repositoryWith({ a: "1" });
+  const shared = "[user]\nname = Shared\nemail = shared@example.com\n";
+  const settings = scratch({ shared, config: "[include]\npath = shared\n[user]\nname = Mine\n" });
+  vi.stubEnv("GIT_CONFIG_GLOBAL", join(settings, "config"));
+  for (const name of ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"]) vi.stubEnv(name, undefined);
+
+  expect((await localRepository(root)).author).toEqual({ name: "Mine", email: "shared@example.com" });
+});

@@ -5,7 +5,7 @@ import { attemptsUsed } from "../../src/orchestrator/core/views.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
 import { cooldownMs } from "../../src/runner/jobs/spending.ts";
 import { sha256 } from "../../src/util/digest.ts";
-import { agentReport, CoreRun, outline, round, routing, sha, terms } from "./run-builder.ts";
+import { agentReport, CoreRun, outline, round, routing, sha, spec } from "./run-builder.ts";
 
 const started = (run: CoreRun) => run.events.flatMap((event) => (event.type === "attempt.started" ? [event.data] : []));
 const gateBase = (run: CoreRun, passes: boolean) =>
@@ -24,12 +24,12 @@ function endWait(run: CoreRun) {
 
 test("the longest remaining chain goes first, and plan order breaks ties", () => {
   const tasks = [outline("lone"), outline("other"), outline("root"), outline("leaf", { needs: ["root"] })];
-  expect(started(new CoreRun(terms(tasks, { parallel: 2 }))).map(({ task }) => task)).toEqual(["root", "lone"]);
+  expect(started(new CoreRun(spec(tasks, { parallel: 2 }))).map(({ task }) => task)).toEqual(["root", "lone"]);
 });
 
 test("the first retry stays with its agent, and later ones raise the effort and move along the fallbacks", () => {
   const fallback = [{ agent: "second" }, { agent: "third" }];
-  const run = new CoreRun(terms([outline("a")], { attempts: 4, routing: routing({ fallback }) }));
+  const run = new CoreRun(spec([outline("a")], { attempts: 4, routing: routing({ fallback }) }));
   for (const reason of ["one", "two", "three", "four"]) fail(run, { kind: "work", reason });
   expect(started(run).map(({ route }) => `${route.agent} ${route.effort}`)).toEqual([
     "first null",
@@ -47,7 +47,7 @@ test.each([
   ["more files", [..."0123456789x"], [..."0123456789xy"], 3],
 ])("an agent is given up only when it fails twice in the same way: %s", (_, first, second, attempts) => {
   for (const rules of [1, rulesVersion]) {
-    const run = new CoreRun(terms([outline("a")], { ownership: "strict" }, { rules }));
+    const run = new CoreRun(spec([outline("a")], { ownership: "strict" }, { rules }));
     for (const files of [first, second]) {
       const { work, from } = started(run).at(-1);
       const change = { from, to: sha(work), tree: sha(work), bundle: sha256(work), files };
@@ -58,7 +58,7 @@ test.each([
 });
 
 test("a wait for quota uses no attempt, and expires after 24 hours", () => {
-  const run = new CoreRun(terms([outline("a")]));
+  const run = new CoreRun(spec([outline("a")]));
   gateBase(run, true);
   while (!run.state.outcome) {
     fail(run, { kind: "quota", reason: "Rate limited.", until: new Date(run.nowMs + 10 * 3_600_000).toISOString() });
@@ -73,7 +73,7 @@ test("a wait for quota uses no attempt, and expires after 24 hours", () => {
 });
 
 test("agents that take turns at being rate-limited also give up after 24 hours", () => {
-  const run = new CoreRun(terms([outline("a")], { routing: routing({ fallback: [{ agent: "second" }] }) }));
+  const run = new CoreRun(spec([outline("a")], { routing: routing({ fallback: [{ agent: "second" }] }) }));
   for (let hour = 0; hour <= 24; hour += 1) {
     fail(run, { kind: "quota", reason: "Rate limited." });
     run.nowMs += 3_600_000;
@@ -88,13 +88,13 @@ test("a provider's Retry-After can neither start a busy loop nor shut an agent o
 });
 
 test.each(["base", "plan-1"])("a run ends when %s is given up, even for an error with no message", (work) => {
-  const run = new CoreRun(terms(null));
+  const run = new CoreRun(spec(null));
   run.tell({ type: "work.abandoned", data: { work, reason: "" } });
   expect(run.state.outcome?.status).toBe("failed");
 });
 
 test("an outage of the provider is waited for within a bound", () => {
-  const run = new CoreRun(terms([outline("a")]));
+  const run = new CoreRun(spec([outline("a")]));
   while (!run.state.tasks[0]?.end) {
     fail(run, { kind: "infrastructure", reason: "HTTP 503." });
     if (!run.state.tasks[0]?.end) endWait(run);
@@ -115,13 +115,13 @@ test.each([
   ],
   ["a red gate with no report", [outline("a")], {}, false, "`test`"],
 ])("`approval: auto` holds a run for %s, until the wait expires", (_, tasks, overrides, basePasses, reason) => {
-  const run = new CoreRun(terms(tasks, { approval: "auto" }, overrides));
+  const run = new CoreRun(spec(tasks, { approval: "auto" }, overrides));
   gateBase(run, basePasses);
   expect(run.state.approval).toEqual({ status: "waiting", reasons: [expect.stringContaining(reason)] });
   expect(
     run.tell({
       type: "plan.approved",
-      data: { by: "maintainer", request: run.state.terms.request, plan: sha256("another") },
+      data: { by: "maintainer", request: run.state.spec.request, plan: sha256("another") },
     }),
   ).toEqual([]);
   endWait(run);
@@ -134,8 +134,8 @@ test.each([
 
 test("attempts wait for the base's gates only when approval depends on them", () => {
   const reported = { name: "test", run: "npm test", timeoutMs: 1, detected: true, report: { format: "tap" as const } };
-  expect(started(new CoreRun(terms([outline("a")], { approval: "auto", gates: [reported] })))).toHaveLength(1);
-  const blind = new CoreRun(terms([outline("a")], { approval: "auto" }));
+  expect(started(new CoreRun(spec([outline("a")], { approval: "auto", gates: [reported] })))).toHaveLength(1);
+  const blind = new CoreRun(spec([outline("a")], { approval: "auto" }));
   expect(started(blind)).toHaveLength(0);
   gateBase(blind, true);
   expect(started(blind)).toHaveLength(1);

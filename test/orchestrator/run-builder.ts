@@ -30,7 +30,7 @@ export const outline = (id: string, overrides: Partial<TaskOutline> = {}): TaskO
   ...overrides,
 });
 
-export function terms(
+export function spec(
   tasks: TaskOutline[] | null,
   policy: Partial<Policy> = {},
   overrides: Partial<RunSpec> = {},

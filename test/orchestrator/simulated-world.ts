@@ -38,9 +38,9 @@ export class SimulatedWorld {
       return [{ type: "work.abandoned", data: { work: work.id, reason: "Disk full." } }];
     switch (work.kind) {
       case "base":
-        return [{ type: "base.gated", data: round(run.terms.start.tree, true) }];
+        return [{ type: "base.gated", data: round(run.spec.start.tree, true) }];
       case "base-check":
-        return [{ type: "base.observed", data: { commit: this.roll(2) ? run.terms.base.commit : sha("moved") } }];
+        return [{ type: "base.observed", data: { commit: this.roll(2) ? run.spec.base.commit : sha("moved") } }];
       case "plan":
         throw new Error("The simulation gives its plans.");
       case "attempt":

@@ -11,7 +11,7 @@ import { upgradeEvent } from "../../src/orchestrator/core/upgrade.ts";
 import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/core/views.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
 import { sha256 } from "../../src/util/digest.ts";
-import { CoreRun, outline, routing, sha, terms } from "./run-builder.ts";
+import { CoreRun, outline, routing, sha, spec } from "./run-builder.ts";
 import { SimulatedWorld } from "./simulated-world.ts";
 
 const firstSeed = Number(process.env.SEED ?? 1);
@@ -67,7 +67,7 @@ function simulate(seed: number) {
     if (run.state.approval.status === "waiting" && run.state.plan) {
       inFlight.push({
         type: "plan.approved",
-        data: { by: "maintainer", request: run.state.terms.request, plan: run.state.plan.digest },
+        data: { by: "maintainer", request: run.state.spec.request, plan: run.state.plan.digest },
       });
     }
 
@@ -112,7 +112,7 @@ function randomTerms(roll: (sides: number) => number) {
   };
   const followUp = (command: RunKind, origin: (id: string) => Origin, count = tasks.length) => {
     const followed = tasks.slice(0, count).map(({ race: _, ...task }) => ({ ...task, origin: origin(task.id) }));
-    return terms(followed, policy, { command, pull: 2 });
+    return spec(followed, policy, { command, pull: 2 });
   };
   const change = (id: string) => ({ from: sha(`before ${id}`), to: sha(`after ${id}`) });
   switch (roll(12)) {
@@ -125,12 +125,12 @@ function randomTerms(roll: (sides: number) => number) {
     case 3:
       return followUp("apply", () => ({ kind: "apply", artifact: sha256("saved plan") }), 1);
     default:
-      return terms(tasks, policy);
+      return spec(tasks, policy);
   }
 }
 
 function checkInvariants(before: RunState, events: RunEvent[], run: RunState, world: SimulatedWorld) {
-  const { policy, command } = run.terms;
+  const { policy, command } = run.spec;
   const landed = landedTasks(run);
   const check = (invariant: string, holds: boolean) => holds || expect.fail(`Broken: ${invariant}`);
 

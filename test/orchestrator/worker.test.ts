@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { Commits } from "../../src/orchestrator/runtime/commits.ts";
 import { type Job, runJob } from "../../src/orchestrator/runtime/worker.ts";
 import { silentLog } from "../../src/util/log.ts";
-import { CoreRun, outline, terms } from "./run-builder.ts";
+import { CoreRun, outline, spec } from "./run-builder.ts";
 
 /** Commits whose mirror shows the signal that its git processes would get. */
 function commitsWith(fetch: (signal: AbortSignal) => Promise<void> = async () => {}) {
@@ -15,7 +15,7 @@ function commitsWith(fetch: (signal: AbortSignal) => Promise<void> = async () =>
 async function inJob(
   perform: (job: Job, controls: { cancelRun(): Promise<void>; stopWorker(): void }) => Promise<void>,
 ) {
-  const run = new CoreRun(terms([outline("a")]));
+  const run = new CoreRun(spec([outline("a")]));
   const worker = new AbortController();
   let changed = (_: string) => {};
   const onRunChanged = (listener: typeof changed) => {
@@ -59,7 +59,7 @@ test("git can still store paid work after the run stops it, until the worker sto
   }));
 
 test("a job fetches again when the job whose fetch it shared is cancelled", async () => {
-  const { state } = new CoreRun(terms([outline("a")]));
+  const { state } = new CoreRun(spec([outline("a")]));
   const [first, second] = [new AbortController(), new AbortController()];
   const fetches: AbortSignal[] = [];
   const commits = commitsWith(async (signal) => {

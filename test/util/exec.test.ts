@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ExecError, type ExecOptions, exec, spawn } from "../../src/util/exec.ts";
+import { packageRoot } from "../../src/util/package.ts";
 import { scratch } from "../support/scratch.ts";
 
 const defaults = { env: { PATH: process.env.PATH }, timeoutMs: 60_000 };
@@ -94,4 +95,20 @@ test.each<[string, string, string[], Partial<ExecOptions>]>([
   expect(error).toBeInstanceOf(ExecError);
   expect(error).toMatchObject({ code, message: expect.stringContaining(command) });
   expect(JSON.stringify(error, Object.getOwnPropertyNames(error))).not.toContain("dummy-secret");
+});
+
+test("running out of file descriptors is an error, and does not end the process", async () => {
+  const script = `import { closeSync, openSync } from "node:fs";
+    import { exec } from "./src/util/exec.ts";
+    const run = () => exec("true", [], { env: process.env, timeoutMs: 60_000 }).then(() => "ran", ({ code }) => code);
+    const open = [];
+    try { for (;;) open.push(openSync("/dev/null")); } catch {}
+    const first = await run();
+    for (const descriptor of open) closeSync(descriptor);
+    console.log(first, await run());`;
+  const node = `ulimit -n 500 && '${process.execPath}' --import tsx --input-type=module`;
+
+  const { code, stdout, stderr } = await sh(node, { cwd: packageRoot, input: script });
+
+  expect([code, stdout.toString()], stderr).toEqual([0, "EMFILE ran\n"]);
 });

@@ -117,7 +117,7 @@ export interface Repository {
 
 export type Role = "admin" | "maintain" | "write" | "triage" | "read" | "none";
 
-/** A ruleset's rule, in the API's terms. */
+/** A ruleset's rule, in the API's spec. */
 export interface Rule {
   type: string;
   parameters?: Record<string, unknown>;

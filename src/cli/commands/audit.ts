@@ -175,7 +175,7 @@ async function show(log: string, json: boolean): Promise<number> {
   const { state, timeline } = history;
   const summary = {
     run: state.id,
-    repository: state.terms.repository,
+    repository: state.spec.repository,
     status: runStatus(state),
     costUsd: costUsd(agentCalls(state)),
   };

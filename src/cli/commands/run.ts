@@ -149,7 +149,7 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
     run: run.id,
     status: runStatus(run),
     reason: run.outcome?.reason ?? null,
-    branch: head && run.terms.branch,
+    branch: head && run.spec.branch,
     head,
     auditLog: head && auditLogPath(run.id),
     costUsd: costUsd(agentCalls(run)),

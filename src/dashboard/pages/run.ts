@@ -26,7 +26,7 @@ export async function runPage(driver: Driver, id: string): Promise<Page | null> 
     work.kind === "wait" ? work.wait.reason : (run.delays[work.id] ?? []),
   );
   const heading = html`<h1>${row.title || id}</h1>
-    <p>${statusTag(runStatus(run))} <span class="quiet">${runLocation(run.terms)} · by ${run.terms.by} ·
+    <p>${statusTag(runStatus(run))} <span class="quiet">${runLocation(run.spec)} · by ${run.spec.by} ·
       ${time(run.startedAt)} · cost ${formatUsd(costUsd(agentCalls(run)))} ·
       <a href="/runs/${id}/audit">audit log</a> ${run.seal && (await verificationStatus(driver, log)).tag}</span></p>
     ${[run.outcome?.reason, ...waitReasons].map((reason) => reason && html`<p>${sentence(reason)}</p>`)}`;

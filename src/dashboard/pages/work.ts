@@ -52,7 +52,7 @@ async function readOutput(store: Store, run: string, work: string): Promise<stri
 async function renderDiff({ commits, secrets, mirrors }: Driver, run: RunState, { from, to }: Change): Promise<Html> {
   try {
     // The server cannot fetch for a local run, but shares its mirror.
-    const mirror = await (run.terms.forge === "local" ? mirrors.open(run.terms.repository) : commits.mirror(run));
+    const mirror = await (run.spec.forge === "local" ? mirrors.open(run.spec.repository) : commits.mirror(run));
     const patch = forTerminal(secrets.mask(await mirror.patch(from, to, { maxBytes: maxShownBytes })));
     return html`<pre tabindex="0" aria-label="Changes">${patchLines(patch)}</pre>`;
   } catch {

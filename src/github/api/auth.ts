@@ -2,7 +2,7 @@ import { createAppAuth, type InstallationAuthOptions } from "@octokit/auth-app";
 import type { Octokit } from "@octokit/rest";
 import * as z from "zod";
 import type { Secrets } from "../../util/secrets.ts";
-import type { Address } from "../target.ts";
+import type { RepositoryRef } from "../target.ts";
 import type { AppCredentials } from "./credentials.ts";
 import { unlessMissing } from "./errors.ts";
 
@@ -26,8 +26,8 @@ export interface Auth {
   app: Octokit;
   identity(): Promise<Identity>;
   /** `stale` is a token that GitHub has just refused. */
-  apiToken(address: Address, stale?: string): Promise<string>;
-  gitToken(address: Address, access: Access): Promise<string>;
+  apiToken(address: RepositoryRef, stale?: string): Promise<string>;
+  gitToken(address: RepositoryRef, access: Access): Promise<string>;
 }
 
 const tokenLifeMs = 3_600_000;
@@ -42,7 +42,10 @@ export function appAuth(credentials: AppCredentials, connect: Connect, secrets: 
   const reinstalled = new Map<number, number>();
   let identity: Identity | undefined;
 
-  async function installationToken({ installation, owner, repo }: Address, options: TokenOptions): Promise<string> {
+  async function installationToken(
+    { installation, owner, repo }: RepositoryRef,
+    options: TokenOptions,
+  ): Promise<string> {
     const tokenFor = async (installationId: number): Promise<string> =>
       masked((await auth({ type: "installation", installationId, ...options })).token);
     const token = await unlessMissing(tokenFor(reinstalled.get(installation) ?? installation));
@@ -72,12 +75,12 @@ export function appAuth(credentials: AppCredentials, connect: Connect, secrets: 
       }
       return identity;
     },
-    async apiToken(address: Address, stale?: string): Promise<string> {
+    async apiToken(address: RepositoryRef, stale?: string): Promise<string> {
       const cached = await installationToken(address, {});
       return cached === stale ? installationToken(address, { refresh: true }) : cached;
     },
     // Never a cached one, which could expire in the middle of a transfer.
-    gitToken: (address: Address, access: Access): Promise<string> =>
+    gitToken: (address: RepositoryRef, access: Access): Promise<string> =>
       installationToken(address, { repositoryNames: [address.repo], permissions: { contents: access }, refresh: true }),
   };
 }

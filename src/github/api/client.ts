@@ -4,10 +4,10 @@ import type { Remote } from "../../git/mirror.ts";
 import type { Tables } from "../../store/tables/tables.ts";
 import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
-import type { Address } from "../target.ts";
+import type { RepositoryRef } from "../target.ts";
 import { type Access, appAuth, type Identity, jobAuth } from "./auth.ts";
 import { type AppCredentials, readApiUrl, readAppCredentials, readPrivateKey } from "./credentials.ts";
-import { createLimiter, type Limiter, type LimiterFigures, storedWriteHistory } from "./limiter.ts";
+import { createLimiter, type Limiter, type LimiterStats, storedWriteHistory } from "./limiter.ts";
 import { createOctokit } from "./octokit.ts";
 
 /** Every request to GitHub goes through here. Give what it throws to `diagnose`. */
@@ -15,12 +15,12 @@ export interface GitHubClient {
   /** Requests as the App itself, such as for its deliveries. */
   app: Octokit;
   identity(): Promise<Identity>;
-  repository(address: Address, options?: RequestOptions): RepositoryApi;
+  repository(address: RepositoryRef, options?: RequestOptions): RepositoryApi;
   /** Each installation's use of its limits. */
-  figures(): InstallationFigures[];
+  stats(): InstallationStats[];
 }
 
-export type InstallationFigures = LimiterFigures & { installation: number };
+export type InstallationStats = LimiterStats & { installation: number };
 
 export interface RequestOptions {
   /** Progress has lower priority than results, which are the default. */
@@ -74,7 +74,7 @@ export function createGitHubClient({ settings, secrets, log, store, credentials,
     return limiter;
   }
 
-  function repository(address: Address, { priority = "result", signal }: RequestOptions = {}): RepositoryApi {
+  function repository(address: RepositoryRef, { priority = "result", signal }: RequestOptions = {}): RepositoryApi {
     const { installation, owner, repo, cloneUrl } = address;
     const limiter = limiterFor(installation);
     const apiToken = (stale?: string): Promise<string> => auth.apiToken(address, stale);
@@ -94,7 +94,7 @@ export function createGitHubClient({ settings, secrets, log, store, credentials,
     app: auth.app,
     identity: auth.identity,
     repository,
-    figures: (): InstallationFigures[] =>
-      [...limiters].map(([installation, limiter]) => ({ installation, ...limiter.figures() })),
+    stats: (): InstallationStats[] =>
+      [...limiters].map(([installation, limiter]) => ({ installation, ...limiter.stats() })),
   };
 }

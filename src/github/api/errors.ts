@@ -123,11 +123,11 @@ export function rateLimitWaitMs(error: unknown): number | null {
 
 function retryAfterMs(headers: Record<string, string>): number | null {
   const retryAfter = Number.parseInt(headers["retry-after"] ?? "", 10);
-  return Number.isNaN(retryAfter) ? exhaustedForMs(headers) : Math.max(0, retryAfter) * 1000;
+  return Number.isNaN(retryAfter) ? rateLimitResetMs(headers) : Math.max(0, retryAfter) * 1000;
 }
 
 /** How long until the primary limit is renewed, when these headers say that it is used up. */
-export function exhaustedForMs(headers: Record<string, string | number | undefined>): number | null {
+export function rateLimitResetMs(headers: Record<string, string | number | undefined>): number | null {
   const resetMs = Number(headers["x-ratelimit-reset"]) * 1000;
   if (String(headers["x-ratelimit-remaining"]) !== "0" || Number.isNaN(resetMs)) return null;
   return Math.min(Math.max(resetMs - Date.now(), 1000), 3_600_000);

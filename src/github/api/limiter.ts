@@ -4,7 +4,7 @@ import type { OperatorSettings } from "../../config/settings.ts";
 import type { RecordTable } from "../../store/tables/records.ts";
 import { errorMessage } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
-import { Deferred, exhaustedForMs } from "./errors.ts";
+import { Deferred, rateLimitResetMs } from "./errors.ts";
 
 /** A `progress` write may be dropped, since a later one replaces it. */
 export type RequestPriority = "read" | "result" | "progress";
@@ -16,10 +16,10 @@ export interface Limiter {
   pause(ms: number): void;
   /** Records a response's rate-limit headers. */
   observe(headers: Record<string, string | number | undefined>): void;
-  figures(): LimiterFigures;
+  stats(): LimiterStats;
 }
 
-export interface LimiterFigures {
+export interface LimiterStats {
   writesLastHour: number;
   /** What is left of the primary limit, once GitHub has said. */
   remaining: number | null;
@@ -97,10 +97,10 @@ export function createLimiter(
       const left = headers["x-ratelimit-remaining"];
       if (left === undefined || (headers["x-ratelimit-resource"] ?? "core") !== "core") return;
       remaining = Number(left);
-      const ms = exhaustedForMs(headers);
+      const ms = rateLimitResetMs(headers);
       if (ms !== null) pause(ms);
     },
-    figures: (): LimiterFigures => ({
+    stats: (): LimiterStats => ({
       writesLastHour: recentWrites().length,
       remaining,
       pausedForMs: Math.max(0, pausedUntil - Date.now()),

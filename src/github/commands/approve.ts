@@ -52,7 +52,7 @@ async function approvePlan({ store, runs }: GitHubServices, command: CommandCont
       remedy: `Paste the plan that you want, as a \`divisi-plan\` block, into a new ${orchestrate()} comment.`,
     });
   }
-  const data = { by: command.trigger.sender, request: run.terms.request, plan: run.plan.digest };
+  const data = { by: command.trigger.sender, request: run.spec.request, plan: run.plan.digest };
   await runs.submit(run.id, { type: "plan.approved", data });
   return "done";
 }
@@ -103,7 +103,7 @@ async function applySavedPlan(
       command: "apply",
       frozen: await readFrozenRequest(store.blobs, run),
       plan: { tasks: [{ id: task.outline.id, title, files, needs: [], agent, origin }] },
-      authorCanWrite: run.terms.authorCanWrite,
+      authorCanWrite: run.spec.authorCanWrite,
       approvedBy: trigger.sender,
       parent: run.id,
     },

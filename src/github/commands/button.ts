@@ -14,8 +14,8 @@ import { retry } from "./retry.ts";
 export const button: Command = {
   timing: "queued",
   // Two clicks are two webhooks. A task's own check shows whether it has run since, but "Re-run all" names no check.
-  isCoveredBy: ({ terms }: RunState, trigger: Trigger): boolean =>
-    trigger.kind === "button" && !trigger.check?.task && kindsOnGitHub[terms.command].coversRerun,
+  isCoveredBy: ({ spec }: RunState, trigger: Trigger): boolean =>
+    trigger.kind === "button" && !trigger.check?.task && kindsOnGitHub[spec.command].coversRerun,
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
     if (command.trigger.kind !== "button") throw new Error("No button was pressed.");
     const { press, check } = command.trigger;
@@ -35,7 +35,7 @@ export const button: Command = {
     if (!last) return "done";
     const frozen = await readFrozenRequest(services.store.blobs, last);
     const runStart = await readRunStart(services, command);
-    const { authorCanWrite } = last.terms;
+    const { authorCanWrite } = last.spec;
     return launch(services, command, runStart, { command: "regate", frozen, plan: { tasks: [] }, authorCanWrite });
   },
 };

@@ -16,7 +16,7 @@ export const cancel: CommentCommand = {
     const { trigger } = command;
     const { activeRun, pull } = command.issue;
     // An issue's earlier pull request cannot cancel its later run.
-    const isEarlierPull = trigger.isPull && activeRun !== null && activeRun.terms.branch !== pull?.branch;
+    const isEarlierPull = trigger.isPull && activeRun !== null && activeRun.spec.branch !== pull?.branch;
     const withdrawn = isEarlierPull ? 0 : await withdrawEarlier(store, command);
 
     const run = activeRun && !isEarlierPull && !(await predatesRun(store, trigger, activeRun.id)) ? activeRun : null;

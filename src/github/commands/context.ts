@@ -3,14 +3,14 @@ import { isRunStatus, runStatuses } from "../../orchestrator/core/model/outcomes
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { RunRow } from "../../store/tables/runs.ts";
 import { UserError } from "../../util/errors.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { ensureComment, ensureReply } from "../api/comments.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { readPublication } from "../publication.ts";
 import type { RepoContext } from "../repo-context.ts";
 import type { GitHubServices } from "../services.ts";
-import { type Subject, type Trigger, toSubject } from "../triggers.ts";
+import { type IssueSnapshot, type Trigger, toSubject } from "../triggers.ts";
 
 /** Something that a person can ask of Divisi on GitHub. */
 export interface Command {
@@ -78,7 +78,7 @@ interface IssuePull {
   branch: string;
   baseBranch: string;
   isFork: boolean;
-  subject: Subject;
+  subject: IssueSnapshot;
 }
 
 export async function readIssueState(
@@ -93,12 +93,12 @@ export async function readIssueState(
   const activeRun = await findActiveRun(services, await listRuns());
   // Read again, since a run that was published just now has gained its pull request.
   const rows = await listRuns();
-  const pulls = unique(present(rows.map(({ pull }) => pull)));
+  const pulls = unique(compact(rows.map(({ pull }) => pull)));
   return {
     key: `${repository}#${issue ?? number}`,
     number: issue,
     pull: commentedOn ?? (await findOpenPull(api, pulls)),
-    conversations: unique(present([issue, number, ...pulls])).map((each) => `${repository}#${each}`),
+    conversations: unique(compact([issue, number, ...pulls])).map((each) => `${repository}#${each}`),
     rows,
     activeRun,
   };

@@ -38,7 +38,7 @@ export const drop: CommentCommand = {
       command: "drop",
       frozen,
       plan: { tasks },
-      authorCanWrite: run.terms.authorCanWrite,
+      authorCanWrite: run.spec.authorCanWrite,
     });
   },
 };

@@ -1,5 +1,5 @@
 import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { missingTasks } from "../lineage.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { readCommandComment } from "../request/freeze.ts";
@@ -37,7 +37,7 @@ export const autoFix: Command = {
 
     const onBranch = issue.rows.filter((row) => row.branch === runStart.branch);
     const states = await Promise.all(onBranch.map(({ id }) => services.runs.state(id)));
-    const used = states.filter(({ terms }) => terms.command === "auto-fix").length;
+    const used = states.filter(({ spec }) => spec.command === "auto-fix").length;
     return (used < runStart.policy.autoFix && (await startRepair(services, command, runStart, "auto-fix"))) || "done";
   },
 };
@@ -61,7 +61,7 @@ async function startRepair(
     review?.task,
   ];
   const tasks: PlannedTask[] = [];
-  for (const task of present(repairs)) {
+  for (const task of compact(repairs)) {
     // They may all touch the same files, so they run one at a time anyway. Only the merge is a dependency of the others.
     const needs = tasks.filter(({ origin }) => origin).map(({ id }) => id);
     tasks.push({ ...task, needs });

@@ -40,7 +40,8 @@ export async function readRunStart(
   const { pull } = command.issue;
   const id = newRunId(new Date(trigger.at), triggerKey(trigger));
   const baseBranch = pull?.baseBranch ?? trigger.defaultBranch;
-  const [mirror, remote] = await Promise.all([services.mirrors.open(repo.fullName), repo.api.remote("read")]);
+  const mirror = (await services.mirrors.open(repo.fullName)).withSignal(repo.api.signal);
+  const remote = await repo.api.remote("read");
   const base = await fetchTip(mirror, remote, baseBranch);
   const branch = pull?.branch ?? earlierBranch ?? `divisi/issue-${trigger.number}-${id}`;
   return {

@@ -6,11 +6,11 @@ import { runStatus } from "../../orchestrator/core/views.ts";
 import type { Store } from "../../store/store.ts";
 import type { RunRow } from "../../store/tables/runs.ts";
 import type { Tables } from "../../store/tables/tables.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { type Comment, findComments } from "../api/comments.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
-import { Address, parseTarget } from "../target.ts";
+import { parseTarget, RepositoryRef } from "../target.ts";
 import { conversationKey, expectsAnswer, inboxJob, isSameLabel, Trigger } from "../triggers.ts";
 import { type CommandContext, type CommandResult, postAnswer } from "./context.ts";
 
@@ -125,9 +125,9 @@ export async function listPending(
 export async function scheduleResume(store: Store, run: RunRow): Promise<void> {
   const { repository, issue } = run;
   const rows = issue === null ? [run] : await store.runs.list({ repository, issue });
-  const address = Address.parse(run.target);
+  const address = RepositoryRef.parse(run.target);
   await store.transaction(async ({ jobs }) => {
-    for (const number of unique(present([issue, ...rows.map(({ pull }) => pull)]))) {
+    for (const number of unique(compact([issue, ...rows.map(({ pull }) => pull)]))) {
       await jobs.send(inboxJob({ kind: "next-turn", address, number }));
     }
   });

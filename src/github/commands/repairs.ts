@@ -32,7 +32,7 @@ const anyFile = "**";
 /** A repair reuses the id of an earlier one that did not land, which would otherwise stay missing for good. */
 function repairId(stem: string, lineage: Lineage): string {
   const failedRepairs = missingTasks(lineage).filter(({ history }) =>
-    history.some(({ run }) => runKinds[run.terms.command].repairs),
+    history.some(({ run }) => runKinds[run.spec.command].repairs),
   );
   const taken = lineage.tasks.filter((task) => !failedRepairs.includes(task)).map(({ id }) => id.toLowerCase());
   let id = stem;
@@ -162,7 +162,7 @@ async function addReviews(
   const done: string[] = [];
   for (const { id, status, run } of lineage.tasks) {
     if (!id.startsWith("fix-review") || status !== "landed") continue;
-    done.push(...(await readJsonBlob(blobs, run.terms.request, Request)).context.map(({ label }) => label));
+    done.push(...(await readJsonBlob(blobs, run.spec.request, Request)).context.map(({ label }) => label));
   }
   const reviewLabel = ({ id, user }: (typeof standing)[number]): string => `review ${id} by ${user?.login}`;
   const fresh = (await trustedComments(repo, trigger, draft, standing)).filter((it) => !done.includes(reviewLabel(it)));

@@ -86,7 +86,7 @@ async function planAgain(
   row: RunRow,
   run: RunState,
 ): Promise<CommandResult> {
-  const { command: kind, authorCanWrite } = run.terms;
+  const { command: kind, authorCanWrite } = run.spec;
   const runStart = await readRunStart(services, withEarlierOptions(command, run), row.branch);
   const frozen = await readFrozenRequest(services.store.blobs, run);
   const { threads } = parseTarget(row);
@@ -131,17 +131,17 @@ async function retryTasks(
     command: "retry",
     frozen: await buildRetryRequest(blobs, newest, planningRuns, tasks),
     plan: { tasks: await Promise.all(tasks.map((task) => readPlannedTask(blobs, task))) },
-    authorCanWrite: planningRuns.every(({ terms }) => terms.authorCanWrite),
+    authorCanWrite: planningRuns.every(({ spec }) => spec.authorCanWrite),
     approvedBy: approvers.includes(null) ? null : approvers.at(-1),
     threads,
   });
 }
 
 /** Without `--agent`, the agent and model that were chosen by hand last time are used again. */
-function withEarlierOptions(command: CommandContext, { terms }: RunState): CommandContext {
+function withEarlierOptions(command: CommandContext, { spec }: RunState): CommandContext {
   const { args } = command;
   if (args.options.agent) return command;
-  return { ...command, args: { ...args, options: { ...terms.policy.routing.command, ...args.options } } };
+  return { ...command, args: { ...args, options: { ...spec.policy.routing.command, ...args.options } } };
 }
 
 async function readPlannedTask(blobs: BlobTable, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {

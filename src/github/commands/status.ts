@@ -1,6 +1,6 @@
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { requestedTasks, taskStatus } from "../../orchestrator/core/views.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
 import { codeList, orchestrate, statusLabel } from "../messages/phrases.ts";
 import { bullets, code } from "../messages/safe.ts";
@@ -26,7 +26,7 @@ export const status: CommentCommand = {
     const pending = await listPending(store, issue.conversations);
     const tasks = groupByStatus(listTasks(run));
     const onPull = issue.pull && groupByStatus((await readBranchLineage(services, command, issue.pull.branch)).tasks);
-    const notes = present([
+    const notes = compact([
       ...describeWaits(run, await store.runners.live()),
       pending.length > 0 && `Waiting for a turn: ${plural(pending.length, "command")}.`,
       (await readPublication(store, run.id))?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,

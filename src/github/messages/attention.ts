@@ -1,7 +1,7 @@
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { changedFiles, lastAttempted, missingTasks, type PullTask } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
@@ -39,10 +39,10 @@ export function attentionSection(head: Head): string {
     notices("possible-secret"),
     notices("submodule-edit"),
     flakyNotes(head, landed),
-    present(landed.map(protectedFilesNote)),
+    compact(landed.map(protectedFilesNote)),
     notices("new-dependency"),
     notices("install-script"),
-    present(landed.map(widenedFilesNote)),
+    compact(landed.map(widenedFilesNote)),
     notices("missing-content"),
     noSandboxNotes(head),
   ]
@@ -60,7 +60,7 @@ export function attentionSection(head: Head): string {
 
 function taskNotices({ task, planned }: PullTask): Notice[] {
   const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
-  return present([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
+  return compact([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
 }
 
 function revertedNote({ id }: PullTask): string {
@@ -73,13 +73,13 @@ function changesTestsNote({ id }: PullTask): string {
 
 function flakyNotes({ round }: Head, landed: PullTask[]): string[] {
   const rounds = [round, ...landed.flatMap(({ task, planned }) => [task, planned.task].map((it) => it.landing?.round))];
-  return present(rounds)
+  return compact(rounds)
     .flatMap(flakyGates)
     .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
 }
 
 function protectedFilesNote(task: PullTask): string | false {
-  const files = changedFiles(task).filter(protectedBy(task.planned.run.terms.policy.protect));
+  const files = changedFiles(task).filter(protectedBy(task.planned.run.spec.policy.protect));
   return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${codeList(files)}.`;
 }
 

@@ -1,5 +1,5 @@
 import { attemptsUsed, auditLogPath } from "../../orchestrator/core/views.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
 import type { CheckContent } from "../api/check-runs.ts";
 import { lastAttempted, type PullTask } from "../lineage.ts";
@@ -28,7 +28,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
   const evidence = lastFailure(task)?.evidence;
   const isShown = round?.setup?.output === evidence || round?.verdicts.some((verdict) => verdict.output === evidence);
   const earlier = attempted.attempts.slice(0, -1);
-  const facts = present([
+  const facts = compact([
     landed && `Commit: ${landed.commit}`,
     agentLabel(attempted) && `Agent: ${agentLabel(attempted)}, ${plural(used, "attempt")}`,
     proof && `New tests: ${proof}`,
@@ -38,7 +38,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
   ]);
   return {
     conclusion: outcomeLabels[status].conclusion,
-    title: present([
+    title: compact([
       outcomeLabels[status].title,
       task.end?.held && "its patch is held",
       landed && round?.verdicts.length === 0 && "unverified",
@@ -83,7 +83,7 @@ export async function headCheck(head: Head, read: ReadBlob): Promise<CheckConten
         ...(auditLines ?? []),
       ]),
       blockedHostsNote(
-        present([run.base.prepared, round, ...run.plannerCalls.map(({ report }) => report)]).flatMap(
+        compact([run.base.prepared, round, ...run.plannerCalls.map(({ report }) => report)]).flatMap(
           (it) => it.blockedHosts,
         ),
       ),

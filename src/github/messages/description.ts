@@ -1,5 +1,5 @@
 import { agentCalls, auditLogPath, costUsd, decisiveAttempt, unpricedAgents } from "../../orchestrator/core/views.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs } from "../../util/text.ts";
 import { lastAttempted, type PullTask } from "../lineage.ts";
 import { attentionSection } from "./attention.ts";
@@ -28,7 +28,7 @@ export function taskTable(tasks: PullTask[]): string {
       status,
       landed?.commit ?? "",
       agentLabel(lastAttempted(pullTask)),
-      status === "dropped" ? "" : present([gateSummary(taskRound(task)), proof && `new tests: ${proof}`]).join("; "),
+      status === "dropped" ? "" : compact([gateSummary(taskRound(task)), proof && `new tests: ${proof}`]).join("; "),
       costLabel(history.map((each) => each.task)),
     ];
   });
@@ -53,7 +53,7 @@ async function agentSummaries(tasks: PullTask[], read: ReadBlob): Promise<string
       return summary && paragraphs(code(task.id), summary);
     }),
   );
-  return present(lines).length === 0 ? "" : folded("What the agents say they did", paragraphs(...lines));
+  return compact(lines).length === 0 ? "" : folded("What the agents say they did", paragraphs(...lines));
 }
 
 function runFacts({ lineage }: Head): string[] {
@@ -62,7 +62,7 @@ function runFacts({ lineage }: Head): string[] {
   const cost = costUsd(runs.flatMap(agentCalls));
   const unpriced = unique(runs.flatMap(unpricedAgents));
   const logs = lineage.runs.filter(({ publication }) => publication.head).map(({ state }) => auditLogPath(state.id));
-  return present([
+  return compact([
     sandboxes.length > 0 && `Sandbox: ${codeList(sandboxes)}`,
     cost !== null &&
       `Cost with planning: ${formatUsd(cost)}${unpriced.length > 0 ? `, and an unknown sum for ${codeList(unpriced)}` : ""}`,
@@ -71,7 +71,7 @@ function runFacts({ lineage }: Head): string[] {
 }
 
 function issueLine(head: Head): string {
-  const issue = head.lineage.runs[0]?.state.terms.issue;
+  const issue = head.lineage.runs[0]?.state.spec.issue;
   const isComplete =
     completionBlockers(head).length === 0 && head.lineage.tasks.every(({ status }) => status !== "dropped");
   return issue ? `${isComplete ? "Closes" : "Refs"} #${issue}` : "";

@@ -31,7 +31,7 @@ export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<s
 
 export function whatToTry(run: RunState): string {
   const retry = orchestrate("retry");
-  const { command: kind, pull } = run.terms;
+  const { command: kind, pull } = run.spec;
   const { onFailure } = kindsOnGitHub[kind];
   // On a pull request the bare command asks for nothing, but `retry` plans the same request again.
   const [startOver, replan] = pull === null ? [orchestrate(), ""] : [orchestrate("<instructions>"), "retry"];

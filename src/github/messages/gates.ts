@@ -1,7 +1,7 @@
 import type { BlockedHost, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { formatDuration, paragraphs } from "../../util/text.ts";
 import { codeList, type ReadBlob } from "./phrases.ts";
 import { bullets, code, output, table } from "./safe.ts";
@@ -55,7 +55,7 @@ export async function setupOutput(failed: SetupResult, read: ReadBlob): Promise<
 }
 
 export function taskBlockedHosts({ attempts, landing }: Task): BlockedHost[] {
-  return present([...attempts.flatMap(({ report, round }) => [report, round]), landing?.round]).flatMap(
+  return compact([...attempts.flatMap(({ report, round }) => [report, round]), landing?.round]).flatMap(
     ({ blockedHosts }) => blockedHosts,
   );
 }
@@ -74,8 +74,8 @@ function resultLabel({ result, flaky }: Verdict): string {
   return flaky ? `${result} (flaky)` : result;
 }
 
-function isRedOnBase({ base, terms }: RunState, { gate, result }: Verdict): boolean {
-  const before = terms.start.commit === terms.base.commit && base.round?.verdicts.find((it) => it.gate === gate);
+function isRedOnBase({ base, spec }: RunState, { gate, result }: Verdict): boolean {
+  const before = spec.start.commit === spec.base.commit && base.round?.verdicts.find((it) => it.gate === gate);
   return result !== "passed" && Boolean(before && before.result !== "passed");
 }
 

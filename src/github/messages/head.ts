@@ -1,6 +1,6 @@
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { plural } from "../../util/text.ts";
 import { type Lineage, missingTasks } from "../lineage.ts";
 import { failedSetup } from "./failure.ts";
@@ -33,7 +33,7 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
   const missing = missingTasks(lineage);
   const red = (round?.verdicts ?? []).filter(({ result }) => result !== "passed").map(({ gate }) => gate);
   const isSetupBroken = round ? round.setup?.ok === false : failedSetup(run) !== null;
-  return present<Blocker>([
+  return compact<Blocker>([
     missing.length > 0 && {
       title: `${plural(missing.length, "task")} missing`,
       details: missing.map(({ id, status, task: { end } }) => {
@@ -63,5 +63,5 @@ export function checkBlockers(head: Head): Blocker[] {
     title: "unverified: no gate",
     details: ["**Unverified:** no gate was found, so nothing tested this work. Name `gates` in `.github/divisi.yml`."],
   };
-  return [...completionBlockers(head), ...(head.run.terms.policy.gates.length === 0 ? [unverified] : [])];
+  return [...completionBlockers(head), ...(head.run.spec.policy.gates.length === 0 ? [unverified] : [])];
 }

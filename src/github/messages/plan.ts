@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
 import { codeList, orchestrate, type ReadBlob } from "./phrases.ts";
 import { block, bullets, code, folded, prose, table } from "./safe.ts";
@@ -15,7 +15,7 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
   if (!run.plan || run.approval.status !== "waiting") throw new Error(`Run ${run.id} does not await approval.`);
   const { reasons } = run.approval;
   const { tasks } = Plan.parse(JSON.parse(await read(run.plan.digest)));
-  const request = Request.parse(JSON.parse(await read(run.terms.request)));
+  const request = Request.parse(JSON.parse(await read(run.spec.request)));
   const rows = tasks.map((task) => [
     `${code(task.id)} ${prose(task.title, 160)}`,
     codeList(task.files, 20),
@@ -28,7 +28,7 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
     table(["Task", "Owns", "Needs", "Notes"], rows),
     mermaidGraph(tasks),
     folded("The plan as YAML", yamlSection(tasks)),
-    !run.terms.authorCanWrite && frozenRequestSection(request),
+    !run.spec.authorCanWrite && frozenRequestSection(request),
   );
 }
 
@@ -43,7 +43,7 @@ function frozenRequestSection({ title, body }: Request): string {
 }
 
 function taskNotes({ role, agent, model, race, changesTests }: PlannedTask): string {
-  return present([
+  return compact([
     changesTests && "**may remove or skip tests**",
     role && `role ${code(role)}`,
     agent && `agent ${code(agent)}`,

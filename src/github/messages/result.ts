@@ -3,7 +3,7 @@ import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/views.ts";
 import type { Problem } from "../../util/errors.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
@@ -30,7 +30,7 @@ export function resultComment({ run, shown, offers }: ResultInput): string {
     head && !shown.isOurs && hasCommitsToPublish(run)
       ? [attentionSection(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
       : [bullets(failureLines(run), 10), nextStep(run, head)];
-  return paragraphs(present([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
+  return paragraphs(compact([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
 }
 
 function headline(run: RunState, shown: ResultInput["shown"]): string {
@@ -38,17 +38,17 @@ function headline(run: RunState, shown: ResultInput["shown"]): string {
     requestedTasks(run)
       .filter(({ end }) => end?.status === status)
       .map(({ outline }) => outline.id);
-  const done = present([
+  const done = compact([
     ids("landed").length > 0 && `Landed ${codeList(ids("landed"))}.`,
     ids("dropped").length > 0 && `Dropped ${codeList(ids("dropped"))}.`,
   ]).join(" ");
   if (shown && hasCommitsToPublish(run)) {
-    return `**${run.terms.pull === null ? "Opened" : "Updated"} #${shown.pull}.** ${done}`.trim();
+    return `**${run.spec.pull === null ? "Opened" : "Updated"} #${shown.pull}.** ${done}`.trim();
   }
   if (done) return `**${done}**`;
-  if (runKinds[run.terms.command].gatesOnly && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
+  if (runKinds[run.spec.command].gatesOnly && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
   if (run.outcome?.status !== "no-change") return `**Nothing landed.** ${prose(run.halt?.reason ?? "")}`.trim();
-  return `**${kindsOnGitHub[run.terms.command].noChangeHeadline}**`;
+  return `**${kindsOnGitHub[run.spec.command].noChangeHeadline}**`;
 }
 
 function verdict(head: Head): string {

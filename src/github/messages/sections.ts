@@ -21,7 +21,7 @@ const headings: [Name, RegExp][] = [
 ];
 
 /** The template with an empty slot for each section that it has a heading for. Its checkboxes are for people to tick. */
-export function layOut(template: string): string {
+export function addSectionSlots(template: string): string {
   const text = withoutClosing(clip(template, maxTemplateBytes)).replace(/\r\n?/g, "\n");
   const lines = text.split("\n");
   const tokens = new MarkdownIt({ html: true }).parse(text, {});
@@ -41,7 +41,7 @@ export function layOut(template: string): string {
  * The description with these sections, and everything else as it was. A line that a person put between the markers is
  * moved below them; `isOurs` tells such a line from Divisi's own.
  */
-export function fillIn(body: string, sections: Sections, isOurs: (line: string) => boolean): string {
+export function fillSections(body: string, sections: Sections, isOurs: (line: string) => boolean): string {
   let result = body;
   for (const name of order) {
     result = result.replace(slotPattern(name), (_, inside: string) => {

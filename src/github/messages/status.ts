@@ -13,7 +13,7 @@ import {
 } from "../../orchestrator/core/views.ts";
 import { openWork, type Work, workId } from "../../orchestrator/core/work.ts";
 import type { RunnerRow } from "../../store/tables/runners.ts";
-import { present, unique } from "../../util/lists.ts";
+import { compact, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs, plural } from "../../util/text.ts";
 import type { Publication } from "../publication.ts";
 import { whyNothingLanded } from "./failure.ts";
@@ -36,7 +36,7 @@ interface StatusInput {
 export async function statusComment({ run, publication, waits, omissions, url, read }: StatusInput): Promise<string> {
   const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), taskNote(run, task)]);
   const notes = [
-    ...(runKinds[run.terms.command].gatesOnly ? [] : gateNotes(run)),
+    ...(runKinds[run.spec.command].gatesOnly ? [] : gateNotes(run)),
     ...budgetNotes(run),
     ...omissions.map((omission) => prose(omission)),
   ];
@@ -54,9 +54,9 @@ function headline(run: RunState, publication: Publication | null): string {
   const tasks = requestedTasks(run);
   const landed = tasks.filter(({ end }) => end?.status === "landed").length;
   const reason = run.outcome?.reason ?? run.halt?.reason;
-  return present([
+  return compact([
     landed > 0 && !run.cancel && `${landed} of ${plural(tasks.length, "task")} landed.`,
-    runKinds[run.terms.command].gatesOnly && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
+    runKinds[run.spec.command].gatesOnly && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
     reason && prose(reason),
     run.cancel && "Nothing was published.",
     publication?.carriedBy &&
@@ -71,28 +71,28 @@ function taskNote(run: RunState, task: Task): string {
   const used = attemptsUsed(task);
   if (landing) {
     const flaky = flakyGates(taskRound(task));
-    return present([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${codeList(flaky)}.`]).join(" ");
+    return compact([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${codeList(flaky)}.`]).join(" ");
   }
   if (end) return end.reason === run.outcome?.reason ? "" : prose(end.reason ?? "", 500);
 
   const failure = attempts.findLast((attempt) => attempt.failure)?.failure ?? task.originFailure;
   if (failure) {
-    return `Attempt ${used + 1} of ${run.terms.policy.attempts}. Last time: ${prose(failure.reason, 300)}`;
+    return `Attempt ${used + 1} of ${run.spec.policy.attempts}. Last time: ${prose(failure.reason, 300)}`;
   }
   const awaited = run.tasks.filter((other) => !other.end && task.outline.needs.includes(other.outline.id));
   if (awaited.length > 0) return `Needs ${codeList(awaited.map(({ outline }) => outline.id))}.`;
   return attempts.some(isLive) && !attempts.some(({ launch }) => launch) ? "Starting." : "";
 }
 
-function gateNotes({ terms: { policy }, base }: RunState): string[] {
-  const detected = present([
+function gateNotes({ spec: { policy }, base }: RunState): string[] {
+  const detected = compact([
     policy.setup?.detected && `set-up ${code(policy.setup.run)}`,
     ...policy.gates.map((gate) => gate.detected && `gate ${code(gate.name)} as ${code(gate.run)}`),
   ]);
   const red = (base.round?.verdicts ?? []).filter(
     ({ result }) => result !== "passed" && base.round?.setup?.ok !== false,
   );
-  return present([
+  return compact([
     detected.length > 0 && `Detected ${detected.join(", ")}.`,
     policy.gates.length === 0 && "No gate was found, so the work is unverified. Name `gates` in `.github/divisi.yml`.",
     ...red.map(
@@ -107,7 +107,7 @@ function gateNotes({ terms: { policy }, base }: RunState): string[] {
 }
 
 function budgetNotes(run: RunState): string[] {
-  const { budgetUsd, dailyBudgetUsd } = run.terms.policy;
+  const { budgetUsd, dailyBudgetUsd } = run.spec.policy;
   const unpriced = unpricedAgents(run);
   if ((budgetUsd === null && dailyBudgetUsd === null) || unpriced.length === 0) return [];
   return [
@@ -117,7 +117,7 @@ function budgetNotes(run: RunState): string[] {
 
 function footer(run: RunState, url: string | null): string {
   const cost = costUsd(agentCalls(run));
-  const items = present([
+  const items = compact([
     `Run ${url ? `[${code(run.id)}](${url})` : code(run.id)}`,
     cost !== null && `cost ${formatUsd(cost)}`,
     !run.outcome && !run.cancel && `${orchestrate("cancel")} stops it`,
@@ -129,7 +129,7 @@ function footer(run: RunState, url: string | null): string {
 export function describeWaits(run: RunState, runners: Pick<RunnerRow, "agents">[]): string[] {
   const work = openWork(run);
   return unique(
-    present([
+    compact([
       runStatus(run) === "awaiting-approval" &&
         `Waiting for approval of the plan: ${orchestrate("approve")} starts it, and ${orchestrate("cancel")} discards it.`,
       ...work.map(timedWait),

@@ -10,7 +10,7 @@ import { taskRound } from "../messages/gates.ts";
 import type { Head } from "../messages/head.ts";
 import type { GitHubServices } from "../services.ts";
 import { findMirror, type PublishContext } from "./context.ts";
-import { renderOffer } from "./offers.ts";
+import { renderManualStep } from "./offers.ts";
 
 export const settingsCheck = "divisi settings";
 
@@ -28,7 +28,7 @@ export async function ensureChecks(services: GitHubServices, context: PublishCon
   });
   const taskChecks = head.lineage.tasks.map((task) =>
     toCheckRun(task.id, async () => ({
-      ...(await taskCheck(task, await renderOffer(services, context, task), read)),
+      ...(await taskCheck(task, await renderManualStep(services, context, task), read)),
       failures:
         task.status === "failed" ? await findLineFailures(services, context, task.run, taskRound(task.task)) : [],
       buttons: taskButtons(task),

@@ -27,7 +27,7 @@ export async function showStatus(
   publication: Publication | null,
 ): Promise<void> {
   const { run, url, read } = context;
-  const { omissions } = await readJsonBlob(store.blobs, run.terms.request, Request);
+  const { omissions } = await readJsonBlob(store.blobs, run.spec.request, Request);
   const waits = describeWaits(run, await store.runners.live());
   await upsertComment(store, context, "status", await statusComment({ run, publication, waits, omissions, url, read }));
 }

@@ -35,6 +35,11 @@ export async function createPublishContext(
 }
 
 /** Null when an earlier run's commits have expired. They only add detail, so that must not block this run. */
-export function findMirror({ runs }: GitHubServices, { row }: PublishContext, run: RunState): Promise<Mirror | null> {
-  return run.id === row.id ? runs.mirror(run.id) : runs.mirror(run.id).catch(() => null);
+export function findMirror(
+  { runs }: GitHubServices,
+  { row, api }: PublishContext,
+  run: RunState,
+): Promise<Mirror | null> {
+  const mirror = runs.mirror(run.id, api.signal);
+  return run.id === row.id ? mirror : mirror.catch(() => null);
 }

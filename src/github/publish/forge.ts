@@ -24,7 +24,7 @@ export function createGitHubForge(services: GitHubServices): Forge {
     author: (run: RunRow): Promise<Author> =>
       commitAuthor(services, client.repository(parseTarget(run))).catch(rethrowAsForgeError),
     async changed(tables: Tables, state: RunState): Promise<void> {
-      const run = { id: state.id, repository: state.terms.repository, branch: state.terms.branch };
+      const run = { id: state.id, repository: state.spec.repository, branch: state.spec.branch };
       if (state.seal) {
         await startPublication(tables, state.id);
         return tables.jobs.send(forgeJob("publish", run));

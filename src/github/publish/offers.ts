@@ -9,7 +9,7 @@ import { findMirror, type PublishContext } from "./context.ts";
 const maxOfferBytes = 40_000;
 
 /** What a task leaves for a person to apply: a held patch, or an infrastructure plan. Empty for most. */
-export async function renderOffer(
+export async function renderManualStep(
   services: GitHubServices,
   context: PublishContext,
   { run, task }: TaskInRun,

@@ -1,7 +1,6 @@
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
-import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { hasCommitsToPublish, landedTasks } from "../../orchestrator/core/views.ts";
-import { present } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { ensureReply } from "../api/comments.ts";
 import {
@@ -22,7 +21,7 @@ import type { GitHubServices } from "../services.ts";
 import { ensureChecks } from "./checks.ts";
 import { showStatus, upsertComment } from "./comments.ts";
 import { findMirror, type PublishContext } from "./context.ts";
-import { renderOffer } from "./offers.ts";
+import { renderManualStep } from "./offers.ts";
 import { findPull, openPull, updateDescription } from "./pull-request.ts";
 import { pushOrCarry } from "./push.ts";
 
@@ -33,7 +32,9 @@ export async function publish(services: GitHubServices, context: PublishContext,
   const mustPush = hasCommitsToPublish(run) && !start.head && !start.carriedBy;
   const pushed = mustPush ? await pushOrCarry(services, context, start) : start;
   if (run.cancel) return showStatus(store, context, pushed);
-  const offers = present(await Promise.all(run.tasks.map((task) => renderOffer(services, context, { run, task }))));
+  const offers = compact(
+    await Promise.all(run.tasks.map((task) => renderManualStep(services, context, { run, task }))),
+  );
   if (pushed.carriedBy) {
     await showStatus(store, context, pushed);
     // The child run reports the result, but knows only the tasks that landed.
@@ -55,15 +56,15 @@ async function showOnPull(
   const { run, row } = context;
   const { runs } = await readLineage(services, row);
   const index = runs.findIndex(({ state }) => state.id === run.id);
-  const changesPull = index >= 0 && (run.tasks.length > 0 || runKinds[run.terms.command].gatesOnly);
+  const changesPull = index >= 0 && (run.tasks.length > 0 || runKinds[run.spec.command].gatesOnly);
   if (!changesPull) return null;
   const found = await findPull(context);
   if (!found && !publication.head) return null;
 
   const lineage = foldLineage(await detectReverts(services, context, runs.slice(0, index + 1)));
-  const head = await readHead(services, run, lineage, publication);
+  const head = await readHead(services, context, lineage, publication);
   const pull = found ?? (await openPull(services, context, head));
-  for (const { state } of runs.filter(({ state }) => state.terms.pull === null)) {
+  for (const { state } of runs.filter(({ state }) => state.spec.pull === null)) {
     await services.store.runs.update(state.id, { pull: pull.number });
   }
   await ensureChecks(services, context, head);
@@ -74,7 +75,7 @@ async function showOnPull(
 
 async function readHead(
   { runs }: GitHubServices,
-  run: RunState,
+  { run, api }: PublishContext,
   lineage: Lineage,
   publication: Publication,
 ): Promise<Head> {
@@ -84,7 +85,8 @@ async function readHead(
   );
   const logged = lineage.runs.findLast((earlier) => earlier.publication.head)?.state.id;
   const failed = failedBaseMerge(lineage);
-  const isUnmerged = failed && !(await (await runs.mirror(run.id)).isAncestor(failed.commit, run.tip.commit));
+  const isUnmerged =
+    failed && !(await (await runs.mirror(run.id, api.signal)).isAncestor(failed.commit, run.tip.commit));
   return {
     commit,
     run,
@@ -103,7 +105,7 @@ async function detectReverts(
 ): Promise<PublishedRun[]> {
   const { run } = context;
   const earlier = runs.slice(0, -1);
-  const hasPeoplePushed = earlier.some((each, index) => headAfter(each) !== runs[index + 1]?.state.terms.start.commit);
+  const hasPeoplePushed = earlier.some((each, index) => headAfter(each) !== runs[index + 1]?.state.spec.start.commit);
   if (!hasPeoplePushed) return runs;
   const reverted: string[] = [];
   for (const each of earlier.filter(({ publication }) => publication.head))
@@ -117,8 +119,8 @@ async function findUndoneCommits(
   context: PublishContext,
   { state }: PublishedRun,
 ): Promise<string[]> {
-  const { start } = context.run.terms;
-  const mirror = await services.runs.mirror(context.run.id);
+  const { start } = context.run.spec;
+  const mirror = await services.runs.mirror(context.run.id, context.api.signal);
   if (!(await findMirror(services, context, state))) return [];
   const undone: string[] = [];
   for (const { outline, landing } of landedTasks(state)) {
@@ -140,12 +142,12 @@ async function replyToThreads(
   publication: Publication,
 ): Promise<void> {
   const { api, run, row, target, read } = context;
-  const pull = publication.pull ?? run.terms.pull;
+  const pull = publication.pull ?? run.spec.pull;
   if (pull === null || target.threads.length === 0) return;
   const { tasks } = await readLineage(services, row);
-  const { repliesTo } = kindsOnGitHub[run.terms.command];
+  const { repliesTo } = kindsOnGitHub[run.spec.command];
   // What failed in the parent is not carried, but its threads still get a reply.
-  const ours = tasks.filter(({ run: { id } }) => id === run.id || (repliesTo === "parent" && id === run.terms.parent));
+  const ours = tasks.filter(({ run: { id } }) => id === run.id || (repliesTo === "parent" && id === run.spec.parent));
   for (const thread of target.threads) {
     const addressing = ours.filter((task) => addressesThread(task, thread));
     // A retry inherits all of its parent's threads, including those whose task it does not run again.

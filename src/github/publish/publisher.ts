@@ -54,7 +54,7 @@ async function work(services: GitHubServices, lease: Lease, onPublished: OnPubli
     // A progress update is dropped on a permanent error. Publishing the result will hit the same error, and report it.
     if (diagnosis.kind === "permanent") return;
     const mayBeDamagedMirror = kind === "publish" && diagnosis.waitMs === null && httpStatus(error) === null;
-    if (mayBeDamagedMirror) await services.mirrors.repair(row.repository);
+    if (mayBeDamagedMirror) await services.mirrors.repair(row.repository, lease.signal);
     await lease.retry(retryDelayMs(diagnosis, lease.retries));
   }
 }

@@ -12,7 +12,7 @@ import type { RepositoryApi } from "../api/client.ts";
 import { diagnose, retryRequest } from "../api/errors.ts";
 import { descriptionSections } from "../messages/description.ts";
 import { checkBlockers, type Head } from "../messages/head.ts";
-import { fillIn, layOut, type Sections } from "../messages/sections.ts";
+import { addSectionSlots, fillSections, type Sections } from "../messages/sections.ts";
 import type { GitHubServices } from "../services.ts";
 import type { PublishContext } from "./context.ts";
 
@@ -47,7 +47,7 @@ type WrittenDescription = z.infer<typeof WrittenDescription>;
 /** The pull request of the run's branch, open or not. */
 export async function findPull({ api, run }: PublishContext): Promise<Pull | null> {
   const { octokit, name } = api;
-  const { pull, branch } = run.terms;
+  const { pull, branch } = run.spec;
   if (pull !== null) return toPull(api, (await octokit.rest.pulls.get({ ...name, pull_number: pull })).data);
   const { data } = await octokit.rest.pulls.list({ ...name, head: `${name.owner}:${branch}`, state: "all" });
   const found = data.find(({ state }) => state === "open") ?? data[0];
@@ -62,10 +62,14 @@ export async function openPull({ store, runs }: GitHubServices, context: Publish
   await recordWritten(store, row, sections, draft);
   const pull = {
     ...api.name,
-    title: neutralizeMentions((first ?? row).title) || run.terms.branch,
-    head: run.terms.branch,
-    base: run.terms.base.branch ?? "",
-    body: fillIn(layOut(await readTemplate(await runs.mirror(run.id), run)), sections, () => true),
+    title: neutralizeMentions((first ?? row).title) || run.spec.branch,
+    head: run.spec.branch,
+    base: run.spec.base.branch ?? "",
+    body: fillSections(
+      addSectionSlots(await readTemplate(await runs.mirror(run.id, api.signal), run)),
+      sections,
+      () => true,
+    ),
   };
 
   async function create(asDraft: boolean): Promise<Pull> {
@@ -95,7 +99,7 @@ export async function updateDescription(
   // It is read at the last moment, since a person may be editing it.
   const pull = await retryRequest(async () => {
     const now = await findPull(context);
-    const body = fillIn(now?.body ?? "", sections, isOurs);
+    const body = fillSections(now?.body ?? "", sections, isOurs);
     if (now && body !== now.body) await api.octokit.rest.pulls.update({ ...api.name, pull_number: now.number, body });
     return now;
   }, api.signal);
@@ -158,7 +162,7 @@ const templatePaths = [".github", "", "docs"].flatMap((folder) =>
 
 /** The base's pull request template. Empty when it has none. */
 async function readTemplate(mirror: Mirror, run: RunState): Promise<string> {
-  const base = mirror.tree(run.terms.base.tree);
+  const base = mirror.tree(run.spec.base.tree);
   for (const path of templatePaths) {
     const template = await base.read(path);
     if (template) return new TextDecoder().decode(template);

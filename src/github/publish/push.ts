@@ -22,9 +22,9 @@ export async function pushOrCarry(
 ): Promise<Publication> {
   const { runs, store } = services;
   const { run, api } = context;
-  const { branch, start } = run.terms;
-  const mirror = await runs.mirror(run.id);
-  const sealed = await runs.sealedCommit(run.id);
+  const { branch, start } = run.spec;
+  const mirror = await runs.mirror(run.id, api.signal);
+  const sealed = await runs.sealedCommit(run.id, api.signal);
   const remote = await api.remote("write");
   const tip = await mirror.remoteTip(remote, branch);
 
@@ -52,7 +52,7 @@ async function push(
   { mirror, remote, sealed, isNew }: { mirror: Mirror; remote: Remote; sealed: string; isNew: boolean },
 ): Promise<Exclude<PushResult, { result: "pushed" }> | { result: "pushed"; head: string }> {
   const { api, run } = context;
-  const { branch, base } = run.terms;
+  const { branch, base } = run.spec;
   const maySign = !settings.signing;
   if (!maySign || !(await requiresSignatures(api, [branch, base.branch ?? branch]))) {
     const pushed = await mirror.push(remote, sealed, branch);
@@ -85,7 +85,7 @@ function isAboutWorkflows(message: string): boolean {
 
 /** GitHub may refuse a branch that changed no workflow, if its base has changed one since. Merging the base is tried once. */
 async function findUnmergedBaseTip({ run }: PublishContext, mirror: Mirror, remote: Remote): Promise<string | null> {
-  const { base, command } = run.terms;
+  const { base, command } = run.spec;
   if (!base.branch || (command === "carry" && baseMerge(run))) return null;
   const tip = await mirror.remoteTip(remote, base.branch);
   if (!tip) return null;
@@ -117,13 +117,13 @@ async function carry(
   { run, row }: PublishContext,
   { onto, base }: { onto: Revision; base?: string },
 ): Promise<Publication> {
-  const { rules: _, request, plan: __, ...terms } = run.terms;
+  const { rules: _, request, plan: __, ...spec } = run.spec;
   const planned = run.plan ? (await readJsonBlob(store.blobs, run.plan.digest, Plan)).tasks : [];
   const id = newRunId(new Date());
   let publication: Publication | undefined;
   await runs.start(
     {
-      ...terms,
+      ...spec,
       id,
       command: "carry",
       parent: run.id,

@@ -1,4 +1,4 @@
-// When a run's stored work, such as its bundles and transcripts, is released to expire. Unpublished work never is.
+// When a run's stored work, such as its bundles and transcripts, is released to expire. Work that may still be published never is.
 
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Store } from "../../store/store.ts";

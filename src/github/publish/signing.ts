@@ -29,7 +29,7 @@ export async function pushSigned(
     await recordSignedCopies(store, run.id, signedAs);
   }
   const head = signedAs[sealed] ?? sealed;
-  const ref = `heads/${run.terms.branch}`;
+  const ref = `heads/${run.spec.branch}`;
   try {
     if (isNew) await git.createRef({ ...api.name, ref: `refs/${ref}`, sha: head });
     else await git.updateRef({ ...api.name, ref, sha: head, force: false });

@@ -6,7 +6,7 @@ import type { BlobTable } from "../../store/tables/blobs.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { diagnose, httpStatus, unlessMissing } from "../api/errors.ts";
 import type { RepoContext } from "../repo-context.ts";
-import type { CommentTrigger, Subject, Trigger } from "../triggers.ts";
+import type { CommentTrigger, IssueSnapshot, Trigger } from "../triggers.ts";
 import { Draft, type FrozenRequest } from "./draft.ts";
 
 /** A request that has its title and body, and may be added to before it is frozen. */
@@ -20,7 +20,11 @@ export interface OpenRequest {
 }
 
 /** Starts from an issue or a person's pull request, as the webhook's payload had it when there is one. */
-export async function openFromSubject(repo: RepoContext, trigger: Trigger, subject: Subject): Promise<OpenRequest> {
+export async function openFromSubject(
+  repo: RepoContext,
+  trigger: Trigger,
+  subject: IssueSnapshot,
+): Promise<OpenRequest> {
   const { octokit, name } = repo.api;
   const { number, address, isPull } = trigger;
   const draft = new Draft(address.cloneUrl);
@@ -43,11 +47,11 @@ export async function openFromRun(blobs: BlobTable, { address }: Trigger, run: R
   const frozen = await readFrozenRequest(blobs, run);
   const { title, body } = frozen.request;
   const draft = new Draft(address.cloneUrl, frozen);
-  return { draft, title, body, plans: [], authorCanWrite: run.terms.authorCanWrite };
+  return { draft, title, body, plans: [], authorCanWrite: run.spec.authorCanWrite };
 }
 
 export async function readFrozenRequest(blobs: BlobTable, run: RunState): Promise<FrozenRequest> {
-  const request = await readJsonBlob(blobs, run.terms.request, Request);
+  const request = await readJsonBlob(blobs, run.spec.request, Request);
   const frozen: FrozenRequest = { request: { ...request, images: [], omissions: [...request.omissions] }, images: [] };
   for (const file of request.images) {
     const content = await blobs.get(file.digest);

@@ -25,7 +25,7 @@ const DeliveryAttempt = z.object({
 type DeliveryAttempt = z.infer<typeof DeliveryAttempt>;
 
 /** By guid, the failed attempt whose redelivery was requested. GitHub keeps listing it even when that succeeded. */
-const Asked = z.record(z.string(), z.string()).catch({});
+const RequestedRedeliveries = z.record(z.string(), z.string()).catch({});
 
 /** GitHub never retries a failed delivery by itself, so this requests it: at start-up, and then on a timer. */
 export function startCatchingUp(services: GitHubServices): Worker {
@@ -40,7 +40,7 @@ async function catchUp(services: GitHubServices, signal: AbortSignal): Promise<v
   const { store, log } = services;
   const lost = await findLostDeliveries(services, signal);
   if (lost.length === 0) return;
-  const before = Asked.parse(await store.records.get("catch-up", "asked"));
+  const before = RequestedRedeliveries.parse(await store.records.get("catch-up", "asked"));
   const asked = Object.fromEntries(lost.flatMap(({ guid }) => (before[guid] ? [[guid, before[guid]]] : [])));
   try {
     for (const { id, guid } of lost.filter((attempt) => before[attempt.guid] !== attempt.id)) {

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { buttons, parseExternalId, settingsCheck } from "../publish/checks.ts";
-import type { Address } from "../target.ts";
+import type { RepositoryRef } from "../target.ts";
 import { type InboxEvent, type Trigger, toSubject } from "../triggers.ts";
 
 export interface Webhook {
@@ -272,11 +272,11 @@ function receivedNow(number: number = 0): { number: number; updated_at: string }
 function conversationFields(
   { installation, repository }: Envelope,
   number: number,
-): { address: Address; number: number } {
+): { address: RepositoryRef; number: number } {
   return { address: toAddress(installation.id, repository.full_name, repository.clone_url), number };
 }
 
-function toAddress(installation: number, fullName: string, cloneUrl: string): Address {
+function toAddress(installation: number, fullName: string, cloneUrl: string): RepositoryRef {
   const [owner = "", repo = ""] = fullName.split("/");
   return { installation, owner, repo, cloneUrl };
 }

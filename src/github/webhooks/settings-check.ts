@@ -41,7 +41,7 @@ async function readPolicy(
   base: string,
 ): Promise<Policy> {
   const settingsFile = await fetchSettingsFile(api, head);
-  const mirror = await mirrors.open(repository);
+  const mirror = (await mirrors.open(repository)).withSignal(api.signal);
   await mirror.fetch(() => api.remote("read"), [base]);
   return runs.policy({ repository, mirror, commit: base, settingsFile, command: {} });
 }

@@ -66,7 +66,7 @@ function isExpected(run: RunState | null, { type, data }: Fact): boolean {
     case "base.prepared":
       return isOpen(workId.base) && !run.base.prepared;
     case "base.gated":
-      return isOpen(workId.base) && data.tree === run.terms.start.tree;
+      return isOpen(workId.base) && data.tree === run.spec.start.tree;
     case "base.observed":
       return isOpen(workId.baseCheck);
     case "agent.described":
@@ -81,7 +81,7 @@ function isExpected(run: RunState | null, { type, data }: Fact): boolean {
       return (
         run.approval.status === "waiting" &&
         !run.halt &&
-        data.request === run.terms.request &&
+        data.request === run.spec.request &&
         data.plan === run.plan?.digest
       );
     case "candidate.merged":

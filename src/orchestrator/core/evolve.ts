@@ -26,22 +26,22 @@ export function foldEvents(run: string, events: RunEvent[], before: RunState | n
   return state;
 }
 
-function initialState(id: string, terms: RunSpec, at: string): RunState {
+function initialState(id: string, spec: RunSpec, at: string): RunState {
   return {
     id,
-    terms,
+    spec,
     startedAt: at,
     now: at,
     base: { prepared: null, round: null },
     plannerCalls: [],
     plan: null,
-    approval: terms.approvedBy ? { status: "approved", by: terms.approvedBy } : { status: "undecided" },
+    approval: spec.approvedBy ? { status: "approved", by: spec.approvedBy } : { status: "undecided" },
     tasks: [],
     queue: [],
     candidatesMade: 0,
-    tip: terms.start,
+    tip: spec.start,
     tipRound: null,
-    bundles: terms.bundles,
+    bundles: spec.bundles,
     cards: {},
     waits: [],
     delays: {},
@@ -68,7 +68,7 @@ const reducers: Reducers = {
   "base.observed": (_, { commit }) => ({ baseCheck: "answered", baseTip: commit }),
 
   "plan.accepted": (run) => {
-    const plan = run.terms.plan ?? run.plannerCalls.at(-1)?.report?.plan ?? null;
+    const plan = run.spec.plan ?? run.plannerCalls.at(-1)?.report?.plan ?? null;
     return { plan, tasks: plan?.tasks.map(newTask) ?? [] };
   },
   "approval.requested": (_, { reasons }) => ({ approval: { status: "waiting", reasons } }),

@@ -3,7 +3,7 @@ import type { AgentRoute, Choice, Role, Routing } from "./model/policy.ts";
 
 type RoutingRules = [rule: AgentRoute["rule"], choice: Choice][];
 
-/** The routes that a task may take: its own (or its racers'), then the fallbacks. */
+/** The routes that a task may take: its own (or those that race for it), then the fallbacks. */
 export function taskRoutes(routing: Routing, task: TaskOutline): AgentRoute[] {
   const rules: RoutingRules = [
     ["command", routing.command],
@@ -11,12 +11,12 @@ export function taskRoutes(routing: Routing, task: TaskOutline): AgentRoute[] {
     ["role", roleSettings(routing, task.role)],
     ...defaultRules(routing),
   ];
-  const racing = racers(routing, task).map((agent) => routeTo(rules, agent, "race"));
+  const racing = raceRoutes(routing, task).map((agent) => routeTo(rules, agent, "race"));
   return withFallbacks(routing, rules, racing.length > 0 ? racing : firstMatch(rules));
 }
 
 /** `--agent` wins over a race, as it does over every other rule. */
-export function racers(routing: Routing, task: TaskOutline): string[] {
+export function raceRoutes(routing: Routing, task: TaskOutline): string[] {
   return routing.command.agent ? [] : (task.race ?? []);
 }
 

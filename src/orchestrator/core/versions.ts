@@ -63,8 +63,8 @@ const versions = [version1, version2];
 /** The version that new runs get. */
 export const rulesVersion: number = versions.length;
 
-export function rulesFor({ terms }: { terms: Pick<RunSpec, "rules"> }): Rules {
-  return rulesOfVersion(terms.rules);
+export function rulesFor({ spec }: { spec: Pick<RunSpec, "rules"> }): Rules {
+  return rulesOfVersion(spec.rules);
 }
 
 /** Throws a `UserError` for a version that this build does not have. */

@@ -114,8 +114,8 @@ export function auditLogPath(runId: string): string {
 }
 
 /** `divisi plan` asks for the plan alone. On GitHub, `plan` goes on once it is approved. */
-export function isPlanOnly({ terms }: RunState): boolean {
-  return terms.forge === "local" && terms.command === "plan";
+export function isPlanOnly({ spec }: RunState): boolean {
+  return spec.forge === "local" && spec.command === "plan";
 }
 
 export function findTask(run: RunState, id: string): Task {

@@ -25,9 +25,8 @@ export class Commits {
 
   /** The signal ends the git processes that fill the mirror, and those that are started through it later. */
   async mirror(run: RunState, signal?: AbortSignal): Promise<Mirror> {
-    const { repository, start, base } = run.terms;
-    const opened = await this.mirrors.open(repository);
-    const mirror = signal ? opened.withSignal(signal) : opened;
+    const { repository, start, base } = run.spec;
+    const mirror = (await this.mirrors.open(repository)).withSignal(signal);
     const merged = run.tasks.flatMap(({ outline }) => mergedCommit(outline) ?? []);
     for (const commit of [start.commit, base.commit, ...merged]) {
       await this.once(run, commit, signal, () => mirror.fetch(() => this.source(run.id), [commit]));
@@ -49,15 +48,16 @@ export class Commits {
   }
 
   /** After an error, the mirror may be missing or damaged. */
-  async repairAfter(run: RunState, error: unknown): Promise<void> {
+  async repairAfter(run: RunState, error: unknown, signal?: AbortSignal): Promise<void> {
     this.invalidate(run);
     // Checking a large mirror takes minutes, so skip it for an error with a known cause, such as a locked store.
-    if (!(error instanceof UserError || error instanceof ForgeOutage)) await this.mirrors.repair(run.terms.repository);
+    if (error instanceof UserError || error instanceof ForgeOutage) return;
+    await this.mirrors.repair(run.spec.repository, signal);
   }
 
   /** After an error, repairs the mirror and tries once more. */
-  withRepair<Result>(run: RunState, use: () => Promise<Result>): Promise<Result> {
-    return use().catch((error: unknown) => this.repairAfter(run, error).then(use));
+  withRepair<Result>(run: RunState, use: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    return use().catch((error: unknown) => this.repairAfter(run, error, signal).then(use));
   }
 
   /** A run's jobs share each transfer. If the job that started one is cancelled, the others start it again. */

@@ -87,7 +87,7 @@ async function review(store: Store, job: Job, { candidate, parent, gated }: Work
   const isMadeByDivisi = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
   const found = await checkTestIntegrity({
     mirror: await job.mirror(),
-    policy: job.run.terms.policy,
+    policy: job.run.spec.policy,
     parent,
     candidate: gated,
     changesTests: isMadeByDivisi || outline.changesTests === true || mergedCommit(outline) !== undefined,
@@ -101,7 +101,7 @@ async function review(store: Store, job: Job, { candidate, parent, gated }: Work
 
 /** A base that was deleted or rewritten has nothing to merge. */
 async function checkBase(job: Job, source: () => Promise<Remote>): Promise<Fact> {
-  const { base } = job.run.terms;
+  const { base } = job.run.spec;
   const mirror = await job.mirror();
   const remote = await source();
   const tip = (base.branch && (await mirror.remoteTip(remote, base.branch))) ?? base.commit;

@@ -58,8 +58,8 @@ function rowSummary(state: RunState, at: string): Pick<RunRow, "status" | "costU
   return { status: runStatus(state), costUsd: costUsd(agentCalls(state)), sealedAt: state.seal ? at : null };
 }
 
-async function sealFact(tables: Tables, { terms, tip }: RunState): Promise<Fact> {
-  const earlier = await tables.runs.lastSealed(terms.repository);
+async function sealFact(tables: Tables, { spec, tip }: RunState): Promise<Fact> {
+  const earlier = await tables.runs.lastSealed(spec.repository);
   const lastLine = earlier && (await tables.events.last(earlier.id));
   const entry: LogEntry | null = lastLine ? JSON.parse(lastLine) : null;
   return { type: "run.sealed", data: { tree: tip.tree, previous: entry && { run: entry.run, hmac: entry.hmac } } };
@@ -100,9 +100,9 @@ function jobFor(run: RunState, work: Work): NewJob {
   return {
     lane: lanes[work.kind],
     payload: { run: run.id, work: work.id } satisfies z.infer<typeof WorkJob>,
-    repository: run.terms.repository,
+    repository: run.spec.repository,
     ...("call" in work && { agent: work.call.route.agent }),
     ...("wait" in work && { notBefore: new Date(work.wait.until) }),
-    ...(run.terms.forge === "local" && { localRun: run.id }),
+    ...(run.spec.forge === "local" && { localRun: run.id }),
   };
 }

@@ -31,12 +31,12 @@ export interface Runs {
   /** False when the core ignored the fact. */
   submit(run: string, fact: Fact): Promise<boolean>;
   state(run: string): Promise<RunState>;
-  /** The run's mirror, holding every commit of the run even if it had been deleted. */
-  mirror(run: string): Promise<Mirror>;
+  /** The run's mirror, holding every commit of the run even if it had been deleted. The signal ends its git processes. */
+  mirror(run: string, signal?: AbortSignal): Promise<Mirror>;
   /** The two files of a sealed run's receipt, by their paths on the branch. */
   receipt(run: string): Promise<Receipt>;
   /** The commit that adds the receipt to the run's tip, and nothing else. Every call gives the same commit. */
-  sealedCommit(run: string): Promise<string>;
+  sealedCommit(run: string, signal?: AbortSignal): Promise<string>;
 }
 
 export interface PolicyInput {

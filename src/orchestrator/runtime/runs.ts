@@ -39,14 +39,14 @@ export function createRuns(driver: Driver): Runs {
     start: (run, alongside) => startRun(driver, run, alongside),
     submit: (run, fact) => store.transaction((tables) => recordFacts(tables, run, [fact])),
     state: (run) => reader.state(run),
-    async mirror(id) {
+    async mirror(id, signal) {
       // This may be called long after the run, when the mirror has been deleted.
       const run = await reader.state(id);
       commits.invalidate(run);
-      return commits.mirror(run);
+      return commits.mirror(run, signal);
     },
     receipt: (run) => readReceipt(driver, run),
-    sealedCommit: (run) => sealedCommit(driver, run),
+    sealedCommit: (run, signal) => sealedCommit(driver, run, signal),
   };
 }
 
@@ -90,20 +90,20 @@ const promptOverheadBytes = 3000;
 
 async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables) => Promise<void>): Promise<boolean> {
   const { store, secrets, recordFacts } = driver;
-  const { id, target, exclusive, request, plan, ...terms } = run;
+  const { id, target, exclusive, request, plan, ...spec } = run;
   const requestJson = maskedJson(request, secrets);
   checkCommands(secrets, run.policy);
   checkRoutes(driver.availableAgents, run, Buffer.byteLength(requestJson) + promptOverheadBytes);
 
   return store.transaction(async (tables) => {
-    const { forge, repository, issue, pull, branch, parent } = terms;
+    const { forge, repository, issue, pull, branch, parent } = spec;
     const title = clip(secrets.mask(request.title), 500, "…");
     const times = { createdAt: new Date().toISOString(), sealedAt: null };
     const row = { id, forge, repository, issue, pull, branch, parent, title, target, exclusive, ...times };
     if (!(await tables.runs.insert({ ...row, status: "planning", costUsd: null }))) return false;
 
     const data = {
-      ...withCurrentRules(terms),
+      ...withCurrentRules(spec),
       request: await tables.blobs.put(id, "record", requestJson),
       plan: plan && toPlanOutline(plan, await tables.blobs.put(id, "record", maskedJson(plan, secrets))),
     };
@@ -170,17 +170,17 @@ async function readReceipt({ store, reader, keys }: Driver, id: string): Promise
   return { files, lastHmac: last.hmac, entries: lines.length, keyId: signature.keyId };
 }
 
-async function sealedCommit(driver: Driver, id: string): Promise<string> {
+async function sealedCommit(driver: Driver, id: string, signal?: AbortSignal): Promise<string> {
   const run = await driver.reader.state(id);
   const { files } = await readReceipt(driver, id);
   const author = await driver.forge().author(await readRunRow(driver.store, id));
   const message = receiptMessage(id);
   const commit = async (): Promise<string> => {
-    const mirror = await driver.commits.mirror(run);
+    const mirror = await driver.commits.mirror(run, signal);
     const tree = await mirror.edit(run.tip.tree, files);
     return mirror.commit({ tree, parents: [run.tip.commit], message, at: run.now, author });
   };
-  return driver.commits.withRepair(run, commit);
+  return driver.commits.withRepair(run, commit, signal);
 }
 
 export function receiptMessage(run: string): string {

@@ -72,7 +72,7 @@ export async function runJob(
   if (!work) return;
 
   const fields = { ...ids, task: "task" in work ? work.task.outline.id : undefined };
-  const onError = errorHandler(services, run, work.id, lease.retries);
+  const onError = errorHandler(services, run, work.id, lease);
   const job = createJob(services, run, work.id, lease, unwanted.signal, onError);
   try {
     log.debug(fields, "Work started");
@@ -143,17 +143,12 @@ const maxOutageRetries = 300;
 type ErrorHandler = (error: unknown) => Promise<{ fact: Fact; delayMs: number | null }>;
 
 /** One count covers the retries of a whole job and those of its steps. */
-function errorHandler(
-  { commits, log }: WorkerServices,
-  run: RunState,
-  work: string,
-  earlierRetries: number,
-): ErrorHandler {
-  let retries = earlierRetries;
+function errorHandler({ commits, log }: WorkerServices, run: RunState, work: string, lease: Lease): ErrorHandler {
+  let { retries } = lease;
   return async (error) => {
     const delayMs = retryDelayMs(error, retries++);
     log.warn({ run: run.id, work, err: error }, "Job failed with an infrastructure error");
-    await commits.repairAfter(run, error);
+    await commits.repairAfter(run, error, lease.signal);
     const data = { work, reason: clip(errorMessage(error).replace(/\s+/g, " "), 500) };
     return { fact: { type: delayMs === null ? "work.abandoned" : "work.delayed", data }, delayMs };
   };

@@ -41,11 +41,11 @@ export async function callAgent(
   job.beginPaidWork();
   const result = await runner.runAgent(agent, {
     ...assignment,
-    repository: run.terms.repository,
+    repository: run.spec.repository,
     run: run.id,
     model: route.model,
     effort: route.effort,
-    timeoutMs: run.terms.policy.timeoutMs,
+    timeoutMs: run.spec.policy.timeoutMs,
     signal: job.signal,
     async onLaunch(card) {
       const id = sha256(canonicalJson(card));
@@ -87,7 +87,7 @@ export async function loadRequest(
   job: Job,
   worktree: Worktree,
 ): Promise<{ request: Request; imagePaths: string[] }> {
-  const request = await readJsonBlob(runner.store.blobs, job.run.terms.request, Request);
+  const request = await readJsonBlob(runner.store.blobs, job.run.spec.request, Request);
   const imagePaths: string[] = [];
   for (const { name, digest } of request.images) {
     imagePaths.push(

@@ -54,7 +54,7 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
     output,
     task: { id, title, files, number: earlier.filter(({ launch, report }) => launch || !report).length + 1 },
     prompt: taskPrompt({ ...(await taskBrief(runner, job, task, worktree)), conflicts: start.conflicts, continues }),
-    tools: resolveRole(job.run.terms.policy.routing, role).tools ?? null,
+    tools: resolveRole(job.run.spec.policy.routing, role).tools ?? null,
     ...(origin?.kind === "apply" && { apply: await readBlob(runner.store.blobs, origin.artifact) }),
   });
   if (job.signal.aborted && report.failure) return { ...report, change: null, unmetSignals: [], notices: [] };
@@ -80,7 +80,7 @@ async function prepare(
   output: LiveLog,
 ): Promise<AttemptStart> {
   const mirror = await job.mirror();
-  const { policy } = job.run.terms;
+  const { policy } = job.run.spec;
   const setup = policy.setup && (await setupFor(mirror.tree(call.from), policy.setup));
   const base = mergedCommit(task.outline);
   const { tree, conflicts } = base

@@ -39,7 +39,7 @@ export async function collectChange(
   strays: string[],
 ): Promise<CollectedChange> {
   const mirror = await job.mirror();
-  worktree.includeSetupFiles(intendedFiles(task.outline, job.run.terms.policy.lockFiles));
+  worktree.includeSetupFiles(intendedFiles(task.outline, job.run.spec.policy.lockFiles));
   const after = await worktree.snapshot(strays).catch((error: unknown) => {
     if (error instanceof UnstorableChange) return error;
     throw error;

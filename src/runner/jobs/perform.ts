@@ -57,7 +57,7 @@ async function overBudget(
 }
 
 async function gateBase(runner: Runner, job: Job): Promise<Fact> {
-  const { commit, tree } = job.run.terms.start;
+  const { commit, tree } = job.run.spec.start;
   await using output = liveLog(runner, job);
   const round = await runRound(await gateContext(runner, job, commit, output), {
     tree,
@@ -86,7 +86,7 @@ async function gateContext(runner: Runner, job: Job, commit: string, output: Liv
     worktrees: runner.worktrees,
     launcher: runner.launcher,
     source: await worktreeSource(runner, job, commit),
-    policy: job.run.terms.policy,
+    policy: job.run.spec.policy,
     signal: job.signal,
     putBlob: job.putBlob,
     onOutput: output.write,

@@ -17,10 +17,10 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
   const cooldown = await cooldownFailure(runner, route);
   if (cooldown) return { type: "plan.answered", data: { ...notLaunchedReport(job, cooldown), plan: null } };
 
-  const { terms } = job.run;
-  await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, terms.start.commit));
+  const { spec } = job.run;
+  await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, spec.start.commit));
   await using output = liveLog(runner, job);
-  const brief = { terms, ...(await loadRequest(runner, job, worktree)), repair: await previousAnswer(runner, job) };
+  const brief = { spec, ...(await loadRequest(runner, job, worktree)), repair: await previousAnswer(runner, job) };
   const call = { route, worktree, output, task: null, prompt: plannerPrompt(brief) };
   const { report, result } = await callAgent(runner, job, { ...call, tools: ["read", "search"] });
   return {
@@ -35,7 +35,7 @@ async function checkAnswer(
   report: AgentReport,
   answer: string,
 ): Promise<EventData<"plan.answered">> {
-  const { policy, takenIds } = job.run.terms;
+  const { policy, takenIds } = job.run.spec;
   const read = readPlannerAnswer(answer, planContext(runner.availableAgents.agents, policy, takenIds));
   const problems =
     "plan" in read

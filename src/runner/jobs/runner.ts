@@ -13,7 +13,7 @@ export interface Runner extends Services, WorkerServices {
 
 export async function worktreeSource({ commits }: Runner, job: Job, commit: string): Promise<WorktreeSource> {
   const { run } = job;
-  const { repository, policy, start } = run.terms;
+  const { repository, policy, start } = run.spec;
   return {
     repository,
     commit,

@@ -15,7 +15,7 @@ const firstCooldownMs = 60_000;
 const maxCooldownMs = 30 * 60_000;
 
 export async function budgetReached({ store, settings }: Runner, { run }: Job): Promise<Fact | null> {
-  const { repository, policy } = run.terms;
+  const { repository, policy } = run.spec;
   const today = {
     day: new Date().toISOString().slice(0, 10),
     ...(settings.grants(repository).ownDailyBudget && { repository }),
@@ -37,7 +37,7 @@ export async function recordSpend(
   agent: string,
   usd: number,
 ): Promise<void> {
-  await store.spend.set({ run: run.id, work, lease, repository: run.terms.repository, agent, usd });
+  await store.spend.set({ run: run.id, work, lease, repository: run.spec.repository, agent, usd });
 }
 
 export async function cooldownFailure({ store }: Runner, route: AgentRoute): Promise<Failure | null> {

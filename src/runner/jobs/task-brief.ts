@@ -20,14 +20,14 @@ export async function taskBrief(
   task: Task,
   worktree: Worktree,
 ): Promise<Omit<TaskBrief, "conflicts" | "continues">> {
-  const { terms, plan, approval, tasks } = job.run;
+  const { spec, plan, approval, tasks } = job.run;
   const planned = plan && (await readJsonBlob(runner.store.blobs, plan.digest, Plan));
   const needs = tasks.filter(({ outline }) => task.outline.needs.includes(outline.id));
   return {
     ...(await loadRequest(runner, job, worktree)),
-    policy: terms.policy,
+    policy: spec.policy,
     task: planned?.tasks.find(({ id }) => id === task.outline.id) ?? task.outline,
-    mayWiden: terms.policy.ownership === "widen" && approval.status !== "approved",
+    mayWiden: spec.policy.ownership === "widen" && approval.status !== "approved",
     dependencies: await Promise.all(needs.map((need) => describeDependency(runner, need))),
     retry: await describeLastFailure(runner, job, task, worktree),
   };

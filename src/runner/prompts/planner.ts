@@ -4,15 +4,15 @@ import { listed, paragraphs } from "../../util/text.ts";
 import { asData, gateList, requestSection, untrustedDataRule } from "./sections.ts";
 
 export interface PlannerBrief {
-  terms: RunSpec;
+  spec: RunSpec;
   request: Request;
   imagePaths: string[];
   /** An earlier answer that could not be used, and why. */
   repair: { answer: string; problems: string } | null;
 }
 
-export function plannerPrompt({ terms, request, imagePaths, repair }: PlannerBrief): string {
-  const { policy, takenIds } = terms;
+export function plannerPrompt({ spec, request, imagePaths, repair }: PlannerBrief): string {
+  const { policy, takenIds } = spec;
   const introduction = `You are planning a change to the repository in your working directory. Read what you need of it, and \
 change nothing: only your answer is kept.
 

@@ -92,11 +92,11 @@ async function start(spec: SandboxSpec, { bwrap, perl, hidden, tmpfsSize }: Inst
   mkdirSync(folder, { mode: 0o700 });
   try {
     network = await openNetwork(folder, spec.network, spec.onBlocked);
-    const shown = [...spec.shown, ...perl.shown];
+    const shown = [...spec.readOnlyPaths, ...perl.shown];
     const initScript = readFileSync(join(programsFolder, "init.pl"), "utf8");
     const args = [
       [...isolation, "--info-fd", "4"],
-      fileSystemArguments({ ...spec, shown }, { folder, hidden, tmpfsSize }),
+      fileSystemArguments({ ...spec, readOnlyPaths: shown }, { folder, hidden, tmpfsSize }),
       ["--chdir", folders.worktree, "--", perl.path, "-e", initScript, "--"],
       [process.execPath, programPath("bridge"), socketsFolder, network.ports.join(",")],
       [spec.command, ...spec.args],

@@ -55,7 +55,7 @@ export function fileSystemArguments(spec: SandboxSpec, { folder, hidden, tmpfsSi
   const empty = ownFile("empty", "");
 
   const settings = [...readdirSync("/etc").filter((name) => systemSettings.test(name)), ...nestedSettings];
-  const shown = [...settings.map((name) => join("/etc", name)), ...spec.shown];
+  const shown = [...settings.map((name) => join("/etc", name)), ...spec.readOnlyPaths];
   const layers: Layer[] = [
     ...planViews(shown, hidden).map(({ kind, source, target }) => {
       if (kind === "link") return { target, args: ["--symlink", source, target] };

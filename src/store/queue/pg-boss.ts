@@ -5,11 +5,12 @@
 //   repository      the group. A worker ignores those that it has served, until only they have jobs
 //   urgent          priority 1
 //   lease           the job's id and retry count, kept by heartbeats
+
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type ConstructorOptions, type Db, type FindJobsOptions, type JobWithMetadata, PgBoss } from "pg-boss";
 import { errorMessage } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
+import { waitAtMost } from "../../util/waiting.ts";
 import { runInBackground, type Worker } from "../../util/workers.ts";
 import { type Execute, escapeText, readClock, type Session, type Transaction } from "../database.ts";
 import { type Lane, type LaneCount, lanes, type NewJob } from "../jobs.ts";
@@ -367,7 +368,7 @@ class BossStorage implements JobStorage {
           everyMs: heartbeatMs,
           immediately: false,
           // One that hangs on a dead connection must not hold up the next.
-          work: () => Promise.race([touch(), sleep(heartbeatMs / 2, undefined, { ref: false })]),
+          work: () => waitAtMost(heartbeatMs / 2, touch()),
           onError: (error) =>
             context.log.warn({ queue, error: errorMessage(error) }, "Could not store a job's heartbeat."),
         });

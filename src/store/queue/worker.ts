@@ -1,4 +1,5 @@
 import { errorMessage } from "../../util/errors.ts";
+import { waitAtMost } from "../../util/waiting.ts";
 import type { Worker } from "../../util/workers.ts";
 import type { Changes } from "../changes.ts";
 import { type LeaseContext, runJob } from "./lease.ts";
@@ -14,7 +15,6 @@ interface WorkerContext extends LeaseContext {
 // Notifications wake the workers. Polling only finds one that was lost, and the jobs of workers that have died.
 const pollMs = 5000;
 const afterErrorMs = 1000;
-const maxTimerMs = 2 ** 31 - 1;
 
 export async function startWorker(
   context: WorkerContext,
@@ -83,13 +83,4 @@ export async function startWorker(
       await drained;
     },
   };
-}
-
-async function waitAtMost(ms: number, event: Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  const elapsed = new Promise((resolve) => {
-    timer = setTimeout(resolve, Math.min(ms, maxTimerMs));
-  });
-  await Promise.race([event, elapsed]);
-  clearTimeout(timer);
 }

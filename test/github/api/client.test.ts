@@ -130,7 +130,7 @@ describe("a fault", () => {
     const sent = github.requests.length;
     expect(await diagnosisOf(ensureComment(client.repository(address), 1, "status", "Hello"))).toEqual(waiting);
     expect(github.requests.slice(sent)).toEqual([]);
-    expect(client.figures()).toMatchObject([{ installation: address.installation, pausedForMs: waiting.waitMs }]);
+    expect(client.stats()).toMatchObject([{ installation: address.installation, pausedForMs: waiting.waitMs }]);
   });
 
   test("that will not go away is given its remedy", async () => {

@@ -32,7 +32,7 @@ test("progress on a busy installation never stops for long, and always leaves ro
     const [progress, result] = await Promise.all(asked);
     if (progress) sent.push(progress);
     expect(result).not.toBeNull();
-    expect(limiter.figures().writesLastHour).toBeLessThanOrEqual(500);
+    expect(limiter.stats().writesLastHour).toBeLessThanOrEqual(500);
   }
   expect(Math.max(...sent.slice(1).map((at, index) => at - (sent[index] ?? 0)))).toBeLessThan(5 * 60_000);
 });
@@ -49,5 +49,5 @@ test("a used-up primary limit holds reads too, before GitHub has to refuse one",
   const limiter = createLimiter({ writeIntervalMs: 0, writesPerHour: 0 });
   limiter.observe({ "x-ratelimit-remaining": "0", "x-ratelimit-reset": Date.now() / 1000 + 600 });
   expect(await ask(limiter, "read")).toBeNull();
-  expect(limiter.figures()).toMatchObject({ remaining: 0, pausedForMs: expect.closeTo(600_000, -4) });
+  expect(limiter.stats()).toMatchObject({ remaining: 0, pausedForMs: expect.closeTo(600_000, -4) });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fillIn, layOut } from "../../../src/github/messages/sections.ts";
+import { addSectionSlots, fillSections } from "../../../src/github/messages/sections.ts";
 
 const first = { attention: "ATTENTION", changes: "CHANGES", testing: "TESTING", issue: "Refs #1" };
 const second = { attention: "", changes: "CHANGES 2", testing: "TESTING 2", issue: "Closes #1" };
@@ -9,32 +9,32 @@ const visible = (body: string) => body.split(/\r?\n/).filter((line) => line && !
 test("a template's headings get their sections, below what needs attention", () => {
   const template =
     "## Type of change\r\n- [ ] Bug\r\n<!--\r\n## Summary\r\n-->\r\n## Description\r\n## How was this tested?\r\n";
-  expect(visible(fillIn(layOut(template), first, isOurs))).toEqual([
+  expect(visible(fillSections(addSectionSlots(template), first, isOurs))).toEqual([
     ...["ATTENTION", "## Type of change", "- [ ] Bug", "## Summary", "-->"],
     ...["## Description", "CHANGES", "## How was this tested?", "TESTING", "Refs #1"],
   ]);
 });
 
 test("a template's example closes no issue", () => {
-  expect(layOut("For example: Fixes #123")).not.toMatch(/fixes #123/i);
+  expect(addSectionSlots("For example: Fixes #123")).not.toMatch(/fixes #123/i);
 });
 
 test("what people add stays, above, below and inside the sections", () => {
-  const edited = `Above $& \n${fillIn("", first, isOurs).replace("CHANGES", "CHANGES\nInside")}\nBelow`;
-  const updated = fillIn(edited.replaceAll("\n", "\r\n"), second, isOurs);
+  const edited = `Above $& \n${fillSections("", first, isOurs).replace("CHANGES", "CHANGES\nInside")}\nBelow`;
+  const updated = fillSections(edited.replaceAll("\n", "\r\n"), second, isOurs);
   expect(visible(updated)).toEqual(["Above $& ", "CHANGES 2", "Inside", "TESTING 2", "Closes #1", "Below"]);
-  expect(fillIn(updated, second, isOurs)).toBe(updated);
+  expect(fillSections(updated, second, isOurs)).toBe(updated);
 });
 
 test("a deleted marker costs people none of their text", () => {
-  const edited = fillIn("", first, isOurs).replace("<!-- divisi:/changes -->", "Mine");
-  const updated = fillIn(fillIn(edited, second, isOurs), second, isOurs);
+  const edited = fillSections("", first, isOurs).replace("<!-- divisi:/changes -->", "Mine");
+  const updated = fillSections(fillSections(edited, second, isOurs), second, isOurs);
   expect(visible(updated).filter((line) => ["Mine", "CHANGES 2"].includes(line))).toEqual(["CHANGES 2", "Mine"]);
 });
 
 test("Divisi's sections give way when people have nearly filled the description", () => {
   const theirs = "語".repeat(60_000);
-  const body = fillIn(theirs, { ...first, changes: "row\n".repeat(20_000) }, isOurs);
+  const body = fillSections(theirs, { ...first, changes: "row\n".repeat(20_000) }, isOurs);
   expect([...body].length).toBeLessThanOrEqual(65_536);
   expect(visible(body)).toEqual(
     expect.arrayContaining([theirs, "ATTENTION", "… [cut to fit GitHub's limit]", "Refs #1"]),

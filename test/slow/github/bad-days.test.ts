@@ -200,3 +200,21 @@ test("a token that is refused in the middle of a run is not requested again, and
   expect(log).not.toContain("work.delayed");
   expect(run?.status).toBe("succeeded");
 });
+
+test.each(["git fetch", "git push"])(
+  "a stop does not wait for a stalled %s, and the next server goes on",
+  async (on) => {
+    const world = await startWorld();
+    const stalled = world.faults.hold(on);
+    const issue = await ask(world, ["docs", "api"]);
+    await stalled.reached;
+
+    await world.stop();
+    stalled.release();
+    await world.start();
+    await world.settle();
+
+    expectOneOfEach(world, issue);
+  },
+  120_000,
+);

@@ -26,7 +26,7 @@ export async function followScriptFile(walk: Walk, { words, operator }: ShellCom
   const namedAsTest = isTest || /^tests?\.\w+$/.test(posix.basename(path));
   const holdsTests = shell
     ? namedAsTest && readTests(path, before).cases.length > 0
-    : isItselfTheTest(path, before, namedAsTest);
+    : isStandaloneTest(path, before, namedAsTest);
   if (holdsTests) walk.found.testScripts.push(path);
   // These are compared as tests, in `../tests`.
   if (holdsTests && (!shell || after === null)) return;
@@ -45,7 +45,7 @@ function fileRunBy(words: string[]): string | undefined {
 }
 
 /** False for a script that finds or lists other tests, or checks the code in some other way. */
-function isItselfTheTest(path: string, text: string, namedAsTest: boolean): boolean {
+function isStandaloneTest(path: string, text: string, namedAsTest: boolean): boolean {
   const { cases, assertions } = readTests(path, text);
   if (cases.some(({ script }) => !script) || assertions.some(isAssertCall)) return true;
   return namedAsTest && !/readdir|listdir|glob|discover|[._](?:test|spec)\.|\btest_\w|--test|\btests?\//.test(text);

@@ -9,7 +9,7 @@ import type { AgentCard, Failure, Revision } from "./values.ts";
 /** The state that a run's events fold into. */
 export interface RunState {
   id: string;
-  terms: RunSpec;
+  spec: RunSpec;
   startedAt: string;
   /** The time of the newest fact. */
   now: string;

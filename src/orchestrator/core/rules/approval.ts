@@ -17,7 +17,7 @@ export function decideApproval(run: RunState): Decision | undefined {
   }
   if (run.approval.status !== "undecided") return undefined;
 
-  const { forge, traits, policy } = run.terms;
+  const { forge, traits, policy } = run.spec;
   if (forge === "local") return waive("A local run asks for no approval.");
   if (traits.needsApproval === "never") return waive("The run has no plan of its own.");
   if (traits.needsApproval === "always") return requestApproval(["The plan was asked for first."]);
@@ -34,14 +34,14 @@ export function mayStartTasks({ approval }: RunState): boolean {
   return approval.status === "approved" || approval.status === "waived";
 }
 
-function reasonsToAsk({ terms, tasks, base }: RunState): string[] {
+function reasonsToAsk({ spec, tasks, base }: RunState): string[] {
   const outlines = tasks.map(({ outline }) => outline);
-  const owned = outlines.flatMap((task) => protectedEntries(task, terms.policy.protect));
-  const byPlanner = !terms.plan || terms.traits.reusesPlan;
+  const owned = outlines.flatMap((task) => protectedEntries(task, spec.policy.protect));
+  const byPlanner = !spec.plan || spec.traits.reusesPlan;
   const changeTests = outlines.filter(({ changesTests }) => byPlanner && changesTests).map(({ id }) => id);
   const redWithoutReport = (base.round?.verdicts ?? []).filter(({ result, tests }) => result !== "passed" && !tests);
   return [
-    !terms.authorCanWrite && "The issue's author does not have write access.",
+    !spec.authorCanWrite && "The issue's author does not have write access.",
     owned.length > 0 && `The plan owns protected paths: ${listed(owned)}.`,
     changeTests.length > 0 && `The planner set \`changesTests\` on ${listed(changeTests)}.`,
     redWithoutReport.length > 0 &&

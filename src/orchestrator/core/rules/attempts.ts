@@ -52,7 +52,7 @@ function judge(run: RunState, task: Task, { work, failure, outcome, change, unme
     const reason = `It changes ${listed(workflows)}, and GitHub refuses a push of workflows from this App. Its patch is held for you to apply.`;
     return { type: "task.ended", data: { task: id, status: "failed", reason, held: true } };
   }
-  const owns = ownedBy(task.outline, run.terms.policy.lockFiles);
+  const owns = ownedBy(task.outline, run.spec.policy.lockFiles);
   const widened = change.files.filter((path) => !owns(path));
   const violation = checkProtectedPaths(run, task, change) ?? checkWidening(run, task, widened);
   if (violation) return violation;
@@ -88,13 +88,13 @@ function endUnchanged({ outline }: Task, reason: string): Decision {
 
 /** A task that is meant to change a workflow can never be pushed, so another attempt would not help. */
 function heldWorkflows(run: RunState, { outline }: Task, { files }: Change): string[] {
-  if (run.terms.forge !== "github") return [];
-  const isIntended = pathMatcher(protectedEntries(outline, run.terms.policy.protect));
+  if (run.spec.forge !== "github") return [];
+  const isIntended = pathMatcher(protectedEntries(outline, run.spec.policy.protect));
   return files.filter((path) => path.startsWith(rulesFor(run).workflowsFolder) && isIntended(path));
 }
 
 function checkProtectedPaths(run: RunState, { outline }: Task, { files }: Change): Diagnosis | undefined {
-  const { policy, forge } = run.terms;
+  const { policy, forge } = run.spec;
   const isTrusted = run.approval.status === "approved" || forge === "local";
   const mayChange = pathMatcher(isTrusted ? protectedEntries(outline, policy.protect) : []);
   const names = files.filter(protectedBy(policy.protect)).filter((path) => !mayChange(path));
@@ -105,7 +105,7 @@ function checkProtectedPaths(run: RunState, { outline }: Task, { files }: Change
 
 /** `widened` are the files that the task changed without owning them. */
 function checkWidening(run: RunState, task: Task, widened: string[]): Diagnosis | undefined {
-  const { ownership, lockFiles } = run.terms.policy;
+  const { ownership, lockFiles } = run.spec.policy;
   if (widened.length === 0) return undefined;
   if (run.approval.status === "approved" || ownership === "strict") {
     const reason = `It changed ${listed(widened)}, which the task does not own.`;

@@ -17,7 +17,7 @@ export function startProof(run: RunState): Decision | undefined {
 
 /** If the base moved during an issue's first run, its new tip is merged and gated, once. */
 export function followBase(run: RunState): Decision | undefined {
-  const { forge, pull, base, start } = run.terms;
+  const { forge, pull, base, start } = run.spec;
   const follows = forge === "github" && pull === null && base.branch !== null && start.commit === base.commit;
   const isDue = run.tasks.every(({ end }) => end) && run.tasks.some(({ landing }) => landing);
   if (!follows || !isDue || isAborted(run) || baseMerge(run)) return undefined;

@@ -24,9 +24,9 @@ export function stopAgent(run: RunState): Decision | undefined {
 }
 
 /** Whether set-up on the start commit is out of the way: it passed, there is none, or this kind of run allows it to fail. */
-export function isSetUp({ base, terms }: RunState): boolean {
+export function isSetUp({ base, spec }: RunState): boolean {
   const setup = base.prepared?.setup ?? base.round?.setup;
-  return !terms.policy.setup || (setup ? setup.ok || terms.traits.allowsBrokenSetup : false);
+  return !spec.policy.setup || (setup ? setup.ok || spec.traits.allowsBrokenSetup : false);
 }
 
 function reasonToHalt(run: RunState): EventData<"run.halted"> | undefined {
@@ -50,7 +50,7 @@ function reasonToHalt(run: RunState): EventData<"run.halted"> | undefined {
 }
 
 function spentBudget(run: RunState): string | undefined {
-  const { budgetUsd, dailyBudgetUsd } = run.terms.policy;
+  const { budgetUsd, dailyBudgetUsd } = run.spec.policy;
   if (run.budgetReached?.limit === "day") return `The operator's daily budget of ${formatUsd(dailyBudgetUsd)} ran out.`;
   const isSpent = run.budgetReached || (budgetUsd !== null && (costUsd(agentCalls(run)) ?? 0) >= budgetUsd);
   return isSpent ? `The run's budget of ${formatUsd(budgetUsd)} ran out.` : undefined;

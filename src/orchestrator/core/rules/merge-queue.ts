@@ -24,7 +24,7 @@ export function joinQueue(run: RunState): Decision | undefined {
 export function startGates(run: RunState): Decision | undefined {
   const busy = run.queue.filter(({ gating }) => gating).length + (run.base.round ? 0 : 1);
   const next = run.queue.find(({ merged, gating, round }) => merged && !gating && !round);
-  return next && busy < run.terms.policy.maxGates ? { type: "gates.started", data: { candidate: next.id } } : undefined;
+  return next && busy < run.spec.policy.maxGates ? { type: "gates.started", data: { candidate: next.id } } : undefined;
 }
 
 /** The one way for a commit to land: at the front of the queue, with verdicts and a review of its exact tree. */
@@ -63,8 +63,8 @@ function readyChanges(run: RunState, task: Task): { task: string; attempt: strin
 }
 
 /** Carried changes keep their order, since each was made on top of those before it, whether it needs them or not. */
-function isNextInOrder({ terms, tasks }: RunState, task: Task): boolean {
-  return !terms.traits.landsInOrder || tasks.find(({ end }) => !end) === task;
+function isNextInOrder({ spec, tasks }: RunState, task: Task): boolean {
+  return !spec.traits.landsInOrder || tasks.find(({ end }) => !end) === task;
 }
 
 /** The signature of the failure that `settleCandidate` finds in this state. */

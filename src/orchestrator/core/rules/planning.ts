@@ -10,7 +10,7 @@ import { nextTry } from "./retries.ts";
 export function makePlan(run: RunState): Decision | undefined {
   if (run.plan) return undefined;
   const last = run.plannerCalls.at(-1);
-  const plan = run.terms.plan ?? last?.report?.plan;
+  const plan = run.spec.plan ?? last?.report?.plan;
   if (plan && isPlanOnly(run)) {
     const reason = "Only the plan was asked for.";
     return { type: "run.ended", data: { status: "no-change", reason, costUsd: costUsd(agentCalls(run)) } };
@@ -26,7 +26,7 @@ export function makePlan(run: RunState): Decision | undefined {
 }
 
 function callPlanner(run: RunState): Decision {
-  const step = nextTry(run, plannerRoutes(run.terms.policy.routing), run.plannerCalls, rulesFor(run).plannerAttempts);
+  const step = nextTry(run, plannerRoutes(run.spec.policy.routing), run.plannerCalls, rulesFor(run).plannerAttempts);
   const { reason } = step;
   switch (step.next) {
     case "start":

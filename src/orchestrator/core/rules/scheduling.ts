@@ -2,7 +2,7 @@ import type { Decision, EventData } from "../model/events.ts";
 import type { TaskOutcome } from "../model/outcomes.ts";
 import type { RunState, Task } from "../model/state.ts";
 import { mayOverlap } from "../ownership.ts";
-import { racers, taskRoutes } from "../routing.ts";
+import { raceRoutes, taskRoutes } from "../routing.ts";
 import { rulesFor } from "../versions.ts";
 import { isLive } from "../views.ts";
 import { isAborted, workId } from "../work.ts";
@@ -24,9 +24,9 @@ export function endTask(run: RunState): Decision | undefined {
 
 export function startAttempt(run: RunState): Decision | undefined {
   const running = run.tasks.flatMap(({ attempts }) => attempts).filter(isLive).length;
-  if (run.halt || running >= run.terms.policy.parallel) return undefined;
+  if (run.halt || running >= run.spec.policy.parallel) return undefined;
 
-  const { lockFiles } = run.terms.policy;
+  const { lockFiles } = run.spec.policy;
   const started = run.tasks.filter(({ end, attempts }) => !end && attempts.length > 0);
   for (const [task, chain] of byLongestChain(run)) {
     const { outline, attempts } = task;
@@ -91,13 +91,13 @@ function taskEnd(run: RunState, task: Task): TaskEnd | undefined {
 /** What the task would do if it had a free slot. Undefined while it is busy. */
 function nextStep(run: RunState, task: Task): NextTry | undefined {
   const { outline, attempts } = task;
-  const { routing, attempts: maxAttempts } = run.terms.policy;
+  const { routing, attempts: maxAttempts } = run.spec.policy;
   const isWaiting = run.waits.some((wait) => wait.task === outline.id && !wait.over);
   const hasResult = attempts.some((attempt) => awaitsJudgement(attempt) || (attempt.accepted && !attempt.failure));
   if (isWaiting || hasResult || hasReadyMadeChange(run, task)) return undefined;
 
   const routes = taskRoutes(routing, outline);
-  const racer = attempts.length < racers(routing, outline).length && routes[attempts.length];
+  const racer = attempts.length < raceRoutes(routing, outline).length && routes[attempts.length];
   if (racer) return { next: "start", route: racer, reason: "It races the other agents." };
   return attempts.some(isLive) ? undefined : nextTry(run, routes, attempts, maxAttempts);
 }

@@ -7,7 +7,7 @@ import { diagnose } from "./failures.ts";
 
 /** Why a tree is worse than its parent, as far as the verdicts alone can tell. */
 export function checkGates(run: RunState, task: TaskOutline, round: Round, parent: Round): Diagnosis | undefined {
-  const { policy } = run.terms;
+  const { policy } = run.spec;
   if (policy.setup && !round.setup?.ok) {
     const reason = "Set-up failed with this change.";
     return diagnose(run, { code: "setup-failed", reason, ...evidence(round, round.verdicts[0]) });

@@ -4,7 +4,7 @@ import type { Adapter, Configured } from "./definition.ts";
 import { commandNames, loginPaths, toolPath } from "./installation.ts";
 
 /** Why an agent cannot run on this machine, with the remedy; null when it can. */
-export function findObstacle(adapter: Adapter, agent: Configured): string | null {
+export function whyUnusable(adapter: Adapter, agent: Configured): string | null {
   return toolObstacle(adapter, agent) ?? accessObstacle(adapter, agent) ?? adapterObstacle(adapter, agent);
 }
 

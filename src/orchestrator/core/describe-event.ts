@@ -5,7 +5,7 @@ import type { AgentRoute } from "./model/policy.ts";
 import type { RunState } from "./model/state.ts";
 
 /** A line for someone who follows a run, given the state before the event. Null for bookkeeping. */
-export function narrate(before: RunState | null, { type, data }: RunEvent): string | null {
+export function describeEvent(before: RunState | null, { type, data }: RunEvent): string | null {
   const taskId = (candidate: number): string => before?.queue.find(({ id }) => id === candidate)?.task ?? "?";
   switch (type) {
     case "run.requested": {
