@@ -16,7 +16,7 @@ import { waitAtMost } from "./util/waiting.ts";
 import { runInBackground, startInOrder, type Worker } from "./util/workers.ts";
 import { createServiceLauncher, openDivisi } from "./wiring.ts";
 
-/** Probot's own options, and what a program that calls `probot.load` may add. */
+/** Probot's own options, and what a program that loads the app may add. */
 export interface AppOptions extends Partial<ApplicationFunctionOptions> {
   /** The default is read from the environment, and from `.env` in `cwd`. */
   settings?: OperatorSettings;

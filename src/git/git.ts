@@ -37,8 +37,9 @@ export async function git(args: string[], options: GitOptions): Promise<Buffer> 
 export function tryGit(args: string[], options: GitOptions): Promise<ExecResult> {
   const { checkout, input, maxBytes, signal, timeoutMs = timeoutsMs.local } = options;
   const env = gitEnvironment(options);
-  // Detached, so that stopping git also stops its helpers, such as the one that holds a connection.
-  const settings = { env, input, maxBytes, signal, timeoutMs, detached: true };
+  // Cancelling a detached git also stops its helpers, such as the one that holds a connection. One that nothing can
+  // cancel stays in this process group, where Ctrl-C reaches it.
+  const settings = { env, input, maxBytes, signal, timeoutMs, detached: signal !== undefined };
   return exec("git", ["-C", checkout?.root ?? "/", ...args], settings).catch((error: unknown) => {
     throw error instanceof ExecError && error.code === "ENOENT" ? gitMissingError(error) : error;
   });

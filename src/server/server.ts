@@ -1,7 +1,7 @@
 // The HTTP server of `divisi serve`. Probot's own has no limit on a webhook's size and cannot stop an app.
 import { createServer, type RequestListener } from "node:http";
-import { Probot } from "probot";
-import divisi, { type AppOptions, type RunningApp } from "../app.ts";
+import { type ApplicationFunctionOptions, Probot } from "probot";
+import divisi, { type RunningApp } from "../app.ts";
 import type { OperatorSettings } from "../config/settings.ts";
 import { readAppCredentials } from "../github/api/credentials.ts";
 import { webhookPath } from "../github/setup/manifest.ts";
@@ -9,6 +9,8 @@ import { startProxy } from "../github/webhooks/proxy.ts";
 import { close, listen, type Route, readBody, requestPath } from "../util/http.ts";
 import { type Log, silentLog } from "../util/log.ts";
 import { startInOrder } from "../util/workers.ts";
+
+type Handler = Parameters<ApplicationFunctionOptions["addHandler"]>[0];
 
 export interface RunningServer extends RunningApp {
   url: string;
@@ -24,7 +26,7 @@ export async function startServer({ settings, runner, log }: ServerOptions): Pro
   const { env } = settings;
   // Probot would log the whole body of each forged webhook.
   const probot = new Probot({ ...readAppCredentials(env), secret: env.WEBHOOK_SECRET, log: silentLog, webhookPath });
-  const routes = [await webhookRoute(probot, log)];
+  const routes: Handler[] = [await webhookRoute(probot, log)];
   const http = createServer();
   // The port comes first, so that a second server does no work and redelivered webhooks find this one.
   const url = await listen(http, env.HOST || "localhost", env.PORT || "3000", "Set HOST and PORT to a free address.");
@@ -40,16 +42,15 @@ export async function startServer({ settings, runner, log }: ServerOptions): Pro
     () => ({ stop: () => close(http) }),
     () => startProxy(env, url, log),
     async () => {
-      const addHandler = (route: Route): void => void routes.push(route);
-      const options = { cwd: process.cwd(), addHandler, settings, runner, log, onStarted };
-      await probot.load(divisi, options as Required<AppOptions>);
+      const addHandler = (route: Handler): void => void routes.push(route);
+      await probot.load((app) => divisi(app, { addHandler, settings, runner, log, onStarted }));
       return started;
     },
   ]);
   return { url, store: (await started).store, stop };
 }
 
-function router(routes: Route[], started: Promise<unknown>, log: Log): RequestListener {
+function router(routes: Handler[], started: Promise<unknown>, log: Log): RequestListener {
   return async (request, response) => {
     try {
       // Until the app is loaded, Probot would answer 200 for a webhook that nothing stores.

@@ -7,7 +7,7 @@ import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { execa, type Options, type ResultPromise } from "execa";
 import { formatDuration } from "./text.ts";
-import { maxTimerMs } from "./waiting.ts";
+import { maxTimerMs, onAbort } from "./waiting.ts";
 
 export interface ExecOptions {
   /** The whole environment. Nothing is inherited, since this process holds secrets. */
@@ -68,11 +68,10 @@ export async function exec(command: string, args: readonly string[], options: Ex
   const readStdout = collect(child.stdout, maxBytes, () => stop("maxBytes"));
   const readStderr = collect(child.stderr, maxStderrBytes);
   const timer = setTimeout(stop, Math.min(timeoutMs, maxTimerMs), "timeout");
-  const cancel = (): void => stop("signal");
-  signal?.addEventListener("abort", cancel);
+  const stopListening = onAbort(signal, () => stop("signal"));
   const result = await child;
   clearTimeout(timer);
-  signal?.removeEventListener("abort", cancel);
+  stopListening();
 
   const name = basename(command);
   if (stoppedBy === "signal") throw signal?.reason;

@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 /** A timer with a longer delay fires at once. */
 export const maxTimerMs: number = 2 ** 31 - 1;
 
@@ -16,7 +18,14 @@ export function abortable<Result>(work: Promise<Result>, signal: AbortSignal | u
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    work.then(resolve, reject).finally(onAbort(signal, abort));
   });
+}
+
+/** Returns the function that stops listening. */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  // One job may read hundreds of files at once, which Node would report as a leak.
+  if (signal) setMaxListeners(0, signal);
+  signal?.addEventListener("abort", listener);
+  return () => signal?.removeEventListener("abort", listener);
 }

@@ -94,3 +94,16 @@ test("a cancelled view does no more work, and other views are unaffected", async
   await expect(commitOn(view, head, { b: "2" })).rejects.toBe(reason);
   expect(await filesOf(mirror, await commitOn(mirror, head, { b: "2" }))).toEqual({ a: "1", b: "2" });
 });
+
+test("a job may read many files at once without a warning about a leak", async () => {
+  const files = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`${index}.txt`, String(index)]));
+  const { mirror, head } = await mirrorOf(files);
+  const warn = vi.spyOn(process, "emitWarning");
+  onTestFinished(() => warn.mockRestore());
+  const tree = mirror.withSignal(new AbortController().signal).tree(head);
+
+  const contents = await Promise.all(Object.keys(files).map((path) => tree.read(path)));
+
+  expect(contents.map(String)).toEqual(Object.values(files));
+  expect(warn).not.toHaveBeenCalled();
+});

@@ -1,8 +1,11 @@
-import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { packageRoot } from "../../src/util/package.ts";
 import { localProject } from "../support/local.ts";
 import { isRunning } from "../support/processes.ts";
+import { scratch } from "../support/scratch.ts";
 import { until } from "../support/waiting.ts";
 
 /** A run in which `first` has landed and `second`'s agent is at work. */
@@ -91,4 +94,22 @@ test("an error that persists while an attempt's files are collected is waited ou
 
   expect((await running.ended).status).toBe(0);
   expect(project.agent.calls()).toHaveLength(1);
+});
+
+test("Ctrl-C while the repository is first copied leaves no git running", async () => {
+  const bin = scratch();
+  const pidFile = join(bin, "pid");
+  const stall = `echo $$ > ${pidFile}.new; mv ${pidFile}.new ${pidFile}; exec sleep 600`;
+  const script = `#!/bin/sh\ncase "$*" in *pack-objects*) ${stall};; esac\nPATH='${process.env.PATH}' exec git "$@"\n`;
+  writeFileSync(join(bin, "git"), script, { mode: 0o755 });
+  const project = localProject({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  const args = [join(packageRoot, "dist/divisi.js"), "run", "--plan", project.planFile(["a"])];
+  // A terminal sends the signal to the whole process group.
+  const divisi = spawn(process.execPath, args, { cwd: project.root, env: project.env, detached: true });
+  const gitPid = await until(() => existsSync(pidFile) && readFileSync(pidFile, "utf8").trim());
+  expect(isRunning(gitPid)).toBe(true);
+
+  process.kill(-Number(divisi.pid), "SIGINT");
+
+  await until(() => !isRunning(gitPid));
 });

@@ -2,6 +2,7 @@ import { Octokit } from "@octokit/rest";
 import type { Log } from "../../util/log.ts";
 import { retry } from "../../util/retry.ts";
 import type { Secrets } from "../../util/secrets.ts";
+import { onAbort } from "../../util/waiting.ts";
 import { Deferred, httpStatus, lacksPermission, rateLimitWaitMs, retryRequest } from "./errors.ts";
 import type { Limiter, RequestPriority } from "./limiter.ts";
 import { outgoing } from "./outgoing.ts";
@@ -78,9 +79,8 @@ export function createOctokit({ baseUrl, secrets, log, limiter, writes, token, s
 async function fetchWithBody(url: string, init: RequestInit, signal?: AbortSignal): Promise<Response> {
   signal?.throwIfAborted();
   const request = new AbortController();
-  const abort = (): void => request.abort(signal?.reason);
   const timer = setTimeout(() => request.abort(new Error("GitHub did not answer in time.")), timeoutMs);
-  signal?.addEventListener("abort", abort);
+  const stopListening = onAbort(signal, () => request.abort(signal?.reason));
   try {
     const response = await fetch(url, { ...init, signal: request.signal });
     const body = await response.arrayBuffer();
@@ -88,6 +88,6 @@ async function fetchWithBody(url: string, init: RequestInit, signal?: AbortSigna
     return Object.defineProperty(whole, "url", { value: response.url });
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
+    stopListening();
   }
 }
