@@ -94,7 +94,8 @@ export async function startRemoteRunner(settings: OperatorSettings, log: Log): P
       log.info({ sandbox: launcher.sandbox, agents }, "The runner is ready");
       return {
         stop(graceMs: number): Promise<void> {
-          setTimeout(() => closing.abort(), graceMs).unref();
+          // After the leases have been aborted, or a job that waits for the server would record an error.
+          setTimeout(() => closing.abort(), graceMs + 100).unref();
           return workers.stop(graceMs);
         },
       };
