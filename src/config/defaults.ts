@@ -14,6 +14,7 @@ export const defaults = {
   maxAgents: 8,
   maxGates: 4,
   sandbox: "auto",
+  cacheBytes: 10 * 2 ** 30,
   writeIntervalMs: 1000,
   writesPerHour: 500,
   retentionMs: 720 * 3_600_000,

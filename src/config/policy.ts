@@ -1,4 +1,5 @@
-import type { Gate, Setup } from "../orchestrator/core/model/gate.ts";
+import type { ToolchainPin } from "../orchestrator/core/model/environment.ts";
+import type { Gate, OmittedStep, Setup } from "../orchestrator/core/model/gate.ts";
 import type { Choice, Policy, Role, Routing } from "../orchestrator/core/model/policy.ts";
 import { alwaysProtected, defaults, defaultTests } from "./defaults.ts";
 import type { Grants, RepositorySettings } from "./settings.ts";
@@ -14,6 +15,10 @@ export function resolvePolicy(sources: PolicySources): Policy {
   return {
     setup: chosen.setup === undefined ? (detected?.setup ?? null) : configuredSetup(chosen.setup),
     gates: chosen.gates ?? detected?.gates ?? [],
+    omittedSteps: detected?.omittedSteps ?? [],
+    toolchains: sources.toolchains,
+    services: chosen.services ?? [],
+    cache: chosen.cache ?? null,
     tests: chosen.tests ?? [...defaultTests],
     protect: [...new Set([...alwaysProtected, ...(grants.defaults.protect ?? []), ...(settings.protect ?? [])])],
     approval: chosen.approval ?? defaults.approval,
@@ -33,7 +38,8 @@ export function resolvePolicy(sources: PolicySources): Policy {
 export interface PolicySources {
   settings: RepositorySettings;
   grants: Grants;
-  detected: { setup: Setup | null; gates: Gate[] } | null;
+  detected: { setup: Setup | null; gates: Gate[]; omittedSteps: OmittedStep[] } | null;
+  toolchains: ToolchainPin[];
   command: Choice & { budgetUsd?: number };
   environmentAgent: string | undefined;
   autoAgent: string | undefined;

@@ -1,3 +1,4 @@
+import type { CachedPaths, Service } from "../orchestrator/core/model/environment.ts";
 import type { Gate } from "../orchestrator/core/model/gate.ts";
 import type { Choice, Role } from "../orchestrator/core/model/policy.ts";
 
@@ -51,6 +52,9 @@ export interface RepositorySettings {
   fallback?: (Choice & { agent: string })[];
   setup?: string;
   gates?: Gate[];
+  toolchains?: Record<string, string>;
+  services?: Service[];
+  cache?: CachedPaths;
   tests?: string[];
   protect?: string[];
   approval?: "always" | "never" | "auto";
@@ -69,6 +73,8 @@ export interface Grants {
   env: Record<Phase, string[]>;
   network: Record<Phase, string[]>;
   mounts: string[];
+  /** Further repositories, as `owner/name`, that its submodules may be read from. */
+  readAlso: string[];
   maxGates: number;
   defaults: RepositorySettings;
   limits: Limits;
@@ -86,6 +92,10 @@ export interface OperatorSettings {
   maxAgents: number;
   maxGates: number;
   sandbox: "auto" | "bubblewrap" | "none";
+  /** `folders` are installations, each with a `bin`. With `install`, a pinned version that is missing is downloaded. */
+  toolchains: { folders: string[]; install: boolean };
+  /** The most disk space that cached installs and downloads may take. */
+  cacheBytes: number;
   github: { writeIntervalMs: number; writesPerHour: number };
   retentionMs: number;
   signing: { sshKey: string; name: string; email: string } | null;

@@ -63,6 +63,7 @@ export async function newLocalRun(
     approvedBy: null,
     parent: null,
     base: { ...head, branch: checkout.branch },
+    baseIsTrusted: true,
     start: head,
     branch: `divisi/${id}`,
     bundles: [],

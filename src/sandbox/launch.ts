@@ -1,5 +1,6 @@
 import type { Folders } from "../adapters/invocation.ts";
 import type { Phase } from "../config/settings.ts";
+import type { Service, ToolchainPin } from "../orchestrator/core/model/environment.ts";
 import type { BlockedHost } from "../orchestrator/core/model/gate.ts";
 import type { Registries } from "./registries/registries.ts";
 
@@ -35,6 +36,10 @@ export interface Launch {
   helpers?: string[];
   /** Added to the allow-listed basics. */
   env?: Record<string, string>;
+  /** The repository's pins. Those that the runner can meet come first on PATH. */
+  toolchains?: ToolchainPin[];
+  /** Started in the same sandbox before the command, and ended with it. */
+  services?: Service[];
   /** Given as a file. Without it, stdin is closed from the start. */
   stdin?: string;
   /** URLs that this process may reach besides its phase's `network` list: its model gateway or its own endpoint. */

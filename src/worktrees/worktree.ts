@@ -1,7 +1,8 @@
 import type { Mirror, Remote } from "../git/mirror.ts";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
+import type { Policy } from "../orchestrator/core/model/policy.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
-import type { Exit, SandboxDirs } from "../sandbox/launch.ts";
+import type { Exit, Launch, SandboxDirs } from "../sandbox/launch.ts";
 import { UserError } from "../util/errors.ts";
 
 export interface Worktrees {
@@ -11,13 +12,17 @@ export interface Worktrees {
   close(): Promise<void>;
 }
 
-export interface WorktreeSource {
+export interface WorktreeSource extends Partial<Pick<Policy, "toolchains" | "services" | "cache">> {
   repository: string;
   /** Its signal also cancels the worktree's git processes. */
   mirror: Mirror;
   commit: string;
   /** The run's starting commit. Submodule URLs are read from it, so that no agent can choose one for the runner. */
   start?: string;
+  /** The run's base, which `origin/<branch>` and `DIVISI_BASE` name. */
+  base?: { commit: string; branch: string | null };
+  /** Whether `commit` is a trusted base. What is installed for any other commit is never given to another run. */
+  isTrusted?: boolean;
   /** For submodules and LFS content. */
   remote: () => Promise<Remote>;
   lfs: "fetch" | "pointers";
@@ -26,6 +31,8 @@ export interface WorktreeSource {
 /** Disposing of it returns at once, and its files are deleted in the background. */
 export interface Worktree extends AsyncDisposable {
   readonly dirs: SandboxDirs;
+  /** What to launch an agent or a gate with. */
+  readonly environment: Pick<Launch, "toolchains" | "services">;
   /** Submodules and LFS content that could not be fetched, and why. */
   readonly notices: Notice[];
   /** Runs set-up through the launcher, or puts a reusable install in place. */

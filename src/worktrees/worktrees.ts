@@ -90,7 +90,7 @@ async function openWorktree(
   slot: Slot,
   { launcher, checkouts, installs }: { launcher: Launcher; checkouts: CheckoutCache; installs: Installs },
 ): Promise<Worktree> {
-  const { repository, mirror, commit } = source;
+  const { repository, mirror, commit, toolchains, services } = source;
   const inSlot = (name: string): string => join(slot.directory, name);
   const checkout: Checkout = { mirror, root: inSlot("worktree"), index: inSlot("checkout-index") };
   const clean = await checkOutWithCache(checkouts, checkout, commit);
@@ -119,6 +119,7 @@ async function openWorktree(
         phase: "setup",
         repository,
         dirs,
+        toolchains,
         command: "sh",
         args: ["-c", run],
         timeoutMs: setupTimeoutMs,
@@ -151,6 +152,7 @@ async function openWorktree(
 
   return {
     dirs,
+    environment: { toolchains, services },
     notices: content.notices,
     setUp,
     snapshot: (strays = []) => snapshots.take(strays),

@@ -83,6 +83,7 @@ repos:
     defaults: { agent: "codex", attempts: 2 },
     limits: { budgetUsd: 5, dailyBudgetUsd: 9, runsPerIssue: 20 },
     ownDailyBudget: true,
+    readAlso: [],
   });
   expect(settings.grants("other/web")).toMatchObject({
     env: { setup: [] },

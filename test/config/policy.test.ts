@@ -18,6 +18,7 @@ function policyOf(repository: string, server = "", rest: Partial<PolicySources> 
     settings: parseRepositorySettings("divisi.yml", repository),
     grants: loadOperatorSettings({ env: { DIVISI_HOME: scratch({ "server.yml": server }) } }).grants("acme/web"),
     detected,
+    toolchains: [],
     command: {},
     environmentAgent: undefined,
     autoAgent: "claude",

@@ -78,6 +78,15 @@ function parseDuration(written: string): number | null {
   return length > 0 && length === whole.length ? Math.round(ms) : null;
 }
 
+/** In bytes. As for Docker and systemd, each unit is 1,024 of the one before. */
+export const size = field((written) => {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) *([kmgt])(?:i?b)?$/.exec(written.trim().toLowerCase()) ?? [];
+  if (written.trim() === "0") return 0;
+  return amount === undefined
+    ? { cause: `${quoted(written)} is not a size.`, remedy: "Write it with K, M, G or T, such as `500M` or `20G`." }
+    : Math.round(Number(amount) * 1024 ** ("kmgt".indexOf(unit) + 1));
+});
+
 /** A path, folder or glob of a plan, with no `./` and no slash at its end. The root is `**`. */
 export const planPath = field(parseRepositoryPath);
 

@@ -6,7 +6,7 @@ import { defaults } from "../defaults.ts";
 import { reject } from "../reader/read.ts";
 import type { Phase } from "../settings.ts";
 import { agentKey } from "../settings.ts";
-import { dollars, duration, field, matching, modelName, named, text, toRecord } from "./fields.ts";
+import { dollars, duration, field, matching, modelName, named, size, text, toRecord } from "./fields.ts";
 import { repositorySchema } from "./repository.ts";
 
 /** `public`, `registries`, `localhost:PORT`, or a host with an optional port, in lower case. */
@@ -58,6 +58,8 @@ const repositoryGlob = matching(
   "a repository or a glob of them",
   "Write `owner/name`, or `owner/*` for all of an owner's.",
 );
+
+const repositoryName = matching(/^[\w.-]+\/[\w.-]+$/, "a repository", "Write `owner/name`, with no wildcard.");
 
 const agentName = matching(/^\w[\w.-]{0,63}$/, "a usable name for an agent", "Use up to 64 letters, digits and `_.-`.");
 const command = text.describe("The program, without arguments.");
@@ -127,6 +129,7 @@ const grant = z.object({
     .optional()
     .describe("What a sandbox may reach."),
   mounts: z.array(text).optional().describe("Read-only in the sandbox, besides the system and the toolchains on PATH."),
+  readAlso: z.array(repositoryName).optional().describe("Further repositories that submodules may be read from."),
   maxGates: z.int().min(1).optional().describe(`Rounds of gates at once. Default ${defaults.maxGates}.`),
   defaults: repositorySchema.optional().describe("Any repository setting, for repositories that do not set it."),
   limits: limits.optional().describe("What no repository or command can exceed."),
@@ -144,6 +147,16 @@ export const operatorSchema = z.object({
     .enum(["auto", "bubblewrap", "none"])
     .optional()
     .describe(`What isolates agents, set-up and gates. Default \`${defaults.sandbox}\`.`),
+  toolchains: z
+    .object({
+      folders: z.array(text).optional().describe("Installations, each with a `bin`, besides version managers'."),
+      install: z.boolean().optional().describe("Install a pinned version that is missing. Default `false`."),
+    })
+    .optional()
+    .describe("Where the versions that repositories pin come from."),
+  cacheSize: size
+    .optional()
+    .describe(`Disk space for cached installs and downloads. Default ${defaults.cacheBytes / 2 ** 30}G.`),
   github: z
     .object({
       writeIntervalMs: z.int().min(0).optional().describe(`Default ${defaults.writeIntervalMs}; 0 means no limit.`),

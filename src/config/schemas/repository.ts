@@ -48,13 +48,37 @@ const report = z
     return format ? { format } : written;
   });
 
+const globs = z.array(settingsGlob).min(1);
+
 const gate = z
   .object({
     run: text.meta({ form: "command", description: "The shell command, run at the root of the checkout." }),
     timeout: timeout.optional().describe(`Default ${formatDuration(defaults.gateTimeoutMs)}.`),
     report: report.optional().describe("Where each test's result is found. A glob alone means JUnit files."),
+    paths: globs.optional().describe("Globs. The gate is not run for a task that changes none of them."),
   })
   .meta({ shorthand: "run", ifEmpty: "Give the gate a command, or remove it." });
+
+const toolName = matching(/^[a-z][\w.+-]{0,63}$/i, "the name of a tool", "Write a name such as `node` or `python`.");
+const serviceName = matching(
+  /^\w[\w.-]{0,63}$/,
+  "a usable name for a service",
+  "Use up to 64 letters, digits and `_.-`.",
+);
+const variableName = matching(/^[A-Za-z_]\w*$/, "a variable's name", "Use letters, digits and `_`.");
+
+const service = z
+  .object({
+    run: text.meta({ form: "command", description: "The shell command that runs the server." }),
+    ready: text.optional().meta({ form: "command", description: "A shell command that succeeds once it can be used." }),
+    env: named(variableName, z.string()).optional().describe("Variables for `run` and `ready`, agents and gates."),
+  })
+  .meta({ shorthand: "run", ifEmpty: "Give the service a command, or remove it." });
+
+const cache = z.object({
+  key: globs.describe("Globs of the files that decide what is installed, such as lock files."),
+  paths: globs.describe("Globs of what to restore, in the checkout or after `~/` in the home."),
+});
 
 /** `.github/divisi.yml`, and the operator's `defaults`. */
 export const repositorySchema = z
@@ -77,6 +101,9 @@ export const repositorySchema = z
       description: "The commands that a change must pass. Without the key they are detected; `{}` means none.",
       ifEmpty: "Name a gate, remove the key to have gates detected, or write `gates: {}` for none.",
     }),
+    toolchains: named(toolName, text).optional().describe("Versions by tool, in place of the pins that are found."),
+    services: named(serviceName, service).optional().describe("Servers that run inside each sandbox, after set-up."),
+    cache: cache.optional().describe("What to restore before a configured `setup` runs."),
     tests: z.array(settingsGlob).optional().describe("Globs of test files, in place of the usual conventions."),
     protect: z.array(settingsGlob).optional().describe("Globs to protect, besides those that always are."),
     approval: z
@@ -104,17 +131,27 @@ export const repositorySchema = z
       .describe(`Whether checkouts get Git LFS content. Default \`${defaults.lfs}\`.`),
   })
   .transform(
-    ({ roles, gates, timeout, ...rest }): RepositorySettings => ({
+    ({ roles, gates, toolchains, services, timeout, ...rest }): RepositorySettings => ({
       ...rest,
       ...(timeout !== undefined && { timeoutMs: timeout }),
       ...(roles && { roles: toRecord(roles) }),
+      ...(toolchains && { toolchains: toRecord(toolchains) }),
+      ...(services && {
+        services: services.map(([name, { run, ready, env }]) => ({
+          name,
+          run,
+          ready: ready ?? null,
+          env: toRecord(env ?? []),
+        })),
+      }),
       ...(gates && {
-        gates: gates.map(([name, { run, timeout, report }]) => ({
+        gates: gates.map(([name, { run, timeout, report, paths }]) => ({
           name,
           run,
           timeoutMs: timeout ?? defaults.gateTimeoutMs,
           detected: false,
           report: report ?? null,
+          ...(paths && { paths }),
         })),
       }),
     }),

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { defaults } from "../../config/defaults.ts";
 import type { Tree } from "../../git/mirror.ts";
-import type { Gate, Setup } from "../../orchestrator/core/model/gate.ts";
+import type { Gate, OmittedStep, Setup } from "../../orchestrator/core/model/gate.ts";
 import { shellWord } from "../../util/text.ts";
 import { type Detected, type Detector, projectAt } from "./detector.ts";
 import { detectors } from "./ecosystems/index.ts";
@@ -13,6 +13,7 @@ const notAProject =
 export interface Detection {
   setup: Setup | null;
   gates: Gate[];
+  omittedSteps: OmittedStep[];
 }
 
 interface DetectedProject extends Detected {
@@ -34,7 +35,7 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
   // An install that no gate needs could only make the run fail. A gate with no install of its own may need any.
   const withoutInstall = found.flatMap(({ install, gates, folder }) => (!install && gates.length > 0 ? [folder] : []));
   const needed = found.filter(({ gates, folder }) => gates.length > 0 || withoutInstall.includes(folder));
-  return { setup: combineInstalls(needed), gates: nameGates(found) };
+  return { setup: combineInstalls(needed), gates: nameGates(found), omittedSteps: [] };
 }
 
 /** A detected set-up is detected again for each tree: a change may add a dependency, or a step that rules out reuse. */

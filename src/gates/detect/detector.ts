@@ -11,6 +11,8 @@ export interface Detector {
   rootOnly?: boolean;
   /** `earlier` holds what other detectors found in this folder. */
   detect(project: Project, earlier: DetectedGate[]): Promise<Detected>;
+  /** How to get results for each test from a shell script that runs in `project`, if it runs this ecosystem's tests. */
+  report?(script: string, project: Project): Promise<DetectedGate["report"]>;
 }
 
 /** A folder of a tree. Its paths and commands are relative to that folder. */

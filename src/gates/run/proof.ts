@@ -32,7 +32,10 @@ export async function proveTests(
 
   const metadata = { message: "New tests on old code", at: new Date(0).toISOString(), author: defaults.signer };
   const mixed = await source.mirror.commit({ tree, parents: [parent], ...metadata });
-  await using checkout = await openCheckout({ ...context, source: { ...source, commit: mixed } }, tree);
+  await using checkout = await openCheckout(
+    { ...context, source: { ...source, commit: mixed, isTrusted: false } },
+    tree,
+  );
   if (checkout.setup?.ok === false) return "unknown";
   // A configured gate may need what earlier gates built.
   const last = policy.gates.findLastIndex((gate) => gates.includes(gate));

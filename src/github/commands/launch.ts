@@ -16,7 +16,7 @@ import type { CommandContext, CommandResult } from "./context.ts";
 import { checkWithdrawn, markHandled, predatesRun, recordRunTrigger, triggerKey } from "./ordering.ts";
 
 /** Where a run would start from, and under what policy. */
-export interface RunStart extends Pick<NewRun, "id" | "base" | "start" | "branch" | "policy"> {
+export interface RunStart extends Pick<NewRun, "id" | "base" | "baseIsTrusted" | "start" | "branch" | "policy"> {
   mirror: Mirror;
   lineage: Lineage;
 }
@@ -48,6 +48,7 @@ export async function readRunStart(
     id,
     mirror,
     base: { ...base, branch: baseBranch },
+    baseIsTrusted: baseBranch === trigger.defaultBranch,
     start: pull ? await fetchTip(mirror, remote, pull.branch) : base,
     branch,
     policy: await services.runs.policy({
@@ -72,7 +73,7 @@ export function readBranchLineage(
 export async function launch(
   services: GitHubServices,
   command: CommandContext,
-  { id, base, start, branch, policy, lineage }: RunStart,
+  { id, base, baseIsTrusted, start, branch, policy, lineage }: RunStart,
   { frozen, threads = [], replacing = false, ...options }: LaunchOptions,
 ): Promise<CommandResult> {
   const { store, runs } = services;
@@ -87,6 +88,7 @@ export async function launch(
     ...options,
     id,
     base,
+    baseIsTrusted,
     start,
     branch,
     policy,

@@ -17,6 +17,7 @@ const noticeLabels: Record<Notice["kind"], string> = {
   "install-script": "Install script",
   "missing-content": "Missing content",
   "submodule-edit": "Submodule edit",
+  "left-out-file": "Left out",
 };
 
 const maxPerKind = 15;
@@ -38,6 +39,7 @@ export function attentionSection(head: Head): string {
     notices("changed-tests"),
     notices("possible-secret"),
     notices("submodule-edit"),
+    notices("left-out-file"),
     flakyNotes(head, landed),
     compact(landed.map(protectedFilesNote)),
     notices("new-dependency"),

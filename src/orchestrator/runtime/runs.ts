@@ -60,6 +60,7 @@ async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
     settings,
     grants,
     detected: needsDetection(settings, grants) ? await detectGates(tree) : null,
+    toolchains: [],
     command: input.command,
     environmentAgent: driver.settings.env.DIVISI_AGENT || undefined,
     autoAgent: await autoAgent(driver),

@@ -86,6 +86,7 @@ export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
     phase: "agent",
     repository: assignment.repository,
     dirs: assignment.worktree.dirs,
+    ...assignment.worktree.environment,
     command,
     // No argument can hold a NUL, and a prompt may quote one.
     args: [...(program === null ? [] : [program]), ...invocation.args].map((word) => word.replaceAll("\0", "")),

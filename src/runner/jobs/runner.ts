@@ -13,11 +13,16 @@ export interface Runner extends Services, WorkerServices {
 
 export async function worktreeSource({ commits }: Runner, job: Job, commit: string): Promise<WorktreeSource> {
   const { run } = job;
-  const { repository, policy, start } = run.spec;
+  const { repository, policy, base, baseIsTrusted, start } = run.spec;
   return {
     repository,
     commit,
     start: start.commit,
+    base,
+    isTrusted: baseIsTrusted && commit === base.commit,
+    toolchains: policy.toolchains,
+    services: policy.services,
+    cache: policy.cache,
     lfs: policy.lfs,
     mirror: await job.mirror(),
     remote: () => commits.source(run.id),

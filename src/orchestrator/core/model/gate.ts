@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ToolchainUse } from "./environment.ts";
 import { Digest, Notice, Sha } from "./values.ts";
 
 export const Setup = z.object({
@@ -11,6 +12,10 @@ export const Setup = z.object({
    * and lock file; `folders` are globs of what the install makes, in the checkout or (after `~/`) in the home.
    */
   reuse: z.object({ keyFiles: z.array(z.string()), folders: z.array(z.string()) }).optional(),
+  /** What a detected set-up runs after `run`, even when that was reused: the steps that build the repository's code. */
+  build: z.string().optional(),
+  /** The file that a detected set-up was read from. */
+  source: z.string().optional(),
 });
 export type Setup = z.infer<typeof Setup>;
 
@@ -31,8 +36,27 @@ export const Gate = z.object({
   timeoutMs: z.number(),
   detected: z.boolean(),
   report: GateReport.nullable(),
+  /** The file that a detected gate was read from, and for a workflow its job. */
+  source: z.string().optional(),
+  /** The earlier gates whose output a detected gate may use. A configured gate may use that of all before it. */
+  needs: z.array(z.string()).optional(),
+  /** Globs. A task that changes nothing that they match keeps its parent's verdict. */
+  paths: z.array(z.string()).optional(),
 });
 export type Gate = z.infer<typeof Gate>;
+
+/** A part of the repository's CI that Divisi does not run. */
+export const OmittedStep = z.object({
+  /** The workflow and its job. */
+  source: z.string(),
+  /** The step's command, action or name. */
+  step: z.string(),
+  /** Completes "It is left out because …". */
+  reason: z.string(),
+  /** It can fail a pull request in CI, so a change that passes here may not pass there. */
+  isCheck: z.boolean(),
+});
+export type OmittedStep = z.infer<typeof OmittedStep>;
 
 export const Verdict = z.object({
   gate: z.string(),
@@ -47,6 +71,8 @@ export const Verdict = z.object({
   fingerprint: z.string().nullable(),
   /** `list` is a blob with each test's result. Null when there was no report. */
   tests: z.object({ passed: z.number(), failed: z.number(), skipped: z.number(), list: Digest }).nullable(),
+  /** The gate did not run, because nothing in its `paths` changed. This is the parent's verdict. */
+  inherited: z.boolean().optional(),
 });
 export type Verdict = z.infer<typeof Verdict>;
 
@@ -66,6 +92,9 @@ export const Round = z.object({
   blockedHosts: z.array(BlockedHost),
   /** Submodules and LFS content that the checkout lacked. */
   notices: z.array(Notice),
+  toolchains: z.array(ToolchainUse).optional(),
+  /** The earlier run whose round on the same base this is. */
+  reusedFrom: z.string().optional(),
 });
 export type Round = z.infer<typeof Round>;
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { Gate, Setup } from "./gate.ts";
+import { CachedPaths, Service, ToolchainPin } from "./environment.ts";
+import { Gate, OmittedStep, Setup } from "./gate.ts";
 import { Effort, Tool } from "./values.ts";
 
 /** One routing rule's choice. Agents' names are in the registry's spelling. */
@@ -49,6 +50,10 @@ export type AgentRoute = z.infer<typeof AgentRoute>;
 export const Policy = z.object({
   setup: Setup.nullable(),
   gates: z.array(Gate),
+  omittedSteps: z.array(OmittedStep).default([]),
+  toolchains: z.array(ToolchainPin).default([]),
+  services: z.array(Service).default([]),
+  cache: CachedPaths.nullable().default(null),
   tests: z.array(z.string()),
   protect: z.array(z.string()),
   approval: z.enum(["always", "never", "auto"]),

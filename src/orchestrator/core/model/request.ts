@@ -40,6 +40,8 @@ export const RunSpec = z.object({
   parent: z.string().nullable(),
   /** The commit that the policy was read from. */
   base: Revision.extend({ branch: z.string().nullable() }),
+  /** `base` is on the default or configured base branch, or is a local run's `HEAD`. Only such a commit fills caches. */
+  baseIsTrusted: z.boolean().default(false),
   start: Revision,
   branch: z.string(),
   /** Git bundles of the parent run that carried tasks need. */

@@ -84,6 +84,7 @@ export const Notice = z.object({
     "possible-secret",
     "missing-content",
     "submodule-edit",
+    "left-out-file",
   ]),
   path: z.string(),
   detail: z.string(),

@@ -1,0 +1,39 @@
+// What a repository needs around its checkout: its toolchains, its services and its cached paths.
+import * as z from "zod";
+
+/** A version that the repository asks for. */
+export const ToolchainPin = z.object({
+  /** Such as `node`, `python` or `pnpm`. */
+  tool: z.string(),
+  /** As the repository wrote it. A prefix such as `22` accepts every version under it. */
+  version: z.string(),
+  /** Further versions that will do, such as the rest of a workflow's matrix. */
+  alternatives: z.array(z.string()).optional(),
+  /** The file that asks for it. */
+  source: z.string(),
+});
+export type ToolchainPin = z.infer<typeof ToolchainPin>;
+
+/** The version of a tool that a round ran with. */
+export const ToolchainUse = z.object({
+  tool: z.string(),
+  /** Null when the runner has none. */
+  version: z.string().nullable(),
+  /** The pin that this version does not satisfy. */
+  unmet: ToolchainPin.optional(),
+});
+export type ToolchainUse = z.infer<typeof ToolchainUse>;
+
+/** A server that runs beside an agent or a gate, inside its sandbox. */
+export const Service = z.object({
+  name: z.string(),
+  run: z.string(),
+  /** A command that succeeds once the server can be used. */
+  ready: z.string().nullable(),
+  env: z.record(z.string(), z.string()),
+});
+export type Service = z.infer<typeof Service>;
+
+/** Globs of the files that decide what a configured set-up makes, and of what it makes. */
+export const CachedPaths = z.object({ key: z.array(z.string()), paths: z.array(z.string()) });
+export type CachedPaths = z.infer<typeof CachedPaths>;
