@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { defaults } from "../../config/defaults.ts";
 import type { Tree } from "../../git/mirror.ts";
+import type { ToolchainPin } from "../../orchestrator/core/model/environment.ts";
 import type { Gate, OmittedStep, Setup } from "../../orchestrator/core/model/gate.ts";
 import { shellWord } from "../../util/text.ts";
 import { type Detected, type Detector, projectAt } from "./detector.ts";
@@ -14,6 +15,8 @@ export interface Detection {
   setup: Setup | null;
   gates: Gate[];
   omittedSteps: OmittedStep[];
+  /** The versions that the workflows set up. */
+  toolchains: ToolchainPin[];
 }
 
 interface DetectedProject extends Detected {
@@ -35,7 +38,12 @@ export async function detectGates(tree: Pick<Tree, "paths" | "read">): Promise<D
   // An install that no gate needs could only make the run fail. A gate with no install of its own may need any.
   const withoutInstall = found.flatMap(({ install, gates, folder }) => (!install && gates.length > 0 ? [folder] : []));
   const needed = found.filter(({ gates, folder }) => gates.length > 0 || withoutInstall.includes(folder));
-  return { setup: combineInstalls(needed), gates: nameGates(found), omittedSteps: [] };
+  return { setup: combineInstalls(needed), gates: nameGates(found), omittedSteps: [], toolchains: [] };
+}
+
+/** The versions that the workflows set up, for a repository that configures its gates. */
+export async function workflowToolchains(tree: Pick<Tree, "paths" | "read">): Promise<ToolchainPin[]> {
+  return (await detectGates(tree)).toolchains;
 }
 
 /** A detected set-up is detected again for each tree: a change may add a dependency, or a step that rules out reuse. */
