@@ -1,6 +1,6 @@
 import type { Folders } from "../adapters/invocation.ts";
 import type { Phase } from "../config/settings.ts";
-import type { Service, ToolchainPin } from "../orchestrator/core/model/environment.ts";
+import type { Service, ToolchainPin, ToolchainUse } from "../orchestrator/core/model/environment.ts";
 import type { BlockedHost } from "../orchestrator/core/model/gate.ts";
 import type { Registries } from "./registries/registries.ts";
 
@@ -13,8 +13,15 @@ export interface Launcher {
   /** Where a process finds its own folders. In a sandbox the paths are the same for every launch. */
   inside(dirs: SandboxDirs): Folders;
   launch(launch: Launch): Promise<Exit>;
+  /**
+   * The versions that a launch with these pins gets: of each pinned tool, and of the main languages that the runner
+   * has. They are in a fixed order, so they may be part of a cache's key.
+   */
+  toolchains(request: ToolchainRequest): Promise<ToolchainUse[]>;
   readonly registries: Registries;
 }
+
+export type ToolchainRequest = Pick<Launch, "repository" | "toolchains" | "signal">;
 
 /** The host's folders that a process may write, and what else it is shown. */
 export interface SandboxDirs extends Folders {

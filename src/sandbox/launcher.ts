@@ -116,6 +116,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     canOverlay: sandbox.canOverlay,
     inside: sandbox.inside,
     launch,
+    toolchains: async () => [{ tool: "node", version: process.versions.node }],
     registries,
   };
 }
