@@ -1,4 +1,5 @@
 // The one place where the parts are put together, for a server, a runner, a job of GitHub Actions and a local run.
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { loadAgents } from "./adapters/registry.ts";
 import { loadAuditKeys } from "./audit/keys.ts";
@@ -13,11 +14,12 @@ import {
 } from "./orchestrator/runtime/driver.ts";
 import type { Forge, Runs } from "./orchestrator/runtime/ports.ts";
 import { createRuns } from "./orchestrator/runtime/runs.ts";
+import type { perform } from "./runner/jobs/perform.ts";
 import { announceRunner, startRunner } from "./runner/start-runner.ts";
 import type { Launcher } from "./sandbox/launch.ts";
 import { createLauncher } from "./sandbox/launcher.ts";
 import { openStore } from "./store/open.ts";
-import { becomeOwner, type Owner } from "./store/owner.ts";
+import { becomeOwner, deadOwners, type Owner } from "./store/owner.ts";
 import type { Log } from "./util/log.ts";
 import { createSecrets } from "./util/secrets.ts";
 import { combineWorkers, startInOrder, type Worker } from "./util/workers.ts";
@@ -29,8 +31,16 @@ export interface Divisi<Connection> extends AsyncDisposable {
   runs: Runs;
   owner: Owner;
   connection: Connection;
-  /** Without a launcher, agents and gates are left to other runners. With `run`, it takes only that run's jobs. */
-  start(options: { launcher: Launcher | null; run?: string }): Promise<Worker>;
+  start(options: StartOptions): Promise<Worker>;
+}
+
+export interface StartOptions {
+  /** Without one, agents and gates are left to other runners. */
+  launcher: Launcher | null;
+  /** Takes only this run's jobs. */
+  run?: string;
+  /** Does the runner's jobs, in place of the usual function. */
+  perform?: typeof perform;
 }
 
 export interface ForgeConnection {
@@ -43,6 +53,8 @@ interface ServiceOptions {
   settings: OperatorSettings;
   log: Log;
   hasOtherRunners: boolean;
+  /** Runs go into a store of this process's own, which is removed with it. The home's mirrors and caches still serve. */
+  isTemporary?: boolean;
 }
 
 /** Opens the store and connects the forge. No job is taken before `start`. */
@@ -53,19 +65,19 @@ export async function openDivisi<Connection extends ForgeConnection>(
   const { services, owner, [Symbol.asyncDispose]: close } = await openServices(options);
   const { settings, secrets, store } = services;
   try {
-    const keys = loadAuditKeys(settings.home, settings.env.DIVISI_AUDIT_KEY);
+    const keys = loadAuditKeys(options.isTemporary ? owner.folder : settings.home, settings.env.DIVISI_AUDIT_KEY);
     secrets.add(keys.hmac);
     const driver = createDriver(services, keys, () => connection.forge);
     const runs = createRuns(driver);
     const connection: Connection = await connect({ ...services, runs });
 
     // They stop in reverse, so that what the runner finishes last is still recorded and published.
-    const start: Divisi<Connection>["start"] = ({ launcher, run }) =>
+    const start: Divisi<Connection>["start"] = ({ launcher, run, perform }) =>
       startInOrder([
         // First in and last out, so that no status comment says that there is no runner.
         () => (launcher && !run ? announceRunner(services, owner, launcher) : null),
         async () => combineWorkers([await startControlWorker(driver, store.queue(run)), await connection.start?.()]),
-        () => launcher && startRunner(driver, owner, launcher, store.queue(run)),
+        () => launcher && startRunner(driver, owner, launcher, store.queue(run), perform),
       ]);
     return { driver, runs, owner, connection, start, [Symbol.asyncDispose]: close };
   } catch (error) {
@@ -117,6 +129,7 @@ async function openServices({
   settings,
   log,
   hasOtherRunners,
+  isTemporary = false,
 }: ServiceOptions): Promise<{ services: Services; owner: Owner } & AsyncDisposable> {
   const { home, env, databaseUrl } = settings;
   const agents = await loadAgents(settings);
@@ -127,8 +140,11 @@ async function openServices({
   const owner = await becomeOwner(home);
   try {
     // The store comes first: on PostgreSQL it frees the jobs of dead owners, whose records the next step removes.
-    const store = await openStore({ home, databaseUrl, owner: owner.id, log });
-    await removeLeftovers(home).catch((error: unknown) => store.close().then(() => Promise.reject(error)));
+    const location = isTemporary ? { file: temporaryStore(owner) } : { databaseUrl };
+    const store = await openStore({ home, ...location, owner: owner.id, log });
+    // A temporary store frees no jobs there, so it leaves the records of owners that may hold some.
+    const dead = deadOwners(home).filter((other) => !isTemporary || existsSync(temporaryStore(other)));
+    await removeLeftovers(home, dead).catch((error: unknown) => store.close().then(() => Promise.reject(error)));
     const mirrors = createMirrors({ home, owner });
     return {
       services: { settings, store, mirrors, secrets, log, availableAgents: { agents, hasOtherRunners } },
@@ -139,6 +155,10 @@ async function openServices({
     owner[Symbol.dispose]();
     throw error;
   }
+}
+
+function temporaryStore(owner: { folder: string }): string {
+  return join(owner.folder, "store.db");
 }
 
 /** For a process that nobody watches: without a working sandbox it refuses to start, where a local run only warns. */

@@ -9,6 +9,7 @@ const commands: Record<string, () => Promise<{ define: CommandDefinition }>> = {
   demo: () => import("./commands/demo.ts"),
   setup: () => import("./commands/setup.ts"),
   init: () => import("./commands/init.ts"),
+  rehearse: () => import("./commands/rehearse.ts"),
   doctor: () => import("./commands/doctor.ts"),
   run: () => import("./commands/run.ts"),
   plan: () => import("./commands/plan.ts"),

@@ -4,8 +4,8 @@ import type { RunState } from "../orchestrator/core/model/state.ts";
 import { upgradeEvent } from "../orchestrator/core/upgrade.ts";
 import type { Store } from "../store/store.ts";
 
-export type FeedLine =
-  { kind: "event"; at: string; type: string; text: string } | { kind: "output"; work: string; text: string };
+type EventLine = { kind: "event"; at: string; type: string; text: string };
+export type FeedLine = EventLine | { kind: "output"; work: string; text: string };
 
 /** Reads what a run has added since the last call. */
 export class RunFeed {
@@ -20,10 +20,10 @@ export class RunFeed {
     private readonly run: string,
   ) {}
 
-  async newEvents(): Promise<FeedLine[]> {
+  async newEvents(): Promise<EventLine[]> {
     const stored = await this.store.events.read(this.run, this.eventCount);
     this.eventCount += stored.length;
-    return stored.flatMap((line): FeedLine[] => {
+    return stored.flatMap((line): EventLine[] => {
       const event = upgradeEvent(JSON.parse(line));
       const text = describeEvent(this.state, event);
       this.state = evolve(this.run, this.state, event);
@@ -50,14 +50,14 @@ export class RunFeed {
 export function followProgress(
   store: Store,
   run: string,
-  onProgress: (text: string) => void,
+  onProgress: (text: string, type: string) => void,
 ): Disposable & { sealed: Promise<RunState> } {
   let subscription: Disposable | undefined;
   const sealed = new Promise<RunState>((resolve, reject) => {
     const feed = new RunFeed(store, run);
     let reading = Promise.resolve();
     const readNewEvents = async (): Promise<void> => {
-      for (const { text } of await feed.newEvents()) onProgress(text);
+      for (const { text, type } of await feed.newEvents()) onProgress(text, type);
       if (feed.state?.seal) resolve(feed.state);
     };
     const catchUp = (changed: string): void => {

@@ -19,13 +19,14 @@ export async function startRunner(
   owner: Owner,
   plainLauncher: Launcher,
   queue: Queue,
+  performWork: typeof perform = perform,
 ): Promise<Worker> {
   const { settings, secrets, availableAgents } = services;
   const stopping = new AbortController();
   const launcher = failOnShutdown(plainLauncher, stopping.signal);
   const worktrees = createWorktrees({ home: settings.home, owner, launcher });
   const runner: Runner = { ...services, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
-  const take = (lease: Lease): Promise<void> => runJob(runner, lease, (job, work) => perform(runner, job, work));
+  const take = (lease: Lease): Promise<void> => runJob(runner, lease, (job, work) => performWork(runner, job, work));
   // A lone runner takes every job, so that one for an uninstalled agent fails instead of waiting.
   const agents = availableAgents.hasOtherRunners
     ? availableAgents.agents.usable().map(({ name }) => name)

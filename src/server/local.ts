@@ -9,7 +9,7 @@ import { tryLock } from "../store/file-lock.ts";
 import { UserError } from "../util/errors.ts";
 import { silentLog } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
-import { type Divisi, type ForgeConnection, openDivisi } from "../wiring.ts";
+import { type Divisi, type ForgeConnection, openDivisi, type StartOptions } from "../wiring.ts";
 
 /** A server and a runner in one process, for one run on a local repository. */
 export interface Local extends Divisi<ForgeConnection> {
@@ -17,9 +17,12 @@ export interface Local extends Divisi<ForgeConnection> {
   say(line: string): void;
 }
 
-export async function openLocal(say: Local["say"]): Promise<Local> {
+export async function openLocal(
+  say: Local["say"],
+  { isTemporary = false }: { isTemporary?: boolean } = {},
+): Promise<Local> {
   const settings = loadOperatorSettings({ env: process.env });
-  const options = { settings, log: silentLog, hasOtherRunners: false };
+  const options = { settings, log: silentLog, hasOtherRunners: false, isTemporary };
   return { ...(await openDivisi(options, () => ({ forge: localForge(settings) }))), say };
 }
 
@@ -40,14 +43,20 @@ export function claimRun({ driver }: Local, run: string): Disposable {
   });
 }
 
-/** Works on the run until it is sealed. Null when a signal came first; what has finished stays in the store. */
+interface RunOptions extends Pick<StartOptions, "perform"> {
+  /** Resolves when the work is to stop. The default is the first signal. */
+  stopped?: Promise<void>;
+  onEvent?(text: string, type: string): void;
+}
+
+/** Works on the run until it is sealed. Null when it was stopped first; what has finished stays in the store. */
 export async function runToEnd(
   { driver, start, say }: Local,
   run: string,
   launcher: Launcher,
+  { perform, stopped = stopRequested(), onEvent = say }: RunOptions = {},
 ): Promise<RunState | null> {
-  const stopped = stopRequested().then(() => null);
-  using progress = followProgress(driver.store, run, say);
-  const workers = await start({ launcher, run });
-  return await Promise.race([progress.sealed, stopped]).finally(() => workers.stop(0));
+  using progress = followProgress(driver.store, run, onEvent);
+  const workers = await start({ launcher, run, perform });
+  return await Promise.race([progress.sealed, stopped.then(() => null)]).finally(() => workers.stop(0));
 }

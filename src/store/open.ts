@@ -19,6 +19,8 @@ export interface StoreOptions {
   home: string;
   /** PostgreSQL's address. Without it, the store is a SQLite file in `home`. */
   databaseUrl?: string | null;
+  /** Where that file is, when it is not the home's own. */
+  file?: string;
   /** The id from `becomeOwner`. Only a process that runs jobs needs one. */
   owner?: string;
   log?: Log;
@@ -27,10 +29,10 @@ export interface StoreOptions {
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { home, databaseUrl, owner, log = silentLog, timeoutMs = 30_000 } = options;
+  const { home, databaseUrl, file = join(home, "store.db"), owner, log = silentLog, timeoutMs = 30_000 } = options;
   // Loaded lazily, so that a process on SQLite does not load pg and pg-boss.
   const postgres = databaseUrl ? (await import("./postgres.ts")).openPostgres(databaseUrl, timeoutMs, log) : null;
-  const database = postgres ?? (await openSqlite(join(home, "store.db"), timeoutMs));
+  const database = postgres ?? (await openSqlite(file, timeoutMs));
   const closeAndThrow = async (error: unknown): Promise<never> => {
     await database.close();
     throw error;

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, statfsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { killOwnerProcesses } from "../sandbox/processes.ts";
-import { deadOwners } from "../store/owner.ts";
+import { type DeadOwner, deadOwners } from "../store/owner.ts";
 import { UserError } from "../util/errors.ts";
 import { spawn } from "../util/exec.ts";
 
@@ -90,9 +90,8 @@ async function remove(directories: string[]): Promise<void> {
   await child;
 }
 
-/** Ends the processes and removes the worktrees of every owner that has died. */
-export async function removeLeftovers(home: string): Promise<void> {
-  const dead = deadOwners(home);
+/** Ends the processes and removes the worktrees of every owner that has died, or of those given. */
+export async function removeLeftovers(home: string, dead: DeadOwner[] = deadOwners(home)): Promise<void> {
   for (const { id } of dead) await killOwnerProcesses(id);
   resumeDiscarding(home);
   discard(

@@ -45,7 +45,18 @@ export async function collectChange(
     throw error;
   });
   if (typeof after !== "string") return { change: null, unmetSignals: [], notices: [], refusal: after.message };
-  const tree = await withoutSetupChanges(mirror, start, after);
+  return storeChange(runner, job, task, start, await withoutSetupChanges(mirror, start, after));
+}
+
+/** Checks the change from `start` to `tree`, and stores it unless it is refused. */
+export async function storeChange(
+  runner: Runner,
+  job: Job,
+  task: Task,
+  start: Omit<AttemptStart, "afterSetup">,
+  tree: string,
+): Promise<CollectedChange> {
+  const mirror = await job.mirror();
   const base = mergedCommit(task.outline);
   const unmetSignals = await checkSignals(mirror.tree(tree), task.outline.signals ?? [], start.conflicts);
   if (tree === start.tree && !base) return { change: null, unmetSignals, notices: [], refusal: null };

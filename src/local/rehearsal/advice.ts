@@ -1,0 +1,170 @@
+// The likely cause of each failure in a rehearsal, and its remedy.
+import type { BlockedHost, Gate, Round, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { Policy } from "../../orchestrator/core/model/policy.ts";
+import type { FailureCode } from "../../orchestrator/core/model/values.ts";
+import type { Problem } from "../../util/errors.ts";
+import { compact, unique } from "../../util/lists.ts";
+import { formatDuration, inlineCode, listed } from "../../util/text.ts";
+
+export type Advice = Problem;
+
+interface Evidence {
+  policy: Policy;
+  round: Round;
+  /** All that the failed command printed. */
+  output: string;
+}
+
+const settingsFile = ".github/divisi.yml";
+
+export function setupAdvice(evidence: Evidence): Advice[] {
+  const found = environmentAdvice(evidence, "setup");
+  if (found.length > 0) return found;
+  const remedy = evidence.policy.setup?.detected
+    ? `If it is not how this repository is installed, set \`setup\` in ${settingsFile}.`
+    : `Make it work in a fresh clone, or change \`setup\` in ${settingsFile}.`;
+  return [{ cause: "No run can start while set-up fails.", remedy }];
+}
+
+export function gateAdvice(evidence: Evidence, gate: Gate, verdict: Verdict): Advice[] {
+  if (verdict.result === "passed") {
+    return compact([verdict.flaky && flakyGate, lacksResults(evidence.round, gate, verdict) && noTestResults(gate)]);
+  }
+  const found = compact([timeout(evidence, gate), ...environmentAdvice(evidence, "gates")]);
+  return found.length > 0 ? found : [redGate(gate)];
+}
+
+export const noGate: Advice = {
+  cause: "No gate was found.",
+  remedy: `Name the commands that a change must pass in ${settingsFile}, as in \`gates: { test: ./run-tests }\`. \`divisi init\` writes that file, and a rehearsal reads it before it is committed.`,
+};
+
+/** What would let such a change land. A refusal with no code states its own remedy. */
+export function refusalRemedy(code: FailureCode | undefined): string | null {
+  switch (code) {
+    case "tests-weakened":
+      return "A task may do this when its plan sets `changesTests: true`.";
+    case "gates-failed":
+    case "tests-broken":
+    case "setup-failed":
+      return "An agent would be shown the failure, and try again. If this commit passed in CI, compare the command with CI's.";
+    default:
+      return null;
+  }
+}
+
+function environmentAdvice(evidence: Evidence, phase: BlockedHost["phase"]): Advice[] {
+  return compact([
+    blockedHosts(evidence, phase),
+    missingProgram(evidence),
+    missingServer(evidence),
+    ...toolchainMismatches(evidence),
+  ]);
+}
+
+function blockedHosts({ round }: Evidence, phase: BlockedHost["phase"]): Advice | null {
+  const hosts = unique(round.blockedHosts.filter((blocked) => blocked.phase === phase).map(({ host }) => host));
+  if (hosts.length === 0) return null;
+  return {
+    cause: `The sandbox blocked ${listed(hosts)}.`,
+    remedy: `If that is the cause, add ${hosts.length === 1 ? "it" : "them"} to \`network.${phase}\` in server.yml.`,
+  };
+}
+
+/** As dash, Bash, env, make, Node and Go say it. */
+const notFoundPatterns = [
+  /^\S+: (?:(?:line )?\d+: )?(?:exec: )?([^\s:]+): (?:command )?not found$/m,
+  /^(?:\S*env|g?make(?:\[\d+\])?|\S*sh(?:: line \d+)?): ['‘]?([^\s:'’]+)['’]?: No such file or directory$(?!\n.*No rule to make)/m,
+  /\bspawn(?:Sync)? (\S+) ENOENT/,
+  /exec: "([^"\s]+)": executable file not found/,
+];
+
+function missingProgram({ output }: Evidence): Advice | null {
+  const [program] = compact(notFoundPatterns.map((pattern) => pattern.exec(output)?.[1]));
+  if (!program) return null;
+  const cause = `${inlineCode(program)} was not found.`;
+  if (/^[^/].*\//.test(program)) {
+    return {
+      cause,
+      remedy: "A checkout has only what is committed and what set-up makes. Commit it, or make it in `setup`.",
+    };
+  }
+  return {
+    cause,
+    remedy:
+      "Install it on this machine's PATH, or have `setup` install it. If it is installed, add its folder to `mounts` in server.yml, so that the sandbox shows it.",
+  };
+}
+
+const servers: [name: string, pattern: RegExp][] = [
+  ["PostgreSQL", /\b5432\b/],
+  ["MySQL", /\b3306\b|mysqld?\.sock|MySQL server/],
+  ["Redis", /\b6379\b/],
+  ["MongoDB", /\b27017\b/],
+  ["Memcached", /\b11211\b/],
+  ["RabbitMQ", /\b5672\b/],
+  ["Elasticsearch", /\b9200\b/],
+];
+
+function missingServer({ output, policy }: Evidence): Advice | null {
+  const refusals =
+    output.match(/^.*(?:ECONNREFUSED|refused|(?:could not|can't|cannot) connect|connection to server).*$/gim) ?? [];
+  const [name] = servers.find(([, pattern]) => refusals.some((line) => pattern.test(line))) ?? [];
+  if (!name) return null;
+  return {
+    cause: `It could not connect to ${name}, and a sandbox does not reach this machine's servers.`,
+    remedy:
+      policy.services.length > 0
+        ? `Check that \`services\` in ${settingsFile} starts it on that port, with a \`ready\` command that waits for it.`
+        : `Add it to \`services\` in ${settingsFile}, which starts one in each sandbox.`,
+  };
+}
+
+function toolchainMismatches({ round }: Evidence): Advice[] {
+  return (round.toolchains ?? []).flatMap(({ tool, version, unmet }) =>
+    unmet
+      ? {
+          cause: `It ran ${version ? `with ${tool} ${version}` : `without ${tool}`}, and ${unmet.source} asks for ${unmet.version}.`,
+          remedy:
+            "Install that version with a version manager, or set `toolchains.folders` or `toolchains.install` in server.yml.",
+        }
+      : [],
+  );
+}
+
+function timeout({ output }: Evidence, { name, timeoutMs }: Gate): Advice | null {
+  if (!output.includes("[divisi] The gate was stopped after")) return null;
+  return {
+    cause: `It did not end within ${formatDuration(timeoutMs)}.`,
+    remedy: `Raise \`gates.${name}.timeout\` in ${settingsFile}, or give it a command that does not wait or watch.`,
+  };
+}
+
+function redGate({ detected }: Gate): Advice {
+  return {
+    cause: "It fails in a clean checkout.",
+    remedy: detected
+      ? `Fix what it reports. If this is not how the repository is checked, set \`setup\` and \`gates\` in ${settingsFile}.`
+      : "Fix what it reports. If it passes in your own checkout, it needs a file that is not committed, a step in `setup`, or a variable that `env.gates` in server.yml must pass.",
+  };
+}
+
+const flakyGate: Advice = {
+  cause: "Its result depends on chance.",
+  remedy: "Fix the test that failed: whenever it fails twice in a row, a good change is refused.",
+};
+
+/** Only a gate that runs tests can report them. With none named so, the last one is the best guess. */
+function lacksResults({ verdicts }: Round, { name, run, report }: Gate, verdict: Verdict): boolean {
+  if (verdict.tests) return false;
+  const isTest = (text: string): boolean => /test|spec/i.test(text);
+  if (report || isTest(name)) return true;
+  return isTest(run) && verdicts.every(({ tests, gate }) => !tests && !isTest(gate));
+}
+
+function noTestResults({ name }: Gate): Advice {
+  return {
+    cause: "It gave no results for each test, so a removed or skipped test is looked for only in the source.",
+    remedy: `Have it write JUnit files, and name them in \`gates.${name}.report\` in ${settingsFile}.`,
+  };
+}

@@ -1,0 +1,79 @@
+// What a runner does differently in a rehearsal. Everything that judges a change is left as it is.
+import type { Fact } from "../../orchestrator/core/model/events.ts";
+import type { Round } from "../../orchestrator/core/model/gate.ts";
+import type { Policy, Routing } from "../../orchestrator/core/model/policy.ts";
+import type { RunSpec } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { unknownUsage } from "../../orchestrator/core/model/values.ts";
+import type { WorkOfKind } from "../../orchestrator/core/work.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { storeChange } from "../../runner/jobs/change.ts";
+import { perform } from "../../runner/jobs/perform.ts";
+import type { Runner } from "../../runner/jobs/runner.ts";
+import { compact } from "../../util/lists.ts";
+
+export type Perform = typeof perform;
+
+/** Gates each tree once, so that a commit's round also serves as the base of the next. */
+export class Rounds {
+  readonly #known = new Map<string, Round>();
+
+  remember({ spec, base, tasks }: RunState): void {
+    for (const round of compact([base.round, ...tasks.flatMap(({ attempts }) => attempts.map(({ round }) => round))])) {
+      this.#known.set(roundKey(spec, round.tree), round);
+    }
+  }
+
+  readonly perform: Perform = async (runner, job, work) => {
+    const { spec } = job.run;
+    if (work.kind === "base") {
+      const round = this.#known.get(roundKey(spec, spec.start.tree));
+      if (round) return [{ type: "base.gated", data: round }];
+    }
+    if (work.kind === "gates") {
+      const round = this.#known.get(roundKey(spec, work.merged.tree));
+      if (round) return [{ type: "candidate.gated", data: { ...round, candidate: work.candidate.id } }];
+    }
+    // The proof only informs a reviewer, and would cost another round.
+    if (work.kind === "proof")
+      return [{ type: "proof.finished", data: { task: work.task.outline.id, proof: "unknown" } }];
+    return perform(runner, job, work);
+  };
+}
+
+function roundKey({ policy, base }: RunSpec, tree: string): string {
+  // A gate that looks at what changed since the base may judge one tree differently on another base.
+  const readsBase = policy.gates.some(({ run }) => /DIVISI_BASE|\borigin\//.test(run));
+  return JSON.stringify([tree, { ...policy, omittedSteps: [] }, readsBase && base.commit]);
+}
+
+/** In place of an agent, hands in `tree` as the attempt's work. */
+export function replaying(tree: string, others: Perform): Perform {
+  return async (runner, job, work) =>
+    work.kind === "attempt" ? [await handIn(runner, job, work, tree)] : others(runner, job, work);
+}
+
+async function handIn(runner: Runner, job: Job, { task }: WorkOfKind<"attempt">, tree: string): Promise<Fact> {
+  const start = { ...job.run.spec.start, conflicts: [] };
+  const { refusal, ...stored } = await storeChange(runner, job, task, start, tree);
+  const failure = refusal === null ? null : { kind: "work" as const, reason: refusal };
+  const report = { work: job.work, failure, usage: unknownUsage, answer: null, transcript: null, blockedHosts: [] };
+  return { type: "attempt.finished", data: { ...report, ...stored } };
+}
+
+/** The rules start no attempt without a route. This agent is always usable, and `replaying` never starts it. */
+const standIn: Routing = {
+  command: { agent: "mock" },
+  planner: {},
+  roles: {},
+  environment: {},
+  repository: {},
+  operator: {},
+  auto: {},
+  fallback: [],
+};
+
+/** The policy for `replaying`: a commit is the same at every attempt, so it gets one. */
+export function withoutAgents(policy: Policy): Policy {
+  return { ...policy, routing: standIn, attempts: 1 };
+}
