@@ -6,6 +6,8 @@ export interface ShellCommand {
   /** The operator after it: `&&`, `||`, `|`, `&` or `;`, which also stands for a new line. Empty for the last. */
   operator: string;
   shell: Shell;
+  /** The offset in the script just after its last word. */
+  end: number;
 }
 
 /** The script's own shell, or a subshell in parentheses. */
@@ -20,21 +22,35 @@ export function parseCommands(script: string): ShellCommand[] {
   let words: string[] = [];
   let innermost: Shell = {};
   let shell = innermost;
-  for (const [text] of `${script.replace(/\\\r?\n/g, " ")}\n`.matchAll(token)) {
+  let end = 0;
+  const joined = script.replace(/\\\r?\n/g, (continuation) => " ".repeat(continuation.length));
+  for (const { 0: text, index } of `${joined}\n`.matchAll(token)) {
     if (text.startsWith("#")) continue;
     if (text === "(") innermost = { outer: innermost };
     else if (text === ")") innermost = innermost.outer ?? innermost;
     else if (!/^(?:&&|\|\||[;|&\n])$/.test(text)) {
       if (words.length === 0) shell = innermost;
       words.push(text.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'/gs, "$1$2"));
+      end = index + text.length;
     } else if (words.length > 0) {
-      commands.push({ words, operator: text === "\n" ? ";" : text, shell });
+      commands.push({ words, operator: text === "\n" ? ";" : text, shell, end });
       words = [];
     }
   }
   const last = commands.at(-1);
   if (last?.operator === ";") last.operator = "";
   return commands;
+}
+
+/** The script with more arguments at the end of each command that `argumentsFor` gives some for. */
+export function appendArguments(
+  script: string,
+  argumentsFor: (words: string[], index: number) => string | undefined,
+): string {
+  return parseCommands(script).reduceRight((text, { words, end }, index) => {
+    const added = argumentsFor(words, index);
+    return added ? `${text.slice(0, end)} ${added}${text.slice(end)}` : text;
+  }, script);
 }
 
 const wrapper = /^(?:\w+=.*|-.*|env|cross-env|exec|time|npx|bunx|c8|nyc|then|do|else|if|!|\{)$/s;
