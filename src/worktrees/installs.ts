@@ -71,7 +71,16 @@ export class Installs {
     if (!install.paths.every((item) => avoidsTrackedFiles(item, target.states))) return toSetupExit(await run());
     for (const [index, item] of install.paths.entries()) await this.#putInPlace(target, install, index, item);
     const durationMs = Math.round(performance.now() - started);
-    return { ending: "exited", code: 0, durationMs, output: install.output, blockedHosts: [], ok: true, reused: true };
+    return {
+      ending: "exited",
+      code: 0,
+      durationMs,
+      output: install.output,
+      blockedHosts: [],
+      ok: true,
+      reused: true,
+      launched: false,
+    };
   }
 
   close(): void {
@@ -140,7 +149,7 @@ export class Installs {
 }
 
 export function toSetupExit(exit: Exit): SetupExit {
-  return { ...exit, ok: exit.ending === "exited" && exit.code === 0, reused: false };
+  return { ...exit, ok: exit.ending === "exited" && exit.code === 0, reused: false, launched: true };
 }
 
 /** Whether a path in the checkout is one that the install makes. */

@@ -35,7 +35,7 @@ export interface Worktree extends AsyncDisposable {
   readonly environment: Pick<Launch, "toolchains" | "services">;
   /** Submodules and LFS content that could not be fetched, and why. */
   readonly notices: Notice[];
-  /** Runs set-up through the launcher, or puts a reusable install in place. */
+  /** Runs set-up through the launcher, or puts a cached install in place. Its `build` runs either way. */
   setUp(setup: Setup, options: { signal: AbortSignal; onOutput?: (text: string) => void }): Promise<SetupExit>;
   /**
    * The tree of the current files, without ignored ones and those that set-up made. What `strays` matches stays as in
@@ -63,7 +63,10 @@ export interface Worktree extends AsyncDisposable {
 
 export interface SetupExit extends Exit {
   ok: boolean;
+  /** The install came from the cache. */
   reused: boolean;
+  /** A command ran, so tracked files may have been rewritten. */
+  launched: boolean;
 }
 
 /** The files hold something that cannot be committed. Doing the same work again would end the same way. */

@@ -113,15 +113,15 @@ async function openWorktree(
   const dirs: SandboxDirs = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
 
   let setupEndedAt = Number.POSITIVE_INFINITY;
-  async function setUp({ run, reuse }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
-    const launch = (): Promise<Exit> =>
+  async function setUp({ run, reuse, build }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
+    const launch = (command: string): Promise<Exit> =>
       launcher.launch({
         phase: "setup",
         repository,
         dirs,
         toolchains,
         command: "sh",
-        args: ["-c", run],
+        args: ["-c", command],
         timeoutMs: setupTimeoutMs,
         ...options,
       });
@@ -133,11 +133,12 @@ async function openWorktree(
       slot: slot.directory,
       onRelease: slot.onRelease,
     };
-    const exit = reuse
-      ? await installs.install(target, run, reuse, options.signal, launch)
-      : toSetupExit(await launch());
+    let exit = reuse
+      ? await installs.install(target, run, reuse, options.signal, () => launch(run))
+      : toSetupExit(await launch(run));
+    if (exit.ok && build) exit = withBuild(exit, await launch(build));
     setupEndedAt = Date.now();
-    if (exit.reused) return exit;
+    if (!exit.launched) return exit;
     const output = await findSetupOutput(checkout.root, baseline, installedMatcher(reuse));
     for (const path of output) baseline.setupOutput.add(path);
     return exit;
@@ -164,6 +165,16 @@ async function openWorktree(
     read: async (directory, path, maxBytes) => readPlainFile(dirs[directory], path, maxBytes),
     write: async (directory, path, text) => writePlainFile(dirs[directory], path, text),
     [Symbol.asyncDispose]: async () => slot.release(),
+  };
+}
+
+function withBuild(install: SetupExit, build: Exit): SetupExit {
+  return {
+    ...toSetupExit(build),
+    reused: install.reused,
+    durationMs: install.durationMs + build.durationMs,
+    output: install.output + build.output,
+    blockedHosts: [...install.blockedHosts, ...build.blockedHosts],
   };
 }
 

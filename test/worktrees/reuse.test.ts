@@ -120,6 +120,19 @@ describe("an install", () => {
     expect(await attempt("")).not.toBe(copy);
   });
 
+  test("is followed by its build each time, whose output is not a change", async () => {
+    const { open, changed } = await runnerWith(files);
+    async function attempt(build: string) {
+      await using worktree = await open();
+      const setup = { run: install, detected: true, reuse, build };
+      const { ok, reused, launched, output } = await worktree.setUp(setup, { signal: new AbortController().signal });
+      return [ok, reused, launched, output, await changed(worktree)];
+    }
+    expect(await attempt("cat .pnp.cjs | tee built")).toEqual([true, false, true, "installed\n1", []]);
+    expect(await attempt("cat .pnp.cjs | tee built")).toEqual([true, true, true, "installed\n1", []]);
+    expect(await attempt("false")).toEqual([false, true, true, "installed\n", []]);
+  });
+
   test("is evicted by newer ones", async () => {
     const { open } = await runnerWith(files);
     async function reused(number: number) {

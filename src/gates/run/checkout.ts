@@ -35,7 +35,7 @@ async function setUp(context: GateContext, worktree: Worktree, tree: string, set
   const { source, signal, onOutput } = context;
   const exit = await worktree.setUp(await setupFor(source.mirror.tree(tree), setup), { signal, onOutput });
   signal.throwIfAborted();
-  if (!exit.ok || exit.reused) return exit;
+  if (!exit.ok || !exit.launched) return exit;
   return { ...exit, output: exit.output + (await undoRewrites(context, worktree, tree, "Set-up")) };
 }
 

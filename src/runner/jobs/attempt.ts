@@ -91,7 +91,7 @@ async function prepare(
   const exit = setup && (await worktree.setUp(setup, { signal: job.signal, onOutput: output.write }));
   if (base) await worktree.restore(tree);
   job.signal.throwIfAborted();
-  const afterSetup = exit && !exit.reused ? await snapshotAfterSetup(worktree, tree) : tree;
+  const afterSetup = exit?.launched ? await snapshotAfterSetup(worktree, tree) : tree;
   return { commit: call.from, tree, afterSetup, conflicts };
 }
 
