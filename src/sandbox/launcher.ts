@@ -44,7 +44,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     ...hidden.flatMap((path) => realPathOrNull(path) ?? []),
   ]);
   const sandbox = await chooseSandbox(settings, toolchains.locate, hidden, options.warn);
-  const registries = createRegistries(settings.env, operatorHome, toolchains);
+  const registries = createRegistries(settings.env, operatorHome, toolchains, sandbox.proxy);
 
   async function launch(launch: Launch): Promise<Exit> {
     const { phase, dirs, reach = [] } = launch;

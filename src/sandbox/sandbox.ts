@@ -8,6 +8,8 @@ import type { NetworkRules, Target } from "./network/rules.ts";
 export interface Sandbox {
   readonly name: string;
   readonly canOverlay: boolean;
+  /** Where a process finds the proxy, if it has no other way out. */
+  readonly proxy?: URL;
   inside(dirs: SandboxDirs): Folders;
   start(spec: SandboxSpec): Promise<SandboxedProcess>;
 }

@@ -56,6 +56,7 @@ test("the certificates that the package managers trust are handed on", () => {
   const others = ["yarn1", "yarn4", "pip", "cargo"].map((name) => `/ca/${name}.pem`);
   expect(found.certificates).toEqual(["/ca/node.pem", join(home, "npm.pem"), ...others]);
   expect(found.homeFiles).toEqual({
+    ".mavenrc": expect.not.stringContaining("trustStore"),
     ".npmrc": `cafile=${home}/npm.pem\n`,
     ".yarnrc": 'cafile "/ca/yarn1.pem"\n',
     ".yarnrc.yml": 'httpsCaFilePath: "/ca/yarn4.pem"\n',

@@ -10,7 +10,7 @@ export function writeTools(root: string, tools: Record<string, string>) {
   }
 }
 
-const managers = ["npm", "pnpm", "yarn", "corepack", "python3", "uv", "go", "cargo"];
+const managers = ["npm", "pnpm", "yarn", "corepack", "python3", "uv", "go", "cargo", "mvn", "gradle", "ruby", "dotnet"];
 
 /** A PATH on which package managers run these scripts, and the others fail. `asked` lists each one that was started. */
 export function standInManagers(scripts: Record<string, string>) {

@@ -6,7 +6,7 @@ import { finished } from "node:stream/promises";
 import type { Subprocess } from "../../util/exec.ts";
 import { exec } from "../../util/exec.ts";
 import { programPath, programsFolder } from "../../util/package.ts";
-import { type Network, openNetwork } from "../network/network.ts";
+import { type Network, openNetwork, usualProxy } from "../network/network.ts";
 import { launchFolders, signalAll } from "../processes.ts";
 import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "../sandbox.ts";
 import type { Toolchains } from "../toolchains.ts";
@@ -52,6 +52,7 @@ export async function tryBubblewrap(
       name: "bubblewrap",
       // The store reports a home that cannot be written, with the remedy.
       canOverlay: await tryOverlay(bwrap, home).catch(() => false),
+      proxy: usualProxy,
       inside: () => folders,
       start: (spec) => start(spec, installation),
     },

@@ -18,6 +18,8 @@ const maxSockets = 1024;
 const firstUnprivilegedPort = 1024;
 /** Above Linux's ephemeral ports, so that it is seldom taken. */
 const preferredProxyPort = 61_080;
+/** For the settings files of tools that read no variable. */
+export const usualProxy: URL = new URL(`http://127.0.0.1:${preferredProxyPort}`);
 
 /** Listens in `folder`: one socket for the proxy, and one for each allowed port of the runner's loopback. */
 export async function openNetwork(

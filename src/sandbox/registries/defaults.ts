@@ -39,6 +39,24 @@ const crate = {
 };
 const onCrate = '--offline --manifest-path "$HOME/Cargo.toml"';
 
+// The JVM takes its home from the user's account, and not from HOME.
+const quickJvm = "-Duser.home=$HOME -XX:TieredStopAtLevel=1";
+
+const gradleScript = `
+println pluginManagement.repositories.mavenCentral().url
+println pluginManagement.repositories.gradlePluginPortal().url
+`;
+
+// Bundler reads the default source's index from another host.
+const rubyScript = `
+puts Gem.default_sources
+require "bundler"
+Gem.default_sources.each do |source|
+  remote = Bundler::Source::Rubygems::Remote.new(Bundler::Settings.normalize_uri(source))
+  puts Bundler::Fetcher.new(remote).send(:fetchers).map(&:fetch_uri)
+end
+`;
+
 const queries = {
   npm: {
     script: `npm config get registry --globalconfig "$HOME/none" || pnpm config get registry || ${askCorepack("pnpm")}`,
@@ -79,6 +97,22 @@ const queries = {
     files: crate,
     read: (answer: string): DefaultRegistry => ({ urls: urlsIn(answer, /"source":"(registry\+[^"]+)/g) }),
   },
+  maven: {
+    // No command prints the default without a download. Offline, the error for a missing plugin names it.
+    script: `MAVEN_SKIP_RC=1 MAVEN_OPTS="${quickJvm}" mvn -B -o -gs "$HOME/none.xml" a:b:1:c`,
+    files: { "none.xml": "<settings/>" },
+    read: (answer: string): DefaultRegistry => ({ urls: urlsIn(answer, /central \((https?:[^\s,)]+)/g) }),
+  },
+  gradle: {
+    script: `JAVA_OPTS="${quickJvm}" gradle --offline --no-daemon -q -g "$HOME/.gradle" -p "$HOME" help`,
+    files: { "settings.gradle": gradleScript },
+    read: parseUrls,
+  },
+  rubyGems: { script: 'ruby "$HOME/ask.rb"', files: { "ask.rb": rubyScript }, read: parseUrls },
+  nuget: {
+    script: "dotnet nuget list source --format short",
+    read: (answer: string): DefaultRegistry => ({ urls: urlsIn(answer, /^E\w* (https?:\S+)/gm) }),
+  },
 } satisfies Record<string, RegistryQuery>;
 
 export type RegistryKind = keyof typeof queries;
@@ -88,6 +122,9 @@ const maxOutputBytes = 2 ** 20;
 const offline = {
   COREPACK_ENABLE_NETWORK: "0",
   COREPACK_DEFAULT_TO_LATEST: "0",
+  DOTNET_CLI_TELEMETRY_OPTOUT: "1",
+  DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE: "1",
+  DOTNET_GENERATE_ASPNET_CERTIFICATE: "false",
   GOTOOLCHAIN: "local",
   MISE_OFFLINE: "1",
   RUSTUP_AUTO_INSTALL: "0",

@@ -17,7 +17,12 @@ export interface Registries {
   includes(kinds: readonly RegistryKind[], matches: (url: URL) => boolean): Promise<boolean>;
 }
 
-const fetchedKinds: RegistryKind[] = ["npm", "yarn", "python", "goModules", "goSums", "cargo"];
+/** A group is asked only if none before it names the target, since the later tools take seconds to start. */
+const fetchedKinds: RegistryKind[][] = [
+  ["npm", "yarn", "python", "goModules", "goSums", "cargo"],
+  ["maven", "rubyGems", "nuget"],
+  ["gradle"],
+];
 const maxReachedHosts = 1000;
 const documentTimeoutMs = 10_000;
 
@@ -25,10 +30,11 @@ export function createRegistries(
   env: OperatorSettings["env"],
   home: string,
   toolchains: Pick<Toolchains, "env" | "homeFiles">,
+  proxy?: URL,
 ): Registries {
   let configured: RegistrySettings | undefined;
   const settings = (): RegistrySettings => {
-    configured ??= readRegistrySettings(env, home);
+    configured ??= readRegistrySettings(env, home, proxy);
     return configured;
   };
   const defaultRegistry = cached((kind) => queryDefaultRegistry(kind, toolchains), { urls: [] });
@@ -58,13 +64,17 @@ export function createRegistries(
   return {
     settings,
     markReached: (target: Target): void => void reached.set(hostAndPort(target), true),
-    defaultRulesFor(target: Target): Promise<HostRule[]> {
-      const answers = fetchedKinds.map(async (kind) => {
-        const rules = await rulesFor(target, kind);
-        return rules.length > 0 ? rules : Promise.reject();
-      });
-      // An install does not wait for the tools of other ecosystems.
-      return Promise.any(answers).catch(() => []);
+    async defaultRulesFor(target: Target): Promise<HostRule[]> {
+      for (const kinds of fetchedKinds) {
+        const answers = kinds.map(async (kind) => {
+          const rules = await rulesFor(target, kind);
+          return rules.length > 0 ? rules : Promise.reject();
+        });
+        // An install does not wait for the tools of other ecosystems.
+        const rules = await Promise.any(answers).catch(() => null);
+        if (rules) return rules;
+      }
+      return [];
     },
     async includes(kinds: readonly RegistryKind[], matches: (url: URL) => boolean): Promise<boolean> {
       if (settings().urls.some(matches)) return true;

@@ -1,9 +1,22 @@
-import { dirname, isAbsolute, join } from "node:path";
-import type { OperatorSettings } from "../../config/settings.ts";
-import { keysAt, parseToml, valueAt } from "../../util/documents.ts";
+import { dirname, join } from "node:path";
+import { keysAt, parseToml, parseYaml, stringsAt, valueAt } from "../../util/documents.ts";
 import { readTextOrEmpty } from "../../util/host-files.ts";
 import { isWebAddress } from "../../util/text.ts";
 import type { RegistryKind } from "./defaults.ts";
+import { jvm } from "./jvm.ts";
+import {
+  absolutePath,
+  type Env,
+  elementsAt,
+  keyValues,
+  type RunnerEnv,
+  readXml,
+  type ToolSettings,
+  words,
+  type XmlFields,
+  xmlElement,
+  xmlFields,
+} from "./tool-settings.ts";
 
 /** The registries that the operator has configured, and the settings that make a launch use them. No credentials. */
 export interface RegistrySettings {
@@ -17,12 +30,11 @@ export interface RegistrySettings {
   certificates: string[];
 }
 
-type Env = OperatorSettings["env"];
-
 /** Reads the variables and files that the tools read. Every launch needs this, and starting each tool would delay it. */
-export function readRegistrySettings(env: Env, home: string): RegistrySettings {
+export function readRegistrySettings(env: Env, home: string, proxy?: URL): RegistrySettings {
   const config = env.XDG_CONFIG_HOME ?? join(home, ".config");
-  const all = [certificateVariables, npm, yarn, pip, uv, go, cargo].map((read) => read({ env, home, config }));
+  const tools = [certificateVariables, npm, yarn, pip, uv, go, cargo, jvm, rubyGems, nuget];
+  const all = tools.map((read) => read({ env, home, config, proxy }));
   const mirrors = all.flatMap(({ mirrors = {} }) => Object.entries(mirrors));
   return {
     urls: all.flatMap(({ addresses }) => addresses.filter(isWebAddress).map((address) => new URL(address))),
@@ -31,20 +43,6 @@ export function readRegistrySettings(env: Env, home: string): RegistrySettings {
     homeFiles: Object.assign({}, ...all.map((found) => withoutCredentials(found.homeFiles))),
     certificates: all.flatMap(({ certificates = [] }) => certificates.flatMap((path) => absolutePath(path) ?? [])),
   };
-}
-
-interface RunnerEnv {
-  env: Env;
-  home: string;
-  config: string;
-}
-
-interface ToolSettings {
-  addresses: (string | undefined)[];
-  mirrors?: Partial<Record<RegistryKind, string>>;
-  env?: Env;
-  homeFiles?: Env;
-  certificates?: (string | undefined)[];
 }
 
 function certificateVariables({ env }: RunnerEnv): ToolSettings {
@@ -178,8 +176,50 @@ function cargo({ env, home }: RunnerEnv): ToolSettings {
   };
 }
 
-function absolutePath(value: unknown): string | undefined {
-  return typeof value === "string" && isAbsolute(value) ? value : undefined;
+function rubyGems({ env, home }: RunnerEnv): ToolSettings {
+  const gemrc = parseYaml(readTextOrEmpty(join(home, ".gemrc"))) ?? parseYaml(readTextOrEmpty("/etc/gemrc"));
+  const sources = stringsAt(gemrc, ":sources");
+  const certificate = absolutePath(valueAt(gemrc, ":ssl_ca_cert"));
+  // Bundler's file has the same keys as its variables.
+  const file = parseYaml(readTextOrEmpty(env.BUNDLE_USER_CONFIG ?? join(home, ".bundle/config")));
+  const bundler = Object.fromEntries(
+    [...keysAt(file), ...Object.keys(env)]
+      .filter((key) => /^BUNDLE_(?:MIRROR__.+|SSL_CA_CERT)$/.test(key))
+      .map((key) => [key, env[key] ?? String(valueAt(file, key))]),
+  );
+  const format = (settings: Record<string, string | string[] | undefined>): string =>
+    Object.entries(settings)
+      .map(([key, value]) => (value?.length ? `${key}: ${JSON.stringify(value)}\n` : ""))
+      .join("");
+  return {
+    addresses: [...sources, ...Object.values(bundler)],
+    // A Gemfile names its own source, so only a mirror of every source makes the default needless.
+    mirrors: { rubyGems: bundler.BUNDLE_MIRROR__ALL },
+    homeFiles: {
+      ".gemrc": format({ ":sources": sources, ":ssl_ca_cert": certificate }),
+      ".bundle/config": format(bundler),
+    },
+    certificates: [certificate, bundler.BUNDLE_SSL_CA_CERT],
+  };
+}
+
+function nuget({ home }: RunnerEnv): ToolSettings {
+  const path = ".nuget/NuGet/NuGet.Config";
+  const file = [readXml(join(home, path))];
+  const added = (section: string): XmlFields[] =>
+    elementsAt(file, "configuration", section, "add").map((entry) =>
+      xmlFields(entry, "key", "value", "protocolVersion", "allowInsecureConnections"),
+    );
+  const disabled = added("disabledPackageSources").map(({ key }) => key);
+  const sources = added("packageSources").filter(({ key, value }) => isWebAddress(value) && !disabled.includes(key));
+  const entries = sources.map((source) => xmlElement("add", [], source));
+  return {
+    addresses: sources.map(({ value }) => value),
+    mirrors: { nuget: sources[0]?.value },
+    homeFiles: {
+      [path]: entries.length > 0 ? xmlElement("configuration", [xmlElement("packageSources", entries)]) : "",
+    },
+  };
 }
 
 /** Drops empty values, and the user name and password of every URL. */
@@ -189,20 +229,6 @@ function withoutCredentials(values: Env = {}): Record<string, string> {
   );
 }
 
-/** `key = value` lines of any section, with indented continuations. A later file wins. */
-function keyValues(files: string[]): Record<string, string> {
-  const lines = files.flatMap((file) => [
-    ...readTextOrEmpty(file)
-      .replace(/\r?\n[ \t]+(?=https?:)/g, " ")
-      .matchAll(/^[ \t]*([^\s=#;]+)[ \t]*=[ \t]*["']?(.*?)["']?[ \t]*$/gm),
-  ]);
-  return Object.fromEntries(lines.map(([, key, value]) => [key, value]));
-}
-
 function readToml(file: string): unknown {
   return parseToml(readTextOrEmpty(file));
-}
-
-function words(value: unknown): string[] {
-  return typeof value === "string" ? (value.match(/\S+/g) ?? []) : [];
 }
