@@ -1,5 +1,4 @@
-import { join } from "node:path";
-import { pickExistingFile, readIfPresent, type SettingsFile } from "./files.ts";
+import { pickExistingFile, type SettingsFile } from "./files.ts";
 import { parseFile } from "./reader/read.ts";
 import { repositorySchema } from "./schemas/repository.ts";
 import type { RepositorySettings } from "./settings.ts";
@@ -20,9 +19,4 @@ export async function readSettingsFile(reader: FileReader): Promise<SettingsFile
   return pickExistingFile(
     await Promise.all(settingsFiles.map(async (file) => ({ file, content: await reader.read(file) }))),
   );
-}
-
-/** From a working tree. */
-export function readSettingsFileFrom(folder: string): SettingsFile | null {
-  return pickExistingFile(settingsFiles.map((file) => ({ file, content: readIfPresent(join(folder, file)) })));
 }

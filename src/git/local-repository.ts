@@ -58,6 +58,22 @@ export function workingFiles(directory: string): Promise<{ root: string; paths: 
   });
 }
 
+/** Whether a sparse checkout keeps this tracked file, or any in this directory, off the disk. */
+export async function isHiddenBySparseCheckout(root: string, path: string): Promise<boolean> {
+  return /^S /m.test((await ask(root, (git) => git.raw("ls-files", "-t", "--", `:(literal)${path}`))) ?? "");
+}
+
+/** A file that a sparse checkout hides. Null for any other, such as one that the user deleted. */
+export async function readSparseFile(root: string, path: string): Promise<Buffer | null> {
+  if (!(await isHiddenBySparseCheckout(root, path))) return null;
+  return inCheckout(root, (git) => git.binaryCatFile(["blob", `:0:${path}`]));
+}
+
+/** The address of the remote `origin`, which may hold a credential. Null when there is none. */
+export function originAddress(directory: string): Promise<string | null> {
+  return ask(directory, async (git) => (await git.raw("remote", "get-url", "origin")).slice(0, -1));
+}
+
 /** The top directory of the checkout that holds this directory, or null outside one. */
 export function repositoryRoot(directory: string): Promise<string | null> {
   return ask(directory, topLevel);

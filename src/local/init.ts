@@ -4,21 +4,22 @@ import { stringify } from "yaml";
 import { defaults } from "../config/defaults.ts";
 import { settingsFiles } from "../config/repository.ts";
 import { type Detection, detectGates } from "../gates/detect/detect.ts";
-import { workingFiles } from "../git/local-repository.ts";
+import { readSparseFile, workingFiles } from "../git/local-repository.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 
 /** Writes a starter settings file. It reads the working tree, so it also works before the first commit. */
 export async function initRepository(directory: string): Promise<{ file: string; detected: Detection }> {
   const { root, paths } = await workingFiles(directory);
   for (const name of settingsFiles) {
-    if (await lstat(join(root, name)).catch(() => null)) {
+    if (await lstat(join(root, name)).catch(() => readSparseFile(root, name))) {
       throw new UserError({ cause: `${name} already exists.`, remedy: "Edit it, or delete it and run this again." });
     }
   }
 
   const detected = await detectGates({
     paths: async (): Promise<string[]> => paths,
-    read: (path: string): Promise<Buffer | null> => readFile(join(root, path)).catch(() => null),
+    read: (path: string): Promise<Buffer | null> =>
+      readFile(join(root, path)).catch(() => (paths.includes(path) ? readSparseFile(root, path) : null)),
   });
   const [name] = settingsFiles;
   try {

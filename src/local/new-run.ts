@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import { readSettingsFileFrom } from "../config/repository.ts";
 import type { LocalRepository } from "../git/local-repository.ts";
 import type { Mirrors } from "../git/mirror.ts";
 import type { NewRun, Runs } from "../orchestrator/runtime/ports.ts";
@@ -7,6 +6,7 @@ import { newRunId } from "../orchestrator/runtime/runs.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
 import { type LocalTarget, localRepositoryName } from "./forge.ts";
+import { readLocalSettings } from "./settings.ts";
 
 export interface LocalRequest {
   command: "run" | "plan";
@@ -34,7 +34,7 @@ export async function newLocalRun(
     repository,
     mirror,
     commit: head.commit,
-    settingsFile: readSettingsFileFrom(root),
+    settingsFile: await readLocalSettings(root),
     command,
   });
   const file = request.plan;

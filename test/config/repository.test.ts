@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { parseRepositorySettings, readSettingsFile, readSettingsFileFrom } from "../../src/config/repository.ts";
+import { parseRepositorySettings, readSettingsFile } from "../../src/config/repository.ts";
+import { readLocalSettings } from "../../src/local/settings.ts";
 import { scratch } from "../support/scratch.ts";
 import { refusal } from "./support.ts";
 
@@ -127,8 +128,8 @@ test("all errors are reported together, each only once", () => {
 });
 
 test("the file may end in .yml or .yaml, but not both", async () => {
-  expect(readSettingsFileFrom(scratch())).toBeNull();
-  expect(readSettingsFileFrom(scratch({ ".github/divisi.yaml": "a" }))).toEqual({
+  expect(await readLocalSettings(scratch())).toBeNull();
+  expect(await readLocalSettings(scratch({ ".github/divisi.yaml": "a" }))).toEqual({
     file: ".github/divisi.yaml",
     content: Buffer.from("a"),
   });

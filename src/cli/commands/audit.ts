@@ -11,7 +11,7 @@ import { type Trust, verifyLog } from "../../audit/verify/log.ts";
 import type { Verification } from "../../audit/verify/verification.ts";
 import { checkLinks } from "../../audit/verify/verification.ts";
 import { readDatabaseUrl, resolveHome } from "../../config/environment.ts";
-import { repositoryRoot } from "../../git/local-repository.ts";
+import { isHiddenBySparseCheckout, repositoryRoot } from "../../git/local-repository.ts";
 import { agentCalls, costUsd, runStatus } from "../../orchestrator/core/views.ts";
 import { UserError } from "../../util/errors.ts";
 import { formatDuration, formatUsd, listed } from "../../util/text.ts";
@@ -103,7 +103,7 @@ async function verifyOne(log: string, trust: Trust): Promise<Verification> {
 }
 
 async function verifyAll(directory: string | undefined, trust: Trust): Promise<Verification[]> {
-  const own = directory === undefined ? await logsInCheckout() : logPathsIn(directory);
+  const own = directory === undefined ? await allLogsInCheckout() : logPathsIn(directory);
   const paths = own.length === 0 && directory === undefined ? await logsInCheckout(".sdd/audit") : own;
   const results: Verification[] = [];
   for (const path of paths) {
@@ -192,7 +192,7 @@ async function show(log: string, json: boolean): Promise<number> {
 async function blame(path: string, json: boolean): Promise<number> {
   const inRepository = relative(await checkoutRoot(), resolve(path));
   const changes: FileHistory[] = [];
-  for (const log of await logsInCheckout()) {
+  for (const log of await allLogsInCheckout()) {
     const history = await readOrPrintError(logFile(log), json, readHistory);
     if (!history) return 1;
     changes.push(...changesTo(inRepository, history));
@@ -250,6 +250,15 @@ async function checkoutRoot(): Promise<string> {
 
 async function logsInCheckout(directory: string = ".divisi/audit"): Promise<string[]> {
   return logPathsIn(relative(".", join(await checkoutRoot(), directory)) || ".");
+}
+
+/** For an answer that would be wrong if a log were missed. */
+async function allLogsInCheckout(): Promise<string[]> {
+  if (!(await isHiddenBySparseCheckout(await checkoutRoot(), ".divisi/audit"))) return logsInCheckout();
+  throw new UserError({
+    cause: "This sparse checkout hides logs in .divisi/audit.",
+    remedy: "Run `git sparse-checkout add .divisi`, and try again.",
+  });
 }
 
 function isDirectory(path: string): boolean {

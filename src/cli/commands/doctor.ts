@@ -2,10 +2,11 @@ import { mkdirSync } from "node:fs";
 import { type Agents, loadAgents } from "../../adapters/registry.ts";
 import { agentStatus } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
-import { parseRepositorySettings, readSettingsFileFrom } from "../../config/repository.ts";
+import { parseRepositorySettings } from "../../config/repository.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import { gitVersion, repositoryRoot } from "../../git/local-repository.ts";
 import { checkApp } from "../../github/setup/health.ts";
+import { readLocalSettings } from "../../local/settings.ts";
 import { createLauncher } from "../../sandbox/launcher.ts";
 import { openStore } from "../../store/open.ts";
 import { asWarning, type Finding, finding } from "../../util/finding.ts";
@@ -47,7 +48,7 @@ async function runChecks(): Promise<Finding[]> {
     await finding("settings", "Correct server.yml or the environment.", async () => {
       settings = loadOperatorSettings({ env: process.env, dotenvFolder: await dotenvFolder() });
       agents = await loadAgents(settings);
-      const file = readSettingsFileFrom((await repositoryRoot(process.cwd()).catch(() => null)) ?? ".");
+      const file = await readLocalSettings((await repositoryRoot(process.cwd()).catch(() => null)) ?? ".");
       if (file) parseRepositorySettings(file.file, file.content);
       return `The operator's settings${file ? ` and ${file.file}` : ""} are valid.`;
     }),
