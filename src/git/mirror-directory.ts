@@ -7,6 +7,7 @@ import { checkedId, type GitContext, gitInit, isObjectId, type ObjectFormat, tim
 
 const maxPacks = 32;
 const maxRefs = 256;
+const maxOrigins = 32;
 const dayMs = 24 * 60 * 60 * 1000;
 
 /** Creates a missing mirror. It is built in `tempDir` and appears all at once, however many processes try. */
@@ -38,10 +39,11 @@ export async function ensureFormat(context: GitContext, tempDir: string, format:
 export async function tidyMirror(context: GitContext): Promise<void> {
   const { gitDir } = context;
   const oldRefs = listByAge(join(gitDir, completeRefs)).slice(maxRefs);
+  const oldOrigins = listByAge(join(gitDir, originsDirectory)).slice(maxOrigins);
   const leftovers = [".", "objects", "objects/pack"]
     .flatMap((path) => listByAge(join(gitDir, path), /^\.?tmp|\.keep$|^fast_import_crash/))
     .filter(({ ageMs }) => ageMs > dayMs);
-  for (const { path } of [...oldRefs, ...leftovers]) rmSync(path, { recursive: true, force: true });
+  for (const { path } of [...oldRefs, ...oldOrigins, ...leftovers]) rmSync(path, { recursive: true, force: true });
   if (listDirectory(join(gitDir, "objects/pack")).filter((name) => name.endsWith(".pack")).length <= maxPacks) return;
   const repack = ["repack", "--geometric=2", "-d", "-n", "--quiet", "--no-write-bitmap-index"];
   await tryGit(repack, { ...context, timeoutMs: timeoutsMs.transfer });
@@ -73,6 +75,13 @@ export function isMarkedComplete(gitDir: string, commit: string): boolean {
 
 export function completeCommits(gitDir: string): string[] {
   return listDirectory(join(gitDir, completeRefs)).filter(isObjectId);
+}
+
+/** Each file here has the tags that one run saw. Their objects are all in the mirror. */
+export const originsDirectory = "origins";
+
+export function newestOriginFile(gitDir: string): string | undefined {
+  return listByAge(join(gitDir, originsDirectory))[0]?.path;
 }
 
 export function writeAtomically(gitDir: string, path: string, content: string): void {

@@ -26,6 +26,8 @@ export interface Mirror {
    * one is cancelled, the next caller fetches what it still needs.
    */
   fetch(remote: () => Promise<Remote>, commits: string[]): Promise<void>;
+  /** The remote's address and tags, with their objects. It calls `remote` only the first time for each run. */
+  origin(remote: () => Promise<Remote>, run: string): Promise<Origin>;
   /** The remote's tip of this branch, or null when there is none. */
   remoteTip(remote: Remote, branch: string): Promise<string | null>;
   has(commit: string): Promise<boolean>;
@@ -52,6 +54,19 @@ export interface Mirror {
   push(remote: Remote, commit: string, branch: string): Promise<PushResult>;
   /** The mirror of one of its submodules, with this view's signal. No other repository shares it. */
   submodule(name: string): Promise<Mirror>;
+}
+
+export interface Origin {
+  /** It holds no credential. */
+  url: string;
+  tags: Tag[];
+}
+
+export interface Tag {
+  name: string;
+  object: string;
+  /** What an annotated tag leads to. */
+  target?: string;
 }
 
 export interface Tree {

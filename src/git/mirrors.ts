@@ -5,9 +5,10 @@ import { abortable } from "../util/waiting.ts";
 import { readBundle, writeBundle } from "./bundles.ts";
 import { createCommit, hasCommit, isAncestor, readCommit } from "./commits.ts";
 import { type GitContext, objectFormat } from "./git.ts";
-import type { Mirror, Mirrors, Remote } from "./mirror.ts";
+import type { Mirror, Mirrors, Origin, Remote } from "./mirror.ts";
 import { ensureFormat, ensureMirror, repairMirror, tidyMirror } from "./mirror-directory.ts";
 import { treeId } from "./objects.ts";
+import { fetchOrigin, readOrigin } from "./origin.ts";
 import { fetchCommits, pushCommit, remoteTip } from "./remotes.ts";
 import { createPatch, diffTrees, editTree, mergeTrees, openTree } from "./trees.ts";
 
@@ -30,6 +31,7 @@ export function createMirrors({ home, owner }: { home: string; owner?: { folder:
       signal,
       withSignal: (next) => view({ gitDir, signal: next }),
       fetch: (remote, commits) => fetch(context, remote, [...new Set(commits)]),
+      origin: (remote, run) => origin(context, remote, run),
       remoteTip: (remote, branch) => remoteTip(context, remote, branch),
       has: (commit) => hasCommit(context, commit),
       revision: async (commit) => ({ commit, tree: await treeId(context, commit) }),
@@ -51,9 +53,25 @@ export function createMirrors({ home, owner }: { home: string; owner?: { folder:
   async function fetch(context: GitContext, remote: () => Promise<Remote>, commits: string[]): Promise<void> {
     await ensureMirror(context, tempDir);
     if ((await missingCommits(context, commits)).length === 0) return;
-    const queue = fetchQueues.get(context.gitDir) ?? pLimit(1);
-    fetchQueues.set(context.gitDir, queue);
-    await abortable(queue(download, context, remote, commits), context.signal);
+    await inTurn(context, () => download(context, remote, commits));
+  }
+
+  async function origin(context: GitContext, remote: () => Promise<Remote>, run: string): Promise<Origin> {
+    const { gitDir, signal } = context;
+    return (
+      readOrigin(gitDir, run) ??
+      inTurn(context, async () => {
+        const found = readOrigin(gitDir, run) ?? (await fetchOrigin(context, await abortable(remote(), signal), run));
+        await tidyMirror(context);
+        return found;
+      })
+    );
+  }
+
+  function inTurn<Result>({ gitDir, signal }: GitContext, transfer: () => Promise<Result>): Promise<Result> {
+    const queue = fetchQueues.get(gitDir) ?? pLimit(1);
+    fetchQueues.set(gitDir, queue);
+    return abortable(queue(transfer), signal);
   }
 
   async function download(context: GitContext, remote: () => Promise<Remote>, commits: string[]): Promise<void> {

@@ -54,6 +54,11 @@ export function isGitName(name: string): boolean {
   return /(^|\\)(\.git|git~1)[. ]*($|[:\\])/i.test(visible);
 }
 
+/** Whether git takes it as the name of a branch or a tag, by the rules of `git check-ref-format`. */
+export function isRefName(name: string): boolean {
+  return !/[^!-~\x80-\uffff]|[~^:?*[\\]|\.\.|@\{|(^|\/)(\.|\/|$)|\.lock(\/|$)|\.$/.test(name);
+}
+
 /** Whether it is a relative path that stays within its directory. */
 export function isInnerPath(path: string): boolean {
   return !path.includes("\0") && path.split("/").every((name) => name !== "" && name !== "." && name !== "..");

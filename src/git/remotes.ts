@@ -1,29 +1,75 @@
 // Fetches from and pushes to a remote: a server, or a repository on this machine.
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { isAbsolute, join, resolve } from "node:path";
+import { isAbsolute } from "node:path";
 import { ForgeOutage } from "../util/errors.ts";
 import { ExecError, type ExecResult } from "../util/exec.ts";
 import { clip } from "../util/text.ts";
 import { revisionLines } from "./bundles.ts";
-import { checkedId, type GitContext, git, gitError, hardenedConfig, timeoutsMs, tryGit } from "./git.ts";
-import type { PushResult, Remote } from "./mirror.ts";
-import { completeCommits, markComplete } from "./mirror-directory.ts";
+import {
+  checkedId,
+  type GitContext,
+  type GitOptions,
+  gitError,
+  hardenedConfig,
+  isObjectId,
+  timeoutsMs,
+  tryGit,
+} from "./git.ts";
+import { copyableTags, copyCommits, copyHistory } from "./local-objects.ts";
+import type { PushResult, Remote, Tag } from "./mirror.ts";
+import { decodeName, encodeName, isRefName } from "./names.ts";
 
-export async function fetchCommits(context: GitContext, remote: Remote, commits: string[]): Promise<void> {
-  if (isLocal(remote)) return copyCommits(context, remote.url, commits);
+export function fetchCommits(context: GitContext, remote: Remote, commits: string[]): Promise<void> {
+  return isLocal(remote) ? copyCommits(context, remote.url, commits) : download(context, remote, commits);
+}
+
+/** Gives the tags that the mirror then holds whole. `known` has the objects of those that it held before. */
+export async function fetchTags(context: GitContext, remote: Remote, tags: Tag[], known: Set<string>): Promise<Tag[]> {
+  const visible = isLocal(remote) ? copyableTags(context, remote.url, tags) : tags;
+  const missing = [...new Set(visible.map(({ object }) => object))].filter((object) => !known.has(object));
+  if (isLocal(remote)) await copyHistory(context, remote.url, missing, [...known]);
+  else if (missing.length > 0) await download(context, remote, missing);
+  return visible;
+}
+
+async function download(context: GitContext, remote: Remote, objects: string[]): Promise<void> {
   // No ref is written, so no lock is taken.
   const options = ["--quiet", "--keep", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-  const result = await runTransfer(context, remote, ["fetch", ...options, "--no-auto-gc"], commits.map(checkedId));
+  const input = revisionLines(objects.map(checkedId), []);
+  const result = await runTransfer({ ...context, input }, remote, ["fetch", ...options, "--no-auto-gc", "--stdin"], []);
   if (result.code !== 0) throw readError("fetch", result);
 }
 
 export async function remoteTip(context: GitContext, remote: Remote, branch: string): Promise<string | null> {
-  const local = isLocal(remote) ? [`--upload-pack=${localProgram("upload-pack")}`] : [];
-  const result = await runTransfer(context, remote, ["ls-remote", "--heads", ...local], [`refs/heads/${branch}`]);
-  if (result.code !== 0) throw readError("ls-remote", result);
   // The pattern also matches longer names that end with it.
-  const tips = result.stdout.toString().split("\n");
-  return tips.map((line) => line.split("\t")).find(([, ref]) => ref === `refs/heads/${branch}`)?.[0] ?? null;
+  return (await listRefs(context, remote, "heads", [`refs/heads/${branch}`])).get(branch) ?? null;
+}
+
+export async function listTags(context: GitContext, remote: Remote): Promise<Tag[]> {
+  const refs = await listRefs(context, remote, "tags", []);
+  return [...refs]
+    .filter(([name]) => isRefName(name))
+    .map(([name, object]) => ({ name, object, target: refs.get(`${name}^{}`) }));
+}
+
+/** The object of each branch or tag, by its short name. */
+async function listRefs(
+  context: GitContext,
+  remote: Remote,
+  kind: "heads" | "tags",
+  patterns: string[],
+): Promise<Map<string, string>> {
+  const local = isLocal(remote) ? [`--upload-pack=${localProgram("upload-pack")}`] : [];
+  // By default, a local repository also lists the refs whose objects it has lost.
+  const options = { ...context, env: { GIT_REF_PARANOIA: "0" } };
+  const result = await runTransfer(options, remote, ["ls-remote", `--${kind}`, ...local], patterns);
+  if (result.code !== 0) throw readError("ls-remote", result);
+  const lines = decodeName(result.stdout).split("\n");
+  return new Map(
+    lines.flatMap((line) => {
+      const [, object = "", name = ""] = /^(\w+)\trefs\/\w+\/(.+)$/s.exec(line) ?? [];
+      return isObjectId(object) ? [[name, object] as const] : [];
+    }),
+  );
 }
 
 export async function pushCommit(
@@ -85,15 +131,15 @@ function localProgram(name: string): string {
 }
 
 async function runTransfer(
-  context: GitContext,
+  options: GitOptions,
   remote: Remote,
   command: string[],
   refs: string[],
 ): Promise<ExecResult> {
   const result = await tryGit([...command, "--", remote.url, ...refs], {
-    ...context,
+    ...options,
     timeoutMs: timeoutsMs.transfer,
-    env: { GIT_ALLOW_PROTOCOL: isLocal(remote) ? "file" : "http:https" },
+    env: { ...options.env, GIT_ALLOW_PROTOCOL: isLocal(remote) ? "file" : "http:https" },
     config: isLocal(remote) ? {} : httpConfig(remote),
   }).catch((error: unknown) => {
     throw error instanceof ExecError && error.code === "ETIMEDOUT" ? new ForgeOutage(error.message) : error;
@@ -101,7 +147,7 @@ async function runTransfer(
   const { token } = remote;
   if (!token) return result;
   const mask = (text: string): string => text.replaceAll(authorizationHeader(token), "***").replaceAll(token, "***");
-  return { ...result, stdout: Buffer.from(mask(result.stdout.toString())), stderr: mask(result.stderr) };
+  return { ...result, stdout: encodeName(mask(decodeName(result.stdout))), stderr: mask(result.stderr) };
 }
 
 function httpConfig({ url, token, address }: Remote): Record<string, string> {
@@ -114,53 +160,4 @@ function httpConfig({ url, token, address }: Remote): Record<string, string> {
     ...(token && { [`http.${url}.extraHeader`]: `Authorization: ${authorizationHeader(token)}` }),
     ...(address && { "http.curloptResolve": `${hostname}:${port || 443}:${address}` }),
   };
-}
-
-/**
- * Packs commits of a local repository straight into the mirror. Unlike a fetch, it is one process, reads none of that
- * repository's settings, and takes no lock when the history is shallow.
- */
-async function copyCommits(context: GitContext, repository: string, commits: string[]): Promise<void> {
-  const { gitDir } = context;
-  const source = commonGitDir(repository);
-  if (!existsSync(join(source, "objects"))) throw new Error(`${repository} is not a git repository.`);
-  // A partial clone lacks the files of earlier commits, so its history is left behind.
-  const shallow = [...shallowCommits(source), ...(isPartialClone(source) ? commits : [])];
-  const known = new Set(shallowCommits(gitDir));
-  const added = shallow.filter((commit) => !known.has(commit));
-  if (added.length > 0) appendFileSync(join(gitDir, "shallow"), `${added.join("\n")}\n`);
-
-  mkdirSync(join(gitDir, "objects/pack"), { recursive: true });
-  await git(["pack-objects", "--revs", "--delta-base-offset", "--quiet", join(gitDir, "objects/pack/pack")], {
-    ...context,
-    timeoutMs: timeoutsMs.transfer,
-    env: { GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${join(source, "objects").replace(/["\\]/g, "\\$&")}"` },
-    config: { "pack.useBitmaps": "false" },
-    input: revisionLines(commits, completeCommits(gitDir)),
-  });
-  // Unlike a server's pack, this one cannot have been cut short.
-  for (const commit of commits) markComplete(gitDir, commit);
-}
-
-function shallowCommits(gitDir: string): string[] {
-  const file = join(gitDir, "shallow");
-  return existsSync(file) ? readFileSync(file, "utf8").split("\n").filter(Boolean) : [];
-}
-
-function isPartialClone(gitDir: string): boolean {
-  const packs = join(gitDir, "objects/pack");
-  return existsSync(packs) && readdirSync(packs).some((name) => name.endsWith(".promisor"));
-}
-
-/** Where a local repository keeps its objects, be it bare, a linked worktree or a submodule. */
-export function commonGitDir(repository: string): string {
-  const dotGit = join(repository, ".git");
-  const found = statSync(dotGit, { throwIfNoEntry: false });
-  if (!found) return repository;
-  const own = found.isFile() ? resolve(repository, readLine(dotGit).replace(/^gitdir: /, "")) : dotGit;
-  return existsSync(join(own, "commondir")) ? resolve(own, readLine(join(own, "commondir"))) : own;
-}
-
-function readLine(file: string): string {
-  return readFileSync(file, "utf8").replace(/\r?\n$/, "");
 }

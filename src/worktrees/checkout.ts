@@ -1,7 +1,7 @@
-import { appendFileSync, constants, copyFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { checkedId, type GitOptions, git, gitError, gitInit, objectFormat, tryGit } from "../git/git.ts";
-import { type Mirror, userConfig } from "../git/mirror.ts";
+import { checkedId, type GitOptions, git, gitError, tryGit } from "../git/git.ts";
+import type { Mirror } from "../git/mirror.ts";
 import { joinNames, splitNames } from "../git/names.ts";
 import { type DirectoryCache, type MoveResult, minFilesToCache, moveUntouched } from "./directory-cache.ts";
 import { type FileStates, rescanFiles, scanFiles, stampRecentFiles } from "./file-states.ts";
@@ -64,22 +64,6 @@ export async function cacheCheckout(cache: CheckoutCache, checkout: Checkout, cl
     renameSync(checkout.index, join(directory, "index"));
     return { ...clean, ...result };
   });
-}
-
-const workBranch = "work";
-
-/** A `.git` for the agent's own use, which borrows the mirror's objects. The runner never reads it. */
-export async function createPrivateGit({ mirror, root, index }: Checkout, commit: string): Promise<void> {
-  const gitDir = join(root, ".git");
-  await gitInit({ gitDir, signal: mirror.signal }, objectFormat(commit), [`--initial-branch=${workBranch}`]);
-  appendFileSync(join(gitDir, "config"), `${userConfig}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n`);
-  writeFileSync(join(gitDir, "refs/heads", workBranch), `${commit}\n`);
-  writeFileSync(join(gitDir, "objects/info/alternates"), `${objectsPath(mirror)}\n`);
-  // Without the flag the new file is truncated first, which makes ext4 write it to disk at once.
-  const copy = (source: string, name: string): void =>
-    copyFileSync(source, join(gitDir, name), constants.COPYFILE_EXCL);
-  copy(index, "index");
-  if (existsSync(join(mirror.path, "shallow"))) copy(join(mirror.path, "shallow"), "shallow");
 }
 
 export function objectsPath(mirror: Mirror): string {

@@ -2,17 +2,19 @@ import { lookup } from "node:dns/promises";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../git/git.ts";
+import { commonGitDir } from "../git/local-objects.ts";
 import type { Remote, TreeEntry } from "../git/mirror.ts";
 import { isInnerPath, isUtf8Name, joinNames, splitNames } from "../git/names.ts";
-import { commonGitDir, isLocal } from "../git/remotes.ts";
+import { isLocal } from "../git/remotes.ts";
 import { modes } from "../git/trees.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
 import { mayConnect, toTarget, withoutBrackets } from "../sandbox/network/rules.ts";
 import { errorMessage } from "../util/errors.ts";
 import { clip, isWebAddress } from "../util/text.ts";
-import { type Checkout, checkOut, createPrivateGit, gitOptions, isNamed, objectsPath } from "./checkout.ts";
+import { type Checkout, checkOut, gitOptions, isNamed, objectsPath } from "./checkout.ts";
 import { readPlainFile } from "./files.ts";
 import { findPointers, lfsNotices, replacePointers } from "./lfs.ts";
+import { createPrivateGit } from "./private-git.ts";
 import type { WorktreeSource } from "./worktree.ts";
 
 /** Directories that may be submodules, and files that may be LFS pointers. */
@@ -35,7 +37,7 @@ export class ExternalContent {
 
   constructor(
     private readonly checkout: Checkout,
-    private readonly source: Pick<WorktreeSource, "remote" | "lfs" | "start">,
+    private readonly source: Pick<WorktreeSource, "remote" | "lfs" | "start" | "base" | "run">,
     private readonly depth: number = 0,
   ) {
     this.borrowed = [objectsPath(checkout.mirror)];
@@ -65,12 +67,14 @@ export class ExternalContent {
 
   /** Like `fill`, for a whole checkout. It also creates the private git directory. */
   async fillCheckout(commit: string, { directories, files }: Candidates): Promise<string[]> {
-    const { root } = this.checkout;
+    const { root, mirror } = this.checkout;
+    const { run, base, remote } = this.source;
     const usesLfs = files.some(
       (path) => isNamed(path, ".gitattributes") && readPlainFile(root, path, 100e6)?.includes("filter=lfs"),
     );
     const replaced = await this.fill(commit, { directories, files: usesLfs ? files : [] });
-    await createPrivateGit(this.checkout, commit);
+    const origin = run === undefined ? null : await mirror.origin(remote, run);
+    await createPrivateGit(this.checkout, { commit, base, origin });
     if (replaced.length === 0) return replaced;
     // The agent's git has no LFS filter, so it would show these as changed, and a reset would put the pointers back.
     const agentView = { ...this.checkout, index: join(root, ".git/index") };
@@ -87,10 +91,12 @@ export class ExternalContent {
     if (this.depth >= maxSubmoduleDepth) return missing("submodules are nested too deeply.");
     if (!isUtf8Name(path)) return missing("its path is not UTF-8.");
 
+    const { run, lfs } = this.source;
     const remote = async (): Promise<Remote> => submoduleRemote(await this.source.remote(), submodule);
     const mirror = await this.checkout.mirror.submodule(path);
     try {
       await mirror.fetch(remote, [commit]);
+      if (run !== undefined) await mirror.origin(remote, run);
     } catch (error) {
       mirror.signal?.throwIfAborted();
       return missing(errorMessage(error));
@@ -99,7 +105,7 @@ export class ExternalContent {
     const checkout = { mirror, root: join(this.checkout.root, path), index: `${this.checkout.index}-submodule` };
     rmSync(checkout.index, { force: true });
     await checkOut(checkout, commit);
-    const inner = new ExternalContent(checkout, { remote, lfs: this.source.lfs }, this.depth + 1);
+    const inner = new ExternalContent(checkout, { remote, lfs, run }, this.depth + 1);
     const paths = await mirror.tree(commit).paths();
     await inner.fillCheckout(commit, { directories: paths, files: paths });
     this.borrowed.push(...inner.borrowed);

@@ -17,13 +17,15 @@ export interface WorktreeSource extends Partial<Pick<Policy, "toolchains" | "ser
   /** Its signal also cancels the worktree's git processes. */
   mirror: Mirror;
   commit: string;
+  /** The run's id. Its checkouts share one look-up of the tags and of `origin`. Without it they have neither. */
+  run?: string;
   /** The run's starting commit. Submodule URLs are read from it, so that no agent can choose one for the runner. */
   start?: string;
   /** The run's base, which `origin/<branch>` and `DIVISI_BASE` name. */
   base?: { commit: string; branch: string | null };
   /** Whether `commit` is a trusted base. What is installed for any other commit is never given to another run. */
   isTrusted?: boolean;
-  /** For submodules and LFS content. */
+  /** For tags, submodules and LFS content. */
   remote: () => Promise<Remote>;
   lfs: "fetch" | "pointers";
 }

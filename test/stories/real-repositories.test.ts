@@ -66,3 +66,29 @@ test("a set-up that leaves a tracked file which cannot be stored costs no task",
   const run = await project.runPlan(["a"]);
   expect([run.status, run.task("a").attempts, run.file("model.bin")]).toEqual(["succeeded", 1, ""]);
 });
+
+test("in a sparse checkout the committed settings hold, and gates have the tags, `origin` and the base", async () => {
+  const checks = [
+    "git describe | grep ^v1.0",
+    'test "$(git remote get-url origin)" = https://example.test/acme/web.git',
+    'test "$(git rev-parse origin/main)" = "$DIVISI_BASE"',
+    "! git diff --name-only origin/main | grep bad.txt",
+  ];
+  const project = localProject({
+    files: { ".divisi/audit/earlier.jsonl": "" },
+    settings: { attempts: 1, gates: { test: checks.join(" && ") } },
+  });
+  gitIn(project.root, "tag", "-am", "First", "v1.0");
+  project.git("remote", "add", "origin", "https://dummy-token@example.test/acme/web.git");
+  project.git("sparse-checkout", "set", "--sparse-index", "src");
+
+  const [run, init, verify] = await Promise.all([
+    project.runPlan(["good", "bad"]),
+    project.divisi("init"),
+    project.divisi("audit", "verify"),
+  ]);
+
+  expect(run.statuses, run.stderr).toEqual({ good: "landed", bad: "failed" });
+  expect(init.stderr).toContain(".github/divisi.yml already exists");
+  expect(verify.stderr).toContain("git sparse-checkout add .divisi");
+});

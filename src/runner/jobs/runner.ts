@@ -17,6 +17,7 @@ export async function worktreeSource({ commits }: Runner, job: Job, commit: stri
   return {
     repository,
     commit,
+    run: run.id,
     start: start.commit,
     base,
     isTrusted: baseIsTrusted && commit === base.commit,
