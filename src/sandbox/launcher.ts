@@ -13,6 +13,8 @@ import type { Exit, Launch, Launcher } from "./launch.ts";
 import { isLoopback, networkRules, type Target } from "./network/rules.ts";
 import { noSandbox } from "./none.ts";
 import { collectOutput } from "./output.ts";
+import { createPinnedToolchains } from "./pinned/pinned.ts";
+import { noDownloads } from "./pinned/tools.ts";
 import { gitConfig, populateHome } from "./private-home.ts";
 import { launchIdVariable, newLaunchId } from "./processes.ts";
 import { createRegistries } from "./registries/registries.ts";
@@ -34,6 +36,7 @@ export interface LauncherOptions {
 }
 
 const maxBlockedHosts = 20;
+const stopped: Exit = { ending: "stopped", code: null, durationMs: 0, output: "", blockedHosts: [] };
 
 export async function createLauncher(options: LauncherOptions): Promise<Launcher> {
   const { settings, secrets, owner, graceMs = 5000 } = options;
@@ -45,11 +48,11 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
   ]);
   const sandbox = await chooseSandbox(settings, toolchains.locate, hidden, options.warn);
   const registries = createRegistries(settings.env, operatorHome, toolchains, sandbox.proxy);
+  const pinnedToolchains = createPinnedToolchains({ settings, operatorHome, host: toolchains, launch });
 
   async function launch(launch: Launch): Promise<Exit> {
     const { phase, dirs, reach = [] } = launch;
-    if (launch.signal.aborted) return { ending: "stopped", code: null, durationMs: 0, output: "", blockedHosts: [] };
-    const startedAt = performance.now();
+    if (launch.signal.aborted) return stopped;
     const grants = settings.grants(launch.repository);
     const granted = pick(settings.env, grants.env[phase]);
     const { urls, env: registryVariables, homeFiles, certificates } = registries.settings();
@@ -61,6 +64,14 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     const [program, ...helpers] = [launch.command, ...(launch.helpers ?? [])].map((command) =>
       own.some((folder) => isWithin(command, folder)) ? null : toolchains.locate(command),
     );
+    const programPaths = [program, ...helpers].flatMap((found) => found?.shown ?? []);
+    const agentPaths = phase === "agent" ? [...programPaths, ...(launch.mounts ?? []).map(({ source }) => source)] : [];
+    const pinned = await pinnedToolchains.environment(launch, agentPaths).catch((error) => {
+      if (!launch.signal.aborted) throw error;
+    });
+    if (!pinned) return stopped;
+
+    const startedAt = performance.now();
     const launchId = newLaunchId(owner);
     const blocked = new Set<string>();
     const output = collectOutput(secrets, launch);
@@ -80,8 +91,10 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         // Node's own fetch ignores the proxy without it.
         ...(reach.some(({ hostname }) => !isLoopback(hostname)) && { NODE_USE_ENV_PROXY: "1" }),
         ...toolchains.env,
+        ...noDownloads,
         ...registryVariables,
         ...granted,
+        ...pinned.env,
         ...launch.env,
         [launchIdVariable]: launchId,
       },
@@ -89,7 +102,8 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         ...toolchains.shown,
         ...certificates,
         ...grants.mounts,
-        ...[program, ...helpers].flatMap((found) => found?.shown ?? []),
+        ...programPaths,
+        ...pinned.shown,
         programsFolder,
       ],
       mounts: [...dirs.readOnly.map((source) => ({ source })), ...(launch.mounts ?? [])],
@@ -116,7 +130,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     canOverlay: sandbox.canOverlay,
     inside: sandbox.inside,
     launch,
-    toolchains: async () => [{ tool: "node", version: process.versions.node }],
+    toolchains: pinnedToolchains.versions,
     registries,
   };
 }

@@ -10,9 +10,13 @@ export interface Toolchains {
   shown: string[];
   /** PATH, and the variables by which version managers find their installations. */
   env: Record<string, string>;
+  /** The folders of that PATH. */
+  path: string[];
   homeFiles: Record<string, string>;
   /** Where a program on PATH or at an absolute path is, and what it needs shown. */
   locate(command: string): { path: string; shown: string[] } | null;
+  /** What an installation that is not on PATH needs shown. */
+  show(prefix: string, program: string): string[];
 }
 
 const managerRoots: Record<string, string> = {
@@ -78,12 +82,15 @@ export function findToolchains(env: OperatorSettings["env"], home: string, hidde
   return {
     shown: [...new Set([...[...shown, ...roots].filter((path) => !isHidden(path)), ...programPaths(process.execPath)])],
     env: variables,
+    path: onPath,
     homeFiles: defaultVersions(env, home),
     locate(command: string): ReturnType<Toolchains["locate"]> {
       const candidates = command.includes("/") ? [command] : folders.map((folder) => join(folder, command));
       const path = candidates.filter(isAbsolute).find(isExecutable);
       return path ? { path, shown: [path, ...programPaths(path)] } : null;
     },
+    show: (prefix: string, program: string): string[] =>
+      [prefix, dirname(program), ...programPaths(program)].filter((path) => !isTooBroad(realPathOrNull(path) ?? path)),
   };
 }
 

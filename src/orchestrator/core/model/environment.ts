@@ -21,6 +21,8 @@ export const ToolchainUse = z.object({
   version: z.string().nullable(),
   /** The pin that this version does not satisfy. */
   unmet: ToolchainPin.optional(),
+  /** Why the pinned version was not installed, in sentences. Absent where the operator allows no install. */
+  reason: z.string().optional(),
 });
 export type ToolchainUse = z.infer<typeof ToolchainUse>;
 

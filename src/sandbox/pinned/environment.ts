@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts";
+import { sha256 } from "../../util/digest.ts";
+import { isExecutable } from "../../util/host-files.ts";
+import { unique } from "../../util/lists.ts";
+import { shellWord } from "../../util/text.ts";
+import type { Toolchains } from "../toolchains.ts";
+import { type Installation, isRustupProxy } from "./installations.ts";
+import { languages, type Tool } from "./tools.ts";
+
+/** The answer to one pin. */
+export interface Choice extends Pick<ToolchainUse, "unmet" | "reason"> {
+  tool: Tool;
+  /** A match, or else the runner's default, if it has one. */
+  installation?: Installation;
+  /** For the runner's version manager. */
+  variables: Record<string, string>;
+}
+
+export interface PinnedEnvironment {
+  env: Record<string, string>;
+  shown: string[];
+}
+
+interface EnvironmentOptions {
+  host: Toolchains;
+  ownPaths: string[];
+  /** Where generated scripts are kept. */
+  folder: string;
+}
+
+/** What makes a launch use these choices. */
+export function toEnvironment(choices: Choice[], { host, ownPaths, folder }: EnvironmentOptions): PinnedEnvironment {
+  const env: Record<string, string> = {};
+  const shown: string[] = [];
+  const front: string[] = [];
+  const scripts: Record<string, string> = {};
+  const firstOnPath = (name: string): string | undefined =>
+    [...front, ...host.path].map((bin) => join(bin, name)).find(isExecutable);
+
+  // Later ones go in front: a pinned npm must come before the one that a pinned Node brings.
+  const ordered = choices.toSorted((a, b) => Number(languages.includes(b.tool)) - Number(languages.includes(a.tool)));
+  for (const { tool, installation, variables } of ordered) {
+    Object.assign(env, variables);
+    if (!installation) continue;
+    const { program, version } = installation;
+    Object.assign(env, tool.overrides?.(version));
+    shown.push(...(installation.shown ?? []));
+    const usual = firstOnPath(tool.programs[0]);
+    // Debian has `python3`, but no `python`.
+    for (const name of tool.interpreters ?? []) if (!firstOnPath(name)) scripts[name] = start(program);
+    if (program === usual) continue;
+    Object.assign(env, tool.variables?.(program));
+
+    const prefix = dirname(dirname(program));
+    if (usual && isRustupProxy(usual) && dirname(prefix) === join(host.env.RUSTUP_HOME ?? "/", "toolchains")) {
+      // The proxies stay first, since only they understand `cargo +nightly`.
+      env.RUSTUP_TOOLCHAIN = basename(prefix);
+      continue;
+    }
+    // Moving a folder such as /usr/bin to the front would change every other tool too.
+    if (installation.shown) front.unshift(dirname(program));
+    for (const name of tool.programs) {
+      const target = tool.interpreters?.includes(name) ? program : join(dirname(program), name);
+      const isMissing = !installation.shown || !isExecutable(join(dirname(program), name));
+      if (isMissing && isExecutable(target)) scripts[name] = start(target);
+    }
+    for (const name of ownPaths.length > 0 ? (tool.interpreters ?? []) : []) {
+      const runners = host.locate(name)?.path;
+      if (runners) scripts[name] = chooseInterpreter(ownPaths, runners, program);
+    }
+  }
+
+  const generated = Object.keys(scripts).length > 0 ? [writeScripts(folder, scripts)] : [];
+  const path = [...generated, ...front];
+  if (path.length > 0) env.PATH = unique([...path, ...host.path]).join(":");
+  return { env, shown: [...shown, ...generated] };
+}
+
+/**
+ * An agent or an MCP server finds its interpreter on PATH, as with `#!/usr/bin/env node`, and may not run on the
+ * pinned one. So the script that is being started decides which of the two it gets.
+ */
+function chooseInterpreter(ownPaths: string[], runners: string, pinned: string): string {
+  const patterns = unique(ownPaths).map((path) => `${shellWord(path)}/*`);
+  return `script=
+for word; do case $word in -*) ;; *) script=$word; break ;; esac; done
+case $(readlink -f -- "$script" 2>/dev/null)/ in ${patterns.join(" | ")}) ${start(runners)} ;; esac
+${start(pinned)}`;
+}
+
+function start(program: string): string {
+  return `exec ${shellWord(program)} "$@"`;
+}
+
+/** Gives a folder with these shell scripts, which is named after them and never changes. */
+function writeScripts(parent: string, scripts: Record<string, string>): string {
+  const folder = join(parent, sha256(JSON.stringify(scripts)).slice(0, 16));
+  if (existsSync(folder)) return folder;
+  mkdirSync(parent, { recursive: true });
+  const draft = mkdtempSync(`${folder}-`);
+  try {
+    for (const [name, script] of Object.entries(scripts)) {
+      writeFileSync(join(draft, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    }
+    renameSync(draft, folder);
+  } catch (error) {
+    rmSync(draft, { recursive: true, force: true });
+    // Another process may have been first.
+    if (!existsSync(folder)) throw error;
+  }
+  return folder;
+}
