@@ -29,4 +29,5 @@ export const kindsOnGitHub: Record<RunKind, KindOnGitHub> = {
   regate: { ...ordinary, coversRerun: true },
   carry: { ...ordinary, repliesTo: "parent" },
   apply: { ...ordinary, onFailure: "inspect-infrastructure", noChangeHeadline: "Applied the saved plan." },
+  rehearse: ordinary,
 };

@@ -50,14 +50,14 @@ export class RunFeed {
 export function followProgress(
   store: Store,
   run: string,
-  onProgress: (text: string, type: string) => void,
+  onProgress: (text: string, type: string, latest: RunState | null) => void,
 ): Disposable & { sealed: Promise<RunState> } {
   let subscription: Disposable | undefined;
   const sealed = new Promise<RunState>((resolve, reject) => {
     const feed = new RunFeed(store, run);
     let reading = Promise.resolve();
     const readNewEvents = async (): Promise<void> => {
-      for (const { text, type } of await feed.newEvents()) onProgress(text, type);
+      for (const { text, type } of await feed.newEvents()) onProgress(text, type, feed.state);
       if (feed.state?.seal) resolve(feed.state);
     };
     const catchUp = (changed: string): void => {

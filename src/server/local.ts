@@ -46,7 +46,7 @@ export function claimRun({ driver }: Local, run: string): Disposable {
 interface RunOptions extends Pick<StartOptions, "perform"> {
   /** Resolves when the work is to stop. The default is the first signal. */
   stopped?: Promise<void>;
-  onEvent?(text: string, type: string): void;
+  onEvent?: Parameters<typeof followProgress>[2];
 }
 
 /** Works on the run until it is sealed. Null when it was stopped first; what has finished stays in the store. */

@@ -1,10 +1,21 @@
+import { styleText } from "node:util";
 import { InvalidArgumentError } from "commander";
-import { localRepository } from "../../git/local-repository.ts";
+import { type LocalRepository, localRepository } from "../../git/local-repository.ts";
 import type { LocalTarget } from "../../local/forge.ts";
-import { type CommitResult, Rehearsal, type RehearsalServices } from "../../local/rehearsal/rehearsal.ts";
+import {
+  type BaseResult,
+  type CommitResult,
+  Rehearsal,
+  type RehearsalServices,
+} from "../../local/rehearsal/rehearsal.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { createLocalLauncher, openLocal, runToEnd } from "../../server/local.ts";
+import { compact } from "../../util/lists.ts";
 import { stopRequested } from "../../util/signals.ts";
+import { clip, forTerminal, listed } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
+import { Progress } from "../progress.ts";
+import { marks, oneLine, RehearsalText, shortId } from "../rehearsal-text.ts";
 import { printJson, say } from "../terminal.ts";
 
 interface RehearseOptions {
@@ -27,23 +38,95 @@ function parseCount(text: string): number {
   return Number(text);
 }
 
-async function rehearse({ commits: count }: RehearseOptions): Promise<number> {
+/** What is known so far. `base` is missing only after an interruption. */
+interface Results {
+  base?: BaseResult;
+  commits: CommitResult[];
+}
+
+async function rehearse({ commits: count, json = false }: RehearseOptions): Promise<number> {
   const checkout = await localRepository(process.cwd());
-  const stopped = stopRequested();
-  await using local = await openLocal(say, { isTemporary: true });
+  const interrupt = new AbortController();
+  const stopped = stopRequested().then(() => interrupt.abort());
+  const results: Results = { commits: [] };
+  await gather(results, checkout, count, { stopped, signal: interrupt.signal }).catch((error: unknown) => {
+    // Ctrl-C also reaches git, which then fails.
+    if (!interrupt.signal.aborted) throw error;
+  });
+
+  const { base, commits } = results;
+  const text = new RehearsalText(process.stdout.columns || Number(process.env.COLUMNS) || Number.POSITIVE_INFINITY);
+  if (!base || interrupt.signal.aborted) {
+    const error = "Interrupted. Nothing of the rehearsal is kept.";
+    if (json) printJson({ error });
+    else if (base) printReport(text.report(base, commits, count));
+    say(error);
+    return 1;
+  }
+
+  const ok = base.green && commits.every(({ status }) => status !== "refused");
+  const { attention, ...rest } = base;
+  if (json) printJson({ ok, base: rest, commits, attention, uncommittedChanges: checkout.dirty });
+  else printReport([...text.report(base, commits, count), "", ...text.conclusion(base, commits)]);
+  return ok ? 0 : 1;
+}
+
+async function gather(
+  results: Results,
+  checkout: LocalRepository,
+  count: number,
+  { stopped, signal }: { stopped: Promise<void>; signal: AbortSignal },
+): Promise<void> {
+  using progress = new Progress();
+  await using local = await openLocal(progress.say, { isTemporary: true });
   const launcher = await createLocalLauncher(local, checkout satisfies LocalTarget);
+  progress.say(`Rehearsing on HEAD (${shortId(checkout.head.commit)}), with no model and no spend.`);
+  if (checkout.dirty) progress.say("There are uncommitted changes. HEAD is used, with the working tree's settings.");
+
   const complete: RehearsalServices["complete"] = async (run, perform) => {
+    const onEvent = (text: string, type: string, latest: RunState | null): void => {
+      if (type === "work.delayed") progress.say(text);
+      else if (!results.base && latest) baseProgress(latest, text, type).forEach(progress.say);
+    };
     await local.runs.start(run);
-    const state = await runToEnd(local, run.id, launcher, { perform, stopped });
-    if (!state) throw new Error("Interrupted.");
+    const state = await runToEnd(local, run.id, launcher, { perform, stopped, onEvent });
+    if (!state) throw signal.reason;
     return state;
   };
   const { mirrors, store } = local.driver;
   const rehearsal = new Rehearsal({ mirrors, runs: local.runs, blobs: store.blobs, complete }, checkout);
-  const { attention, ...base } = await rehearsal.gateBase();
-  const commits: CommitResult[] = [];
-  for (const commit of await rehearsal.lastCommits(count)) commits.push(await rehearsal.judge(commit));
-  const ok = base.green && commits.every(({ status }) => status !== "refused");
-  printJson({ ok, base, commits, attention });
-  return ok ? 0 : 1;
+  results.base = await rehearsal.gateBase();
+
+  const commits = await rehearsal.lastCommits(count);
+  for (const [index, commit] of commits.entries()) {
+    signal.throwIfAborted();
+    progress.say(
+      `Commit ${index + 1} of ${commits.length}: ${shortId(commit.commit)} ${clip(oneLine(commit.subject), 72, "…")}`,
+    );
+    const result = await rehearsal.judge(commit);
+    if (result.status === "refused") progress.say("  It was refused.");
+    results.commits.push(result);
+  }
+}
+
+/** Says what HEAD's round has done and what it starts next. */
+function baseProgress({ spec, base }: RunState, text: string, type: string): string[] {
+  const { setup, gates } = spec.policy;
+  const gating = gates.length > 0 && `Running ${listed(gates.map(({ name }) => name))}.`;
+  if (type === "run.requested") return compact([setup ? `Setting up: ${clip(oneLine(setup.run), 100, "…")}` : gating]);
+  const isSetUp = base.prepared?.setup.ok !== false;
+  if (type === "base.prepared") return compact([text, isSetUp && gating]);
+  return type === "base.gated" && isSetUp ? [text] : [];
+}
+
+const colours = { [marks.good]: "green", [marks.bad]: "red", [marks.doubtful]: "yellow" } as const;
+
+/** Colours the mark that starts a line. In a terminal, a blank line sets the report off from the progress. */
+function printReport(lines: string[]): void {
+  const { isTTY } = process.stdout;
+  let text = forTerminal(lines.join("\n"));
+  for (const [mark, colour] of isTTY && process.stdout.hasColors() ? Object.entries(colours) : []) {
+    text = text.replaceAll(new RegExp(`^${mark}(?= )`, "gm"), styleText(colour, mark));
+  }
+  process.stdout.write(`${isTTY ? "\n" : ""}${text}\n`);
 }

@@ -1,12 +1,10 @@
 // The likely cause of each failure in a rehearsal, and its remedy.
-import type { BlockedHost, Gate, Round, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { BlockedHost, Gate, Round, Setup, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { FailureCode } from "../../orchestrator/core/model/values.ts";
 import type { Problem } from "../../util/errors.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { formatDuration, inlineCode, listed } from "../../util/text.ts";
-
-export type Advice = Problem;
 
 interface Evidence {
   policy: Policy;
@@ -17,24 +15,34 @@ interface Evidence {
 
 const settingsFile = ".github/divisi.yml";
 
-export function setupAdvice(evidence: Evidence): Advice[] {
-  const found = environmentAdvice(evidence, "setup");
-  if (found.length > 0) return found;
-  const remedy = evidence.policy.setup?.detected
-    ? `If it is not how this repository is installed, set \`setup\` in ${settingsFile}.`
-    : `Make it work in a fresh clone, or change \`setup\` in ${settingsFile}.`;
-  return [{ cause: "No run can start while set-up fails.", remedy }];
+/** What the round shows to have gone wrong around a failed command. `gate` is null for set-up. */
+export function likelyCauses(evidence: Evidence, gate: Gate | null): Problem[] {
+  return compact([
+    gate && timeout(evidence, gate),
+    blockedHosts(evidence, gate ? "gates" : "setup"),
+    missingProgram(evidence),
+    missingServer(evidence),
+    ...toolchainMismatches(evidence),
+  ]);
 }
 
-export function gateAdvice(evidence: Evidence, gate: Gate, verdict: Verdict): Advice[] {
-  if (verdict.result === "passed") {
-    return compact([verdict.flaky && flakyGate, lacksResults(evidence.round, gate, verdict) && noTestResults(gate)]);
-  }
-  const found = compact([timeout(evidence, gate), ...environmentAdvice(evidence, "gates")]);
-  return found.length > 0 ? found : [redGate(gate)];
+/** For a failure on HEAD with no likelier cause. */
+export function failedSetup({ detected }: Setup): Problem {
+  return {
+    cause: "No run can start while set-up fails.",
+    remedy: detected
+      ? `If this is not how the repository is installed, set \`setup\` in ${settingsFile}.`
+      : `Make it work in a fresh clone, or change \`setup\` in ${settingsFile}.`,
+  };
 }
 
-export const noGate: Advice = {
+/** For a gate on HEAD with no likelier cause: what to do if it is red, or green but of less use than it could be. */
+export function gateAdvice(round: Round, gate: Gate, verdict: Verdict): Problem[] {
+  if (verdict.result !== "passed") return [redGate(gate)];
+  return compact([verdict.flaky && flakyGate, lacksResults(round, gate, verdict) && noTestResults(gate)]);
+}
+
+export const noGate: Problem = {
   cause: "No gate was found.",
   remedy: `Name the commands that a change must pass in ${settingsFile}, as in \`gates: { test: ./run-tests }\`. \`divisi init\` writes that file, and a rehearsal reads it before it is committed.`,
 };
@@ -53,16 +61,7 @@ export function refusalRemedy(code: FailureCode | undefined): string | null {
   }
 }
 
-function environmentAdvice(evidence: Evidence, phase: BlockedHost["phase"]): Advice[] {
-  return compact([
-    blockedHosts(evidence, phase),
-    missingProgram(evidence),
-    missingServer(evidence),
-    ...toolchainMismatches(evidence),
-  ]);
-}
-
-function blockedHosts({ round }: Evidence, phase: BlockedHost["phase"]): Advice | null {
+function blockedHosts({ round }: Evidence, phase: BlockedHost["phase"]): Problem | null {
   const hosts = unique(round.blockedHosts.filter((blocked) => blocked.phase === phase).map(({ host }) => host));
   if (hosts.length === 0) return null;
   return {
@@ -79,7 +78,7 @@ const notFoundPatterns = [
   /exec: "([^"\s]+)": executable file not found/,
 ];
 
-function missingProgram({ output }: Evidence): Advice | null {
+function missingProgram({ output }: Evidence): Problem | null {
   const [program] = compact(notFoundPatterns.map((pattern) => pattern.exec(output)?.[1]));
   if (!program) return null;
   const cause = `${inlineCode(program)} was not found.`;
@@ -106,7 +105,7 @@ const servers: [name: string, pattern: RegExp][] = [
   ["Elasticsearch", /\b9200\b/],
 ];
 
-function missingServer({ output, policy }: Evidence): Advice | null {
+function missingServer({ output, policy }: Evidence): Problem | null {
   const refusals =
     output.match(/^.*(?:ECONNREFUSED|refused|(?:could not|can't|cannot) connect|connection to server).*$/gim) ?? [];
   const [name] = servers.find(([, pattern]) => refusals.some((line) => pattern.test(line))) ?? [];
@@ -120,7 +119,7 @@ function missingServer({ output, policy }: Evidence): Advice | null {
   };
 }
 
-function toolchainMismatches({ round }: Evidence): Advice[] {
+function toolchainMismatches({ round }: Evidence): Problem[] {
   return (round.toolchains ?? []).flatMap(({ tool, version, unmet }) =>
     unmet
       ? {
@@ -132,7 +131,7 @@ function toolchainMismatches({ round }: Evidence): Advice[] {
   );
 }
 
-function timeout({ output }: Evidence, { name, timeoutMs }: Gate): Advice | null {
+function timeout({ output }: Evidence, { name, timeoutMs }: Gate): Problem | null {
   if (!output.includes("[divisi] The gate was stopped after")) return null;
   return {
     cause: `It did not end within ${formatDuration(timeoutMs)}.`,
@@ -140,7 +139,7 @@ function timeout({ output }: Evidence, { name, timeoutMs }: Gate): Advice | null
   };
 }
 
-function redGate({ detected }: Gate): Advice {
+function redGate({ detected }: Gate): Problem {
   return {
     cause: "It fails in a clean checkout.",
     remedy: detected
@@ -149,12 +148,12 @@ function redGate({ detected }: Gate): Advice {
   };
 }
 
-const flakyGate: Advice = {
+const flakyGate: Problem = {
   cause: "Its result depends on chance.",
   remedy: "Fix the test that failed: whenever it fails twice in a row, a good change is refused.",
 };
 
-/** Only a gate that runs tests can report them. With none named so, the last one is the best guess. */
+/** Only a gate that runs tests is expected to report them. */
 function lacksResults({ verdicts }: Round, { name, run, report }: Gate, verdict: Verdict): boolean {
   if (verdict.tests) return false;
   const isTest = (text: string): boolean => /test|spec/i.test(text);
@@ -162,7 +161,7 @@ function lacksResults({ verdicts }: Round, { name, run, report }: Gate, verdict:
   return isTest(run) && verdicts.every(({ tests, gate }) => !tests && !isTest(gate));
 }
 
-function noTestResults({ name }: Gate): Advice {
+function noTestResults({ name }: Gate): Problem {
   return {
     cause: "It gave no results for each test, so a removed or skipped test is looked for only in the source.",
     remedy: `Have it write JUnit files, and name them in \`gates.${name}.report\` in ${settingsFile}.`,

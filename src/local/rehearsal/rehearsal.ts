@@ -9,17 +9,17 @@ import type { Revision } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import type { NewRun, Runs } from "../../orchestrator/runtime/ports.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
-import { UserError } from "../../util/errors.ts";
+import { type Problem, UserError } from "../../util/errors.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { listed } from "../../util/text.ts";
-import { maxPointerBytes, parsePointer } from "../../worktrees/lfs.ts";
+import { parsePointer } from "../../worktrees/lfs.ts";
 import { localRepositoryName } from "../forge.ts";
 import { newLocalRun } from "../new-run.ts";
 import { reviewNotes } from "../result.ts";
-import { type Advice, noGate, refusalRemedy } from "./advice.ts";
+import { noGate, refusalRemedy } from "./advice.ts";
 import { lastCommits, type PastCommit } from "./history.ts";
 import { type Perform, Rounds, replaying, withoutAgents } from "./jobs.ts";
-import { readSteps, type Steps } from "./steps.ts";
+import { type GateStep, readSteps, type Steps } from "./steps.ts";
 
 export interface RehearsalServices {
   mirrors: Mirrors;
@@ -38,7 +38,7 @@ export interface BaseResult extends Steps {
   toolchains: ToolchainUse[];
   omittedSteps: OmittedStep[];
   /** About the whole. Each step has its own. */
-  advice: Advice[];
+  advice: Problem[];
   attention: string[];
 }
 
@@ -49,6 +49,8 @@ export interface CommitResult extends Steps {
   /** Why it did not land. */
   reason: string | null;
   remedy: string | null;
+  /** The name of the step whose output is behind the reason. */
+  failedStep: string | null;
   /** How its judgement falls short of a run's. */
   notes: string[];
   attention: string[];
@@ -67,24 +69,19 @@ export class Rehearsal {
 
   /** Runs set-up and the gates on HEAD. */
   async gateBase(): Promise<BaseResult> {
-    const start = await this.#runFrom(this.checkout.head);
-    const run = await this.#complete({ ...start, command: "regate", plan: { tasks: [] } }, this.#rounds.perform);
+    const run = await this.#complete(await this.#runFrom(this.checkout.head), this.#rounds.perform);
     const { policy, base } = run.spec;
     const { round } = run.base;
-    const setup = run.base.prepared?.setup;
-    // A failed set-up ends the run at once, before the round is reported.
-    const reported = round ?? (setup?.ok === false ? notRun(run) : null);
-    if (!reported) throw new UserError({ cause: `${run.outcome?.reason}`, remedy: "Put that right, and try again." });
-
+    if (!round) throw abandoned(run);
     this.#baseAttention = unique(reviewNotes(run));
-    const steps = await readSteps(this.services.blobs, policy, reported);
+    const steps = await readSteps({ blobs: this.services.blobs, policy, round, isHead: true });
     return {
       commit: base.commit,
       branch: base.branch,
       green: steps.gates.length > 0 && steps.gates.every(({ result }) => result === "passed"),
-      sandbox: reported.sandbox,
+      sandbox: round.sandbox,
       ...steps,
-      toolchains: reported.toolchains ?? [],
+      toolchains: round.toolchains ?? [],
       omittedSteps: policy.omittedSteps,
       advice: policy.gates.length === 0 ? [noGate] : [],
       attention: this.#baseAttention,
@@ -106,6 +103,7 @@ export class Rehearsal {
       status,
       reason,
       remedy: null,
+      failedStep: null,
       notes: [],
       attention: [],
       setup: null,
@@ -135,15 +133,16 @@ export class Rehearsal {
     // A local run counts as approved, so its task may change the protected paths that it names.
     const plan = { tasks: [{ id: "commit", title: subject, files: ["**", ...guarded], needs: [] }] };
     const run = await this.#complete({ ...start, plan }, replaying(tree, this.#rounds.perform));
-    const round = run.tasks[0]?.attempts[0]?.round ?? null;
+    const judgement = await judgementOf(this.services.blobs, run);
     return {
-      ...outcome(run),
-      ...(await readSteps(this.services.blobs, run.spec.policy, round)),
+      ...judgement,
       notes: compact([
+        ...(judgement.notes ?? []),
         guarded.length > 0 && `It changes ${listed(guarded, 3)}, and was judged as if approved.`,
         ...(await beyondAgents(mirror, tree, changes)),
       ]),
-      attention: unique(reviewNotes(run)).filter((sentence) => !this.#baseAttention.includes(sentence)),
+      attention:
+        judgement.status === "landed" ? reviewNotes(run).filter((it) => !this.#baseAttention.includes(it)) : [],
     };
   }
 
@@ -151,7 +150,8 @@ export class Rehearsal {
   async #runFrom(head: Revision): Promise<NewRun> {
     const { mirrors, runs } = this.services;
     const run = await newLocalRun(mirrors, runs, { ...this.checkout, head }, { command: "run", goal: "Rehearse" });
-    return { ...run, policy: withoutAgents(run.policy), baseIsTrusted: head.commit === this.checkout.head.commit };
+    const baseIsTrusted = head.commit === this.checkout.head.commit;
+    return { ...run, command: "rehearse", plan: { tasks: [] }, policy: withoutAgents(run.policy), baseIsTrusted };
   }
 
   async #complete(run: NewRun, perform: Perform): Promise<RunState> {
@@ -165,19 +165,10 @@ export class Rehearsal {
   }
 }
 
-function notRun({ spec, base }: RunState): Round | null {
-  if (!base.prepared) return null;
-  const { setup, blockedHosts } = base.prepared;
-  const verdict = {
-    result: "not-run",
-    flaky: false,
-    durationMs: 0,
-    output: setup.output,
-    fingerprint: null,
-    tests: null,
-  } as const;
-  const verdicts = spec.policy.gates.map(({ name }) => ({ gate: name, ...verdict }));
-  return { tree: spec.start.tree, sandbox: "", setup, verdicts, blockedHosts, notices: [] };
+/** A run ends with no verdict only when its work was given up after errors of the machine. */
+function abandoned({ tasks: [task], outcome }: RunState): Error {
+  const cause = task?.end?.reason ?? outcome?.reason ?? "The rehearsal could not go on.";
+  return new UserError({ cause, remedy: "`divisi doctor` checks this machine." });
 }
 
 function skipped(reason: string): Judgement {
@@ -185,20 +176,42 @@ function skipped(reason: string): Judgement {
 }
 
 /** A commit that the rules let through counts as landed only if some gate checked it. */
-function outcome({ tasks: [task], base, outcome }: RunState): Judgement {
-  const failure = task?.attempts[0]?.failure;
-  if (failure) return { status: "refused", reason: failure.reason, remedy: refusalRemedy(failure.code) };
-  if ((base.prepared ?? base.round)?.setup?.ok === false)
-    return skipped("Set-up fails on its parent, so nothing checked it.");
-  if (!task?.landing)
-    throw new UserError({ cause: `${task?.end?.reason ?? outcome?.reason}`, remedy: "Put that right, and try again." });
-
-  const { verdicts } = task.landing.round;
-  if (verdicts.length === 0) return skipped("Its parent has no gate, so nothing checked it.");
-  if (!verdicts.some(({ result, tests }) => result === "passed" || tests?.passed)) {
-    return skipped("No gate passes on it or on its parent, so nothing checked it.");
+async function judgementOf(blobs: BlobTable, run: RunState): Promise<Judgement> {
+  const read = (round: Round): Promise<Steps> => readSteps({ blobs, policy: run.spec.policy, round, isHead: false });
+  const [task] = run.tasks;
+  const { failure, round } = task?.attempts[0] ?? {};
+  const before = run.base.round;
+  if (!before) throw abandoned(run);
+  if (failure && !round) return { status: "refused", reason: failure.reason };
+  if (before.setup?.ok === false) {
+    return {
+      ...skipped("Set-up fails on its parent, so no run could start there."),
+      ...(await read(before)),
+      failedStep: "set-up",
+    };
   }
-  return { status: "landed", reason: null };
+  if (!round || !(failure || task?.landing)) throw abandoned(run);
+
+  const steps = await read(round);
+  if (failure) {
+    const blamed = round.verdicts.find(({ output, result }) => output === failure.evidence && result !== "passed");
+    const failedStep = failure.code === "setup-failed" ? "set-up" : (blamed?.gate ?? null);
+    return { status: "refused", reason: failure.reason, remedy: refusalRemedy(failure.code), ...steps, failedStep };
+  }
+
+  const { gates } = steps;
+  const useless = gates.filter(({ result, tests }) => result !== "passed" && !tests?.passed);
+  const spared = gates.filter(({ inherited }) => inherited);
+  const names = (some: GateStep[]): string => listed(some.map(({ name }) => name));
+  if (gates.length === 0) return skipped("Its parent has no gate, so nothing checked it.");
+  if (useless.length === gates.length) {
+    return { ...skipped("Every gate is red on it and on its parent, so nothing checked it."), ...steps };
+  }
+  const notes = compact([
+    useless.length > 0 && `Red on its parent too, and so no check of it: ${names(useless)}.`,
+    spared.length > 0 && `Not run, paths unchanged: ${names(spared)}.`,
+  ]);
+  return { status: "landed", reason: null, ...steps, notes };
 }
 
 /** What the gates can judge, though no agent could have committed it. */
@@ -207,7 +220,7 @@ async function beyondAgents(mirror: Mirror, tree: string, changes: FileChange[])
   const files = mirror.tree(tree);
   for (const { path, entry } of changes) {
     if (entry?.mode === modes.submodule) submodules.push(path);
-    else if (entry && parsePointer((await files.read(path))?.subarray(0, maxPointerBytes) ?? null)) lfsFiles.push(path);
+    else if (entry && parsePointer(await files.read(path))) lfsFiles.push(path);
   }
   return compact([
     submodules.length > 0 && `An agent cannot add or move a submodule, as it does with ${listed(submodules, 3)}.`,

@@ -1,11 +1,13 @@
 // Set-up and the gates of one round, as a rehearsal reports them.
 import { decodeTests, testLabel, withStatus } from "../../gates/reports/test-results.ts";
-import type { Round, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { Gate, Round, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
+import type { Problem } from "../../util/errors.ts";
+import { compact } from "../../util/lists.ts";
 import { forTerminal, tail } from "../../util/text.ts";
-import { type Advice, gateAdvice, setupAdvice } from "./advice.ts";
+import { failedSetup, gateAdvice, likelyCauses } from "./advice.ts";
 
 export interface Step {
   name: string;
@@ -16,7 +18,7 @@ export interface Step {
   durationMs: number;
   /** The end of what it printed, if it failed or was flaky. */
   output: string | null;
-  advice: Advice[];
+  advice: Problem[];
 }
 
 export interface SetupStep extends Step {
@@ -38,49 +40,63 @@ export interface Steps {
 
 const [maxLines, maxBytes] = [20, 3000];
 
-export async function readSteps(blobs: BlobTable, policy: Policy, round: Round | null): Promise<Steps> {
-  if (!round) return { setup: null, gates: [] };
-  const read = async (digest: string): Promise<string> => forTerminal((await readBlob(blobs, digest)).toString());
+interface Source {
+  blobs: BlobTable;
+  policy: Policy;
+  round: Round;
+  /** General advice is about the repository as it is now, so only HEAD gets it. */
+  isHead: boolean;
+}
 
-  let setup: SetupStep | null = null;
-  if (policy.setup && round.setup) {
-    const { ok, reused, durationMs } = round.setup;
-    const output = ok ? null : await read(round.setup.output);
-    setup = {
-      name: "set-up",
-      run: [policy.setup.run, policy.setup.build].filter(Boolean).join(" && "),
-      source: sourceOf(policy.setup),
-      result: ok ? "passed" : "failed",
-      reused,
-      durationMs,
-      output: output && ending(output),
-      advice: output === null ? [] : setupAdvice({ policy, round, output }),
-    };
-  }
+export async function readSteps(source: Source): Promise<Steps> {
+  const { policy, round } = source;
+  const gates = policy.gates.flatMap((gate) =>
+    round.verdicts.filter((verdict) => verdict.gate === gate.name).map((verdict) => readGate(source, gate, verdict)),
+  );
+  return { gates: await Promise.all(gates), setup: await readSetup(source) };
+}
 
-  const gates: GateStep[] = [];
-  for (const gate of policy.gates) {
-    const verdict = round.verdicts.find((it) => it.gate === gate.name);
-    if (!verdict) continue;
-    const { result, flaky, durationMs, tests, inherited = false } = verdict;
-    const ran = setup?.result !== "failed" && !inherited;
-    const output = ran && (result !== "passed" || flaky) ? await read(verdict.output) : null;
-    const failed = tests?.failed ? withStatus(decodeTests(await readBlob(blobs, tests.list)), "failed") : [];
-    gates.push({
-      name: gate.name,
-      run: gate.run,
-      source: sourceOf(gate),
-      result,
-      flaky,
-      inherited,
-      durationMs,
-      tests: tests && { passed: tests.passed, failed: tests.failed, skipped: tests.skipped },
-      failedTests: failed.map(testLabel),
-      output: output && ending(flaky ? firstTry(output) : output),
-      advice: ran ? gateAdvice({ policy, round, output: output ?? "" }, gate, verdict) : [],
-    });
-  }
-  return { setup, gates };
+async function readSetup({ blobs, policy, round, isHead }: Source): Promise<SetupStep | null> {
+  if (!policy.setup || !round.setup) return null;
+  const { ok, reused, durationMs } = round.setup;
+  const output = ok ? "" : await readOutput(blobs, round.setup.output);
+  const causes = ok ? [] : likelyCauses({ policy, round, output }, null);
+  return {
+    name: "set-up",
+    run: compact([policy.setup.run, policy.setup.build]).join(" && "),
+    source: sourceOf(policy.setup),
+    result: ok ? "passed" : "failed",
+    reused,
+    durationMs,
+    output: ok ? null : ending(output),
+    advice: isHead && !ok && causes.length === 0 ? [failedSetup(policy.setup)] : causes,
+  };
+}
+
+async function readGate({ blobs, policy, round, isHead }: Source, gate: Gate, verdict: Verdict): Promise<GateStep> {
+  const { result, flaky, durationMs, tests, inherited = false } = verdict;
+  const ran = round.setup?.ok !== false && !inherited;
+  const output = ran && (result !== "passed" || flaky) ? await readOutput(blobs, verdict.output) : null;
+  const causes = output === null || flaky ? [] : likelyCauses({ policy, round, output }, gate);
+  const failed = tests?.failed ? withStatus(decodeTests(await readBlob(blobs, tests.list)), "failed") : [];
+  return {
+    name: gate.name,
+    run: gate.run,
+    source: sourceOf(gate),
+    result,
+    flaky,
+    inherited,
+    durationMs,
+    tests: tests && { passed: tests.passed, failed: tests.failed, skipped: tests.skipped },
+    failedTests: failed.map(testLabel),
+    output: output && ending(flaky ? firstTry(output) : output),
+    advice: isHead && ran && causes.length === 0 ? gateAdvice(round, gate, verdict) : causes,
+  };
+}
+
+/** A carriage return, as in a progress bar, counts as the end of a line. */
+async function readOutput(blobs: BlobTable, digest: string): Promise<string> {
+  return forTerminal((await readBlob(blobs, digest)).toString().replace(/\r\n?/g, "\n"));
 }
 
 function sourceOf({ detected, source }: { detected: boolean; source?: string }): string {

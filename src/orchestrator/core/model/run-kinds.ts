@@ -1,7 +1,18 @@
 import * as z from "zod";
 
 /** What started a run. It is recorded as `command` in `run.requested`. */
-export const RunKind = z.enum(["run", "plan", "retry", "drop", "fix", "auto-fix", "regate", "carry", "apply"]);
+export const RunKind = z.enum([
+  "run",
+  "plan",
+  "retry",
+  "drop",
+  "fix",
+  "auto-fix",
+  "regate",
+  "carry",
+  "apply",
+  "rehearse",
+]);
 export type RunKind = z.infer<typeof RunKind>;
 
 /** The traits that the rules read. Each run records its own, and the rules read only that copy. */
@@ -10,7 +21,7 @@ export const KindRules = z.object({
   needsApproval: z.enum(["never", "always", "by-policy"]),
   /** The plan that it is given may be one that a planner wrote and nobody approved. */
   reusesPlan: z.boolean(),
-  /** It may start from a commit whose set-up fails, because it repairs or undoes work. */
+  /** It may start from a commit whose set-up fails, because it repairs, undoes or only reports. */
   allowsBrokenSetup: z.boolean(),
   /** Its tasks land in the plan's order, because each change was made on top of those before it. */
   landsInOrder: z.boolean(),
@@ -46,4 +57,5 @@ export const runKinds: Record<RunKind, RunKindTraits> = {
   regate: { ...ordinary, needsApproval: "never", pushes: false, gatesOnly: true },
   carry: { ...ordinary, needsApproval: "never", landsInOrder: true },
   apply: { ...ordinary, needsApproval: "never", pushes: false },
+  rehearse: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true, pushes: false },
 };

@@ -1,0 +1,210 @@
+// A rehearsal's result, laid out for a terminal of any width or for a pipe.
+import type { BaseResult, CommitResult } from "../local/rehearsal/rehearsal.ts";
+import type { GateStep, SetupStep } from "../local/rehearsal/steps.ts";
+import type { Problem } from "../util/errors.ts";
+import { compact } from "../util/lists.ts";
+import { formatDuration, forTerminal, listed, plural } from "../util/text.ts";
+import { columns } from "./terminal.ts";
+
+type Step = SetupStep | GateStep;
+
+export const marks = { good: "✓", bad: "✗", doubtful: "!", none: "-" } as const;
+
+const commitMarks: Record<CommitResult["status"], string> = {
+  landed: marks.good,
+  refused: marks.bad,
+  skipped: marks.none,
+};
+
+/** Even through a pipe, a wider table is hard to read. */
+const maxTableWidth = 160;
+const maxListed = 8;
+
+export class RehearsalText {
+  constructor(private readonly width: number) {}
+
+  /** `asked` is the number of commits that were to be tried. */
+  report(base: BaseResult, commits: CommitResult[], asked: number): string[] {
+    const steps = compact([base.setup, ...base.gates]);
+    const where = base.sandbox === "none" ? "with no sandbox" : `in ${base.sandbox}`;
+    const toolchains = base.toolchains.map(
+      ({ tool, version, unmet }) => `${tool} ${version ?? "missing"}${unmet ? ` (${unmet.version} is pinned)` : ""}`,
+    );
+    return sections(
+      this.#wrap(`HEAD is ${shortId(base.commit)}${base.branch ? ` on ${base.branch}` : ""}, gated ${where}`),
+      this.#table(steps),
+      toolchains.length > 0 ? this.#wrap(toolchains.join(", "), "Toolchains: ") : [],
+      this.#list("Left out of CI", omissions(base)),
+      this.#list("Needs attention", base.attention),
+      ...steps.map((step) => this.#failure(step)),
+      base.advice.flatMap(({ cause, remedy }) => [
+        ...this.#wrap(cause, `${marks.bad} `),
+        ...this.#wrap(remedy, "  → "),
+      ]),
+      this.#commits(base, commits, asked),
+    );
+  }
+
+  /** The answer to "does it work here?", and what to do next. */
+  conclusion(base: BaseResult, commits: CommitResult[]): string[] {
+    const count = (status: CommitResult["status"]): number => commits.filter((it) => it.status === status).length;
+    const counts = (["landed", "refused", "skipped"] as const).filter(count).map((it) => `${count(it)} ${it}`);
+    const ofCommits = commits.length > 0 ? ` Of ${plural(commits.length, "commit")}: ${counts.join(", ")}.` : "";
+    const isReady = base.green && count("refused") === 0;
+    const next = isReady
+      ? 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.'
+      : !base.green && "Try a fix with `divisi rehearse --commits 0`. Changes to the settings need no commit.";
+    return [
+      ...this.#wrap(baseState(base) + ofCommits, `${isReady ? marks.good : marks.bad} `),
+      ...(next ? this.#wrap(next, "  ") : []),
+    ];
+  }
+
+  /** One line for each step where that fits, and otherwise the command and its source go below. */
+  #table(steps: Step[]): string[] {
+    if (steps.length === 0) return [];
+    const hasTests = steps.some(testCounts);
+    const cells = (step: Step): string[] =>
+      [`${stepMark(step)} ${step.name}`, stepResult(step), stepTime(step), ...(hasTests ? [testCounts(step)] : [])].map(
+        oneLine,
+      );
+    const headings = ["  STEP", "RESULT", "TIME", ...(hasTests ? ["TESTS"] : [])];
+    const wide = columns([
+      [...headings, "COMMAND", "FROM"],
+      ...steps.map((step) => [...cells(step), oneLine(step.run), oneLine(step.source)]),
+    ]);
+    const fits = wide.every(({ length }) => length <= Math.min(this.width, maxTableWidth));
+    if (fits && steps.every(({ run }) => !run.trim().includes("\n"))) return wide;
+
+    const rows = columns(steps.map(cells));
+    return steps.flatMap((step, index) => [
+      ...((rows[index] ?? "").length <= this.width
+        ? [rows[index] ?? ""]
+        : this.#wrap(compact(cells(step)).join(" · ").slice(2), `${stepMark(step)} `)),
+      ...step.run
+        .trim()
+        .split("\n")
+        .flatMap((line, number) => this.#wrap(line, number === 0 ? "    $ " : "      ")),
+      ...this.#wrap(`from ${step.source}`, "    "),
+    ]);
+  }
+
+  #failure(step: Step): string[] {
+    if (step.output === null && step.advice.length === 0) return [];
+    const mark = step.result === "passed" ? marks.doubtful : marks.bad;
+    return [...this.#wrap(`${step.name}: ${stepResult(step)}`, `${mark} `), ...this.#evidence(step, "  ")];
+  }
+
+  #evidence(step: Step, indent: string): string[] {
+    const failedTests = "failedTests" in step ? step.failedTests : [];
+    // Output is not wrapped, so that it can be copied and searched for.
+    const output = step.output === null ? [] : (step.output || "(no output)").split("\n");
+    return [
+      ...output.map((line) => `${indent}│ ${line}`.trimEnd()),
+      ...(failedTests.length > 0 ? this.#wrap(`Failed: ${listed(failedTests, 5)}.`, indent) : []),
+      ...step.advice.flatMap(({ cause, remedy }: Problem) => this.#wrap(`${cause} ${remedy}`, `${indent}→ `)),
+    ];
+  }
+
+  #commits(base: BaseResult, commits: CommitResult[], asked: number): string[] {
+    if (commits.length === 0) return [];
+    const heading = `${commits.length === 1 ? "The last commit" : `The last ${commits.length} commits`}, as if an agent had made ${commits.length === 1 ? "it" : "each"}`;
+    const isAll = commits.length < asked && commits.at(-1)?.commit === base.commit;
+    let hasShownSetup = base.setup?.result === "failed";
+    const lines = commits.flatMap((commit) => {
+      const { status, reason, remedy, failedStep, notes, attention, setup, gates } = commit;
+      // Where the set-up of old commits fails, it does so for one after the other.
+      const failed =
+        status === "skipped" && hasShownSetup
+          ? undefined
+          : compact([setup, ...gates]).find(({ name }) => name === failedStep);
+      hasShownSetup ||= status === "skipped" && failed !== undefined;
+      return [
+        ...this.#wrap(commit.subject, `${commitMarks[status]} ${shortId(commit.commit)}  ${status.padEnd(7)}  `),
+        ...compact([reason, ...notes, ...atMost(3, attention)]).flatMap((text) => this.#wrap(text, "    ")),
+        ...(failed ? this.#evidence(failed, "    ") : []),
+        ...(remedy && !failed?.advice.length ? this.#wrap(remedy, "    → ") : []),
+      ];
+    });
+    return [...this.#wrap(`${heading}${isAll ? " (there are no more)" : ""}`), ...lines];
+  }
+
+  #list(heading: string, items: string[]): string[] {
+    return items.length === 0 ? [] : [heading, ...atMost(maxListed, items).flatMap((item) => this.#wrap(item, "  • "))];
+  }
+
+  /** Breaks the text between words, after `prefix` and with a hanging indent. */
+  #wrap(text: string, prefix: string = ""): string[] {
+    const indent = " ".repeat(this.width - prefix.length < 30 ? Math.min(prefix.length, 6) : prefix.length);
+    const lines: string[] = [];
+    let line = prefix;
+    let isEmpty = true;
+    for (const word of oneLine(text).split(" ")) {
+      if (!isEmpty && line.length + 1 + word.length > this.width) {
+        lines.push(line);
+        line = indent + word;
+      } else line += isEmpty ? word : ` ${word}`;
+      isEmpty = false;
+    }
+    return [...lines, line.trimEnd()];
+  }
+}
+
+export function shortId(commit: string): string {
+  return commit.slice(0, 8);
+}
+
+/** Text from the repository gets no line of its own, where it could pass for Divisi's. */
+export function oneLine(text: string): string {
+  return forTerminal(text).replace(/\s+/g, " ").trim();
+}
+
+function sections(...parts: string[][]): string[] {
+  return parts.filter((lines) => lines.length > 0).flatMap((lines, index) => (index === 0 ? lines : ["", ...lines]));
+}
+
+function atMost(count: number, items: string[]): string[] {
+  if (items.length <= count + 1) return items;
+  return [...items.slice(0, count), `And ${items.length - count} more, which --json lists.`];
+}
+
+/** Steps of one job that are left out for one reason share a sentence. Checks come first. */
+function omissions({ omittedSteps }: BaseResult): string[] {
+  const groups = new Map<string, string[]>();
+  for (const { source, step, reason } of omittedSteps.toSorted((a, b) => Number(b.isCheck) - Number(a.isCheck))) {
+    const key = `in ${source}, because ${reason.replace(/\.$/, "")}.`;
+    groups.set(key, [...(groups.get(key) ?? []), step]);
+  }
+  return [...groups].map(([why, steps]) => `${listed(steps, 3)} ${why}`);
+}
+
+function baseState({ green, setup, gates }: BaseResult): string {
+  if (green) return "HEAD is green.";
+  if (setup?.result === "failed") return "Set-up fails on HEAD.";
+  const red = gates.filter(({ result }) => result !== "passed").map(({ name }) => name);
+  return gates.length === 0 ? "HEAD has no gate." : `HEAD is red: ${listed(red)}.`;
+}
+
+function stepMark(step: Step): string {
+  if (step.result === "passed") return "flaky" in step && step.flaky ? marks.doubtful : marks.good;
+  return step.output === null ? marks.none : marks.bad;
+}
+
+function stepResult(step: Step): string {
+  if ("reused" in step && step.reused && step.result === "passed") return "cached";
+  if ("flaky" in step && step.flaky) return "flaky";
+  if (step.result === "not-run") return step.output === null ? "not run" : "could not start";
+  return step.result;
+}
+
+function stepTime({ result, durationMs }: Step): string {
+  return result === "not-run" ? "" : formatDuration(durationMs);
+}
+
+function testCounts(step: Step): string {
+  if (!("tests" in step) || !step.tests) return "";
+  const { passed, failed, skipped } = step.tests;
+  return compact([`${passed} passed`, failed > 0 && `${failed} failed`, skipped > 0 && `${skipped} skipped`]).join(
+    ", ",
+  );
+}
