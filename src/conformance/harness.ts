@@ -61,7 +61,7 @@ export async function openHarness(options: HarnessOptions): Promise<Harness> {
   const secrets = createSecrets();
   const owner = becomeOwner(home);
   const launcher = await createLauncher({ settings, secrets, owner: owner.id, warn: () => {} });
-  const worktrees = createWorktrees({ home, owner, launcher });
+  const worktrees = createWorktrees({ settings, owner, launcher });
   const runAgent = agentRunner({ launcher, secrets, settings });
   const mirror = await createMirrors({ home, owner }).open(repository);
   const commit = await commitFiles(mirror, options);

@@ -24,7 +24,7 @@ export async function startRunner(
   const { settings, secrets, availableAgents } = services;
   const stopping = new AbortController();
   const launcher = failOnShutdown(plainLauncher, stopping.signal);
-  const worktrees = createWorktrees({ home: settings.home, owner, launcher });
+  const worktrees = createWorktrees({ settings, owner, launcher });
   const runner: Runner = { ...services, launcher, worktrees, runAgent: agentRunner({ launcher, secrets, settings }) };
   const take = (lease: Lease): Promise<void> => runJob(runner, lease, (job, work) => performWork(runner, job, work));
   // A lone runner takes every job, so that one for an uninstalled agent fails instead of waiting.

@@ -17,7 +17,7 @@ export interface WorktreeSource extends Partial<Pick<Policy, "toolchains" | "ser
   /** Its signal also cancels the worktree's git processes. */
   mirror: Mirror;
   commit: string;
-  /** The run's id. Its checkouts share one look-up of the tags and of `origin`. Without it they have neither. */
+  /** The run's id. Its checkouts share untrusted installs, and one look-up of the tags and `origin`, which need it. */
   run?: string;
   /** The run's starting commit. Submodule URLs are read from it, so that no agent can choose one for the runner. */
   start?: string;
@@ -39,6 +39,8 @@ export interface Worktree extends AsyncDisposable {
   readonly notices: Notice[];
   /** Runs set-up through the launcher, or puts a cached install in place. Its `build` runs either way. */
   setUp(setup: Setup, options: { signal: AbortSignal; onOutput?: (text: string) => void }): Promise<SetupExit>;
+  /** Adds what a trusted commit's gates downloaded to the caches. Never call it where an agent has run. */
+  keepDownloads(): Promise<void>;
   /**
    * The tree of the current files, without ignored ones and those that set-up made. What `strays` matches stays as in
    * the last snapshot. It throws `UnstorableChange` for a file that cannot be committed, which fails the attempt.

@@ -6,30 +6,32 @@ import { findSetupOutput, watchSubmodules } from "./changes.ts";
 import { type Checkout, type CheckoutCache, cacheCheckout, checkOutWithCache } from "./checkout.ts";
 import { discard, Trash } from "./cleanup.ts";
 import { DirectoryCache } from "./directory-cache.ts";
+import { downloadVariables } from "./download-caches.ts";
 import { ExternalContent } from "./external-content.ts";
 import { type FileStates, isDirectory, readFileState } from "./file-states.ts";
 import { findFiles, hasRealParents, readPlainFile, statPath, writePlainFile } from "./files.ts";
-import { Installs, type InstallTarget, installedMatcher, toSetupExit } from "./installs.ts";
+import { type Caches, Install, type InstallTarget, openCaches, toSetupExit } from "./installs.ts";
+import { installedMatcher } from "./setup-paths.ts";
 import { Snapshots } from "./snapshots.ts";
 import type { SetupExit, Worktree, WorktreeSource, Worktrees } from "./worktree.ts";
 
 interface WorktreesOptions {
-  home: string;
+  settings: Caches["settings"];
   owner: { id: string; folder: string };
   launcher: Launcher;
 }
 
 /** Everything that it creates lies in the owner's directory, so whoever finds the owner dead can remove it. */
-export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Worktrees {
+export function createWorktrees({ settings, owner, launcher }: WorktreesOptions): Worktrees {
   mkdirSync(owner.folder, { recursive: true });
   const directory = mkdtempSync(resolve(owner.folder, "w"));
   const trash = new Trash(directory);
   const checkouts: CheckoutCache = new DirectoryCache(trash);
-  const installs = new Installs(launcher, trash);
+  const caches = openCaches({ launcher, settings }, owner.id, trash);
   const taken = new Set<number>();
   const releases = new Set<Promise<void>>();
 
-  /** Paths are reused, because without a sandbox an install works only at the path where it was made. */
+  /** Paths are reused, because without a sandbox some installs work only at the path where they were made. */
   function takeSlot(): Slot {
     let number = 0;
     while (taken.has(number)) number++;
@@ -61,7 +63,7 @@ export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Wo
   return {
     async open(source: WorktreeSource): Promise<Worktree> {
       const slot = takeSlot();
-      return openWorktree(source, slot, { launcher, checkouts, installs }).catch((error) => {
+      return openWorktree(source, slot, { launcher, checkouts, caches }).catch((error) => {
         slot.release();
         throw error;
       });
@@ -69,9 +71,10 @@ export function createWorktrees({ home, owner, launcher }: WorktreesOptions): Wo
     async close(): Promise<void> {
       await Promise.all(releases);
       checkouts.close();
-      installs.close();
+      caches.copies.close();
+      caches.store.trim({ isClosing: true });
       trash.close();
-      discard(home, [directory]);
+      discard(settings.home, [directory]);
     },
   };
 }
@@ -88,7 +91,7 @@ const setupTimeoutMs = 60 * 60 * 1000;
 async function openWorktree(
   source: WorktreeSource,
   slot: Slot,
-  { launcher, checkouts, installs }: { launcher: Launcher; checkouts: CheckoutCache; installs: Installs },
+  { launcher, checkouts, caches }: { launcher: Launcher; checkouts: CheckoutCache; caches: Caches },
 ): Promise<Worktree> {
   const { repository, mirror, commit, toolchains, services } = source;
   const inSlot = (name: string): string => join(slot.directory, name);
@@ -113,7 +116,9 @@ async function openWorktree(
   const dirs: SandboxDirs = { worktree: checkout.root, home, tmp, readOnly: content.borrowed, overlays: [] };
 
   let setupEndedAt = Number.POSITIVE_INFINITY;
-  async function setUp({ run, reuse, build }: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
+  let install: Install | undefined;
+  async function setUp(setup: Setup, options: Parameters<Worktree["setUp"]>[1]): Promise<SetupExit> {
+    const { run, reuse, build } = setup;
     const launch = (command: string): Promise<Exit> =>
       launcher.launch({
         phase: "setup",
@@ -122,23 +127,24 @@ async function openWorktree(
         toolchains,
         command: "sh",
         args: ["-c", command],
+        env: downloadVariables,
         timeoutMs: setupTimeoutMs,
         ...options,
       });
     const { baseline } = snapshots;
     const target: InstallTarget = {
-      repository,
+      source,
+      isComplete: content.notices.length === 0,
       dirs,
       ...baseline,
       slot: slot.directory,
       onRelease: slot.onRelease,
     };
-    let exit = reuse
-      ? await installs.install(target, run, reuse, options.signal, () => launch(run))
-      : toSetupExit(await launch(run));
+    install = new Install(caches, target, setup);
+    let exit = await install.run(() => launch(run), options.signal);
     if (exit.ok && build) exit = withBuild(exit, await launch(build));
     setupEndedAt = Date.now();
-    if (!exit.launched) return exit;
+    if (reuse && !exit.launched) return exit;
     const output = await findSetupOutput(checkout.root, baseline, installedMatcher(reuse));
     for (const path of output) baseline.setupOutput.add(path);
     return exit;
@@ -156,6 +162,7 @@ async function openWorktree(
     environment: { toolchains, services },
     notices: content.notices,
     setUp,
+    keepDownloads: async () => install?.keepDownloads(),
     snapshot: (strays = []) => snapshots.take(strays),
     includeSetupFiles: adopt,
     watchSubmodules: () => watchSubmodules(checkout, content.submodules),

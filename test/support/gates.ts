@@ -50,10 +50,14 @@ export async function gatedRepository(
   { sandbox = "none", path = process.env.PATH, mounts = [] as string[] } = {},
 ) {
   const server = { mounts, network: { setup: [], gates: [] } };
-  const { root, launcher } = await startLauncher(sandbox, { env: { PATH: path }, server });
+  const { root, launcher, settings: operator } = await startLauncher(sandbox, { env: { PATH: path }, server });
   const home = join(root, "state");
   const { mirror, commit } = await scratchMirror(home);
-  const worktrees = createWorktrees({ home, owner: { id: "test", folder: join(home, "owner") }, launcher });
+  const worktrees = createWorktrees({
+    settings: operator,
+    owner: { id: "test", folder: join(home, "owner") },
+    launcher,
+  });
   onTestFinished(() => worktrees.close());
   const base = await commit(files);
   const policy = policyWith({ ...(!settings.gates && (await detectGates(mirror.tree(base.tree)))), ...settings });
@@ -68,7 +72,14 @@ export async function gatedRepository(
       launch: (launch) => ++counts.launches && launcher.launch(launch),
     }),
     worktrees: { ...worktrees, open: (source) => (++counts.checkouts && worktrees.open(source)) as never },
-    source: { repository: "acme/web", mirror, commit, remote: async () => ({ url: root }), lfs: "pointers" },
+    source: {
+      repository: "acme/web",
+      mirror,
+      commit,
+      remote: async () => ({ url: root }),
+      lfs: "pointers",
+      isTrusted: commit === base.commit,
+    },
     onOutput: (text) => text.includes("stop me") && stop.abort(),
     putBlob: async (_kind, content) => {
       blobs.set(sha256(content), Buffer.from(content));

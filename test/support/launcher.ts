@@ -43,6 +43,7 @@ export async function startLauncher(
   return {
     root,
     launcher,
+    settings,
     secrets,
     dirs,
     launch,

@@ -87,11 +87,10 @@ describe("an install", () => {
     expect(await attempt(undefined, install, "acme/other")).toBe("made 1111");
   });
 
-  test("is not reused without permission, after failing, at another path, or over committed files", async () => {
+  test("is not reused after failing, over committed files, or away from a path that it names", async () => {
     const { open, commit } = await runnerWith(files);
     const vendored = commit({ "app/node_modules/committed": "1" });
     for (const [command, reuseRule, head] of [
-      [install, undefined],
       [`${install}; false`, reuse],
       [install, reuse, vendored],
     ] as const) {
@@ -100,10 +99,16 @@ describe("an install", () => {
         expect(await setUp(worktree, command, reuseRule)).toMatchObject({ reused: false, ok: command === install });
       }
     }
-    await using first = await open();
-    await using second = await open();
-    await setUp(first, install, reuse);
-    expect((await setUp(second, install, reuse)).reused).toBe(false);
+    for (const [command, isPortable] of [
+      [`${install}; pwd >node_modules/path`, false],
+      [`${install}; ln -s ~/.cache node_modules/link`, false],
+      [install, true],
+    ] as const) {
+      await using first = await open();
+      await using second = await open();
+      await setUp(first, command, reuse);
+      expect((await setUp(second, command, reuse)).reused).toBe(isPortable);
+    }
   });
 
   test("that is large passes from one worktree to the next only while it is untouched", async () => {
@@ -131,16 +136,6 @@ describe("an install", () => {
     expect(await attempt("cat .pnp.cjs | tee built")).toEqual([true, false, true, "installed\n1", []]);
     expect(await attempt("cat .pnp.cjs | tee built")).toEqual([true, true, true, "installed\n1", []]);
     expect(await attempt("false")).toEqual([false, true, true, "installed\n", []]);
-  });
-
-  test("is evicted by newer ones", async () => {
-    const { open } = await runnerWith(files);
-    async function reused(number: number) {
-      await using worktree = await open();
-      return (await setUp(worktree, `true ${number}`, reuse)).reused;
-    }
-    for (let number = 0; number <= 16; number++) await reused(number);
-    expect([await reused(16), await reused(1), await reused(0)]).toEqual([true, true, false]);
   });
 });
 

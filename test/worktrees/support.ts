@@ -8,17 +8,23 @@ import type { Worktree, WorktreeSource } from "../../src/worktrees/worktree.ts";
 import { createWorktrees } from "../../src/worktrees/worktrees.ts";
 import { emptyMirror } from "../git/support.ts";
 import { repositoryWith, shell } from "../support/repositories.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
 
 const signal = new AbortController().signal;
 
 /** A runner's worktrees for the repository at this remote. */
-export async function runnerFor(source: Remote, head: string, sandbox = "none") {
-  const { home, mirror, mirrors } = await emptyMirror(scratch({ "server.yml": `sandbox: ${sandbox}` }));
+export async function runnerFor(
+  source: Remote,
+  head: string,
+  sandbox = "none",
+  { root = scratch(), server = {}, env = {} } = {},
+) {
+  writeFiles(root, { "server.yml": JSON.stringify({ sandbox, ...server }) });
+  const { home, mirror, mirrors } = await emptyMirror(root);
   const owner = becomeOwner(home);
-  const settings = loadOperatorSettings({ env: { PATH: process.env.PATH, DIVISI_HOME: home } });
+  const settings = loadOperatorSettings({ env: { PATH: process.env.PATH, DIVISI_HOME: home, ...env } });
   const launcher = await createLauncher({ settings, secrets: createSecrets(), owner: owner.id, warn() {} });
-  const worktrees = createWorktrees({ home, owner, launcher });
+  const worktrees = createWorktrees({ settings, owner, launcher });
   onTestFinished(async () => {
     await worktrees.close();
     owner[Symbol.dispose]();
@@ -34,7 +40,15 @@ export async function runnerFor(source: Remote, head: string, sandbox = "none") 
     launcher,
     async open(commit = head, overrides: Partial<WorktreeSource> = {}) {
       await mirror.fetch(remote, [commit]);
-      return worktrees.open({ repository: "acme/web", mirror, commit, remote, lfs: "fetch", ...overrides });
+      return worktrees.open({
+        repository: "acme/web",
+        mirror,
+        commit,
+        remote,
+        lfs: "fetch",
+        isTrusted: true,
+        ...overrides,
+      });
     },
     /** What a snapshot changes, as `A path`, `M path` or `D path`. */
     async changed(worktree: Worktree, strays?: string[]) {

@@ -91,12 +91,21 @@ export const size = field((written) => {
 export const planPath = field(parseRepositoryPath);
 
 /** A glob of the settings. As in CODEOWNERS, a leading `/` is the root and a trailing `/` marks a folder. */
-export const settingsGlob = field((written) => {
+export const settingsGlob = field(parseGlob);
+
+/** A glob of the settings, or one in the private home after `~/`. */
+export const checkoutOrHomeGlob = field((written) => {
+  const [, home = "", glob = ""] = /^(~\/)?(.*)$/s.exec(written.trim()) ?? [];
+  const parsed = parseGlob(glob);
+  return typeof parsed === "string" ? home + parsed : parsed;
+});
+
+function parseGlob(written: string): string | Problem {
   const glob = written.trim();
   if (glob.startsWith("!")) return { cause: "A glob cannot exclude with `!`.", remedy: "List only what should match." };
   const path = parseRepositoryPath(glob.replace(/^\//, "./"));
   return typeof path === "string" && glob.endsWith("/") && !path.endsWith("**") ? `${path}/**` : path;
-});
+}
 
 function parseRepositoryPath(written: string): string | Problem {
   if (written.trim() === "") return blank;

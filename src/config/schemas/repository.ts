@@ -4,7 +4,17 @@ import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
 import { formatDuration } from "../../util/text.ts";
 import { defaults } from "../defaults.ts";
 import type { RepositorySettings } from "../settings.ts";
-import { dollars, duration, matching, modelName, named, settingsGlob, text, toRecord } from "./fields.ts";
+import {
+  checkoutOrHomeGlob,
+  dollars,
+  duration,
+  matching,
+  modelName,
+  named,
+  settingsGlob,
+  text,
+  toRecord,
+} from "./fields.ts";
 
 const timeout = duration(7 * 24);
 
@@ -77,7 +87,10 @@ const service = z
 
 const cache = z.object({
   key: globs.describe("Globs of the files that decide what is installed, such as lock files."),
-  paths: globs.describe("Globs of what to restore, in the checkout or after `~/` in the home."),
+  paths: z
+    .array(checkoutOrHomeGlob)
+    .min(1)
+    .describe("Globs of what to restore, in the checkout or after `~/` in the home."),
 });
 
 /** `.github/divisi.yml`, and the operator's `defaults`. */

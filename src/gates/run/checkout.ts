@@ -47,6 +47,8 @@ async function runGates(context: GateContext, worktree: Worktree, tree: string, 
     const rewrites = isLastAndPassed ? "" : await undoRewrites(context, worktree, tree, "This gate");
     runs.push({ ...run, output: run.output + rewrites });
   }
+  // A gate that failed may have been stopped halfway through a download.
+  if (runs.every(({ result }) => result === "passed")) await worktree.keepDownloads();
   return runs;
 }
 
