@@ -2,6 +2,7 @@ import type { ToolchainPin } from "../orchestrator/core/model/environment.ts";
 import type { Gate, OmittedStep, Setup } from "../orchestrator/core/model/gate.ts";
 import type { Choice, Policy, Role, Routing } from "../orchestrator/core/model/policy.ts";
 import { alwaysProtected, defaults, defaultTests } from "./defaults.ts";
+import { settingsFiles } from "./repository.ts";
 import type { Grants, RepositorySettings } from "./settings.ts";
 import { overlay } from "./settings.ts";
 
@@ -16,7 +17,7 @@ export function resolvePolicy(sources: PolicySources): Policy {
     setup: chosen.setup === undefined ? (detected?.setup ?? null) : configuredSetup(chosen.setup),
     gates: chosen.gates ?? detected?.gates ?? [],
     omittedSteps: detected?.omittedSteps ?? [],
-    toolchains: sources.toolchains,
+    toolchains: resolvePins(sources),
     services: chosen.services ?? [],
     cache: chosen.cache ?? null,
     tests: chosen.tests ?? [...defaultTests],
@@ -39,6 +40,7 @@ export interface PolicySources {
   settings: RepositorySettings;
   grants: Grants;
   detected: { setup: Setup | null; gates: Gate[]; omittedSteps: OmittedStep[] } | null;
+  /** What the repository's pin files and workflows ask for, the most binding first. */
   toolchains: ToolchainPin[];
   command: Choice & { budgetUsd?: number };
   environmentAgent: string | undefined;
@@ -54,6 +56,22 @@ export function needsDetection(settings: RepositorySettings, grants: Grants): bo
 /** The label that starts a run. */
 export function triggerLabel(settings: RepositorySettings, grants: Grants): string {
   return settings.label ?? grants.defaults.label ?? defaults.label;
+}
+
+const toolAliases = new Map(Object.entries({ nodejs: "node", golang: "go", "dotnet-core": "dotnet", jdk: "java" }));
+
+/** One pin for each tool. */
+function resolvePins({ settings, grants, toolchains: found }: PolicySources): ToolchainPin[] {
+  const configured = ({ toolchains = {} }: RepositorySettings, source: string): ToolchainPin[] =>
+    Object.entries(toolchains).map(([tool, version]) => ({ tool, version: version.trim(), source }));
+  const all = [...configured(settings, settingsFiles[0]), ...configured(grants.defaults, "server.yml"), ...found];
+  const pins = new Map<string, ToolchainPin>();
+  for (const pin of all) {
+    const name = pin.tool.toLowerCase().replace(/^core:/, "");
+    const tool = toolAliases.get(name) ?? name;
+    if (!pins.has(tool)) pins.set(tool, { ...pin, tool });
+  }
+  return [...pins.values()];
 }
 
 function configuredSetup(run: string): Setup | null {

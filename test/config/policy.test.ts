@@ -96,3 +96,15 @@ test("routing has the registry's names, and no model passes to another agent", (
 test("an unknown agent is traced to its key", () => {
   expect(() => policyOf("fallback: [clod]")).toThrow("`fallback` in the repository's settings: clod");
 });
+
+test("each tool has one pin: from the settings, or else the first that was found", () => {
+  const toolchains = [
+    { tool: "nodejs", version: "22", source: ".tool-versions" },
+    { tool: "python", version: "3.12", source: ".python-version" },
+    { tool: "node", version: "20", source: ".github/workflows/ci.yml" },
+  ];
+  expect(policyOf("toolchains: { Python: 3.10 }", "", { toolchains }).toolchains).toEqual([
+    { tool: "python", version: "3.10", source: ".github/divisi.yml" },
+    { tool: "node", version: "22", source: ".tool-versions" },
+  ]);
+});

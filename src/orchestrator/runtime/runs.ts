@@ -6,7 +6,8 @@ import type { LogEntry } from "../../audit/chain.ts";
 import { readPlan } from "../../config/plan.ts";
 import { needsDetection, resolvePolicy } from "../../config/policy.ts";
 import { parseRepositorySettings, readSettingsFile } from "../../config/repository.ts";
-import { detectGates } from "../../gates/detect/detect.ts";
+import { detectGates, workflowToolchains } from "../../gates/detect/detect.ts";
+import { readPins } from "../../gates/detect/pins.ts";
 import type { Tree } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
 import type { Tables } from "../../store/tables/tables.ts";
@@ -56,11 +57,13 @@ async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
   const file = input.settingsFile === undefined ? await readSettingsFile(tree) : input.settingsFile;
   const settings = file ? parseRepositorySettings(file.file, file.content) : {};
   const grants = driver.settings.grants(input.repository);
+  const detected = needsDetection(settings, grants) ? await detectGates(tree) : null;
+  const folders = detected?.setup?.projects?.map(({ folder }) => folder);
   return resolvePolicy({
     settings,
     grants,
-    detected: needsDetection(settings, grants) ? await detectGates(tree) : null,
-    toolchains: [],
+    detected,
+    toolchains: [...(await readPins(tree, folders)), ...(detected?.toolchains ?? (await workflowToolchains(tree)))],
     command: input.command,
     environmentAgent: driver.settings.env.DIVISI_AGENT || undefined,
     autoAgent: await autoAgent(driver),
