@@ -47,6 +47,8 @@ export interface Launch {
   toolchains?: ToolchainPin[];
   /** Started in the same sandbox before the command, and ended with it. */
   services?: Service[];
+  /** Variables that the command would obey though they are not in `env`. No service sets them for it, or is given them. */
+  reservedEnv?: string[];
   /** Given as a file. Without it, stdin is closed from the start. */
   stdin?: string;
   /** URLs that this process may reach besides its phase's `network` list: its model gateway or its own endpoint. */

@@ -19,6 +19,7 @@ import { gitConfig, populateHome } from "./private-home.ts";
 import { launchIdVariable, newLaunchId } from "./processes.ts";
 import { createRegistries } from "./registries/registries.ts";
 import type { Sandbox } from "./sandbox.ts";
+import { takingTurns, withServices } from "./services/services.ts";
 import { supervise } from "./supervise.ts";
 import { findToolchains, type Toolchains } from "./toolchains.ts";
 
@@ -76,6 +77,21 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     const blocked = new Set<string>();
     const output = collectOutput(secrets, launch);
 
+    const basics = {
+      LANG: process.platform === "linux" ? "C.UTF-8" : "en_US.UTF-8",
+      CI: "true",
+      HOME: inside.home,
+      TMPDIR: inside.tmp,
+      // Node's own fetch ignores the proxy without it.
+      ...(reach.some(({ hostname }) => !isLoopback(hostname)) && { NODE_USE_ENV_PROXY: "1" }),
+      ...toolchains.env,
+      ...noDownloads,
+      ...registryVariables,
+      ...granted,
+      ...pinned.env,
+      [launchIdVariable]: launchId,
+    };
+
     using input = openInput(launch.stdin);
     await using running = await sandbox.start({
       launchId,
@@ -83,21 +99,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
       command: launch.env?.PATH ? launch.command : (program?.path ?? launch.command),
       args: launch.args,
       stdin: input.stdio,
-      env: {
-        LANG: process.platform === "linux" ? "C.UTF-8" : "en_US.UTF-8",
-        CI: "true",
-        HOME: inside.home,
-        TMPDIR: inside.tmp,
-        // Node's own fetch ignores the proxy without it.
-        ...(reach.some(({ hostname }) => !isLoopback(hostname)) && { NODE_USE_ENV_PROXY: "1" }),
-        ...toolchains.env,
-        ...noDownloads,
-        ...registryVariables,
-        ...granted,
-        ...pinned.env,
-        ...launch.env,
-        [launchIdVariable]: launchId,
-      },
+      ...withServices(launch, basics, sandbox),
       readOnlyPaths: [
         ...toolchains.shown,
         ...certificates,
@@ -129,7 +131,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     sandbox: sandbox.name,
     canOverlay: sandbox.canOverlay,
     inside: sandbox.inside,
-    launch,
+    launch: sandbox.name === "none" ? takingTurns(launch) : launch,
     toolchains: pinnedToolchains.versions,
     registries,
   };

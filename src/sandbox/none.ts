@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Folders } from "../adapters/invocation.ts";
 import type { OperatorSettings } from "../config/settings.ts";
-import { isWithin, realPathOrNull } from "../util/host-files.ts";
+import { isExecutable, isWithin, realPathOrNull } from "../util/host-files.ts";
 import type { SandboxDirs } from "./launch.ts";
 import { findProcesses, killAll, readLeader, signalAll } from "./processes.ts";
 import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "./sandbox.ts";
@@ -21,9 +21,10 @@ export function noSandbox(env: OperatorSettings["env"]): Sandbox {
 }
 
 async function start(spec: SandboxSpec, proxies: OperatorSettings["env"]): Promise<SandboxedProcess> {
-  const { launchId, dirs, command, args, env, stdin } = spec;
+  const { launchId, dirs, env, stdin } = spec;
   if (dirs.overlays.length > 0) throw new Error("Overlays need a sandbox. Check `canOverlay` first.");
   linkMounts(spec);
+  const [command, ...args] = commandLine(spec);
   const { child } = await spawnDetached(command, args, {
     cwd: dirs.worktree,
     env: { ...proxies, ...env },
@@ -54,6 +55,14 @@ async function start(spec: SandboxSpec, proxies: OperatorSettings["env"]): Promi
     }),
     async [Symbol.asyncDispose](): Promise<void> {},
   };
+}
+
+/** A command that is missing gets no prelude, since the shell would hide that it never started. */
+function commandLine({ prelude, command, args, env, dirs }: SandboxSpec): [string, ...string[]] {
+  const folders = command.includes("/") ? [""] : (env.PATH ?? "").split(":");
+  if (!prelude || !folders.some((folder) => isExecutable(resolve(dirs.worktree, folder, command))))
+    return [command, ...args];
+  return ["/bin/sh", "-c", `(${prelude}) </dev/null >&2 && exec "$@"`, "sh", command, ...args];
 }
 
 /** Symlinks replace the mounts inside the private home and tmp. Other mounts need a sandbox. */

@@ -19,7 +19,9 @@ export interface SandboxSpec {
   dirs: SandboxDirs;
   command: string;
   args: string[];
-  /** The whole environment. */
+  /** A shell command that runs first, with no input and its output on stderr. If it fails, its status is the launch's. */
+  prelude?: string;
+  /** The whole environment. A repository may have chosen some of it, so nothing outside the sandbox may obey it. */
   env: Record<string, string>;
   /** A file descriptor, or no input. */
   stdin: number | "ignore";

@@ -79,6 +79,7 @@ export async function gatedRepository(
       remote: async () => ({ url: root }),
       lfs: "pointers",
       isTrusted: commit === base.commit,
+      services: policy.services,
     },
     onOutput: (text) => text.includes("stop me") && stop.abort(),
     putBlob: async (_kind, content) => {

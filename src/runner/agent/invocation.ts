@@ -87,6 +87,12 @@ export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
     repository: assignment.repository,
     dirs: assignment.worktree.dirs,
     ...assignment.worktree.environment,
+    // The planner only reads, and has had no set-up that a service might need.
+    ...(call.task === null && { services: [] }),
+    reservedEnv: [
+      ...agent.secretVariables,
+      ...(agent.adapter.providers ?? []).flatMap(({ baseUrlVariable }) => baseUrlVariable ?? []),
+    ],
     command,
     // No argument can hold a NUL, and a prompt may quote one.
     args: [...(program === null ? [] : [program]), ...invocation.args].map((word) => word.replaceAll("\0", "")),

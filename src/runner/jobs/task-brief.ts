@@ -4,6 +4,7 @@ import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { servicesStatusPath } from "../../sandbox/services/services.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import type { Dependency, LastFailure, TaskBrief } from "../prompts/task.ts";
@@ -26,6 +27,7 @@ export async function taskBrief(
   return {
     ...(await loadRequest(runner, job, worktree)),
     policy: spec.policy,
+    servicesStatus: servicesStatusPath(runner.launcher.inside(worktree.dirs)),
     task: planned?.tasks.find(({ id }) => id === task.outline.id) ?? task.outline,
     mayWiden: spec.policy.ownership === "widen" && approval.status !== "approved",
     dependencies: await Promise.all(needs.map((need) => describeDependency(runner, need))),

@@ -17,6 +17,8 @@ export interface TaskBrief {
   retry: LastFailure | null;
   /** The checkout holds the changes of an interrupted attempt. */
   continues: boolean;
+  /** The file that says which services have started. */
+  servicesStatus: string;
 }
 
 export interface Dependency {
@@ -49,6 +51,7 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
     taskSection(brief),
     dependencies.length > 0 && dependenciesSection(dependencies),
     gatesSection(policy, task),
+    policy.services.length > 0 && servicesSection(brief),
     retry && retrySection(retry),
     continues &&
       "# Work in progress\n\nAn earlier attempt was cut off. Its changes so far are in the checkout (see `git status`): go on from there.",
@@ -82,6 +85,13 @@ function dependenciesSection(dependencies: Dependency[]): string {
       asData(`task ${id}`, paragraphs(title, files.length > 0 && `Changed: ${listed(files, 50)}`, summary)),
     ),
   );
+}
+
+function servicesSection({ policy, servicesStatus }: TaskBrief): string {
+  return `# Services
+
+These were started for you alone, and each gate gets its own afresh: ${listed(policy.services.map(({ name }) => name))}. \
+One may have failed, and a gate cannot pass until they all start. Read ${servicesStatus} first: it says which are ready, and why any other is not.`;
 }
 
 function gatesSection(policy: Policy, task: PlannedTask): string {

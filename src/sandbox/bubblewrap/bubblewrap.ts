@@ -7,7 +7,7 @@ import type { Subprocess } from "../../util/exec.ts";
 import { exec } from "../../util/exec.ts";
 import { programPath, programsFolder } from "../../util/package.ts";
 import { type Network, openNetwork, usualProxy } from "../network/network.ts";
-import { launchFolders, signalAll } from "../processes.ts";
+import { launchFolders, launchIdVariable, signalAll } from "../processes.ts";
 import { neverStarted, type Sandbox, type SandboxedProcess, type SandboxSpec, spawnDetached } from "../sandbox.ts";
 import type { Toolchains } from "../toolchains.ts";
 import { fileSystemArguments, folders, socketsFolder, systemArguments, user } from "./file-system.ts";
@@ -100,10 +100,12 @@ async function start(spec: SandboxSpec, { bwrap, perl, hidden, tmpfsSize }: Inst
       fileSystemArguments({ ...spec, readOnlyPaths: shown }, { folder, hidden, tmpfsSize }),
       ["--chdir", folders.worktree, "--", perl.path, "-e", initScript, "--"],
       [process.execPath, programPath("bridge"), socketsFolder, network.ports.join(",")],
-      [spec.command, ...spec.args],
+      [spec.prelude ?? "", spec.command, ...spec.args],
     ].flat();
     // Variables go in the environment and never in the arguments, which every user of the machine can read.
-    const env = { ...network.env, ...spec.env, PERL_BADLANG: "0" };
+    // They are renamed until the command starts: bubblewrap runs outside the sandbox, and would obey LD_PRELOAD.
+    const renamed = Object.entries({ ...network.env, ...spec.env }).map(([name, value]) => [`INSIDE_${name}`, value]);
+    const env = { ...Object.fromEntries(renamed), [launchIdVariable]: spec.launchId };
     const { child } = await spawnDetached(bwrap, args, { cwd: "/", env, stdin: spec.stdin, outputPipes: 4 });
     return { ...(child ? watch(child) : neverStarted), [Symbol.asyncDispose]: release };
   } catch (error) {

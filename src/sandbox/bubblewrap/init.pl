@@ -1,13 +1,12 @@
 # Process 1 of a sandbox. It is in Perl because Node can neither reap orphans nor make real pipes.
 #
-# Arguments: Node, the bridge program, the sockets' folder, the ports separated by commas, and then the command.
+# Arguments: Node, the bridge program, the sockets' folder, the ports separated by commas, a shell command to run first
+# (or ""), and then the command. The variables for those two arrive with `INSIDE_` before their names.
 # It writes status lines to descriptor 3: `started`, and later `not-started` or `signalled` if they apply.
 
-my ($node, $bridge, $sockets, $ports) = splice @ARGV, 0, 4;
+my ($node, $bridge, $sockets, $ports, $prelude) = splice @ARGV, 0, 5;
 # Linux's values, written out because a minimal Perl may lack the modules that name them.
 my ($INET, $INET6, $STREAM, $SETFD, $NOHANG) = (2, 10, 1, 2, 1);
-# The runner set this only to silence Perl's warning about the locale.
-delete $ENV{PERL_BADLANG};
 
 # Close the descriptors that the runner itself inherited. Each handle closes as it goes out of scope.
 opendir my $open, "/proc/self/fd";
@@ -43,6 +42,9 @@ my $command = fork // die "cannot fork: $!\n";
 if (!$command) {
   open STDOUT, ">&", $outEnd;
   open STDERR, ">&", $errEnd;
+  my %inside = map { /^INSIDE_(.+)/s ? ("$1" => $ENV{$_}) : () } keys %ENV;
+  %ENV = (%inside, PWD => "$ENV{PWD}");
+  exit($? >> 8 || 1) if $prelude ne "" && system "/bin/sh", "-c", "exec </dev/null >&2; $prelude";
   exec { $ARGV[0] } @ARGV;
   syswrite $report, "not-started\n";
   exit 127;

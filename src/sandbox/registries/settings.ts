@@ -73,7 +73,11 @@ function npm({ env, home, config }: RunnerEnv): ToolSettings {
   return {
     addresses: [env.COREPACK_NPM_REGISTRY, ...Object.values(byKey)],
     mirrors: { npm: byKey.registry },
-    env: { COREPACK_NPM_REGISTRY: env.COREPACK_NPM_REGISTRY },
+    env: {
+      COREPACK_NPM_REGISTRY: env.COREPACK_NPM_REGISTRY,
+      // The operator's answer to a mirror that signs with other keys, or with none. To Corepack, empty means 0.
+      COREPACK_INTEGRITY_KEYS: env.COREPACK_INTEGRITY_KEYS === "" ? "0" : env.COREPACK_INTEGRITY_KEYS,
+    },
     homeFiles: { ".npmrc": settings.map(([key, value]) => `${key}=${value}\n`).join("") },
     certificates: [byKey.cafile],
   };
