@@ -50,8 +50,12 @@ export function splitNames(output: Buffer): string[] {
 
 /** `.git`, in any spelling that some file system takes for it. Git stores no such name. */
 export function isGitName(name: string): boolean {
-  const visible = name.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, "");
-  return /(^|\\)(\.git|git~1)[. ]*($|[:\\])/i.test(visible);
+  return /(^|\\)(\.git|git~1)[. ]*($|[:\\])/i.test(withoutInvisibles(name));
+}
+
+/** HFS+ ignores these characters when it compares names. */
+export function withoutInvisibles(name: string): string {
+  return name.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, "");
 }
 
 /** Whether git takes it as the name of a branch or a tag, by the rules of `git check-ref-format`. */

@@ -42,6 +42,16 @@ test.each<[string, Files, Files]>([
   expect(refusal).not.toContain(secret);
 });
 
+test("a name that differs from another only in case is refused, and one that Windows refuses is noted", async () => {
+  expect((await check({}, { "Readme.md": "" })).refusal).toContain("`README.md` and `Readme.md` differ only in letter");
+  expect(await check({ "nul.c": "" }, { "README.md": null, "Readme.md": "", "nul.c": "1", "aux.c": "" })).toMatchObject(
+    {
+      refusal: null,
+      notices: [{ kind: "unportable-name", path: "aux.c" }],
+    },
+  );
+});
+
 test("a secret that a file already held is ignored", async () => {
   const files = { "a.txt": `${secret}\n`, "b.txt": secret };
   expect((await check(files, { "a.txt": `${secret}\nmore\n`, "b.txt": null })).refusal).toBeNull();

@@ -6,6 +6,7 @@ import { clip, listed } from "../../util/text.ts";
 import { truncateNotices } from "../reports/notices.ts";
 import { dependencyNotices } from "./dependencies.ts";
 import { newDownloadHosts } from "./download-hosts.ts";
+import { describeCollisions, newCollisions, unportableName } from "./names.ts";
 import { addsKnownSecret, possibleSecrets } from "./secrets.ts";
 
 interface Change {
@@ -28,7 +29,7 @@ const mebibyte = 1024 * 1024;
 export const changeLimits = { files: 20_000, fileBytes: 100 * mebibyte, totalBytes: 500 * mebibyte };
 const maxNotices = 50;
 
-/** Checks an attempt's change for size, secrets and download hosts, before any of it is stored. */
+/** Checks an attempt's change for size, names, secrets and download hosts, before any of it is stored. */
 export async function checkChange({ mirror, from, to, changes, secrets, registries }: Change): Promise<ChangeFindings> {
   const refuse = (refusal: string): ChangeFindings => ({ refusal: secrets.mask(refusal), notices: [] });
   const tooLarge = (what: string): ChangeFindings =>
@@ -38,9 +39,14 @@ export async function checkChange({ mirror, from, to, changes, secrets, registri
   }
 
   const base = mirror.tree(from);
-  const notices: Notice[] = [];
+  const result = mirror.tree(to);
+  const added = changes.filter(({ status }) => status === "added");
+  const collisions = added.length > 0 ? await newCollisions(result, [base]) : [];
+  if (collisions.length > 0) return refuse(describeCollisions(collisions));
+
+  const notices = added.flatMap(({ path }) => unportableName(path));
   let totalBytes = 0;
-  for await (const { path, status, before, after } of readChanges(base, mirror.tree(to), changes)) {
+  for await (const { path, status, before, after } of readChanges(base, result, changes)) {
     if (status === "added" && secrets.foundIn(Buffer.from(path))) {
       return refuse("The name of a new file holds one of the server's secrets. Rename the file.");
     }

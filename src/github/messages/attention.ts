@@ -18,6 +18,7 @@ const noticeLabels: Record<Notice["kind"], string> = {
   "missing-content": "Missing content",
   "submodule-edit": "Submodule edit",
   "left-out-file": "Left out",
+  "unportable-name": "Unportable name",
 };
 
 const maxPerKind = 15;
@@ -40,6 +41,7 @@ export function attentionSection(head: Head): string {
     notices("possible-secret"),
     notices("submodule-edit"),
     notices("left-out-file"),
+    notices("unportable-name"),
     flakyNotes(head, landed),
     compact(landed.map(protectedFilesNote)),
     notices("new-dependency"),

@@ -1,5 +1,6 @@
 // The work that only the server does: merges, reviews of tests, the check of the base, and timers.
 
+import { describeCollisions, newCollisions } from "../../gates/change-policy/names.ts";
 import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
 import type { Merge, Mirror, Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
@@ -45,6 +46,15 @@ async function merge(store: Store, forge: Forge, job: Job, { candidate, parent }
   }
 
   const parents = [parent.commit, mergedCommit(task.outline) ?? []].flat();
+  // Two changes may each add one of a pair of names.
+  const earlier = [...parents, run.spec.base.commit].map((commit) => mirror.tree(commit));
+  const collisions = await newCollisions(mirror.tree(tree), earlier);
+  if (collisions.length > 0) {
+    const [files, reason] = [collisions.flat(), `Merged with other work, ${describeCollisions(collisions)}`];
+    const evidence = await job.putBlob("output", files.join("\n"));
+    return { type: "candidate.conflicted", data: { candidate: candidate.id, files, evidence, reason } };
+  }
+
   const author = await forge.author(await readRunRow(store, run.id));
   const commit = await mirror.commit({
     tree,

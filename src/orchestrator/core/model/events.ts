@@ -50,7 +50,13 @@ const facts = {
   }),
   /** `files` is given when no attempt of this run names them. */
   "candidate.merged": Revision.extend({ candidate: z.number(), bundle: Digest, files: z.array(z.string()).optional() }),
-  "candidate.conflicted": z.object({ candidate: z.number(), files: z.array(z.string()), evidence: Digest }),
+  /** `reason` is given when git merged the files, but their names cannot stand side by side. */
+  "candidate.conflicted": z.object({
+    candidate: z.number(),
+    files: z.array(z.string()),
+    evidence: Digest,
+    reason: z.string().optional(),
+  }),
   "candidate.gated": Round.extend({ candidate: z.number() }),
   "candidate.reviewed": TestIntegrity.extend({ candidate: z.number() }),
   "proof.finished": z.object({ task: z.string(), proof: Proof }),

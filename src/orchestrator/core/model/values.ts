@@ -85,6 +85,7 @@ export const Notice = z.object({
     "missing-content",
     "submodule-edit",
     "left-out-file",
+    "unportable-name",
   ]),
   path: z.string(),
   detail: z.string(),

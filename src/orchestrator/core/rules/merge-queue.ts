@@ -78,7 +78,7 @@ function diagnoseCandidate(run: RunState, candidate: Candidate): Diagnosis | und
   const parent = candidateParent(run, candidate);
   if (conflict) {
     const { files: names, evidence } = conflict;
-    const reason = `It conflicts with other work in ${listed(names)}.`;
+    const reason = conflict.reason ?? `It conflicts with other work in ${listed(names)}.`;
     return diagnose(run, { code: "conflict", names, reason, evidence, fingerprint: parent.merged?.tree ?? "" });
   }
   if (!round || !parent.round) return undefined;
