@@ -1,13 +1,14 @@
 // Finds what has changed in a checkout, and decides what counts.
 
-import { type Stats, unlinkSync } from "node:fs";
+import { readdirSync, type Stats, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
-import { isGitName, onDisk, parentDirectories } from "../git/names.ts";
+import { isGitName, onDisk, parentDirectories, withoutInvisibles } from "../git/names.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
 import { listed } from "../util/text.ts";
 import { type Checkout, filterIgnored, isNamed } from "./checkout.ts";
 import { type FileStates, gitMode, isDirectory, readFileState } from "./file-states.ts";
 import { hasRealParents, statPath, walk } from "./files.ts";
+import type { SkipReason } from "./worktree.ts";
 
 /** What a checkout held at its last snapshot. */
 export interface Baseline {
@@ -26,6 +27,8 @@ export interface CheckoutChanges {
   removed: string[];
   /** The directories, each with its slash, that hold a `.gitattributes`. One applies even if it is itself ignored. */
   attributeDirectories: string[];
+  /** The files and whole directories that would not be committed. */
+  skipped: Map<string, SkipReason>;
 }
 
 /** Compares the files with the baseline. An ignored directory is never entered, however large. */
@@ -38,16 +41,17 @@ export async function findChanges(
   const states: FileStates = new Map();
   const attributeDirectories: string[] = [];
   const untracked = new Map<string, Stats>();
+  const skipped = new Map<string, SkipReason>();
   let hasIgnoreRules = false;
 
   async function visit(path: string, stats: Stats): Promise<boolean> {
     const [isIgnoreFile, isAttributesFile] = [isNamed(path, ".gitignore"), isNamed(path, ".gitattributes")];
-    if (gitMode(stats) === null) {
+    if (gitMode(stats) === null || isGitmodulesLink(path, stats)) {
       // Git would wait for ever to read a FIFO of that name.
       if (isIgnoreFile || isAttributesFile) unlinkSync(onDisk(root, path));
+      skipped.set(path, "unstorable");
       return false;
     }
-    if (isGitmodulesLink(path, stats)) return false;
     hasIgnoreRules ||= isIgnoreFile;
     if (isAttributesFile) attributeDirectories.push(path.slice(0, -".gitattributes".length));
     const before = baseline.states.get(path);
@@ -55,29 +59,39 @@ export async function findChanges(
       states.set(path, await readFileState(root, path, stats, before));
       return !baseline.submodules.has(path);
     }
-    const isLeftOut =
-      baseline.setupOutput.has(path) || isStray(path) || (stats.isDirectory() && isToolOutput(root, path));
-    if (!isGitName(basename(path)) && !isLeftOut) untracked.set(path, stats);
+    if (path === ".git") return false;
+    const reason = skipReason(path, stats);
+    if (reason) skipped.set(path, reason);
+    else untracked.set(path, stats);
     return false;
+  }
+
+  function skipReason(path: string, stats: Stats): SkipReason | null {
+    if (baseline.setupOutput.has(path)) return "setup";
+    if (isStray(path)) return "stray";
+    if (isGitName(basename(path))) return "unstorable";
+    return stats.isDirectory() && isToolOutput(root, path) ? "tool" : null;
   }
 
   await walk(root, "", visit);
   while (untracked.size > 0) {
     const level = [...untracked];
-    const ignored = hasIgnoreRules ? await filterIgnored(checkout, [...untracked.keys()]) : new Set();
+    const ignored = hasIgnoreRules ? await filterIgnored(checkout, [...untracked.keys()]) : new Set<string>();
     untracked.clear();
+    for (const path of ignored) skipped.set(path, "ignored");
     for (const [path, stats] of level.filter(([path]) => !ignored.has(path))) {
       states.set(path, await readFileState(root, path, stats));
+      if (stats.isDirectory() && readdirSync(onDisk(root, path)).length === 0) skipped.set(path, "empty");
       await walk(root, path, visit);
     }
   }
-  return { states, attributeDirectories, ...differences(baseline, states, isStray) };
+  return { states, attributeDirectories, skipped, ...differences(baseline, { states, skipped }, isStray) };
 }
 
 /** A stray that differs keeps its earlier state. */
 function differences(
   baseline: Baseline,
-  states: FileStates,
+  { states, skipped }: Pick<CheckoutChanges, "states" | "skipped">,
   isStray: (path: string) => boolean,
 ): Pick<CheckoutChanges, "written" | "removed"> {
   const written: string[] = [];
@@ -92,6 +106,7 @@ function differences(
       parentDirectories(path).every((parent) => !isFileOrLink(states, parent))
     ) {
       states.set(path, before);
+      skipped.set(path, "stray");
     } else if (!now || isDirectory(now)) removed.push(path);
   }
   for (const [path, now] of states) {
@@ -107,7 +122,10 @@ function isFileOrLink(states: FileStates, path: string): boolean {
 
 /** Git checks out no tree in which `.gitmodules`, however it is spelt, is a link. */
 function isGitmodulesLink(path: string, stats: Stats): boolean {
-  return stats.isSymbolicLink() && /(^|[/\\])(\.gitmodules|gitmod~[1-4]|gi7eba~\d)[. ]*($|[:/])/i.test(path);
+  return (
+    stats.isSymbolicLink() &&
+    /(^|[/\\])(\.gitmodules|gitmod~[1-4]|gi7eba~\d)[. ]*($|[:/])/i.test(withoutInvisibles(path))
+  );
 }
 
 const dependencyDirectory = /^(node_modules|bower_components|\.git|.*\.egg-info)$/;
@@ -123,8 +141,7 @@ export async function findSetupOutput(
   isInstalled: (path: string) => boolean,
 ): Promise<string[]> {
   const output: string[] = [];
-  const countsWhole = (directory: string): boolean =>
-    isInstalled(directory) || dependencyDirectory.test(basename(directory)) || isToolOutput(root, directory);
+  const countsWhole = (directory: string): boolean => isInstalled(directory) || holdsToolFiles(root, directory);
 
   async function listOutput(directory: string): Promise<string[]> {
     const paths: string[] = [];
@@ -143,6 +160,11 @@ export async function findSetupOutput(
     return false;
   });
   return output;
+}
+
+/** Whether it is a directory of dependencies, or a cache. */
+export function holdsToolFiles(root: string, directory: string): boolean {
+  return dependencyDirectory.test(basename(directory)) || isToolOutput(root, directory);
 }
 
 const cacheMarkers = ["pyvenv.cfg", "CACHEDIR.TAG"];

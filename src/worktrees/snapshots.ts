@@ -11,7 +11,7 @@ import type { ExternalContent } from "./external-content.ts";
 import { type FileState, type FileStates, isDirectory, readFileState } from "./file-states.ts";
 import { hasRealParents, readPlainFile, statPath } from "./files.ts";
 import { maxPointerBytes, parsePointer } from "./lfs.ts";
-import { UnstorableChange } from "./worktree.ts";
+import { type SkipReason, UnstorableChange } from "./worktree.ts";
 
 interface Snapshot {
   tree: string;
@@ -21,6 +21,8 @@ interface Snapshot {
 /** Turns a checkout's files into trees, and trees back into its files. */
 export class Snapshots {
   readonly setupOutput = new Set<string>();
+  /** What the last snapshot passed over. */
+  skipped = new Map<string, SkipReason>();
   #last: Snapshot;
 
   constructor(
@@ -57,6 +59,7 @@ export class Snapshots {
     const tree = await storeFiles(this.checkout, this.#last, diff, this.content.pointers);
     for (const path of [...diff.removed, ...diff.written]) this.content.submodules.delete(path);
     this.#last = { tree, states: diff.states };
+    this.skipped = diff.skipped;
     return tree;
   }
 

@@ -25,8 +25,8 @@ export interface WorktreeSource extends Partial<Pick<Policy, "toolchains" | "ser
   base?: { commit: string; branch: string | null };
   /** Whether `commit` is a trusted base. What is installed for any other commit is never given to another run. */
   isTrusted?: boolean;
-  /** For tags, submodules and LFS content. */
-  remote: () => Promise<Remote>;
+  /** For tags, submodules and LFS content. Given a submodule's URL, it is that repository if `readAlso` grants it. */
+  remote: (submoduleUrl?: string) => Promise<Remote>;
   lfs: "fetch" | "pointers";
 }
 
@@ -48,6 +48,8 @@ export interface Worktree extends AsyncDisposable {
   snapshot(strays?: string[]): Promise<string>;
   /** Lets later snapshots include files that set-up made, if they match and have been written again since. */
   includeSetupFiles(matches: (path: string) => boolean): void;
+  /** The files that the last snapshot left out. Set-up's own count only if they were written again after `sinceMs`. */
+  leftOut(sinceMs: number): Promise<LeftOutFile[]>;
   /** Gives a function that reports later edits inside submodules, which no snapshot holds. */
   watchSubmodules(): Promise<() => Promise<Notice[]>>;
   /** Makes the files those of this tree. Ignored files and set-up's output stay. */
@@ -63,6 +65,16 @@ export interface Worktree extends AsyncDisposable {
   read(directory: "worktree" | "home" | "tmp", path: string, maxBytes: number): Promise<Buffer | null>;
   /** Creates its parent directories, and follows no link that a process planted. */
   write(directory: "home" | "tmp", path: string, content: string | Uint8Array): Promise<void>;
+}
+
+/** Why a snapshot leaves a path out. `tool` is for caches and installed packages. */
+export type SkipReason = "ignored" | "setup" | "tool" | "stray" | "unstorable" | "empty";
+
+export interface LeftOutFile {
+  path: string;
+  reason: SkipReason;
+  /** The directory that is left out whole, or else the one that holds the file. */
+  directory: string;
 }
 
 export interface SetupExit extends Exit {

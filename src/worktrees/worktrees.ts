@@ -11,6 +11,7 @@ import { ExternalContent } from "./external-content.ts";
 import { type FileStates, isDirectory, readFileState } from "./file-states.ts";
 import { findFiles, hasRealParents, readPlainFile, statPath, writePlainFile } from "./files.ts";
 import { type Caches, Install, type InstallTarget, openCaches, toSetupExit } from "./installs.ts";
+import { findLeftOut } from "./left-out.ts";
 import { installedMatcher } from "./setup-paths.ts";
 import { Snapshots } from "./snapshots.ts";
 import type { SetupExit, Worktree, WorktreeSource, Worktrees } from "./worktree.ts";
@@ -165,6 +166,7 @@ async function openWorktree(
     keepDownloads: async () => install?.keepDownloads(),
     snapshot: (strays = []) => snapshots.take(strays),
     includeSetupFiles: adopt,
+    leftOut: (sinceMs) => findLeftOut(dirs, snapshots.skipped, snapshots.setupOutput, sinceMs),
     watchSubmodules: () => watchSubmodules(checkout, content.submodules),
     undoEdits: () => snapshots.undoEdits(),
     restore: (target) => snapshots.restore(target),

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { localProject } from "../support/local.ts";
 import { gitIn, repositoryWith, shell } from "../support/repositories.ts";
+import { waitFor } from "../support/waiting.ts";
 
 test("odd names, modes, links, bytes and line endings reach the gates and the branch exactly", async () => {
   const project = localProject({
@@ -91,4 +92,45 @@ test("in a sparse checkout the committed settings hold, and gates have the tags,
   expect(run.statuses, run.stderr).toEqual({ good: "landed", bad: "failed" });
   expect(init.stderr).toContain(".github/divisi.yml already exists");
   expect(verify.stderr).toContain("git sparse-checkout add .divisi");
+});
+
+test("what an agent wrote that does not land is named to the reviewer, to the next attempt and in a failure", async () => {
+  const project = localProject({
+    files: { ".gitignore": "build/\n" },
+    settings: { attempts: 2, gates: { test: "true" } },
+  });
+  const write = (path: string) => `mkdir -p $(dirname ${path}) __pycache__; touch ${path} __pycache__/a.pyc`;
+  project.agent.on("docs").runs(`${write("docs/build/linux.md")} docs/index.md`);
+  project.agent.on("only").runs(write("build/notes.md"));
+  project.agent.on("done").runs(write("README.md"));
+
+  const run = await project.runPlan([
+    { id: "docs", files: ["docs"] },
+    { id: "only", files: ["build/notes.md"] },
+    { id: "done", files: ["README.md"], signals: [{ exists: "README.md" }] },
+  ]);
+
+  expect(run.statuses).toEqual({ docs: "landed", only: "failed", done: "no-change" });
+  expect(run.stderr).toMatch(/left out.* `\.gitignore` matches.*: `docs\/build\/linux\.md`\./i);
+  const named = /changed nothing that can land.* `\.gitignore` matches.*: `build\/notes\.md`/;
+  expect(run.task("only").reason).toMatch(named);
+  expect(project.agent.calls().filter(({ prompt }) => named.test(prompt))).toHaveLength(1);
+});
+
+test("of two parallel tasks whose names differ only in case, one is refused with the reason", async () => {
+  const project = localProject({ settings: { attempts: 1, gates: { test: "true" } } });
+  const meet = (own: string, other: string) =>
+    `touch ${project.folder}/${own}; ${waitFor(`${project.folder}/${other}`)}`;
+  project.agent.on("a").runs(`mkdir Docs; touch Docs/a; ${meet("a", "b")}`);
+  project.agent.on("b").runs(`mkdir docs; touch docs/b; ${meet("b", "a")}`);
+
+  const run = await project.runPlan([
+    { id: "a", files: ["Docs/a"] },
+    { id: "b", files: ["docs/b"] },
+  ]);
+
+  expect(Object.values(run.statuses).sort()).toEqual(["failed", "landed"]);
+  expect(run.task(run.statuses.a === "failed" ? "a" : "b").reason).toContain(
+    "Merged with other work, `Docs` and `docs` differ only in letter case",
+  );
 });

@@ -4,6 +4,7 @@ import type { Verdict } from "./model/gate.ts";
 import { type RunStatus, runStatuses, type TaskStatus } from "./model/outcomes.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentCall, Attempt, RunState, Task } from "./model/state.ts";
+import type { Notice } from "./model/values.ts";
 
 export function runStatus(run: RunState): RunStatus {
   if (run.outcome) return run.outcome.status;
@@ -128,4 +129,12 @@ export function findTask(run: RunState, id: string): Task {
 export function mergedCommit({ origin }: TaskOutline): string | undefined {
   if (origin?.kind === "carry") return origin.merges;
   return origin?.kind === "base" || origin?.kind === "resolve" ? origin.commit : undefined;
+}
+
+/** Sentences on what an agent wrote that its change does not hold. */
+export function describeLeftOut(notices: Notice[]): string[] {
+  return notices.flatMap(({ kind, path, detail }) => {
+    if (kind === "submodule-edit") return `\`${path}\` is a submodule. ${detail}`;
+    return kind === "left-out-file" ? detail : [];
+  });
 }

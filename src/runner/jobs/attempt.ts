@@ -3,7 +3,7 @@ import { setupFor } from "../../gates/detect/detect.ts";
 import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
-import { mergedCommit } from "../../orchestrator/core/views.ts";
+import { describeLeftOut, mergedCommit } from "../../orchestrator/core/views.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -11,10 +11,11 @@ import { UnstorableChange } from "../../worktrees/worktree.ts";
 import { taskPrompt } from "../prompts/task.ts";
 import { callAgent, notLaunchedReport } from "./agent-call.ts";
 import { type AttemptStart, collectChange } from "./change.ts";
+import { leftOutNotices } from "./left-out.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
 import { cooldownFailure } from "./spending.ts";
-import { describeSubmoduleEdits, taskBrief } from "./task-brief.ts";
+import { taskBrief } from "./task-brief.ts";
 
 type AttemptReport = EventData<"attempt.finished">;
 
@@ -46,6 +47,7 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
   const start = await prepare(job, task, call, worktree, output);
   const continues = await restoreInterruptedWork(job, task, worktree, start);
   const submoduleEdits = await worktree.watchSubmodules();
+  const startedAtMs = Date.now();
   const earlier = task.attempts.slice(0, task.attempts.indexOf(call));
 
   const { report, result } = await callAgent(runner, job, {
@@ -66,8 +68,10 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
   const { refusal, notices, ...collected } = await job.retryStep(() =>
     collectChange(runner, job, task, worktree, start, result.strays),
   );
-  const leftOut = await job.retryStep(submoduleEdits);
-  const reason = refusal ?? (collected.change ? "" : describeSubmoduleEdits(leftOut).join(" "));
+  const edits = await job.retryStep(submoduleEdits);
+  const skipped = refusal ? [] : await job.retryStep(() => worktree.leftOut(startedAtMs));
+  const leftOut = [...edits, ...leftOutNotices(skipped, task.outline)];
+  const reason = refusal ?? (collected.change || edits.length === 0 ? "" : describeLeftOut(leftOut).join(" "));
   const failure = report.failure ?? (reason ? { kind: "work" as const, reason } : null);
   return { ...report, ...collected, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
 }

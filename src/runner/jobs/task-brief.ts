@@ -1,7 +1,6 @@
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
-import type { Notice } from "../../orchestrator/core/model/values.ts";
-import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { decisiveAttempt, describeLeftOut } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { servicesStatusPath } from "../../sandbox/services/services.ts";
@@ -35,12 +34,6 @@ export async function taskBrief(
   };
 }
 
-export function describeSubmoduleEdits(notices: Notice[]): string[] {
-  return notices
-    .filter(({ kind }) => kind === "submodule-edit")
-    .map(({ path, detail }) => `\`${path}\` is a submodule. ${detail}`);
-}
-
 async function describeDependency(runner: Runner, need: Task): Promise<Dependency> {
   const { id, title } = need.outline;
   const report = decisiveAttempt(need)?.report;
@@ -69,6 +62,6 @@ async function describeLastFailure(
   const mirror = await job.mirror();
   const patch = runner.secrets.mask(await mirror.patch(step.from, step.to, { maxBytes: maxPatchBytes }));
   const path = await writeForAgent(runner, worktree, "previous-changes.patch", patch);
-  const reason = [failure.reason, ...describeSubmoduleEdits(failed?.report?.notices ?? [])].join(" ");
+  const reason = [failure.reason, ...describeLeftOut(failed?.report?.notices ?? [])].join(" ");
   return { reason, evidence, changes: { excerpt: clip(patch, maxEvidenceBytes), path } };
 }

@@ -4,6 +4,7 @@ import type { Change, Decision, EventData } from "../model/events.ts";
 import type { Attempt, Diagnosis, RunState, Task } from "../model/state.ts";
 import { ownedBy, protectedBy, protectedEntries } from "../ownership.ts";
 import { rulesFor } from "../versions.ts";
+import { describeLeftOut } from "../views.ts";
 import { diagnose, reported } from "./failures.ts";
 import { signalledGates } from "./verdicts.ts";
 
@@ -41,11 +42,12 @@ export function awaitsJudgement(attempt: Attempt): attempt is Attempt & { report
   return report !== null && !accepted && !failure && !(stopped && report.failure);
 }
 
-function judge(run: RunState, task: Task, { work, failure, outcome, change, unmetSignals }: AttemptReport): Judgement {
+function judge(run: RunState, task: Task, report: AttemptReport): Judgement {
+  const { work, failure, outcome, change, unmetSignals } = report;
   const { id } = task.outline;
   if (failure) return reported(failure);
   if (outcome) return endUnchanged(task, "Its work is no change to files.");
-  if (!change) return judgeUnchanged(run, task, unmetSignals);
+  if (!change) return judgeUnchanged(run, task, report);
 
   const workflows = heldWorkflows(run, task, change);
   if (workflows.length > 0) {
@@ -63,7 +65,7 @@ function judge(run: RunState, task: Task, { work, failure, outcome, change, unme
   return { type: "attempt.accepted", data: { work, task: id, widened } };
 }
 
-function judgeUnchanged(run: RunState, task: Task, unmetSignals: string[]): Judgement {
+function judgeUnchanged(run: RunState, task: Task, { unmetSignals, notices }: AttemptReport): Judgement {
   const gates = signalledGates(task.outline);
   if (gates.length > 0 && !run.tipRound) return undefined;
   const redGates = gates.filter(
@@ -71,14 +73,15 @@ function judgeUnchanged(run: RunState, task: Task, unmetSignals: string[]): Judg
   );
   const details = [...unmetSignals, ...redGates];
   const hasFileSignal = (task.outline.signals ?? []).length > gates.length;
+  const leftOut = describeLeftOut(notices);
   if (hasFileSignal && details.length === 0) {
-    return endUnchanged(task, "Its signals show that the work was already there.");
+    return endUnchanged(task, ["Its signals show that the work was already there.", ...leftOut].join(" "));
   }
   const unmet = [...unmetSignals, ...redGates.map((gate) => `The gate \`${gate}\` does not pass.`)];
   return diagnose(run, {
     code: "nothing-changed",
     details,
-    reason: ["The agent changed nothing.", ...unmet].join(" "),
+    reason: [`The agent changed nothing${leftOut.length > 0 ? " that can land" : ""}.`, ...leftOut, ...unmet].join(" "),
   });
 }
 
