@@ -39,7 +39,10 @@ export const defaultTests: readonly string[] = [
   "**/test_*.{py,rb}",
   "**/tests.{py,rs}",
   "**/conftest.py",
-  "**/*{Test,Tests}.{java,kt}",
+  "**/*{Test,Tests}.{java,kt,groovy,scala,cs,fs,vb}",
+  "**/src/*Test/**",
+  "**/{Test,Tests,*.Test,*.Tests,*.UnitTests,*.IntegrationTests}/**",
+  "**/{test_*,*_tests,*_unittest}.{c,cc,cpp}",
 ];
 
 /** Agents run hooks, plugins and servers that these name. Instruction files such as AGENTS.md run nothing. */

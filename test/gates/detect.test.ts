@@ -57,13 +57,18 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
   ],
   [
     "pip",
-    { ...pytest, "requirements.txt": "flask", "mypy.ini": "" },
+    { ...pytest, "requirements.txt": "flask", "scripts/typecheck.sh": "mypy ." },
     "python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install -r requirements.txt pytest mypy",
     { types: `${inVenv} python3 -m mypy .`, test: `${inVenv} python3 -m pytest` },
   ],
   [
     "uv",
-    { ...pytest, "pyproject.toml": '[dependency-groups]\ntest = ["pytest"]\n[tool.ruff]', "uv.lock": "\n" },
+    {
+      ...pytest,
+      "pyproject.toml": '[dependency-groups]\ntest = ["pytest"]',
+      "uv.lock": "\n",
+      justfile: "lint:\n  ruff check .\n",
+    },
     "uv sync --locked --group test",
     { lint: "uv run --no-sync --with ruff python -m ruff check .", test: "uv run --no-sync python -m pytest" },
   ],

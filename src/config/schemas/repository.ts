@@ -44,7 +44,7 @@ const gateName = matching(
   "Start with a letter or digit, and use up to 64 letters, digits, spaces and `_.:/+()-`.",
 );
 
-const reportFormats = ["junit", "tap", "go-json", "cargo"] as const;
+const reportFormats = ["junit", "tap", "go-json", "cargo", "trx"] as const;
 
 const report = z
   .object({

@@ -13,6 +13,8 @@ export const TestResult = z.object({
   message: z.string().optional(),
   /** It stands for a whole file, package or hook, as when a file does not load. It disappears once that is fixed. */
   whole: z.boolean().optional(),
+  /** It failed, and then passed when its own runner tried it again. */
+  flaky: z.boolean().optional(),
 });
 export type TestResult = z.infer<typeof TestResult>;
 

@@ -8,5 +8,7 @@ export const lockFiles: LockFiles = {
   "Cargo.toml": ["Cargo.lock"],
   "go.mod": ["go.sum"],
   Gemfile: ["Gemfile.lock"],
+  "build.gradle": ["gradle.lockfile"],
+  "build.gradle.kts": ["gradle.lockfile"],
   "composer.json": ["composer.lock"],
 };

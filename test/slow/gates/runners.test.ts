@@ -166,7 +166,7 @@ test("a Python project can gain its first dependency", async () => {
   });
   const env = { PATH: pathWith("python") };
   execFileSync("python3", ["-m", "zipfile", "-c", "wheel", "two", "two-1.dist-info"], { cwd: folder, env });
-  const files = { "mypy.ini": "[mypy]\n", "test_a.py": "def test_a(): ...\n" };
+  const files = { "scripts/typecheck.sh": "mypy .\n", "test_a.py": "def test_a(): ...\n" };
   const repository = await gatedRepository(files, {}, machine("python"));
 
   const { round } = await repository.change({

@@ -1,37 +1,48 @@
-import { keysAt, parseToml, stringsAt, valueAt } from "../../../util/documents.ts";
+import { parseToml, valueAt } from "../../../util/documents.ts";
 import { shellWord } from "../../../util/text.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
+import type { Invocation } from "../invocations.ts";
+import { toolCommand, toxInstall, withPip, withPoetry, withUv } from "../python/environments.ts";
+import { pythonReport } from "../python/reports.ts";
+import { findPythonInvocations, taskCalls } from "../python/tasks.ts";
+import { readTox, type Tox, toxCommands } from "../python/tox.ts";
 
 export const python: Detector = {
   name: "python",
   // A folder of tests is a project too: many small ones have no manifest.
   manifest:
-    /^(?:pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|pytest\.ini|tox\.ini|(?:tests?\/.*)?test_\w+\.py|\w+_test\.py)$/,
-  standalone: /^uv\.lock$/,
+    /^(?:pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|pytest\.ini|tox\.(?:ini|toml)|(?:tests?\/.*)?test_\w+\.py|\w+_test\.py)$/,
+  standalone: /^(?:uv|poetry)\.lock$/,
   async detect(project: Project): Promise<Detected> {
     if (!project.paths.some((path) => path.endsWith(".py"))) return { gates: [] };
+    const pyproject = parseToml(await project.text("pyproject.toml"));
+    const usesUv = project.has("uv.lock") || valueAt(pyproject, "tool", "uv") !== undefined;
+    const usesPoetry = project.has("poetry.lock") || valueAt(pyproject, "tool", "poetry") !== undefined;
+    const tox = usesUv || usesPoetry ? null : await readTox(project);
+    if (tox && toxCommands(tox, ["py"]).some((line) => /test/.test(line))) return detectTox(project, tox);
+
     const requirements = project.paths.filter((path) => requirementsFile.test(path));
     const texts = await Promise.all([...settingsFiles, ...requirements].map((path) => project.text(path)));
     const settings = texts.join("\n");
-    const pyproject = parseToml(await project.text("pyproject.toml"));
     const runner = await detectTestRunner(project, settings);
-    const ruff = project.has("ruff.toml", ".ruff.toml") || /^\[tool\.ruff/m.test(settings);
-    const mypy = project.has("mypy.ini", ".mypy.ini") || /^\[(?:tool\.)?mypy\]/m.test(settings);
-    const tools = [runner === "pytest" && "pytest", ruff && "ruff", mypy && "mypy"].filter((tool) => tool !== false);
-    const usesUv = project.has("uv.lock") || valueAt(pyproject, "tool", "uv") !== undefined;
+    const checks = await detectChecks(project, pyproject);
+    const tools = [...(runner === "pytest" ? [runner] : []), ...checks.map(({ program }) => program)];
     const { install, command } = usesUv
       ? await withUv(project, pyproject)
-      : withPip(project, pyproject, { requirements, settings, tools });
+      : usesPoetry
+        ? await withPoetry(project, pyproject, tools)
+        : withPip(project, pyproject, { requirements, settings, tools });
 
-    const gates: DetectedGate[] = [];
-    const mypySettings = settings + (await Promise.all(["mypy.ini", ".mypy.ini"].map(project.text))).join("");
-    if (ruff) gates.push({ role: "lint", run: `${command("ruff")} check .` });
-    const mypyTarget = /^(?:files|packages) *=/m.test(mypySettings) ? "" : " .";
-    if (mypy) gates.push({ role: "types", run: command("mypy") + mypyTarget });
-    if (runner === "pytest") gates.push(pytestGate(command("pytest")));
-    if (runner === "unittest") gates.push(unittestGate(project, command("unittest")));
+    const gates = checks.map(
+      ({ program, args }): DetectedGate => ({
+        role: program === "mypy" ? "types" : "lint",
+        run: [command(program), ...args.map(shellWord)].join(" "),
+      }),
+    );
+    if (runner) gates.push(await testGate(command(runner) + (runner === "unittest" ? discover(project) : ""), project));
     return { install, gates };
   },
+  report: pythonReport,
 };
 
 const settingsFiles = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"];
@@ -51,94 +62,46 @@ async function detectTestRunner(project: Project, settings: string): Promise<"py
     : "unittest";
 }
 
-function pytestGate(run: string): DetectedGate {
-  // Only the older `xunit1` format names each test's file.
-  const report = '--junitxml="$DIVISI_REPORTS/tests.report" -o junit_family=xunit1';
-  return {
-    role: "test",
-    run,
-    report: { format: "junit", command: `${run} ${report} --maxfail=0 --continue-on-collection-errors` },
-  };
+async function testGate(run: string, project: Project): Promise<DetectedGate> {
+  return { role: "test", run, report: await pythonReport(run, project) };
 }
 
-function unittestGate(project: Project, command: string): DetectedGate {
+function discover(project: Project): string {
   // unittest's discovery enters only packages, so a plain folder must be named.
   const folder = ["tests", "test"].find(
     (name) => !project.has(`${name}/__init__.py`) && project.paths.some((path) => path.startsWith(`${name}/test`)),
   );
   const suffixed = project.paths.some((path) => path.endsWith("_test.py"));
-  const run = `${command} discover${folder ? ` -s ${folder}` : ""}${suffixed ? " -p '*test*.py'" : ""}`;
-  return { role: "test", run, report: { format: "unittest", command: `${run} --verbose --buffer 2>&1` } };
+  return ` discover${folder ? ` -s ${folder}` : ""}${suffixed ? " -p '*test*.py'" : ""}`;
 }
 
-/** How a Python project is installed, and how a module is then run. */
-interface PythonEnvironment {
-  install: Detected["install"];
-  command(module: string): string;
+const taskNames = {
+  lint: ["lint", "style", "ruff", "flake8"],
+  types: ["typecheck", "typing", "types", "type", "mypy"],
+};
+
+/** Ruff and mypy as the project's own tasks run them. Settings alone may be only for an editor, and never have passed. */
+async function detectChecks(project: Project, pyproject: unknown): Promise<Invocation[]> {
+  const names = [...taskNames.lint, ...taskNames.types, "type-check", "check"];
+  const callers = names.flatMap((name) => [`make ${name}`, `just ${name}`, `tox -e ${name}`, `scripts/${name}.sh`]);
+  const calls = await findPythonInvocations([...callers, ...taskCalls(pyproject, names)].join("\n"), project);
+  const usable = calls
+    .map((call) => ({ ...call, args: call.args.filter((word) => word !== "{posargs}") }))
+    .filter(({ args }) => !args.some((word) => /[${`*<>]|^--fix/.test(word)));
+  const ruff = usable.find(({ program, args }) => program === "ruff" && args[0] === "check");
+  return [ruff, usable.find(({ program }) => program === "mypy")].filter((call) => call !== undefined);
 }
 
-/** Without an environment of the project's own, these tools may belong to another Python. */
-const systemCommands: Record<string, string> = { ruff: "ruff", mypy: "mypy --python-executable python3" };
-const keyFiles = [
-  "**/{pyproject.toml,setup.py,setup.cfg,uv.lock,uv.toml,.python-version}",
-  "**/*{requirements,constraints}*.{txt,in}",
-  "requirements/**",
-];
-
-async function withUv(project: Project, pyproject: unknown): Promise<PythonEnvironment> {
-  const lock = await project.text("uv.lock");
-  const { extras, groups } = devExtrasAndGroups(pyproject);
-  const options = [...extras.map((name) => `--extra ${name}`), ...groups.map((name) => `--group ${name}`)];
-  const workspace = valueAt(pyproject, "tool", "uv", "workspace") === undefined ? [] : ["--all-packages"];
-  const run = ["uv sync", ...(lock ? ["--locked"] : []), ...workspace, ...options].join(" ");
-  const reusable = lock !== "" && !/^source = \{ (?:editable|directory|path) /m.test(lock);
-  const declared = `${lock}\n${await project.text("pyproject.toml")}`;
-  return {
-    install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv", "~/.local/share/uv"] } }) },
-    command: (module: string): string => {
-      const installed = module === "unittest" || new RegExp(`["']${module}\\b`).test(declared);
-      return `uv run --no-sync ${installed ? "" : `--with ${module} `}python -m ${module}`;
-    },
-  };
-}
-
-function withPip(
-  project: Project,
-  pyproject: unknown,
-  { requirements, settings, tools }: { requirements: string[]; settings: string; tools: string[] },
-): PythonEnvironment {
-  const { extras, groups } = devExtrasAndGroups(pyproject);
-  const dependencies = stringsAt(pyproject, "project", "dependencies");
-  // An application often cannot be built, and needs only its dependencies.
-  const needsInstalling =
-    (dependencies.length > 0 && (valueAt(pyproject, "build-system") !== undefined || project.has("setup.py"))) ||
-    /install_requires|ext_modules|^\[tool\.(?:poetry\.dependencies|maturin)\]/m.test(settings);
-  const extraDependencies = extras.flatMap((extra) => stringsAt(pyproject, "project", "optional-dependencies", extra));
-  const named = [
-    ...(needsInstalling ? [] : [...dependencies, ...extraDependencies]),
-    ...groups.flatMap((group) => stringsAt(pyproject, "dependency-groups", group)),
-  ];
-  const packages = [
-    ...(needsInstalling ? ["-e", extras.length > 0 ? `.[${extras.join(",")}]` : "."] : []),
-    ...named.filter((name) => !name.startsWith("-")),
-    ...requirements.flatMap((path) => ["-r", path]),
-  ];
-  // Gates are fixed for the whole run, but a task may add or remove `.venv`, so they must work with or without it.
-  const hasSources = !needsInstalling && project.paths.some((file) => /^src\/.*\.py$/.test(file));
-  const variables = `PATH="$PWD/.venv/bin:$PATH"${hasSources ? " PYTHONPATH=src" : ""}`;
-  const command = (module: string): string =>
-    `${variables} ${(packages.length === 0 && systemCommands[module]) || `python3 -m ${module}`}`;
-  // System packages need not be downloaded again.
-  const venv = "python3 -m venv --system-site-packages .venv";
-  const pip = `.venv/bin/python -m pip install ${[...packages, ...tools].map(shellWord).join(" ")}`;
-  const run = packages.length === 0 ? "python3 --version" : `${venv} && ${pip}`;
-  const reusable = !needsInstalling && !/^\s*(?:-e|--editable|\.{1,2}(?:[/[]|\s*$)|.*file:)/m.test(settings);
-  return { install: { run, ...(reusable && { reuse: { keyFiles, folders: [".venv"] } }) }, command };
-}
-
-/** The extras and dependency groups that a developer would install. */
-function devExtrasAndGroups(pyproject: unknown): { extras: string[]; groups: string[] } {
-  const names = (...table: string[]): string[] =>
-    keysAt(pyproject, ...table).filter((name) => /^(?:dev|tests?|testing|lint|typing)$/.test(name));
-  return { extras: names("project", "optional-dependencies"), groups: names("dependency-groups") };
+async function detectTox(project: Project, tox: Tox): Promise<Detected> {
+  const run = (environment: string): string => `${toolCommand("tox")} -e ${environment}`;
+  // One that names its own Python may not find it, and pre-commit has a gate already.
+  const canRun = (name: string): boolean =>
+    tox.named.get(name)?.keys.some((key) => /^base_?python$/.test(key)) === false &&
+    toxCommands(tox, [name]).some((line) => /\b(?:ruff|flake8|mypy|pylint)\b/.test(line)) &&
+    !toxCommands(tox, [name]).some((line) => /\b(?:pre.commit|prek)\b/.test(line));
+  const checks = (["lint", "types"] as const).flatMap((role): DetectedGate[] => {
+    const name = taskNames[role].find(canRun);
+    return name ? [{ role, run: run(name) }] : [];
+  });
+  return { install: toxInstall, gates: [...checks, await testGate(run("py"), project)] };
 }

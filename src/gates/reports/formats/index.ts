@@ -5,6 +5,7 @@ import { goJson } from "./go-json.ts";
 import { jestJson } from "./jest-json.ts";
 import { junit } from "./junit.ts";
 import { tap } from "./tap.ts";
+import { trx } from "./trx.ts";
 import { unittest } from "./unittest.ts";
 
 export const formats: Record<GateReport["format"], ReportFormat> = {
@@ -14,4 +15,5 @@ export const formats: Record<GateReport["format"], ReportFormat> = {
   tap,
   cargo,
   unittest,
+  trx,
 };

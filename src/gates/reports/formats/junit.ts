@@ -1,7 +1,7 @@
-import { XMLParser } from "fast-xml-parser";
 import * as z from "zod";
 import type { TestResult } from "../test-results.ts";
 import type { ReportFormat } from "./format.ts";
+import { decodeEntities, parseXml } from "./xml.ts";
 
 export const junit: ReportFormat = { parse: parseJunit };
 
@@ -14,7 +14,9 @@ const Case = z.object({
   "@status": z.string().optional(),
   failure: z.array(Detail).optional(),
   error: z.array(Detail).optional(),
-  skipped: z.array(z.unknown()).optional(),
+  skipped: z.array(Detail).optional(),
+  flakyFailure: z.unknown().optional(),
+  flakyError: z.unknown().optional(),
 });
 const Suite = z.object({
   "@name": z.string().optional(),
@@ -24,18 +26,8 @@ const Suite = z.object({
   testcase: z.array(z.unknown()).optional(),
 });
 
-const parser = new XMLParser({
-  ignoreAttributes: false,
-  attributeNamePrefix: "@",
-  parseTagValue: false,
-  // Entities are decoded below: the parser would expand those that the document defines, and gives up on a long report.
-  processEntities: false,
-  stopNodes: ["*.system-out", "*.system-err"],
-  isArray: (_name: string, _path: unknown, _isLeaf: boolean, isAttribute: boolean): boolean => !isAttribute,
-});
-
 function parseJunit(text: string): TestResult[] {
-  const root = Suite.parse(parser.parse(text));
+  const root = Suite.parse(parseXml(text));
   if (!root.testsuites && !root.testsuite) throw new Error("It is not JUnit XML.");
   return collectTests(root, [], undefined);
 }
@@ -55,29 +47,48 @@ function collectTests(suite: z.infer<typeof Suite>, names: string[], file: strin
 }
 
 function toTestResult(test: z.infer<typeof Case>, suites: string[], suiteFile: string | undefined): TestResult {
-  const title = decodeEntities(test["@name"]);
+  const title = stableName(test["@name"]);
   // Node's runner gives every test the class `test`, and tells them apart by their suites.
-  const scope = ["", "test"].includes(test["@classname"]) ? suites : [test["@classname"]];
+  const classes = ["", "test"].includes(test["@classname"]) ? suites : [test["@classname"]];
+  // CTest repeats a test's name as its class.
+  const scope = test["@status"] && test["@classname"] === test["@name"] ? [] : classes;
   const file = test["@file"] ?? suiteFile ?? scope.find((name) => sourceFile.test(name));
-  const [problem] = [...(test.failure ?? []), ...(test.error ?? [])];
+  // CTest fails a test whose program is missing, and yet reports it as skipped.
+  const unbuilt = test.skipped?.find((detail) => messageOf(detail) === "Unable to find executable");
+  const problem = test.failure?.[0] ?? test.error?.[0] ?? unbuilt;
   const skipped = test.skipped !== undefined || /^(?:skipped|disabled|notrun)$/.test(test["@status"] ?? "");
-  const message = typeof problem === "object" ? problem["#text"] || problem["@message"] : problem;
+  const status = skipped && !unbuilt ? "skipped" : problem === undefined ? "passed" : "failed";
+  const message = messageOf(problem);
+  const isOutsideTests = problem !== undefined && classFailure.test(title);
   return {
-    name: [...scope.filter((name) => name !== file).map(decodeEntities), title].join(" > "),
-    title: title.split(" > ").at(-1),
-    status: skipped ? "skipped" : problem === undefined ? "passed" : "failed",
+    name: [...scope.filter((name) => name !== file).map(stableName), title].join(" > "),
+    // Gradle adds `()` to the name of a method.
+    title: title
+      .split(" > ")
+      .at(-1)
+      ?.replace(/^(\w+)\(\)$/, "$1"),
+    status,
     file: file && decodeEntities(file),
     line: Number(test["@line"]) || undefined,
     message: message && decodeEntities(message),
-    whole: sourceFile.test(title) || (test.error !== undefined && test["@classname"] === "") || undefined,
+    whole:
+      sourceFile.test(title) || (test.error !== undefined && test["@classname"] === "") || isOutsideTests || undefined,
+    flaky: (status === "passed" && (test.flakyFailure ?? test.flakyError) !== undefined) || undefined,
   };
 }
 
-const sourceFile = /^\S+\.(?:[cm]?[jt]sx?|py|rb|sh)$/;
-const entities = new Map(Object.entries({ lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" }));
+function messageOf(detail: z.infer<typeof Detail> | undefined): string | undefined {
+  return typeof detail === "object" ? detail["#text"] || detail["@message"] : detail;
+}
 
-function decodeEntities(text: string): string {
-  return text.replace(/&(?:#(\d{1,6}|x[0-9a-f]{1,5})|(\w+));/gi, (entity, code?: string, name?: string) =>
-    code ? String.fromCodePoint(Number(`0${code}`)) : (entities.get(name ?? "") ?? entity),
+/** Java and Ruby print an object with its address, which differs in every run. */
+function stableName(name: string): string {
+  return decodeEntities(name).replace(
+    /(?<=[\w;])@[0-9a-f]{5,8}\b(?!\.\w)|(?<=Lambda)[$\d]*\/0x[0-9a-f]+|:0x[0-9a-f]{12,16}\b/g,
+    "",
   );
 }
+
+const sourceFile = /^\S+\.(?:[cm]?[jt]sx?|py|rb|sh)$/;
+/** What Surefire and Gradle call the failure of a whole class. */
+const classFailure = /^(?:|initializationError|classMethod|executionError)$/;

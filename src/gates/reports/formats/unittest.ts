@@ -19,6 +19,8 @@ function unittestReader(): LineReader {
   const tests = new Map<string, TestResult>();
   let running: TestResult | undefined;
   let currentFailure: TestResult | undefined;
+  /** Those whose outcome is hidden in what they printed. The summary at the end names each one that failed. */
+  const undecided = new Set<TestResult>();
 
   const testNamed = (title: string, scope: string): TestResult => {
     const name = scope.endsWith(`.${title}`) ? scope : `${scope}.${title}`;
@@ -32,16 +34,26 @@ function unittestReader(): LineReader {
   return {
     read(line: string): void {
       const [, summary, title, scope] = /^(FAIL: |ERROR: )?([\w.]+) \((\w+\.[\w.]+)\)(?: |$)/.exec(line) ?? [];
-      if (summary && title && scope) currentFailure = Object.assign(testNamed(title, scope), { status: "failed" });
-      else if (/^Ran \d+ tests? in/.test(line)) currentFailure = undefined;
-      else if (currentFailure) {
+      if (summary && title && scope) {
+        currentFailure = Object.assign(testNamed(title, scope), { status: "failed" });
+        undecided.delete(currentFailure);
+      } else if (/^Ran \d+ tests? in/.test(line)) {
+        currentFailure = undefined;
+        for (const test of undecided) test.status = "passed";
+        undecided.clear();
+      } else if (currentFailure) {
         if (!/^[=-]{70}$/.test(line))
           currentFailure.message = clip(`${currentFailure.message ?? ""}${line}\n`, maxMessageBytes);
       } else {
-        if (title && scope) running = testNamed(title, scope);
+        if (title && scope) {
+          running = testNamed(title, scope);
+          undecided.add(running);
+        }
         const status = statuses[outcome.exec(line)?.[1] ?? ""];
-        if (running && status) running.status = status;
-        if (status) running = undefined;
+        if (!running || !status) return;
+        running.status = status;
+        undecided.delete(running);
+        running = undefined;
       }
     },
     end: (): TestResult[] => [...tests.values()],
