@@ -3,6 +3,7 @@
 import { describeEvent } from "../orchestrator/core/describe-event.ts";
 import { evolve } from "../orchestrator/core/evolve.ts";
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
+import type { Verdict } from "../orchestrator/core/model/gate.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { agentCalls, costUsd, decisiveAttempt, landedTasks, taskAgent, taskModel } from "../orchestrator/core/views.ts";
 import { isInFolder } from "../util/path-matcher.ts";
@@ -34,7 +35,7 @@ export interface FileHistory {
   model: string | null;
   files: string[];
   tree: string;
-  verdicts: { gate: string; result: string; flaky: boolean }[];
+  verdicts: Pick<Verdict, "gate" | "result" | "flaky" | "inherited">[];
 }
 
 export async function readHistory(source: LogSource): Promise<History> {
@@ -74,7 +75,12 @@ export function changesTo(path: string, { state, events }: History): FileHistory
       model: taskModel(state, task),
       files,
       tree,
-      verdicts: round.verdicts.map(({ gate, result, flaky }) => ({ gate, result, flaky })),
+      verdicts: round.verdicts.map(({ gate, result, flaky, inherited }) => ({
+        gate,
+        result,
+        flaky,
+        ...(inherited && { inherited }),
+      })),
     };
   });
 }

@@ -101,6 +101,7 @@ function eventSamples({ type, data }: RunEvent): Sample[] {
   if (type === "attempt.failed" || type === "candidate.blamed")
     return [["divisi_attempts_total", { result: data.failure.kind }, 1]];
   if (type !== "base.gated" && type !== "candidate.gated") return [];
+  if (data.reusedFrom) return [];
   return data.verdicts.flatMap(({ result, flaky, durationMs }): Sample[] => [
     ["divisi_gates_total", { result: flaky ? "flaky" : result }, 1],
     ["divisi_gate_seconds_total", {}, durationMs / 1000],

@@ -31,6 +31,11 @@ const Publication = z.object({
 });
 export type Publication = z.infer<typeof Publication>;
 
+/** For a run that has no record, because its branch is in a local repository. */
+export function deliveredAt(head: string): Publication {
+  return Publication.parse({ status: "delivered", head });
+}
+
 type Records = Pick<Tables, "records">;
 
 /** Stores hold the record under its original name. */

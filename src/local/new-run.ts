@@ -64,6 +64,7 @@ export async function newLocalRun(
     parent: null,
     base: { ...head, branch: checkout.branch },
     baseIsTrusted: true,
+    reusesBase: true,
     start: head,
     branch: `divisi/${id}`,
     bundles: [],

@@ -1,7 +1,11 @@
 // What a local run reports at its end, in place of a pull request.
+import { foldLineage } from "../github/lineage.ts";
+import { attentionRemarks } from "../github/messages/attention.ts";
+import { deliveredAt } from "../github/publication.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
-import { decisiveAttempt, landedTasks, unpricedAgents } from "../orchestrator/core/views.ts";
+import { decisiveAttempt, isPlanOnly, unpricedAgents } from "../orchestrator/core/views.ts";
 import type { Store } from "../store/store.ts";
+import { unique } from "../util/lists.ts";
 import { listed, tail } from "../util/text.ts";
 
 interface OutputExcerpt {
@@ -26,20 +30,21 @@ export async function outputExcerpts(blobs: Store["blobs"], run: RunState): Prom
   return excerpts;
 }
 
-/** What a reviewer should look at. A note may repeat. */
-export function reviewNotes(run: RunState): string[] {
+/** What a pull request with the run's work would show under "Needs attention". */
+export function attentionSentences(run: RunState): string[] {
+  if (isPlanOnly(run)) return [];
+  const lineage = foldLineage([{ state: run, publication: deliveredAt(run.tip.commit) }]);
+  const head = { commit: run.tip.commit, run, lineage, round: run.tipRound, unmergedBase: null, receipt: null };
+  return unique(attentionRemarks(head).flatMap((kind) => kind.map(({ label, text }) => `${label} ${text}`)));
+}
+
+/** What GitHub's status comment and checks would add. A note may repeat. */
+export function statusNotes(run: RunState): string[] {
   const { budgetUsd, dailyBudgetUsd } = run.spec.policy;
   const unpriced = budgetUsd === null && dailyBudgetUsd === null ? [] : unpricedAgents(run);
   const attempts = run.tasks.flatMap((task) => task.attempts);
   const reports = [run.base.round, ...attempts.flatMap(({ report, round }) => [report, round])];
-  const notices = landedTasks(run).flatMap((task) => [
-    ...task.landing.review.notices,
-    ...(decisiveAttempt(task)?.report?.notices ?? []),
-  ]);
   return [
-    ...[...(run.base.round?.notices ?? []), ...notices].map(
-      ({ kind, path, detail }) => `${kind.replaceAll("-", " ")} in ${path}: ${detail}`,
-    ),
     ...(run.base.round?.verdicts ?? [])
       .filter(({ result, tests }) => result !== "passed" && !tests && run.base.round?.setup?.ok !== false)
       .map(

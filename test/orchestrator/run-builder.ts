@@ -46,6 +46,7 @@ export function spec(
     by: "maintainer",
     authorCanWrite: true,
     baseIsTrusted: true,
+    reusesBase: true,
     approvedBy: null,
     parent: null,
     base: { ...start, branch: "main" },

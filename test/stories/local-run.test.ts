@@ -54,7 +54,10 @@ test("work that holds what looks like a token lands with a note", async () => {
   const run = await project.run("Add a file");
 
   expect(run.status).toBe("succeeded");
-  expect(run.stderr).toContain("Note: possible secret in one.txt: Line 1 looks like a secret (github).");
+  expect(run.stderr).toContain(
+    "Needs attention:\n- Possible secret in `one.txt`: Line 1 looks like a secret (github).",
+  );
+  expect(run.attention).toContain("Possible secret in `one.txt`: Line 1 looks like a secret (github).");
 });
 
 test("each task of a chain sees what its needs delivered, and a failure skips only its dependants", async () => {

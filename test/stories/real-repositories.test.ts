@@ -38,7 +38,7 @@ test("edits inside a submodule are named to the next attempt and to the reviewer
   const told = expect.stringContaining("`lib` is a submodule. The edits to `code` were left out");
   expect(project.agent.calls().map(({ prompt }) => prompt)).toEqual([expect.any(String), told, told]);
   expect(run.status).toBe("succeeded");
-  expect(run.stderr).toContain("Note: submodule edit in lib: The edits to `code` were left out");
+  expect(run.stderr).toContain("- Submodule edit in `lib`: The edits to `code` were left out");
 });
 
 test("a file that set-up made lands only when the agent wrote it and the task is meant to", async () => {

@@ -12,7 +12,7 @@ import type { Verification } from "../../audit/verify/verification.ts";
 import { checkLinks } from "../../audit/verify/verification.ts";
 import { readDatabaseUrl, resolveHome } from "../../config/environment.ts";
 import { isHiddenBySparseCheckout, repositoryRoot } from "../../git/local-repository.ts";
-import { agentCalls, costUsd, runStatus } from "../../orchestrator/core/views.ts";
+import { agentCalls, costUsd, runStatus, verdictLabel } from "../../orchestrator/core/views.ts";
 import { UserError } from "../../util/errors.ts";
 import { formatDuration, formatUsd, listed } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
@@ -218,7 +218,7 @@ function describeChange({
   verdicts,
 }: FileHistory): string {
   const where = request.pull ?? request.issue;
-  const gates = verdicts.map(({ gate, result, flaky }) => `${gate} ${result}${flaky ? " (flaky)" : ""}`);
+  const gates = verdicts.map((verdict) => `${verdict.gate} ${verdictLabel(verdict)}`);
   return [
     `${at}  run ${run}`,
     `  request  ${request.digest} by ${request.by}${where ? ` on #${where}` : ""}${request.approvedBy ? `, approved by ${request.approvedBy}` : ""}`,

@@ -4,7 +4,7 @@ import { parseBudget, parseModel } from "../../config/run-options.ts";
 import { localRepository } from "../../git/local-repository.ts";
 import { publishLocally } from "../../local/forge.ts";
 import { type LocalRequest, newLocalRun } from "../../local/new-run.ts";
-import { outputExcerpts, reviewNotes } from "../../local/result.ts";
+import { attentionSentences, outputExcerpts, statusNotes } from "../../local/result.ts";
 import { runStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
@@ -126,7 +126,9 @@ async function publishAndPrint(local: Local, id: string, run: RunState | null, j
   if (!run) return stopEarly(`Interrupted. Finished work is kept: go on with \`divisi run --resume ${id}\`.`);
 
   for (const { title, text } of await outputExcerpts(store.blobs, run)) say(`\n${title}:\n${text}\n`);
-  for (const note of new Set(reviewNotes(run))) say(`Note: ${note}`);
+  for (const note of new Set(statusNotes(run))) say(`Note: ${note}`);
+  const attention = attentionSentences(run);
+  if (attention.length > 0) say(["Needs attention:", ...attention].join("\n- "));
   let head: string | null;
   try {
     head = await publishLocally(store, local.runs, await readRunRow(store, id));
@@ -154,6 +156,7 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
     auditLog: head && auditLogPath(run.id),
     costUsd: costUsd(agentCalls(run)),
     tasks: taskSummaries(run),
+    attention: attentionSentences(run),
   };
 
   if (json) printJson(result);

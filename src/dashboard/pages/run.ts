@@ -8,6 +8,7 @@ import {
   runStatus,
   taskAgent,
   taskStatus,
+  verdictLabel,
 } from "../../orchestrator/core/views.ts";
 import { openWork } from "../../orchestrator/core/work.ts";
 import type { Driver } from "../../orchestrator/runtime/driver.ts";
@@ -54,8 +55,8 @@ function taskRow(run: RunState, task: Task): Content[] {
     statusTag(taskStatus(run, task)),
     taskAgent(task),
     verdicts.map(
-      ({ gate, result, flaky }) =>
-        html`<div class="${statusTone(result)}">${gate} ${result}${flaky && " (flaky)"}</div>`,
+      (verdict) =>
+        html`<div class="${verdict.inherited ? "quiet" : statusTone(verdict.result)}">${verdict.gate} ${verdictLabel(verdict)}</div>`,
     ),
     formatUsd(costUsd(task.attempts)),
   ];

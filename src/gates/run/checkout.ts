@@ -67,3 +67,13 @@ async function undoRewrites({ source }: GateContext, worktree: Worktree, tree: s
     return `\n[divisi] ${who} rewrote tracked files. ${undone}.\n`;
   }
 }
+
+/** The wanted gates in their order, with those whose output they may use. */
+export function withPrerequisites(gates: Gate[], wanted: Gate[]): Gate[] {
+  const chosen: Gate[] = [];
+  for (const gate of gates.toReversed()) {
+    const isNeeded = chosen.some(({ detected, needs }) => !detected || needs?.includes(gate.name));
+    if (isNeeded || wanted.includes(gate)) chosen.unshift(gate);
+  }
+  return chosen;
+}

@@ -3,7 +3,7 @@ import type { Gate, Proof, Round } from "../../orchestrator/core/model/gate.ts";
 import { withStatus } from "../reports/test-results.ts";
 import { compareCommits } from "../test-integrity/comparison.ts";
 import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
-import { openCheckout } from "./checkout.ts";
+import { openCheckout, withPrerequisites } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
 
 interface LandedChange {
@@ -19,7 +19,8 @@ export async function proveTests(
   { parent, commit, parentRound, round }: LandedChange,
 ): Promise<Proof> {
   const { policy, source } = context;
-  const gates = testGates(policy.gates, round);
+  const ran = policy.gates.filter(({ name }) => !round.spared?.includes(name));
+  const gates = testGates(policy.gates, round).filter((gate) => ran.includes(gate));
   const comparison = await compareCommits(source.mirror, parent, commit, policy.tests);
   const tests = comparison.changes.map(({ path }) => path).filter(comparison.isTest);
   if (gates.length === 0 || tests.length === 0) return "unknown";
@@ -37,11 +38,7 @@ export async function proveTests(
     tree,
   );
   if (checkout.setup?.ok === false) return "unknown";
-  // A configured gate may need what earlier gates built.
-  const last = policy.gates.findLastIndex((gate) => gates.includes(gate));
-  const runs = await checkout.run(
-    policy.gates.slice(0, last + 1).filter((gate) => gates.includes(gate) || !gate.detected),
-  );
+  const runs = await checkout.run(withPrerequisites(ran, gates));
 
   const proofs = runs.filter(({ gate }) => gates.includes(gate)).map((run) => judgeRun(run, parentRound, round));
   if (proofs.includes("failed-before")) return "failed-before";

@@ -1,21 +1,26 @@
 import { stripVTControlCharacters } from "node:util";
-import type { BlockedHost, Gate, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { EventData } from "../../orchestrator/core/model/events.ts";
+import type { Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
 import { sha256 } from "../../util/digest.ts";
 import { countByStatus, encodeTests, mergeRerun } from "../reports/test-results.ts";
 import type { Checkout } from "./checkout.ts";
-import { openCheckout } from "./checkout.ts";
+import { openCheckout, withPrerequisites } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
 
 interface RoundOptions {
   tree: string;
+  /** The gates to leave out. */
+  spared?: string[];
   /** Called between set-up and the gates, when there is a set-up. */
-  onPrepared?(prepared: { setup: SetupResult; blockedHosts: BlockedHost[] }): Promise<void> | void;
+  onPrepared?(prepared: EventData<"base.prepared">): Promise<void> | void;
 }
 
 /** Runs set-up and every gate in a clean checkout. Throws if the signal is aborted. */
-export async function runRound(context: GateContext, { tree, onPrepared }: RoundOptions): Promise<Round> {
+export async function runRound(context: GateContext, { tree, spared = [], onPrepared }: RoundOptions): Promise<Round> {
   const { gates } = context.policy;
-  const round = { tree, sandbox: context.launcher.sandbox };
+  const { launcher, source, signal } = context;
+  const toolchains = await launcher.toolchains({ ...source, signal });
+  const round = { tree, sandbox: launcher.sandbox, toolchains };
   if (gates.length === 0 && !context.policy.setup) {
     return { ...round, setup: null, verdicts: [], blockedHosts: [], notices: [] };
   }
@@ -24,7 +29,7 @@ export async function runRound(context: GateContext, { tree, onPrepared }: Round
   const { notices } = checkout;
   const setup = await storeSetup(context, checkout);
   const setupHosts = checkout.setup?.blockedHosts ?? [];
-  if (setup) await onPrepared?.({ setup, blockedHosts: setupHosts });
+  if (setup) await onPrepared?.({ setup, blockedHosts: setupHosts, toolchains });
   if (setup && !setup.ok) {
     const notRun = { result: "not-run", flaky: false, durationMs: 0, output: setup.output, tests: null } as const;
     const failure = fingerprint(checkout.setup?.output ?? "");
@@ -32,7 +37,7 @@ export async function runRound(context: GateContext, { tree, onPrepared }: Round
     return { ...round, setup, verdicts, blockedHosts: setupHosts, notices };
   }
 
-  const runs = await checkout.run(gates);
+  const runs = await checkout.run(gates.filter(({ name }) => !spared.includes(name)));
   const reruns = await rerunFailures(context, tree, runs);
   const verdicts = await Promise.all(
     runs.map((run) => {
@@ -42,7 +47,7 @@ export async function runRound(context: GateContext, { tree, onPrepared }: Round
   );
   const hosts = [...setupHosts, ...[...runs, ...reruns].flatMap((run) => run.blockedHosts)];
   const blockedHosts = [...new Map(hosts.map((blocked) => [`${blocked.phase} ${blocked.host}`, blocked])).values()];
-  return { ...round, setup, verdicts, blockedHosts, notices };
+  return { ...round, setup, verdicts, blockedHosts, notices, ...(spared.length > 0 && { spared }) };
 }
 
 async function storeSetup(context: GateContext, { setup }: Checkout): Promise<SetupResult | null> {
@@ -53,13 +58,12 @@ async function storeSetup(context: GateContext, { setup }: Checkout): Promise<Se
 
 /** Uses a new checkout: a gate that passes only thanks to its first run's leftovers is broken, not flaky. */
 async function rerunFailures(context: GateContext, tree: string, runs: GateRun[]): Promise<GateRun[]> {
-  const last = runs.findLastIndex((run) => run.result === "failed");
-  if (last < 0) return [];
-  // Detected gates are independent, but a configured one may need what earlier gates built.
-  const gates: Gate[] = runs
-    .slice(0, last + 1)
-    .filter(({ gate, result }) => result === "failed" || !gate.detected)
-    .map(({ gate }) => gate);
+  const failed = runs.filter(({ result }) => result === "failed").map(({ gate }) => gate);
+  if (failed.length === 0) return [];
+  const gates = withPrerequisites(
+    runs.map(({ gate }) => gate),
+    failed,
+  );
   await using checkout = await openCheckout(context, tree);
   return checkout.setup?.ok === false ? [] : await checkout.run(gates);
 }

@@ -89,6 +89,7 @@ export async function launch(
     id,
     base,
     baseIsTrusted,
+    reusesBase: !(trigger.kind === "button" && trigger.press === "rerun"),
     start,
     branch,
     policy,

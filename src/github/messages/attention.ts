@@ -1,13 +1,15 @@
+import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { compact, unique } from "../../util/lists.ts";
-import { paragraphs } from "../../util/text.ts";
+import { clip, paragraphs } from "../../util/text.ts";
 import { changedFiles, lastAttempted, missingTasks, type PullTask } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { codeList, retryOrDrop, sandboxesUsed } from "./phrases.ts";
-import { bullets, code, prose } from "./safe.ts";
+import { codeList, type Remark, remarkLine, retryOrDrop, sandboxesUsed } from "./phrases.ts";
+import { bullets, code } from "./safe.ts";
 
 const noticeLabels: Record<Notice["kind"], string> = {
   "changed-assertion": "Changed assertion",
@@ -23,43 +25,53 @@ const noticeLabels: Record<Notice["kind"], string> = {
 
 const maxPerKind = 15;
 
-/** What a reviewer should look at before anything else, most serious first. Empty when there is nothing. */
+/** Empty when there is nothing. */
 export function attentionSection(head: Head): string {
+  const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
+  const section = formatSection(attentionRemarks(head));
+  return section && paragraphs(section, canRetry && retryOrDrop);
+}
+
+/** For a run with no pull request to show it in. A wrong toolchain may well be why it has none. */
+export function toolchainSection(run: RunState): string {
+  return formatSection([toolchainRemarks(run)]);
+}
+
+function formatSection(kinds: Remark[][]): string {
+  const lists = kinds
+    .filter((kind) => kind.length > 0)
+    .map((kind) => bullets(unique(kind.map(remarkLine)), maxPerKind));
+  return lists.length === 0 ? "" : paragraphs("### Needs attention", lists.join("\n"));
+}
+
+/** What a reviewer should look at before anything else, by kind, the most serious first. A remark may repeat. */
+export function attentionRemarks(head: Head): Remark[][] {
   const landed = head.lineage.tasks.filter(({ status }) => status === "landed");
-  const notices = (kind: Notice["kind"]): string[] =>
-    landed.flatMap((task) =>
-      taskNotices(task)
-        .filter((notice) => notice.kind === kind)
-        .map(({ path, detail }) => `**${noticeLabels[kind]}** in ${code(path)}: ${prose(detail, 400)}`),
-    );
-  const kinds = [
+  const all = [...(head.round?.notices ?? []), ...landed.flatMap(taskNotices)];
+  const notices = (kind: Notice["kind"]): Remark[] =>
+    all
+      .filter((notice) => notice.kind === kind)
+      .map(({ path, detail }) => ({ label: noticeLabels[kind], text: `in ${code(path)}: ${clip(detail, 400)}` }));
+  return [
     ...checkBlockers(head).map(({ details }) => details),
-    head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedNote),
+    head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedRemark),
     notices("changed-assertion"),
-    landed.filter(({ planned }) => planned.task.outline.changesTests).map(changesTestsNote),
+    landed.filter(({ planned }) => planned.task.outline.changesTests).map(changesTestsRemark),
     notices("changed-tests"),
     notices("possible-secret"),
     notices("submodule-edit"),
     notices("left-out-file"),
     notices("unportable-name"),
-    flakyNotes(head, landed),
-    compact(landed.map(protectedFilesNote)),
+    toolchainRemarks(head.run),
+    omittedCheckRemarks(head.run),
+    flakyRemarks(head, landed),
+    compact(landed.map(protectedFilesRemark)),
     notices("new-dependency"),
     notices("install-script"),
-    compact(landed.map(widenedFilesNote)),
+    compact(landed.map(widenedFilesRemark)),
     notices("missing-content"),
-    noSandboxNotes(head),
-  ]
-    .map(unique)
-    .filter((items) => items.length > 0);
-  if (kinds.length === 0) return "";
-
-  const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
-  return paragraphs(
-    "### Needs attention",
-    kinds.map((items) => bullets(items, maxPerKind)).join("\n"),
-    canRetry && retryOrDrop,
-  );
+    noSandboxRemarks(head),
+  ];
 }
 
 function taskNotices({ task, planned }: PullTask): Notice[] {
@@ -67,32 +79,62 @@ function taskNotices({ task, planned }: PullTask): Notice[] {
   return compact([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
 }
 
-function revertedNote({ id }: PullTask): string {
-  return `**Reverted:** ${code(id)} landed, but the branch no longer has its change, so it counts as dropped.`;
+function revertedRemark({ id }: PullTask): Remark {
+  const text = `${code(id)} landed, but the branch no longer has its change, so it counts as dropped.`;
+  return { label: "Reverted:", text };
 }
 
-function changesTestsNote({ id }: PullTask): string {
-  return `**\`changesTests\`:** ${code(id)} was allowed to remove or skip tests, and to change what a gate runs.`;
+function changesTestsRemark({ id }: PullTask): Remark {
+  const text = `${code(id)} was allowed to remove or skip tests, and to change what a gate runs.`;
+  return { label: "`changesTests`:", text };
 }
 
-function flakyNotes({ round }: Head, landed: PullTask[]): string[] {
+/** Each round may have had another runner, with other versions. */
+function toolchainRemarks({ base, tasks }: RunState): Remark[] {
+  const rounds = tasks.flatMap(({ attempts, landing }) => [...attempts.map(({ round }) => round), landing?.round]);
+  const used = compact([base.prepared, base.round, ...rounds]).flatMap(({ toolchains = [] }) => toolchains);
+  return compact(used.map(mismatchRemark));
+}
+
+function mismatchRemark({ tool, version, unmet }: ToolchainUse): Remark | undefined {
+  if (!unmet) return undefined;
+  const wanted = [unmet.version, ...(unmet.alternatives ?? [])];
+  const asked = `${code(unmet.source)} asks for ${code(tool)} ${wanted.length > 1 ? "in one of " : ""}${codeList(wanted)}`;
+  const found = version === null ? "the runner has none" : `the runner used ${code(version)}`;
+  return {
+    label: "Toolchain mismatch:",
+    text: `${asked}, but ${found}. The operator can install it, or set \`toolchains.install\`.`,
+  };
+}
+
+function omittedCheckRemarks({ spec }: RunState): Remark[] {
+  return spec.policy.omittedSteps
+    .filter(({ isCheck }) => isCheck)
+    .map(({ source, step, reason }) => ({
+      label: "Check not run:",
+      text: `${code(step, 120)}, in ${code(source)}, is left out because ${reason.replace(/\.$/, "")}.`,
+    }));
+}
+
+function flakyRemarks({ round }: Head, landed: PullTask[]): Remark[] {
   const rounds = [round, ...landed.flatMap(({ task, planned }) => [task, planned.task].map((it) => it.landing?.round))];
   return compact(rounds)
     .flatMap(flakyGates)
-    .map((gate) => `**Flaky gate:** ${code(gate)} failed, then passed on the same tree.`);
+    .map((gate) => ({ label: "Flaky gate:", text: `${code(gate)} failed, then passed on the same tree.` }));
 }
 
-function protectedFilesNote(task: PullTask): string | false {
+function protectedFilesRemark(task: PullTask): Remark | false {
   const files = changedFiles(task).filter(protectedBy(task.planned.run.spec.policy.protect));
-  return files.length > 0 && `**Protected files:** ${code(task.id)} changed ${codeList(files)}.`;
+  return files.length > 0 && { label: "Protected files:", text: `${code(task.id)} changed ${codeList(files)}.` };
 }
 
-function widenedFilesNote(task: PullTask): string | false {
+function widenedFilesRemark(task: PullTask): Remark | false {
   const files = decisiveAttempt(lastAttempted(task))?.widened ?? [];
-  return files.length > 0 && `**Beyond the plan:** ${code(task.id)} also changed ${codeList(files)}.`;
+  return files.length > 0 && { label: "Beyond the plan:", text: `${code(task.id)} also changed ${codeList(files)}.` };
 }
 
-function noSandboxNotes({ lineage }: Head): string[] {
+function noSandboxRemarks({ lineage }: Head): Remark[] {
   const used = lineage.runs.flatMap(({ state }) => sandboxesUsed(state));
-  return used.includes("none") ? ["**No sandbox:** agents and gates ran with the server's own access."] : [];
+  const remark = { label: "No sandbox:", text: "agents and gates ran with the server's own access." };
+  return used.includes("none") ? [remark] : [];
 }

@@ -7,15 +7,17 @@ import { taskTable } from "./description.ts";
 import { failedSetup, lastFailure } from "./failure.ts";
 import {
   blockedHostsNote,
+  detectionDetails,
   flakyGates,
   gateOutputs,
   gateTable,
+  roundFacts,
   setupOutput,
   taskBlockedHosts,
   taskRound,
 } from "./gates.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { agentLabel, outcomeLabels, proofLabel, type ReadBlob } from "./phrases.ts";
+import { agentLabel, outcomeLabels, proofLabel, type ReadBlob, remarkLine } from "./phrases.ts";
 import { bullets, code, output, prose } from "./safe.ts";
 
 /** `offer` is what the task leaves for a person to apply. */
@@ -76,10 +78,10 @@ export async function headCheck(head: Head, read: ReadBlob): Promise<CheckConten
     conclusion: blockers.length === 0 ? "success" : "failure",
     title: title.charAt(0).toUpperCase() + title.slice(1),
     summary: paragraphs(
-      bullets(blockers.flatMap(({ details }) => details)),
+      bullets(blockers.flatMap(({ details }) => details.map(remarkLine))),
       round && gateTable(run, round),
       bullets([
-        ...(round ? [`Gated tree: ${code(round.tree)}, in sandbox ${code(round.sandbox)}`] : []),
+        ...(round ? [`Gated tree: ${code(round.tree)}, in sandbox ${code(round.sandbox)}`, ...roundFacts(round)] : []),
         ...(auditLines ?? []),
       ]),
       blockedHostsNote(
@@ -88,6 +90,7 @@ export async function headCheck(head: Head, read: ReadBlob): Promise<CheckConten
         ),
       ),
       taskTable(lineage.tasks),
+      detectionDetails(run.spec.policy),
     ),
     text: paragraphs(
       setup && (await setupOutput(setup, read)),

@@ -3,7 +3,7 @@ import { compact, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs } from "../../util/text.ts";
 import { lastAttempted, type PullTask } from "../lineage.ts";
 import { attentionSection } from "./attention.ts";
-import { gateSummary, gateTable, taskRound } from "./gates.ts";
+import { detectionDetails, gateSummary, gateTable, taskRound } from "./gates.ts";
 import { completionBlockers, type Head } from "./head.ts";
 import { agentLabel, codeList, proofLabel, type ReadBlob, sandboxesUsed, taskLabel } from "./phrases.ts";
 import { bullets, code, folded, quotation, table } from "./safe.ts";
@@ -14,7 +14,11 @@ export async function descriptionSections(head: Head, read: ReadBlob): Promise<S
   return {
     attention: attentionSection(head),
     changes: paragraphs(taskTable(head.lineage.tasks), await agentSummaries(head.lineage.tasks, read)),
-    testing: paragraphs(head.round && gateTable(head.run, head.round), bullets(runFacts(head))),
+    testing: paragraphs(
+      head.round && gateTable(head.run, head.round),
+      bullets(runFacts(head)),
+      detectionDetails(head.run.spec.policy),
+    ),
     issue: issueLine(head),
   };
 }

@@ -1,10 +1,11 @@
 import type { BlockedHost, Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
-import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { decisiveAttempt, verdictLabel } from "../../orchestrator/core/views.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { formatDuration, paragraphs } from "../../util/text.ts";
 import { codeList, type ReadBlob } from "./phrases.ts";
-import { bullets, code, output, table } from "./safe.ts";
+import { bullets, code, folded, output, prose, table } from "./safe.ts";
 
 /** The gates on the commit that landed, or else on the task's last try. */
 export function taskRound(task: Task): Round | null {
@@ -14,20 +15,44 @@ export function taskRound(task: Task): Round | null {
 export function gateTable(run: RunState, { setup, verdicts }: Round): string {
   const rows = verdicts.map((verdict) => [
     code(verdict.gate),
-    resultLabel(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
-    formatDuration(verdict.durationMs),
-    testCounts(verdict),
+    verdictLabel(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
+    ...(verdict.inherited ? ["", ""] : [formatDuration(verdict.durationMs), testCounts(verdict)]),
   ]);
   if (setup) rows.unshift(["set-up", setup.ok ? "passed" : "failed", formatDuration(setup.durationMs), ""]);
   return rows.length === 0 ? "" : table(["Gate", "Result", "Time", "Tests"], rows);
 }
 
+export function roundFacts({ toolchains = [], reusedFrom }: Round): string[] {
+  const versions = toolchains.flatMap(({ tool, version }) => (version === null ? [] : [`${tool} ${version}`]));
+  return compact([
+    versions.length > 0 && `Toolchains: ${codeList(versions)}`,
+    reusedFrom && `These verdicts are from run ${code(reusedFrom)}, which gated the same tree within a day.`,
+  ]);
+}
+
+/** Where each detected command came from, and what of the repository's CI is not run. */
+export function detectionDetails({ setup, gates, omittedSteps }: Policy): string {
+  const commands = [
+    ...(setup ? [{ ...setup, name: "set-up", run: compact([setup.run, setup.build]).join("; ") }] : []),
+    ...gates,
+  ];
+  const rows = commands.flatMap(({ name, run, source }) => (source ? [[code(name), code(run), code(source)]] : []));
+  const omitted = omittedSteps.map(
+    ({ source, step, reason }) => `${code(step, 120)}, in ${code(source)}: ${prose(reason, 300)}`,
+  );
+  const details = paragraphs(
+    rows.length > 0 && table(["Gate", "Command", "From"], rows),
+    omitted.length > 0 && paragraphs("Left out:", bullets(omitted)),
+  );
+  return details && folded("Where the gates came from", details);
+}
+
 /** A round in a few words, for a table's cell. */
 export function gateSummary(round: Round | null): string {
   const verdicts = round?.verdicts ?? [];
-  return unique(verdicts.map(resultLabel))
+  return unique(verdicts.map(verdictLabel))
     .map(
-      (result) => `${codeList(verdicts.filter((it) => resultLabel(it) === result).map(({ gate }) => gate))} ${result}`,
+      (result) => `${codeList(verdicts.filter((it) => verdictLabel(it) === result).map(({ gate }) => gate))} ${result}`,
     )
     .join("; ");
 }
@@ -40,9 +65,9 @@ export function flakyGates(round: Round | null): string[] {
 export async function gateOutputs({ setup, verdicts }: Round, read: ReadBlob): Promise<string> {
   if (setup && !setup.ok) return setupOutput(setup, read);
   const red = verdicts.filter(({ result }) => result !== "passed");
-  const green = verdicts.filter(({ result }) => result === "passed");
+  const green = verdicts.filter(({ result, inherited }) => result === "passed" && !inherited);
   const show = async (verdict: Verdict, maxBytes: number): Promise<string> =>
-    paragraphs(`#### ${code(verdict.gate)} ${resultLabel(verdict)}`, output(await read(verdict.output), maxBytes));
+    paragraphs(`#### ${code(verdict.gate)} ${verdictLabel(verdict)}`, output(await read(verdict.output), maxBytes));
   const shown = await Promise.all([
     ...red.map((verdict) => show(verdict, Math.min(12_000, Math.floor(36_000 / red.length)))),
     ...green.map((verdict) => show(verdict, Math.min(2000, Math.floor(16_000 / green.length)))),
@@ -67,11 +92,6 @@ export function blockedHostsNote(blocked: BlockedHost[]): string {
   });
   const lead = "The sandbox blocked these hosts. To allow them, the operator edits `server.yml`:";
   return lines.length === 0 ? "" : paragraphs(lead, bullets(lines));
-}
-
-function resultLabel({ result, flaky }: Verdict): string {
-  if (result === "not-run") return "could not run";
-  return flaky ? `${result} (flaky)` : result;
 }
 
 function isRedOnBase({ base, spec }: RunState, { gate, result }: Verdict): boolean {

@@ -1,11 +1,11 @@
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { compact } from "../../util/lists.ts";
-import { plural } from "../../util/text.ts";
+import { clip, plural } from "../../util/text.ts";
 import { type Lineage, missingTasks } from "../lineage.ts";
 import { failedSetup } from "./failure.ts";
-import { codeList, orchestrate, outcomeLabels } from "./phrases.ts";
-import { code, prose } from "./safe.ts";
+import { codeList, orchestrate, outcomeLabels, type Remark } from "./phrases.ts";
+import { code } from "./safe.ts";
 
 /** What is true of the commit that a run leaves at the tip of a pull request. */
 export interface Head {
@@ -24,8 +24,7 @@ export interface Head {
 interface Blocker {
   /** A few words of plain text. */
   title: string;
-  /** Markdown, one line each. */
-  details: string[];
+  details: Remark[];
 }
 
 /** Why the pull request is not complete. */
@@ -38,20 +37,28 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
       title: `${plural(missing.length, "task")} missing`,
       details: missing.map(({ id, status, task: { end } }) => {
         const next = end?.held ? `Then ${orchestrate(`drop ${id}`)}.` : "";
-        return `**Missing:** ${code(id)} ${outcomeLabels[status].missing}. ${prose(end?.reason ?? "", 500)} ${next}`.trim();
+        const text = `${code(id)} ${outcomeLabels[status].missing}. ${clip(end?.reason ?? "", 500)} ${next}`;
+        return { label: "Missing:", text: text.trim() };
       }),
     },
-    isSetupBroken && { title: "set-up fails", details: ["**Set-up fails** on the head, so no gate could run."] },
-    !isSetupBroken && !round && { title: "not gated", details: ["**Not gated:** the gates did not run on the head."] },
+    isSetupBroken && {
+      title: "set-up fails",
+      details: [{ label: "Set-up fails", text: "on the head, so no gate could run." }],
+    },
+    !isSetupBroken &&
+      !round && { title: "not gated", details: [{ label: "Not gated:", text: "the gates did not run on the head." }] },
     !isSetupBroken &&
       red.length > 0 && {
         title: `${plural(red.length, "gate")} red`,
-        details: [`**Red on the head:** ${codeList(red)}.`],
+        details: [{ label: "Red on the head:", text: `${codeList(red)}.` }],
       },
     unmergedBase && {
       title: "the base could not be merged",
       details: [
-        `**The base branch moved, and could not be merged.** ${prose(unmergedBase.end?.reason ?? "", 500)} Merge it yourself, or try ${orchestrate("fix")}.`,
+        {
+          label: "The base branch moved, and could not be merged.",
+          text: `${clip(unmergedBase.end?.reason ?? "", 500)} Merge it yourself, or try ${orchestrate("fix")}.`,
+        },
       ],
     },
   ]);
@@ -61,7 +68,12 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
 export function checkBlockers(head: Head): Blocker[] {
   const unverified = {
     title: "unverified: no gate",
-    details: ["**Unverified:** no gate was found, so nothing tested this work. Name `gates` in `.github/divisi.yml`."],
+    details: [
+      {
+        label: "Unverified:",
+        text: "no gate was found, so nothing tested this work. Name `gates` in `.github/divisi.yml`.",
+      },
+    ],
   };
   return [...completionBlockers(head), ...(head.run.spec.policy.gates.length === 0 ? [unverified] : [])];
 }

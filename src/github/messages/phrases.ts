@@ -12,6 +12,16 @@ import { bullets, code, prose } from "./safe.ts";
 /** Reads a blob as text. Output expires, and then a note says so. */
 export type ReadBlob = (digest: string) => Promise<string>;
 
+/** A sentence for a reviewer, in two parts. Both are plain text with `inline code`, and only the label is Divisi's own. */
+export interface Remark {
+  label: string;
+  text: string;
+}
+
+export function remarkLine({ label, text }: Remark): string {
+  return `**${label}** ${prose(text, 2000)}`;
+}
+
 /** A command, spelt out as people must type it. */
 export function orchestrate(words: string = ""): string {
   return code(`/orchestrate ${words}`);

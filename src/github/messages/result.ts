@@ -7,7 +7,7 @@ import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
-import { attentionSection } from "./attention.ts";
+import { attentionSection, toolchainSection } from "./attention.ts";
 import { agentSummary, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
 import { checkBlockers, type Head } from "./head.ts";
@@ -29,7 +29,7 @@ export function resultComment({ run, shown, offers }: ResultInput): string {
   const details =
     head && !shown.isOurs && hasCommitsToPublish(run)
       ? [attentionSection(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
-      : [bullets(failureLines(run), 10), nextStep(run, head)];
+      : [bullets(failureLines(run), 10), !head && toolchainSection(run), nextStep(run, head)];
   return paragraphs(compact([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
 }
 

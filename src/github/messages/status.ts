@@ -85,9 +85,10 @@ function taskNote(run: RunState, task: Task): string {
 }
 
 function gateNotes({ spec: { policy }, base }: RunState): string[] {
+  const from = ({ source }: { source?: string }): string => (source ? ` (from ${code(source)})` : "");
   const detected = compact([
-    policy.setup?.detected && `set-up ${code(policy.setup.run)}`,
-    ...policy.gates.map((gate) => gate.detected && `gate ${code(gate.name)} as ${code(gate.run)}`),
+    policy.setup?.detected && `set-up ${code(policy.setup.run)}${from(policy.setup)}`,
+    ...policy.gates.map((gate) => gate.detected && `gate ${code(gate.name)} as ${code(gate.run)}${from(gate)}`),
   ]);
   const red = (base.round?.verdicts ?? []).filter(
     ({ result }) => result !== "passed" && base.round?.setup?.ok !== false,

@@ -15,7 +15,7 @@ import { listed } from "../../util/text.ts";
 import { parsePointer } from "../../worktrees/lfs.ts";
 import { localRepositoryName } from "../forge.ts";
 import { newLocalRun } from "../new-run.ts";
-import { reviewNotes } from "../result.ts";
+import { attentionSentences } from "../result.ts";
 import { noGate, refusalRemedy } from "./advice.ts";
 import { lastCommits, type PastCommit } from "./history.ts";
 import { type Perform, Rounds, replaying, withoutAgents } from "./jobs.ts";
@@ -73,7 +73,7 @@ export class Rehearsal {
     const { policy, base } = run.spec;
     const { round } = run.base;
     if (!round) throw abandoned(run);
-    this.#baseAttention = unique(reviewNotes(run));
+    this.#baseAttention = unique(attentionSentences(run));
     const steps = await readSteps({ blobs: this.services.blobs, policy, round, isHead: true });
     return {
       commit: base.commit,
@@ -142,7 +142,7 @@ export class Rehearsal {
         ...(await beyondAgents(mirror, tree, changes)),
       ]),
       attention:
-        judgement.status === "landed" ? reviewNotes(run).filter((it) => !this.#baseAttention.includes(it)) : [],
+        judgement.status === "landed" ? attentionSentences(run).filter((it) => !this.#baseAttention.includes(it)) : [],
     };
   }
 

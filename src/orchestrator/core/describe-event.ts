@@ -19,6 +19,7 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "base.prepared":
       return `Set-up ${data.setup.ok ? "passed" : "failed"} on the base in ${formatDuration(data.setup.durationMs)}.`;
     case "base.gated":
+      if (data.reusedFrom) return `Base: green, as run ${data.reusedFrom} found within a day.`;
       return data.verdicts.length > 0 ? `Base: ${formatVerdicts(data)}.` : null;
     case "plan.started":
       return `Planning with ${formatRoute(data.route)}.`;
@@ -44,7 +45,7 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "attempt.failed":
       return `${data.task}: the attempt failed (${data.failure.kind}). ${data.failure.reason}`;
     case "candidate.gated":
-      return data.verdicts.length > 0 ? `${taskId(data.candidate)}: ${formatVerdicts(data)}.` : null;
+      return data.verdicts.length > 0 || data.spared ? `${taskId(data.candidate)}: ${formatVerdicts(data)}.` : null;
     case "candidate.blamed":
       return `${taskId(data.candidate)}: the change was refused. ${data.failure.reason}`;
     case "task.landed":
@@ -73,7 +74,8 @@ function formatVerdicts(round: Round): string {
     ({ gate, result, flaky, durationMs }) =>
       `${gate} ${result}${flaky ? " (flaky)" : ""} in ${formatDuration(durationMs)}`,
   );
-  return results.join(", ");
+  const spared = (round.spared ?? []).map((gate) => `${gate} not run: paths unchanged`);
+  return [...results, ...spared].join(", ");
 }
 
 function formatRoute({ agent, model }: AgentRoute): string {

@@ -1,4 +1,5 @@
 import type { EventData, EventType, RunEvent } from "./model/events.ts";
+import type { Round } from "./model/gate.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentRoute } from "./model/policy.ts";
 import type { RunSpec } from "./model/request.ts";
@@ -7,7 +8,7 @@ import { attemptSignature } from "./rules/attempts.ts";
 import { reported } from "./rules/failures.ts";
 import { candidateSignature } from "./rules/merge-queue.ts";
 import { latest } from "./time.ts";
-import { workId } from "./work.ts";
+import { candidateParent, workId } from "./work.ts";
 
 /** Folds one event into a run's state. */
 export function evolve(run: string, before: RunState | null, event: RunEvent): RunState {
@@ -63,7 +64,7 @@ type Reducers = {
 /** For each type of event, the fields of the state that it replaces. */
 const reducers: Reducers = {
   "base.prepared": (run, prepared) => ({ base: { ...run.base, prepared } }),
-  "base.gated": (run, round) => ({ base: { ...run.base, round }, tipRound: round }),
+  "base.gated": (run, round) => completeRounds({ ...run, base: { ...run.base, round }, tipRound: round }),
   "base.check-started": () => ({ baseCheck: "asked" }),
   "base.observed": (_, { commit }) => ({ baseCheck: "answered", baseTip: commit }),
 
@@ -142,6 +143,7 @@ const reducers: Reducers = {
         merged: null,
         conflict: null,
         gating: false,
+        partialRound: null,
         round: null,
         review: null,
         setAside: null,
@@ -154,10 +156,8 @@ const reducers: Reducers = {
   }),
   "candidate.conflicted": (run, conflict) => ({ queue: withCandidate(run, conflict.candidate, { conflict }) }),
   "gates.started": (run, { candidate }) => ({ queue: withCandidate(run, candidate, { gating: true }) }),
-  "candidate.gated": (run, { candidate, ...round }) => ({
-    queue: withCandidate(run, candidate, { gating: false, round }),
-    tasks: withAttempt(run, findCandidate(run, candidate).attempt, { round }),
-  }),
+  "candidate.gated": (run, { candidate, ...round }) =>
+    completeRounds({ ...run, queue: withCandidate(run, candidate, { gating: false, partialRound: round }) }),
   "candidate.reviewed": (run, { candidate, ...review }) => ({ queue: withCandidate(run, candidate, { review }) }),
   "candidate.set-aside": (run, { candidate, failure }) => ({
     queue: withCandidate(run, candidate, {
@@ -259,4 +259,29 @@ function withCall<Call extends { work: string }>(
 
 function endWaits(run: RunState, matches: (wait: Wait) => boolean): Wait[] {
   return run.waits.map((wait) => (matches(wait) ? { ...wait, over: true } : wait));
+}
+
+/** Candidates are gated side by side, so a round that spared a gate may have to wait for its parent's verdict. */
+function completeRounds(before: RunState): RunState {
+  let run = before;
+  for (const candidate of before.queue) {
+    const { id, attempt, partialRound } = candidate;
+    const round = partialRound && withInheritedVerdicts(run, partialRound, candidateParent(run, candidate).round);
+    if (!round) continue;
+    const queue = withCandidate(run, id, { partialRound: null, round });
+    run = { ...run, queue, tasks: withAttempt(run, attempt, { round }) };
+  }
+  return run;
+}
+
+function withInheritedVerdicts({ spec }: RunState, round: Round, parent: Round | null): Round | null {
+  const { spared = [] } = round;
+  if (spared.length === 0) return round;
+  if (!parent) return null;
+  const inherited = parent.verdicts.map((verdict) => ({ ...verdict, flaky: false, durationMs: 0, inherited: true }));
+  // Only the policy can let a gate be spared. Any other that lacks a verdict blocks the task.
+  const verdicts = spec.policy.gates.flatMap(({ name, paths }) =>
+    (paths && spared.includes(name) ? inherited : round.verdicts).filter(({ gate }) => gate === name),
+  );
+  return { ...round, verdicts };
 }

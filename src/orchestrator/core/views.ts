@@ -110,6 +110,13 @@ export function redGates(run: RunState): Verdict[] {
   return run.tipRound?.verdicts.filter(({ result }) => result !== "passed") ?? [];
 }
 
+/** A verdict in a few words. */
+export function verdictLabel({ result, flaky, inherited }: Pick<Verdict, "result" | "flaky" | "inherited">): string {
+  if (inherited) return `not run: paths unchanged${result === "passed" ? "" : ", and red before"}`;
+  if (result === "not-run") return "could not run";
+  return flaky ? `${result} (flaky)` : result;
+}
+
 export function auditLogPath(runId: string): string {
   return `.divisi/audit/${runId}.jsonl`;
 }

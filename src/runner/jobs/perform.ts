@@ -1,13 +1,18 @@
 import type { GateContext } from "../../gates/run/gate.ts";
+import { sparedGates } from "../../gates/run/paths.ts";
 import { proveTests } from "../../gates/run/proof.ts";
 import { runRound } from "../../gates/run/round.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
-import { landedTasks } from "../../orchestrator/core/views.ts";
-import type { Work, WorkOfKind } from "../../orchestrator/core/work.ts";
+import type { Round } from "../../orchestrator/core/model/gate.ts";
+import type { Candidate } from "../../orchestrator/core/model/state.ts";
+import { signalledGates } from "../../orchestrator/core/rules/verdicts.ts";
+import { findTask, landedTasks } from "../../orchestrator/core/views.ts";
+import { candidateParent, type Work, type WorkOfKind } from "../../orchestrator/core/work.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { requireFreeSpace } from "../../worktrees/cleanup.ts";
 import { notLaunchedReport } from "./agent-call.ts";
 import { attempt } from "./attempt.ts";
+import { reuseOrGate } from "./green-bases.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { plan } from "./plan.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
@@ -22,7 +27,7 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
     case "attempt":
       return (await overBudget(runner, job, work)) ?? [await attempt(runner, job, work.task, work.call)];
     case "base":
-      return [await gateBase(runner, job)];
+      return [{ type: "base.gated", data: await reuseOrGate(runner, job, () => gateBase(runner, job)) }];
     case "gates":
       return [await gateCandidate(runner, job, work)];
     case "proof":
@@ -56,20 +61,29 @@ async function overBudget(
   ];
 }
 
-async function gateBase(runner: Runner, job: Job): Promise<Fact> {
+async function gateBase(runner: Runner, job: Job): Promise<Round> {
   const { commit, tree } = job.run.spec.start;
   await using output = liveLog(runner, job);
-  const round = await runRound(await gateContext(runner, job, commit, output), {
+  return await runRound(await gateContext(runner, job, commit, output), {
     tree,
     onPrepared: async (data) => (job.signal.aborted ? undefined : job.record({ type: "base.prepared", data })),
   });
-  return { type: "base.gated", data: round };
 }
 
 async function gateCandidate(runner: Runner, job: Job, { candidate, merged }: WorkOfKind<"gates">): Promise<Fact> {
   await using output = liveLog(runner, job);
-  const round = await runRound(await gateContext(runner, job, merged.commit, output), { tree: merged.tree });
+  const spared = await gatesToSpare(job, candidate, merged.commit);
+  const round = await runRound(await gateContext(runner, job, merged.commit, output), { tree: merged.tree, spared });
   return { type: "candidate.gated", data: { ...round, candidate: candidate.id } };
+}
+
+async function gatesToSpare({ run, mirror }: Job, candidate: Candidate, commit: string): Promise<string[]> {
+  const parent = candidateParent(run, candidate);
+  // A parent whose set-up failed has no verdict to keep. Only some kinds of run can land anything on one.
+  const mayBeBroken = parent.round ? parent.round.setup?.ok === false : run.spec.traits.allowsBrokenSetup;
+  if (!parent.merged || mayBeBroken) return [];
+  const signalled = signalledGates(findTask(run, candidate.task).outline);
+  return sparedGates(await mirror(), run.spec.policy, { parent: parent.merged.commit, commit, signalled });
 }
 
 async function prove(runner: Runner, job: Job, { task, landing }: WorkOfKind<"proof">): Promise<Fact> {

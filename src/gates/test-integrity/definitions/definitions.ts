@@ -9,7 +9,10 @@ import { followScriptFile } from "./follow-script-file.ts";
 import type { Definition, Definitions, Walk } from "./walk.ts";
 
 /** Follows each gate's command through package scripts, make targets and script files, as the parent has them. */
-export async function changedDefinitions(comparison: Comparison, gates: Gate[]): Promise<Definitions> {
+export async function changedDefinitions(
+  comparison: Comparison,
+  gates: Pick<Gate, "name" | "run">[],
+): Promise<Definitions> {
   const found: Definitions = { altered: [], testScripts: [], commands: "", skippedTargets: [] };
   const seen = new Set<string>();
   for (const gate of gates) {

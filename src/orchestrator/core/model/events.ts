@@ -32,7 +32,11 @@ export type AgentReport = z.infer<typeof AgentReport>;
 /** Inputs to a run. The core records a fact as it came, or ignores one that is late or repeated. */
 const facts = {
   "run.requested": RunSpec,
-  "base.prepared": z.object({ setup: SetupResult, blockedHosts: z.array(BlockedHost) }),
+  "base.prepared": z.object({
+    setup: SetupResult,
+    blockedHosts: z.array(BlockedHost),
+    toolchains: Round.shape.toolchains,
+  }),
   "base.gated": Round,
   "base.observed": z.object({ commit: Sha }),
   "agent.described": z.object({ id: Digest, card: AgentCard }),

@@ -83,7 +83,7 @@ export type SetupResult = z.infer<typeof SetupResult>;
 export const BlockedHost = z.object({ host: z.string(), phase: z.enum(["setup", "agent", "gates"]) });
 export type BlockedHost = z.infer<typeof BlockedHost>;
 
-/** Set-up and every gate, on one exact tree in a clean checkout. It has one verdict for each gate. */
+/** Set-up and every gate, on one exact tree in a clean checkout. It has one verdict for each gate that it does not spare. */
 export const Round = z.object({
   tree: Sha,
   sandbox: z.string(),
@@ -93,6 +93,8 @@ export const Round = z.object({
   /** Submodules and LFS content that the checkout lacked. */
   notices: z.array(Notice),
   toolchains: z.array(ToolchainUse).optional(),
+  /** The gates that did not run because of their `paths`. The state gives each its parent's verdict. */
+  spared: z.array(z.string()).optional(),
   /** The earlier run whose round on the same base this is. */
   reusedFrom: z.string().optional(),
 });

@@ -42,6 +42,8 @@ export const RunSpec = z.object({
   base: Revision.extend({ branch: z.string().nullable() }),
   /** `base` is on the default or configured base branch, or is a local run's `HEAD`. Only such a commit fills caches. */
   baseIsTrusted: z.boolean().default(false),
+  /** The gates need not run on `start` if an earlier run found the same tree green. False for a Re-run. */
+  reusesBase: z.boolean().default(false),
   start: Revision,
   branch: z.string(),
   /** Git bundles of the parent run that carried tasks need. */

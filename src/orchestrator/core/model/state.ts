@@ -113,6 +113,8 @@ export interface Candidate {
   merged: Revision | null;
   conflict: EventData<"candidate.conflicted"> | null;
   gating: boolean;
+  /** A round that spared some gates, until the parent's verdicts for them are known. */
+  partialRound: Round | null;
   round: Round | null;
   review: TestIntegrity | null;
   setAside: Diagnosis | null;

@@ -23,7 +23,9 @@ export function joinQueue(run: RunState): Decision | undefined {
 
 export function startGates(run: RunState): Decision | undefined {
   const busy = run.queue.filter(({ gating }) => gating).length + (run.base.round ? 0 : 1);
-  const next = run.queue.find(({ merged, gating, round }) => merged && !gating && !round);
+  const next = run.queue.find(
+    ({ merged, gating, partialRound, round }) => merged && !gating && !partialRound && !round,
+  );
   return next && busy < run.spec.policy.maxGates ? { type: "gates.started", data: { candidate: next.id } } : undefined;
 }
 
