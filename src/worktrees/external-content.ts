@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { git, tryGit } from "../git/git.ts";
 import { commonGitDir } from "../git/local-objects.ts";
-import type { Remote, TreeEntry } from "../git/mirror.ts";
+import type { Mirror, Remote, TreeEntry } from "../git/mirror.ts";
 import { isInnerPath, isUtf8Name, joinNames, splitNames } from "../git/names.ts";
 import { isLocal } from "../git/remotes.ts";
 import { modes } from "../git/trees.ts";
@@ -34,6 +34,8 @@ export class ExternalContent {
   readonly notices: Notice[] = [];
   /** The object directories that the private git directories borrow. */
   readonly borrowed: string[];
+  /** The settings of each `.gitmodules` that has been read, by its blob. */
+  readonly #gitmodules = new Map<string, Map<string, string>>();
 
   constructor(
     private readonly checkout: Checkout,
@@ -91,40 +93,86 @@ export class ExternalContent {
     if (this.depth >= maxSubmoduleDepth) return missing("submodules are nested too deeply.");
     if (!isUtf8Name(path)) return missing("its path is not UTF-8.");
 
-    const { run, lfs } = this.source;
-    const remote = async (): Promise<Remote> => submoduleRemote(await this.source.remote(), submodule);
+    const inBase = await this.#commitInBase(submodule);
+    const remote: WorktreeSource["remote"] = (nestedUrl) =>
+      nestedUrl === undefined ? this.#remoteOf(submodule, inBase !== null) : this.source.remote(nestedUrl);
     const mirror = await this.checkout.mirror.submodule(path);
+    const explain = (error: unknown): string => {
+      mirror.signal?.throwIfAborted();
+      return errorMessage(error);
+    };
     try {
       await mirror.fetch(remote, [commit]);
+    } catch (error) {
+      const reason = explain(error);
+      return missing(deniedPattern.test(reason) ? `${accessRemedy(inBase !== null)} ${reason}` : reason);
+    }
+    let { run } = this.source;
+    try {
       if (run !== undefined) await mirror.origin(remote, run);
     } catch (error) {
-      mirror.signal?.throwIfAborted();
-      return missing(errorMessage(error));
+      const detail = `This submodule's tags are missing: ${clip(explain(error), 400)}`;
+      this.notices.push({ kind: "missing-content", path, detail });
+      run = undefined;
     }
 
     const checkout = { mirror, root: join(this.checkout.root, path), index: `${this.checkout.index}-submodule` };
     rmSync(checkout.index, { force: true });
     await checkOut(checkout, commit);
-    const inner = new ExternalContent(checkout, { remote, lfs, run }, this.depth + 1);
+    // At any other commit, its own `.gitmodules` is not the base's.
+    const base = inBase === commit ? { commit, branch: null } : undefined;
+    const inner = new ExternalContent(checkout, { remote, lfs: this.source.lfs, run, base }, this.depth + 1);
     const paths = await mirror.tree(commit).paths();
     await inner.fillCheckout(commit, { directories: paths, files: paths });
     this.borrowed.push(...inner.borrowed);
     this.notices.push(...inner.notices.map((notice) => ({ ...notice, path: `${path}/${notice.path}` })));
   }
 
+  /** The commit of the base's submodule at this path, if it has the same address. */
+  async #commitInBase({ path, url }: Submodule): Promise<string | null> {
+    if (!this.source.base) return null;
+    const base = this.checkout.mirror.tree(this.source.base.commit);
+    const [entry, gitmodules] = [await base.entry(path), await base.entry(".gitmodules")];
+    if (entry?.mode !== modes.submodule || !gitmodules) return null;
+    return (await this.#readGitmodules(gitmodules.object, path))?.url === url ? entry.object : null;
+  }
+
+  /** Only the base may use `readAlso`, or a change could have any of those repositories checked out for its agent. */
+  async #remoteOf(submodule: Submodule, isInBase: boolean): Promise<Remote> {
+    const own = await submoduleRemote(await this.source.remote(), submodule);
+    const granted = isInBase && !isLocal(own) ? await this.source.remote(own.url) : null;
+    return granted?.url === own.url ? { ...own, token: granted.token } : own;
+  }
+
   async #readGitmodules(blob: string, path: string): Promise<Submodule | undefined> {
-    const args = ["config", "-z", "--no-includes", "--blob", blob, "--get-regexp", "^submodule\\..*\\.(path|url)$"];
-    const { path: gitDir, signal } = this.checkout.mirror;
-    const settings = new Map<string, string>();
-    for (const setting of splitNames((await tryGit(args, { gitDir, signal })).stdout)) {
-      const [key = "", ...value] = setting.split("\n");
-      settings.set(key.slice("submodule.".length), value.join("\n"));
-    }
+    const settings = this.#gitmodules.get(blob) ?? (await readSubmoduleSettings(this.checkout.mirror, blob));
+    this.#gitmodules.set(blob, settings);
     const key = [...settings].find(([key, value]) => key.endsWith(".path") && value.replace(/\/$/, "") === path)?.[0];
     const name = key?.slice(0, -".path".length);
     const url = settings.get(`${name}.url`);
     return name === undefined || url === undefined ? undefined : { name, path, url };
   }
+}
+
+/** The paths and addresses in a `.gitmodules`, by keys such as `NAME.url`. */
+async function readSubmoduleSettings({ path: gitDir, signal }: Mirror, blob: string): Promise<Map<string, string>> {
+  const args = ["config", "-z", "--no-includes", "--blob", blob, "--get-regexp", "^submodule\\..*\\.(path|url)$"];
+  const settings = new Map<string, string>();
+  for (const setting of splitNames((await tryGit(args, { gitDir, signal })).stdout)) {
+    const [key = "", ...value] = setting.split("\n");
+    settings.set(key.slice("submodule.".length), value.join("\n"));
+  }
+  return settings;
+}
+
+/** A host answers for a private repository as for one that does not exist. */
+const deniedPattern =
+  /repository (?:'.*' )?not found|returned error: 40[134]|authentication failed|could not read username/i;
+
+function accessRemedy(isInBase: boolean): string {
+  return isInBase
+    ? "if it is private, the operator must list it under `readAlso` in server.yml, and the App must be installed on it."
+    : "if it is private, it must be in the base branch first, since `readAlso` serves only the base's submodules.";
 }
 
 interface Submodule {

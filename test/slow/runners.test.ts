@@ -139,3 +139,39 @@ async function recordedDatabase() {
   url.port = String((relay.address() as AddressInfo).port);
   return { url: url.href, sent: () => Buffer.concat(streams.flat()).toString("latin1") };
 }
+
+test("a runner's checkout has the tags, `origin`, and the private submodules that `readAlso` grants", async () => {
+  const { server, one, agent, settings, standIn, github, labelledIssue, settle } = await twoRunners();
+  const names = ["acme/granted", "other/granted", "acme/not-installed", "acme/not-listed"];
+  const readAlso = ["Acme/granted", "other/granted", "acme/not-installed", "acme/gone"];
+  server.configure({ ...settings, agents: { scripted: agent.settings("server") }, readAlso });
+  const links = [];
+  for (const name of names) {
+    const library = await standIn.addRepository({ name, files: { code: "" }, installed: !name.endsWith("installed") });
+    links.push(`M 160000 ${library.sha("main")} ${name}\n`);
+  }
+  const { git, branches } = github.record;
+  const input = `commit refs/heads/main\ncommitter m <m> 1 +0000\ndata 0\nfrom ${github.sha("main")}\n${links.join("")}`;
+  await git.run(["fast-import", "--quiet"], { input });
+  branches.set("main", await git.run(["rev-parse", "main"]));
+  await git.run(["tag", "v1", "main"]);
+  const checks = [
+    "git describe --tags",
+    `test "$(git remote get-url origin)" = ${github.cloneUrl}`,
+    'test "$(git rev-parse origin/main)" = "$DIVISI_BASE"',
+    'test "$(echo */*/code)" = "acme/granted/code other/granted/code"',
+  ];
+  await github.maintainer.pushes("main", {
+    ".gitmodules": names.map((name) => `[submodule "${name}"]\npath = ${name}\nurl = ../../${name}.git\n`).join(""),
+    ".github/divisi.yml": JSON.stringify({ gates: { test: checks.join(" && ") } }),
+  });
+  agent.proposes(["a"]);
+
+  await Promise.all([server.start(), one.start()]);
+  const issue = await labelledIssue();
+  await settle();
+
+  expect(github.conclusions(issue.pull())).toMatchObject({ divisi: "success" });
+  const remedies = issue.pull().body.matchAll(/`(\w+\/[\w-]+)`: This submodule is missing: .*`readAlso` in server/g);
+  expect([...remedies].map(([, path]) => path).sort()).toEqual(["acme/not-installed", "acme/not-listed"]);
+});

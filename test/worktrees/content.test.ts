@@ -101,6 +101,39 @@ describe("submodules", () => {
     expect(host.requests.filter(({ url }) => url?.includes("chosen"))).toEqual([]);
   });
 
+  test("are read through `readAlso` only where the base has them, nested ones too", async () => {
+    const host = await serveRepositories();
+    const secret = host.add("secret.git", { key: "1" });
+    const library = host.add("library.git", { code: "2" });
+    const web = host.add("web.git", { a: "1" });
+    const granted = { url: "../secret.git", head: secret.head };
+    const nested = addSubmodules(library.root, { inner: granted });
+    gitIn(library.root, "tag", "v2");
+    const base = addSubmodules(web.root, {
+      lib: { url: "../library.git", head: nested },
+      moved: { url: "../library.git", head: library.head },
+      redirected: { url: "../library.git", head: library.head },
+    });
+    const head = addSubmodules(web.root, {
+      added: granted,
+      moved: { url: "../library.git", head: nested },
+      redirected: granted,
+    });
+    host.intercept = ({ url, headers }, response) =>
+      Boolean(url?.includes("secret") && headers.authorization !== authorization && response.writeHead(404).end());
+    const remote = async (url?: string) => (url === secret.url ? { url, token } : { url: web.url, token: "own" });
+
+    const { open } = await runnerFor({ url: web.url }, head);
+    await using worktree = await open(head, { run: "1", remote, base: { commit: base, branch: "main" } });
+
+    expect(inside(worktree, "find . -name key; git -C lib describe --tags")).toBe("./lib/inner/key\nv2");
+    expect(Object.fromEntries(worktree.notices.map(({ path, detail }) => [path, detail]))).toEqual(
+      Object.fromEntries(
+        ["added", "moved/inner", "redirected"].map((path) => [path, expect.stringContaining("only the base's")]),
+      ),
+    );
+  });
+
   test.each([
     ["../b.git", "https://example.test/acme/b.git"],
     ["./b", "https://example.test/acme/a.git/b"],

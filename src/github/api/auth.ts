@@ -4,7 +4,7 @@ import * as z from "zod";
 import type { Secrets } from "../../util/secrets.ts";
 import type { RepositoryRef } from "../target.ts";
 import type { AppCredentials } from "./credentials.ts";
-import { unlessMissing } from "./errors.ts";
+import { unlessMissing, unlessRefused } from "./errors.ts";
 
 /** Who Divisi is on GitHub. */
 export interface Identity {
@@ -28,6 +28,8 @@ export interface Auth {
   /** `stale` is a token that GitHub has just refused. */
   apiToken(address: RepositoryRef, stale?: string): Promise<string>;
   gitToken(address: RepositoryRef, access: Access): Promise<string>;
+  /** For the contents of a further repository, of any owner. Null when the App may not read it. */
+  readToken(name: Pick<RepositoryRef, "owner" | "repo">): Promise<string | null>;
 }
 
 const tokenLifeMs = 3_600_000;
@@ -43,7 +45,7 @@ export function appAuth(credentials: AppCredentials, connect: Connect, secrets: 
   let identity: Identity | undefined;
 
   async function installationToken(
-    { installation, owner, repo }: RepositoryRef,
+    { installation, owner, repo }: Omit<RepositoryRef, "cloneUrl">,
     options: TokenOptions,
   ): Promise<string> {
     const tokenFor = async (installationId: number): Promise<string> =>
@@ -53,6 +55,12 @@ export function appAuth(credentials: AppCredentials, connect: Connect, secrets: 
     const { id } = (await app.rest.apps.getRepoInstallation({ owner, repo })).data;
     reinstalled.set(installation, id);
     return tokenFor(id);
+  }
+
+  /** Never a cached one, which could expire in the middle of a transfer. */
+  function gitToken(address: Omit<RepositoryRef, "cloneUrl">, access: Access): Promise<string> {
+    const permissions = { contents: access };
+    return installationToken(address, { repositoryNames: [address.repo], permissions, refresh: true });
   }
 
   function masked(token: string): string {
@@ -79,9 +87,14 @@ export function appAuth(credentials: AppCredentials, connect: Connect, secrets: 
       const cached = await installationToken(address, {});
       return cached === stale ? installationToken(address, { refresh: true }) : cached;
     },
-    // Never a cached one, which could expire in the middle of a transfer.
-    gitToken: (address: RepositoryRef, access: Access): Promise<string> =>
-      installationToken(address, { repositoryNames: [address.repo], permissions: { contents: access }, refresh: true }),
+    gitToken,
+    // A token of its own: one token serves one owner, and GitHub refuses it whole if the App lacks one repository.
+    readToken: (name: Pick<RepositoryRef, "owner" | "repo">): Promise<string | null> =>
+      unlessRefused(
+        app.rest.apps
+          .getRepoInstallation(name)
+          .then(({ data }) => gitToken({ ...name, installation: data.id }, "read")),
+      ),
   };
 }
 
@@ -93,5 +106,6 @@ export function jobAuth(token: string, connect: Connect, secrets: Secrets): Auth
     identity: async (): Promise<Identity> => ({ appId: 15368, login: "github-actions[bot]" }),
     apiToken: async (): Promise<string> => token,
     gitToken: async (): Promise<string> => token,
+    readToken: async (): Promise<null> => null,
   };
 }

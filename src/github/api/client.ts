@@ -5,7 +5,7 @@ import type { Tables } from "../../store/tables/tables.ts";
 import type { Log } from "../../util/log.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import type { RepositoryRef } from "../target.ts";
-import { type Access, appAuth, type Identity, jobAuth } from "./auth.ts";
+import { type Access, type Auth, appAuth, type Identity, jobAuth } from "./auth.ts";
 import { type AppCredentials, readApiUrl, readAppCredentials, readPrivateKey } from "./credentials.ts";
 import { createLimiter, type Limiter, type LimiterStats, storedWriteHistory } from "./limiter.ts";
 import { createOctokit } from "./octokit.ts";
@@ -16,6 +16,7 @@ export interface GitHubClient {
   app: Octokit;
   identity(): Promise<Identity>;
   repository(address: RepositoryRef, options?: RequestOptions): RepositoryApi;
+  readToken: Auth["readToken"];
   /** Each installation's use of its limits. */
   stats(): InstallationStats[];
 }
@@ -94,6 +95,7 @@ export function createGitHubClient({ settings, secrets, log, store, credentials,
     app: auth.app,
     identity: auth.identity,
     repository,
+    readToken: auth.readToken,
     stats: (): InstallationStats[] =>
       [...limiters].map(([installation, limiter]) => ({ installation, ...limiter.stats() })),
   };

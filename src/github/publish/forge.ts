@@ -19,8 +19,8 @@ const batchedIntervals = 3;
 export function createGitHubForge(services: GitHubServices): Forge {
   const { client, settings } = services;
   return {
-    source: (run: RunRow): Promise<Remote> =>
-      client.repository(parseTarget(run)).remote("read").catch(rethrowAsForgeError),
+    source: (run: RunRow, submoduleUrl?: string): Promise<Remote> =>
+      readRemote(services, run, submoduleUrl).catch(rethrowAsForgeError),
     author: (run: RunRow): Promise<Author> =>
       commitAuthor(services, client.repository(parseTarget(run))).catch(rethrowAsForgeError),
     async changed(tables: Tables, state: RunState): Promise<void> {
@@ -35,6 +35,15 @@ export function createGitHubForge(services: GitHubServices): Forge {
       return tables.jobs.send({ ...forgeJob("progress", run), ...later });
     },
   };
+}
+
+async function readRemote({ client, settings }: GitHubServices, run: RunRow, url?: string): Promise<Remote> {
+  const target = parseTarget(run);
+  const isAt = (name: string): boolean =>
+    url?.toLowerCase().replace(/(\.git)?\/?$/, "") === new URL(`../${name}`, target.cloneUrl).href.toLowerCase();
+  const [owner, repo] = settings.grants(run.repository).readAlso.find(isAt)?.split("/") ?? [];
+  const token = owner && repo && (await client.readToken({ owner, repo }));
+  return url && token ? { url, token } : client.repository(target).remote("read");
 }
 
 /**

@@ -20,7 +20,7 @@ export class Commits {
   constructor(
     private readonly mirrors: Mirrors,
     private readonly blobs: BlobTable,
-    readonly source: (run: string) => Promise<Remote>,
+    readonly source: (run: string, submoduleUrl?: string) => Promise<Remote>,
   ) {}
 
   /** The signal ends the git processes that fill the mirror, and those that are started through it later. */

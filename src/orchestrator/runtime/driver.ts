@@ -40,7 +40,9 @@ const FactsJob = z.object({ run: z.string(), facts: z.array(z.custom<Fact>()) })
 export function createDriver(services: Services, keys: AuditKeys, forge: () => Forge): Driver {
   const { store, mirrors, secrets } = services;
   const reader = new RunReader(store);
-  const commits = new Commits(mirrors, store.blobs, async (run) => forge().source(await readRunRow(store, run)));
+  const commits = new Commits(mirrors, store.blobs, async (run, submoduleUrl) =>
+    forge().source(await readRunRow(store, run), submoduleUrl),
+  );
   const recordFacts = createJournal({ reader, forge, secrets, hmacKey: keys.hmac });
   return { ...services, keys, forge, reader, commits, recordFacts };
 }
@@ -52,8 +54,8 @@ export function startControlWorker(driver: Driver, queue: Queue): Promise<Worker
 /** A runner on another machine has no audit key, so it sends its facts to the server as jobs. */
 export function remoteWorkerServices(services: Services, closing: AbortSignal): Services & WorkerServices {
   const { store, mirrors, secrets } = services;
-  const source = async (run: string): Promise<Remote> => {
-    const remote = await requestSource(store, run, closing);
+  const source = async (run: string, submoduleUrl?: string): Promise<Remote> => {
+    const remote = await requestSource(store, { run, submoduleUrl }, closing);
     const token = secrets.add(remote.token);
     setTimeout(() => token[Symbol.dispose](), 60 * 60_000).unref();
     return remote;
@@ -72,6 +74,11 @@ async function takeControlJob(driver: Driver, lease: Lease): Promise<void> {
   const request = SourceRequest.safeParse(lease.payload).data;
   if (reported)
     await lease.finish(async (tables) => void (await driver.recordFacts(tables, reported.run, reported.facts)));
-  else if (request) await answerSourceRequest(driver.store, request.sourceFor, driver.commits.source(request.run));
+  else if (request)
+    await answerSourceRequest(
+      driver.store,
+      request.sourceFor,
+      driver.commits.source(request.run, request.submoduleUrl),
+    );
   else await runJob(driver, lease, (job, work) => performControlWork(driver, driver.forge(), job, work));
 }

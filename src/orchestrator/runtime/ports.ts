@@ -9,8 +9,8 @@ import type { RunState } from "../core/model/state.ts";
 
 /** Where requests come from and results go: GitHub, or a local repository. */
 export interface Forge {
-  /** Where to fetch from, with a fresh read-only token. */
-  source(run: RunRow): Promise<Remote>;
+  /** Where to fetch from, with a fresh read-only token: `submoduleUrl` if `readAlso` grants it, else the run's repository. */
+  source(run: RunRow, submoduleUrl?: string): Promise<Remote>;
   /** The author of the run's commits. */
   author(run: RunRow): Promise<Author>;
   /** Called in the transaction that adds events, to send the jobs that show progress or publish the result. */

@@ -9,7 +9,8 @@ import type { Store } from "../../store/store.ts";
 import { errorMessage, ForgeOutage, ForgeRefusal } from "../../util/errors.ts";
 import { readRunRow } from "./stored-runs.ts";
 
-export const SourceRequest = z.object({ run: z.string(), sourceFor: z.string() });
+export const SourceRequest = z.object({ run: z.string(), submoduleUrl: z.string().optional(), sourceFor: z.string() });
+type SourceRequest = z.infer<typeof SourceRequest>;
 
 const Encrypted = z.object({ from: z.string(), content: z.string(), tag: z.string() });
 const SourceAnswer = z.union([
@@ -19,11 +20,15 @@ const SourceAnswer = z.union([
 ]);
 
 /** The request is a job, so a server that is down answers when it is back. That wait never fails a run. */
-export async function requestSource(store: Store, run: string, signal: AbortSignal): Promise<Remote> {
+export async function requestSource(
+  store: Store,
+  request: Omit<SourceRequest, "sourceFor">,
+  signal: AbortSignal,
+): Promise<Remote> {
   const own = createECDH("prime256v1");
   const sourceFor = own.generateKeys("hex");
-  const { repository } = await readRunRow(store, run);
-  await store.jobs.send({ lane: "control", repository, payload: { run, sourceFor }, urgent: true });
+  const { repository } = await readRunRow(store, request.run);
+  await store.jobs.send({ lane: "control", repository, payload: { ...request, sourceFor }, urgent: true });
 
   for (let delayMs = 10; ; delayMs = Math.min(delayMs * 1.5, 1000)) {
     await sleep(delayMs, undefined, { signal });

@@ -26,6 +26,6 @@ export async function worktreeSource({ commits }: Runner, job: Job, commit: stri
     cache: policy.cache,
     lfs: policy.lfs,
     mirror: await job.mirror(),
-    remote: () => commits.source(run.id),
+    remote: (submoduleUrl) => commits.source(run.id, submoduleUrl),
   };
 }
