@@ -126,3 +126,57 @@ test("Cargo's index names its download host, once a sandbox has reached it, and 
   expect(addresses.map((address) => mayConnect(rules, at("crates"), address))).toEqual([true, true, false, false]);
   expect(fetched.mock.calls.map(([url]) => String(url))).toEqual(Array(2).fill("https://cargo.example/config.json"));
 });
+
+test("Maven's mirrors and active repositories are handed on, and only those passwords that name a variable", () => {
+  const repository = (name: string) =>
+    `<repositories><repository><id>${name}</id><url>https://${name}.example/?a&amp;b</url></repository></repositories>`;
+  const home = scratch({
+    ".m2/settings.xml": `\uFEFF<?xml version="1.0"?>\r\n<settings>\r
+      <!-- <mirrors><mirror><url>https://comment.example</url></mirror></mirrors> -->
+      <servers>
+        <server><id>a</id><username>me</username><password>dummy</password></server>
+        <server><id>b</id><password>\${env.TOKEN}</password><passphrase>dummy</passphrase></server>
+      </servers>
+      <mirrors><mirror><id>a</id><mirrorOf>*, !own</mirrorOf><url> https://me:dummy@\${env.HOST}/m2/ </url></mirror></mirrors>
+      <profiles><profile><id>on</id>${repository("on")}</profile><profile><id>off</id>${repository("off")}</profile></profiles>
+      <activeProfiles><activeProfile>on</activeProfile></activeProfiles>
+    </settings>`,
+  });
+  const found = readRegistrySettings({ HOST: "maven.example", TOKEN: "dummy" }, home);
+  expect(hostNames(found).filter((host) => host.endsWith(".example"))).toEqual(["maven.example", "on.example"]);
+  expect([found.replaced.includes("maven"), found.env.MVNW_REPOURL]).toEqual([true, "https://maven.example/m2"]);
+  expect(found.homeFiles[".m2/settings.xml"]).toMatch(
+    /\{env\.TOKEN\}.*\/\/maven\.example\/m2\/.*on\.example\/\?a&#38;b/s,
+  );
+  expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
+});
+
+test("Maven and Gradle get the proxy and the runner's trust store from files, and no other JVM option", () => {
+  const options = "-Djavax.net.ssl.trustStore=/ca/java -Djavax.net.ssl.trustStorePassword=dummy -Dtoken=dummy";
+  const found = readRegistrySettings({ JAVA_TOOL_OPTIONS: options }, scratch(), new URL("http://127.0.0.1:3128"));
+  for (const file of [".mavenrc", ".gradle/gradle.properties"]) {
+    expect(found.homeFiles[file]).toMatch(/https\.proxyPort=3128.*trustStore=\/ca\/java/s);
+  }
+  expect(found.homeFiles[".m2/settings.xml"]).toContain("<port>3128</port>");
+  expect(found.certificates).toContain("/ca/java");
+  expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
+});
+
+test.each([
+  [undefined, undefined],
+  ["", "0"],
+  ['{"npm":[]}', '{"npm":[]}'],
+])("Corepack checks signatures as it does on the runner, with the keys %j", (COREPACK_INTEGRITY_KEYS, expected) => {
+  expect(readRegistrySettings({ COREPACK_INTEGRITY_KEYS }, scratch()).env.COREPACK_INTEGRITY_KEYS).toBe(expected);
+});
+
+test("the slow tools are asked only about a host that no quick one names", async () => {
+  const { PATH, asked } = standInManagers({ ...exampleDefaults, mvn: "echo 'central (https://maven.example/m2)'" });
+  const registries = createRegistries({ npm_config_globalconfig: "/none" }, scratch(), {
+    env: { PATH },
+    homeFiles: {},
+  });
+  const jvmTools = () => asked().filter((name) => ["mvn", "gradle"].includes(name));
+  expect([await registries.defaultRulesFor(at("npm")), jvmTools()]).toEqual([[at("npm")], []]);
+  expect([await registries.defaultRulesFor(at("maven")), jvmTools()]).toEqual([[at("maven")], ["mvn"]]);
+});

@@ -47,10 +47,14 @@ export async function scratchMirror(home = scratch()) {
 export async function gatedRepository(
   files: Files,
   settings: Partial<Policy> = {},
-  { sandbox = "none", path = process.env.PATH, mounts = [] as string[] } = {},
+  { sandbox = "none", path = process.env.PATH, mounts = [] as string[], online = false } = {},
 ) {
-  const server = { mounts, network: { setup: [], gates: [] } };
-  const { root, launcher, settings: operator } = await startLauncher(sandbox, { env: { PATH: path }, server });
+  // Online, it has this machine's mirrors and certificates, as a runner would.
+  const network = online ? ["registries"] : [];
+  const inherited = Object.entries(online ? process.env : {}).filter(([name]) => !name.startsWith("DIVISI_"));
+  const env = { ...Object.fromEntries(inherited), PATH: path };
+  const server = { mounts, network: { setup: network, gates: network } };
+  const { root, launcher, settings: operator } = await startLauncher(sandbox, { env, server });
   const home = join(root, "state");
   const { mirror, commit } = await scratchMirror(home);
   const worktrees = createWorktrees({

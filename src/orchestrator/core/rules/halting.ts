@@ -1,4 +1,4 @@
-import { formatUsd } from "../../../util/text.ts";
+import { formatUsd, listed } from "../../../util/text.ts";
 import type { Decision, EventData } from "../model/events.ts";
 import type { AgentCall, RunState } from "../model/state.ts";
 import { agentCalls, costUsd, isLive } from "../views.ts";
@@ -31,11 +31,14 @@ export function isSetUp({ base, spec }: RunState): boolean {
 
 function reasonToHalt(run: RunState): EventData<"run.halted"> | undefined {
   if (run.cancel) return { status: "cancelled", reason: run.cancel.reason };
-  if ((run.base.prepared || run.base.round) && !isSetUp(run)) {
-    return {
-      status: "failed",
-      reason: "Set-up failed before any change was made. Fix it, or set `setup` in the settings.",
-    };
+  const prepared = run.base.prepared ?? run.base.round;
+  if (prepared && !isSetUp(run)) {
+    const hosts = prepared.blockedHosts.filter(({ phase }) => phase === "setup").map(({ host }) => host);
+    const remedy =
+      hosts.length > 0
+        ? `The sandbox blocked ${listed(hosts, 5)}. To allow a host, the operator adds it to \`network.setup\` in server.yml.`
+        : "Fix it, or set `setup` in the settings.";
+    return { status: "failed", reason: `Set-up failed before any change was made. ${remedy}` };
   }
   const abandoned = run.abandoned[workId.base];
   if (abandoned !== undefined)
