@@ -105,3 +105,10 @@ test("new tests are tried on the parent's code", async () => {
   expect(await proof({ "b.txt": "", "tests/two.sh": "test -s a.txt\n" })).toBe("passed-before");
   expect(await proof({ "b.txt": "" })).toBe(false);
 });
+
+test("a gate is flaky when its own runner had to try a test again", async () => {
+  const xml = '<testsuite><testcase classname="A" name="b"><flakyFailure message="once"/></testcase></testsuite>';
+  const gates = [gate("test", `echo '${xml}'`, { report: { format: "junit" } })];
+  const { verdict } = await (await gatedRepository({ "a.txt": "" }, { gates })).round();
+  expect(verdict("test")).toMatchObject({ result: "passed", flaky: true, tests: { passed: 1, failed: 0 } });
+});

@@ -77,7 +77,7 @@ async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun
   return {
     gate: first.gate.name,
     result: flaky ? "passed" : first.result,
-    flaky,
+    flaky: flaky || (first.result === "passed" && tests?.some((test) => test.flaky) === true),
     durationMs: first.durationMs + (rerun?.durationMs ?? 0),
     output: await context.putBlob("output", output),
     fingerprint: flaky || first.result === "passed" ? null : fingerprint(first.output),

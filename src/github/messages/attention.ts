@@ -96,14 +96,14 @@ function toolchainRemarks({ base, tasks }: RunState): Remark[] {
   return compact(used.map(mismatchRemark));
 }
 
-function mismatchRemark({ tool, version, unmet }: ToolchainUse): Remark | undefined {
+function mismatchRemark({ tool, version, unmet, reason }: ToolchainUse): Remark | undefined {
   if (!unmet) return undefined;
   const wanted = [unmet.version, ...(unmet.alternatives ?? [])];
   const asked = `${code(unmet.source)} asks for ${code(tool)} ${wanted.length > 1 ? "in one of " : ""}${codeList(wanted)}`;
   const found = version === null ? "the runner has none" : `the runner used ${code(version)}`;
   return {
     label: "Toolchain mismatch:",
-    text: `${asked}, but ${found}. The operator can install it, or set \`toolchains.install\`.`,
+    text: `${asked}, but ${found}. ${reason ?? "The operator can install it, or set `toolchains.install`."}`,
   };
 }
 

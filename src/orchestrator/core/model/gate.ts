@@ -62,7 +62,7 @@ export const Verdict = z.object({
   gate: z.string(),
   /** `not-run`: its set-up failed, or its command could not start. */
   result: z.enum(["passed", "failed", "not-run"]),
-  /** It failed, and then passed in a second clean checkout. */
+  /** It failed, and then passed: in a second clean checkout, or when its runner tried a test again. */
   flaky: z.boolean(),
   durationMs: z.number(),
   /** A blob of its output. */
