@@ -140,6 +140,9 @@ test.each<[string, string[], string[]]>([
       "uv run --with pytest mypy",
       "echo pytest",
       "tox -e docs",
+      "tox run -e py --notest",
+      "tox list",
+      "pytest --version",
       "tox -estyle",
       "TOXENV=lint tox",
       "nox -s docs",
@@ -178,8 +181,8 @@ test("each pytest of a script writes a report of its own, unless the script name
 });
 
 test("Maven's reports are those of its modules, and not of the samples that it builds", async () => {
-  const report = await reportOf("maven", "mvn test", { "pom.xml": "", "a/b/c/pom.xml": "" });
-  const folders = ["", "target-platform/", "a/b/c/", "target/it/sample/", "a/target/sample/"];
+  const report = await reportOf("maven", "mvn test");
+  const folders = ["", "target-platform/", "a/b/c/", "target/it/sample/", "a/target/sample/", "src/it/sample/"];
   const matches = globMatcher([report?.files ?? ""]);
   expect(folders.filter((folder) => matches(`${folder}target/failsafe-reports/TEST-A.xml`))).toEqual(
     folders.slice(0, 3),
@@ -203,7 +206,7 @@ test("a name loses the addresses of objects, which differ from run to run", () =
 });
 
 test("a test of unittest passes even if what it prints hides its outcome, but not if it never ends", () => {
-  const started = "test_a (m.T.test_a) ... helloOK\ntest_b (m.T.test_b) ... ";
+  const started = "test_a (m.T.test_a) ... ERROR\nhellook\ntest_b (m.T.test_b) ... ";
   const statuses = (text: string) => formats.unittest.parse(text).map(({ status }) => status);
   expect(statuses(`${started}xFAIL\nFAIL: test_b (m.T.test_b)\nRan 2 tests in 0s\n`)).toEqual(["passed", "failed"]);
   expect(statuses(started).at(-1)).toBe("failed");

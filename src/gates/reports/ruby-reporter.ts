@@ -3,6 +3,8 @@
  * without another gem. It requires nothing, since a gem that is loaded early may not be the version that Bundler wants.
  */
 export const rubyReporter = `module DivisiReporter
+  @reporter = @pid = nil
+
   # A runner that the tests themselves start is a fixture, and gives no report.
   def self.claim(reporter)
     folder = ENV.delete("DIVISI_REPORTS") or return

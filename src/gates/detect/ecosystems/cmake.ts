@@ -37,9 +37,10 @@ const testsOption = /^(?:[a-z\d]+_){0,2}(?:(?:BUILD|ENABLE|WITH)_?)?(?:UNIT_?)?T
 
 /** First on PATH, it reaches CTest in a makefile or a script too. Its other modes take other options. */
 const shim = `#!/bin/sh
-PATH=\${PATH#*"$DIVISI_REPORTS/ctest:"}
+folder=\${0%/*}
+PATH=\${PATH%%"$folder:"*}\${PATH#*"$folder:"}
 case " $* " in *" --build-and-test "* | *" -S "*) exec ctest "$@" ;; esac
-exec ctest "$@" --no-tests=error --output-junit "$DIVISI_REPORTS/ctest-$$.report"
+exec ctest "$@" --no-tests=error --output-junit "$folder-$$.report"
 `;
 
 async function report(script: string, project: Project): Promise<DetectedGate["report"]> {
@@ -58,6 +59,6 @@ async function report(script: string, project: Project): Promise<DetectedGate["r
     program === "make" ? args : optionValues(args, "--target", "-t"),
   );
   if (!project.has("CMakeLists.txt") || !targets.includes("test")) return undefined;
-  const variables = 'CTEST_NO_TESTS_ACTION=error ARGS="--no-tests=error --output-junit $DIVISI_REPORTS/ctest.report"';
+  const variables = `CTEST_NO_TESTS_ACTION=error ARGS="--no-tests=error --output-junit '$DIVISI_REPORTS/ctest.report'"`;
   return { format: "junit", command: `export ${variables} && ${script}` };
 }

@@ -1,6 +1,7 @@
 import { shellWord } from "../../../util/text.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
 import { findInvocations, type Invocation, optionValues, withArguments } from "../invocations.ts";
+import { moduleFolders } from "../module-folders.ts";
 
 export const gradle: Detector = {
   name: "gradle",
@@ -29,7 +30,7 @@ export const gradle: Detector = {
 
 /** A task that is up to date or cached runs no test, and leaves no new report. */
 const initScript = `allprojects {
-  tasks.withType(Test).configureEach { task ->
+  tasks.withType(Test).all { task ->
     task.outputs.upToDateWhen { false }
     task.outputs.cacheIf { false }
     if (task.reports.junitXml.hasProperty("mergeReruns")) task.reports.junitXml.mergeReruns.set(true)
@@ -47,7 +48,11 @@ async function report(script: string, project: Project): Promise<DetectedGate["r
     `printf %s ${shellWord(initScript)} >${path}`,
     'export GRADLE_OPTS="$GRADLE_OPTS -Dorg.gradle.daemon=false"',
   ];
-  return { format: "junit", files: "**/build/test-results/*/TEST-*.xml", command: [...prepare, command].join(" && ") };
+  return {
+    format: "junit",
+    files: `${moduleFolders("build")}build/test-results/*/TEST-*.xml`,
+    command: [...prepare, command].join(" && "),
+  };
 }
 
 function runsTests({ args }: Invocation): boolean {

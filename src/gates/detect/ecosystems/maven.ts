@@ -1,5 +1,6 @@
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
 import { findInvocations, type Invocation, withArguments } from "../invocations.ts";
+import { moduleFolders } from "../module-folders.ts";
 
 export const maven: Detector = {
   name: "maven",
@@ -41,7 +42,7 @@ async function report(script: string, project: Project): Promise<DetectedGate["r
   const command = withArguments(script, testing, ({ args }) =>
     args.some((word) => /^(?:-f[fn]|-fae|--fail-.*)$/.test(word)) ? undefined : "--fail-at-end",
   );
-  return { format: "junit", files: `${moduleFolders(project)}target/{surefire,failsafe}-reports/TEST-*.xml`, command };
+  return { format: "junit", files: `${moduleFolders("target")}target/{surefire,failsafe}-reports/TEST-*.xml`, command };
 }
 
 const testingGoal = /^(?:test|package|integration-test|verify|install|deploy|surefire:test|failsafe:.*)$/;
@@ -53,11 +54,4 @@ function runsTests({ args }: Invocation, defaultGoal: string): boolean {
   }
   const goals = args.filter((word, at) => !/^-|[<>]/.test(word) && !takesValue.test(args[at - 1] ?? ""));
   return (goals.length > 0 ? goals : defaultGoal.split(/\s+/)).some((goal) => testingGoal.test(goal));
-}
-
-/** A glob of any module's folder. Reports further down, in `target` or `src`, are of samples that are meant to fail. */
-function moduleFolders({ paths }: Project): string {
-  const poms = paths.filter((path) => /(?:^|\/)pom\.xml$/.test(path) && !/(?:^|\/)src\/(?:it|test)\//.test(path));
-  const depth = poms.reduce((deepest, path) => Math.max(deepest, path.split("/").length - 1), 1);
-  return `{${Array.from({ length: depth + 1 }, (_, count) => "(?!target/)*/".repeat(count)).join(",")}}`;
 }

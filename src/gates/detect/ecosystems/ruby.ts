@@ -57,7 +57,9 @@ async function report(script: string, project: Project): Promise<DetectedGate["r
   if (!calls.some(runsTests)) return undefined;
   const path = "$DIVISI_REPORTS/reporter.rb";
   const write = `printf %s ${shellWord(rubyReporter)} >"${path}"`;
-  return { format: "junit", command: `${write} && export RUBYOPT="$RUBYOPT -r${path}" && ${script}` };
+  // RUBYOPT has no way to quote a space.
+  const load = `case "${path}" in *" "*) ;; *) export RUBYOPT="$RUBYOPT -r${path}" ;; esac`;
+  return { format: "junit", command: `${write} && ${load} && ${script}` };
 }
 
 /** A Rakefile is a program, so its default task and those named for tests are taken to run them. */

@@ -13,13 +13,22 @@ export async function findPythonInvocations(script: string, project: Project): P
     project.text(["justfile", "Justfile", ".justfile"].find((name) => project.has(name)) ?? ""),
     project.text("pyproject.toml").then(parseToml),
   ]);
-  return findInvocations(script, project, programs, ({ program, args }) => {
+  const calls = await findInvocations(script, project, programs, (call) => {
+    const { program, args } = call;
+    if (onlyPrepares(call)) return [];
     if (program === "tox") return tox ? toxCommands(tox, chosenEnvironments(args, script)) : [];
     if (program === "nox") return noxCommands(noxfile, args);
     if (program === "just") return justCommands(justfile, args);
     if (program === "hatch" && args[0] === "test") return ["pytest"];
     return Object.hasOwn(taskTables, program) ? taskCommands(pyproject, program, args) : [];
   });
+  return calls.filter((call) => !onlyPrepares(call));
+}
+
+function onlyPrepares({ program, args }: Invocation): boolean {
+  const option = /^--(?:version|help|collect-only|co|notest|install-only|list\S*|showconfig)$/;
+  const toxListing = /^(?:-[la]v?|l|list|c|config|d|devenv|e|exec|de|depends)$/;
+  return args.some((word) => option.test(word)) || (program === "tox" && toxListing.test(args[0] ?? ""));
 }
 
 /** Where pyproject.toml holds each runner's tasks. `*` is any of Hatch's environments. */

@@ -19,7 +19,7 @@ function unittestReader(): LineReader {
   const tests = new Map<string, TestResult>();
   let running: TestResult | undefined;
   let currentFailure: TestResult | undefined;
-  /** Those whose outcome is hidden in what they printed. The summary at the end names each one that failed. */
+  /** What a test prints can hide its outcome, or look like a failure. The summary at the end names the real ones. */
   const undecided = new Set<TestResult>();
 
   const testNamed = (title: string, scope: string): TestResult => {
@@ -49,10 +49,11 @@ function unittestReader(): LineReader {
           running = testNamed(title, scope);
           undecided.add(running);
         }
-        const status = statuses[outcome.exec(line)?.[1] ?? ""];
+        const word = outcome.exec(line)?.[1] ?? "";
+        const status = statuses[word];
         if (!running || !status) return;
         running.status = status;
-        undecided.delete(running);
+        if (word !== "FAIL" && word !== "ERROR") undecided.delete(running);
         running = undefined;
       }
     },
