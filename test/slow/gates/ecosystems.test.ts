@@ -87,7 +87,8 @@ test("dotnet test reports through TRX", async () => {
     "tests/Adapter.cs": adapter,
     "tests/Calc.TestAdapter.csproj": `<Project Sdk="Microsoft.NET.Sdk">
       <PropertyGroup><TargetFramework>net10.0</TargetFramework><IsTestProject>true</IsTestProject>
-        <ImplicitUsings>enable</ImplicitUsings><UseSharedCompilation>false</UseSharedCompilation></PropertyGroup>
+        <ImplicitUsings>enable</ImplicitUsings><UseSharedCompilation>false</UseSharedCompilation>
+        <GenerateRuntimeConfigurationFiles>true</GenerateRuntimeConfigurationFiles></PropertyGroup>
       <ItemGroup><Reference Include="$(MSBuildExtensionsPath)Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" />
         <Reference Include="$(MSBuildExtensionsPath)testhost.dll" /></ItemGroup>
     </Project>`,
