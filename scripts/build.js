@@ -46,9 +46,20 @@ const builds = await Promise.all([
     outdir: "dist/programs",
     outExtension: { ".js": ".mjs" },
   }),
+  // A repository's own Node loads this with `--require`.
+  build({
+    ...common,
+    entryPoints: ["src/gates/reports/capture/runners.preload.ts"],
+    outfile: "dist/programs/runners.cjs",
+    format: "cjs",
+    target: "node16",
+    banner: {},
+  }),
 ]);
 chmodSync("dist/divisi.js", 0o755);
 copyFileSync("src/sandbox/bubblewrap/init.pl", "dist/programs/init.pl");
+for (const name of ["capture.sh", "shim.sh"])
+  copyFileSync(`src/gates/reports/capture/${name}`, `dist/programs/${name}`);
 
 const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));

@@ -28,10 +28,10 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
     { lint: "npm run lint", types: "npm run typecheck", test: "npm test" },
   ],
   [
-    "TypeScript with no script",
-    { ...npm({}, { devDependencies: { typescript: "5" } }), "tsconfig.json": "" },
-    install,
-    { types: "npx --no -- tsc --noEmit" },
+    "no check in tools that no script runs",
+    { ...npm({}, { devDependencies: { typescript: "5", eslint: "9" } }), "tsconfig.json": "", "eslint.config.js": "" },
+    undefined,
+    {},
   ],
   [
     "npm workspaces",
@@ -76,7 +76,7 @@ test.each<[string, Record<string, string>, string | undefined, Record<string, st
     "Go, which Make only wraps",
     { "go.mod": "require x.y/z v1", Makefile: "test:\n\tgo test ./...\n" },
     "go mod download && go vet testing/iotest && go test -run=NONE testing/iotest",
-    { lint: "go vet ./...", test: "go test ./..." },
+    { test: "go test ./..." },
   ],
   [
     "a Cargo workspace",

@@ -95,17 +95,20 @@ function combineInstalls(found: DetectedProject[]): Setup | null {
 function nameGates(found: DetectedProject[]): Gate[] {
   const all = found.flatMap((project) => project.gates.map((gate) => ({ ...gate, project })));
   const names = new Set<string>();
-  return all.map(({ role, run, report, project: { detector, folder } }) => {
+  return all.map(({ role, run, report, needs, project }) => {
+    const { detector, folder } = project;
     const suffix = folder.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-|-$/g, "");
     const choices = [role, `${role}-${suffix || detector}`, `${role}-${suffix}-${detector}`];
     const isAlone = all.filter((other) => other.role === role).length === 1;
     const name = choices.slice(isAlone ? 0 : 1).find((choice) => !names.has(choice)) ?? `${role}-${names.size}`;
     names.add(name);
+    const needed = [...names].filter((_, at) => all[at]?.project === project && needs?.includes(all[at].role));
     return {
       name,
       run: inFolder(folder, run),
       timeoutMs: defaults.gateTimeoutMs,
       detected: true,
+      ...(needs && { needs: needed }),
       report: report
         ? {
             format: report.format,

@@ -33,6 +33,8 @@ export interface DetectedGate {
   role: "test" | "lint" | "types" | "pre-commit";
   run: string;
   report?: GateReport & { command: string };
+  /** The roles of this project's earlier gates, whose output it uses. */
+  needs?: DetectedGate["role"][];
 }
 
 /** `folder` is empty or ends in a slash. */

@@ -8,6 +8,7 @@ import { errorMessage } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
+import { capturedFormats, nodeReporter, prepareCapture } from "./capture/capture.ts";
 import type { LineReader, ReportFormat } from "./formats/format.ts";
 import { formats } from "./formats/index.ts";
 import { maxMessageBytes, type TestResult } from "./test-results.ts";
@@ -25,17 +26,13 @@ export interface CollectedReport {
   problems: string[];
 }
 
-/** Copied to `$DIVISI_REPORTS` for a command that names it. */
-export const nodeReporter = "node-reporter.mjs";
-
-/** Workspaces would overwrite one shared report, so each writes this one in its own folder. */
-export const workspaceReport = ".divisi.report";
+/** In the last release's commands, each workspace writes this report in its own folder. */
+const workspaceReport = ".divisi.report";
 
 const maxReportBytes = 256 * 1024 * 1024;
 
 /** Call it just before the gate starts: only files written after that are trusted. */
 export async function collectReport(report: GateReport, worktree: Worktree, inside: Folders): Promise<Collector> {
-  const format = formats[report.format];
   const folder = `reports-${randomUUID()}`;
   const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
   const relativize = ({ tests, problems }: CollectedReport): CollectedReport => ({
@@ -43,6 +40,13 @@ export async function collectReport(report: GateReport, worktree: Worktree, insi
     problems,
   });
 
+  if (report.format === "captured") {
+    await prepareCapture(worktree, folder);
+    const finish = async (): Promise<CollectedReport> => relativize(await readCaptured(worktree, folder));
+    return { env, readable: formats["go-json"].readable, finish };
+  }
+
+  const format = formats[report.format];
   const isPrinted = !report.files && (format.lines !== undefined || !report.command);
   if (isPrinted) {
     const reader = format.lines?.() ?? documentReader(format);
@@ -54,8 +58,12 @@ export async function collectReport(report: GateReport, worktree: Worktree, insi
     return { env, onLine, readable: format.readable, finish };
   }
 
-  const reporter = report.command?.includes(nodeReporter) ? await readFile(programPath("node-reporter")) : "";
-  await worktree.write("tmp", `${folder}/${nodeReporter}`, reporter);
+  // This also makes the folder.
+  await worktree.write(
+    "tmp",
+    `${folder}/${nodeReporter}`,
+    report.command?.includes(nodeReporter) ? await readFile(programPath("node-reporter")) : "",
+  );
   const [where, glob] = report.files ? (["worktree", report.files] as const) : (["tmp", `${folder}/*.report`] as const);
   const before = await fileVersions(worktree, where, glob);
   const finish = async (): Promise<CollectedReport> => {
@@ -64,9 +72,26 @@ export async function collectReport(report: GateReport, worktree: Worktree, insi
     if (paths.length === 0 && !report.command) {
       return { tests: null, problems: [`The gate wrote no report that matches ${glob}.`] };
     }
-    return relativize(await parseFiles(worktree, where, paths, format));
+    const parse = (path: string, text: string): TestResult[] => {
+      const tests = format.parse(text);
+      return posix.basename(path) === workspaceReport
+        ? tests.map((test) => inFolder(posix.dirname(path), test))
+        : tests;
+    };
+    return relativize(await parseFiles(worktree, where, paths, parse));
   };
   return { env, finish };
+}
+
+async function readCaptured(worktree: Worktree, folder: string): Promise<CollectedReport> {
+  const paths = await worktree.find("tmp", `${folder}/*.{${Object.keys(capturedFormats).join(",")}}`);
+  const { tests, problems } = await parseFiles(worktree, "tmp", paths, async (path, text) => {
+    const extension = posix.extname(path);
+    const cwd = await worktree.read("tmp", path.slice(0, -extension.length), 4096);
+    const found = capturedFormats[extension.slice(1)]?.parse(text) ?? [];
+    return found.map((test) => inFolder(cwd?.toString().trim() ?? "", test));
+  });
+  return { tests: tests?.length ? tests : null, problems };
 }
 
 /** For an XML report that is printed, perhaps between other lines. */
@@ -104,7 +129,7 @@ async function parseFiles(
   worktree: Worktree,
   folder: "worktree" | "tmp",
   paths: string[],
-  format: ReportFormat,
+  parse: (path: string, text: string) => TestResult[] | Promise<TestResult[]>,
 ): Promise<CollectedReport> {
   const lists: TestResult[][] = [];
   const problems: string[] = [];
@@ -112,8 +137,7 @@ async function parseFiles(
     try {
       const content = await worktree.read(folder, path, maxReportBytes);
       if (!content) throw new Error("It is larger than 256 MiB, or is not a plain file.");
-      const tests = format.parse(content.toString());
-      lists.push(posix.basename(path) === workspaceReport ? tests.map((test) => relativeToReport(path, test)) : tests);
+      lists.push(await parse(path, content.toString()));
     } catch (error) {
       const name = folder === "tmp" ? posix.basename(path) : path;
       problems.push(`The report ${name} could not be read. ${clip(errorMessage(error), 300)}`);
@@ -122,9 +146,9 @@ async function parseFiles(
   return { tests: lists.length > 0 ? lists.flat() : null, problems };
 }
 
-/** A runner in a workspace names files relative to that workspace. */
-function relativeToReport(report: string, test: TestResult): TestResult {
-  return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(report, "..", test.file) } : test;
+/** A runner names files relative to its working directory. */
+function inFolder(folder: string, test: TestResult): TestResult {
+  return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(folder, test.file) } : test;
 }
 
 /** Without a sandbox each checkout has a path of its own, which must not become part of a test's name. */

@@ -52,7 +52,7 @@ test.each<[string, string[], () => Files, string | null]>([
     "Mocha, through another script",
     ["node-tools"],
     () => ({ "package.json": '{"scripts": {"test": "npm run unit", "unit": "mocha --bail"}}', "test/a.js": cases }),
-    null,
+    "test/a.js:2",
   ],
   [
     "Jest in npm workspaces",

@@ -1,4 +1,5 @@
-import type { Detected, Detector, Project } from "../detector.ts";
+import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
+import { captureReport, testCommands } from "../test-runners.ts";
 
 export const go: Detector = {
   name: "go",
@@ -14,10 +15,12 @@ export const go: Detector = {
     const folders = ["~/go/pkg/mod", "~/.cache/go-build", "~/Library/Caches/go-build"];
     return {
       install: { run, reuse: { keyFiles: ["**/go.{mod,sum,work,work.sum}"], folders } },
-      gates: [
-        { role: "lint", run: "go vet ./..." },
-        { role: "test", run: "go test ./...", report: { format: "go-json", command: "go test -json ./..." } },
-      ],
+      gates: [{ role: "test", run: "go test ./...", report: await report("go test ./...", project) }],
     };
   },
+  report,
 };
+
+function report(script: string, project: Project): Promise<DetectedGate["report"]> {
+  return captureReport(script, project, testCommands.go);
+}

@@ -1,5 +1,7 @@
+import { alreadyRuns } from "../commands.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
 import { makefileNames, parseMakefile } from "../parsers/makefile.ts";
+import { captureReport, testCommands } from "../test-runners.ts";
 
 export const make: Detector = {
   name: "make",
@@ -7,22 +9,43 @@ export const make: Detector = {
   rootOnly: true,
   async detect(project: Project, earlier: DetectedGate[]): Promise<Detected> {
     const { rules } = parseMakefile(await project.text(makefileNames.find((name) => project.has(name)) ?? ""));
-    const gates = targets.flatMap(({ role, names }): DetectedGate[] => {
+    const gates: DetectedGate[] = [];
+    // The tests come first here, since they may call the other targets.
+    for (const { role, names } of targets) {
       const target = names.find((name) => rules.has(name));
-      if (!target) return [];
-      const recipe = rules.get(target)?.recipe ?? [];
-      const isDuplicate = earlier.some((gate) => gate.role === role) && recipe.every((line) => languageTool.test(line));
-      return isDuplicate ? [] : [{ role, run: `make ${target}` }];
-    });
+      const run = `make ${target}`;
+      if (
+        !target ||
+        givesWay(
+          rules.get(target)?.recipe ?? [],
+          earlier.filter((gate) => gate.role === role),
+        )
+      )
+        continue;
+      if (await alreadyRuns([...earlier, ...gates].map((gate) => gate.run).join("; "), run, project)) continue;
+      gates.unshift({ role, run, ...(role === "test" && { report: await report(run, project) }) });
+    }
     return { gates };
   },
+  report,
 };
 
 const targets = [
-  { role: "lint", names: ["lint"] },
-  { role: "types", names: ["typecheck", "type-check", "types"] },
   { role: "test", names: ["test", "tests", "check"] },
+  { role: "types", names: ["typecheck", "type-check", "types"] },
+  { role: "lint", names: ["lint", "vet", "clippy"] },
 ] as const;
 
-/** A target that only calls these adds nothing to the language's own gate, which has a report. */
-const languageTool = /\b(?:npm|npx|pnpm|yarn|bun|pytest|unittest|ruff|mypy|go|cargo|echo)\b/i;
+function report(script: string, project: Project): Promise<DetectedGate["report"]> {
+  return captureReport(script, project, ...Object.values(testCommands));
+}
+
+/** Whether a language's own gate does the target's job. Beside CTest, a `test` target wraps it or runs something else. */
+function givesWay(recipe: string[], others: DetectedGate[]): boolean {
+  if (others.length === 0) return false;
+  if (others.some((gate) => /\bctest\b/.test(gate.run))) return true;
+  return recipe.every((line) => languageTool.test(line));
+}
+
+const languageTool =
+  /\b(?:npm|npx|pnpm|yarn|bun|pytest|unittest|tox|poetry|ruff|mypy|go|cargo|mvnw?|gradlew?|bundle|rake|rspec|dotnet|echo)\b/i;

@@ -1,10 +1,9 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
-import { parseYaml, stringsAt } from "../../../util/documents.ts";
+import { alreadyRuns } from "../commands.ts";
 import type { Detected, DetectedGate, Detector, Project } from "../detector.ts";
-import { reportCommand } from "../node-reports.ts";
 import type { PackageJson } from "../parsers/package-json.ts";
-import { installScriptName, parsePackageJson } from "../parsers/package-json.ts";
+import { installScriptName, parsePackageJson, readWorkspaces } from "../parsers/package-json.ts";
+import { captureReport, testCommands } from "../test-runners.ts";
 
 export const node: Detector = {
   name: "node",
@@ -13,27 +12,29 @@ export const node: Detector = {
   async detect(project: Project): Promise<Detected> {
     const root = parsePackageJson(await project.text("package.json"));
     const manager = await detectPackageManager(project, root);
-    const workspaces = await readWorkspaces(project, root);
-    const gates = roles.flatMap((role) => {
-      const gate = scriptGate(role, manager, root, workspaces) ?? toolGate(role, manager, root, project);
-      return gate ? [gate] : [];
-    });
+    const workspaces = await readWorkspaces(project, ".");
+    const call = (...names: string[]): string | undefined => scriptCall(names, manager, root, workspaces);
+    const hasBunTests =
+      manager.name === "bun" && project.paths.some((path) => /[._](?:test|spec)\.[jt]sx?$/.test(path));
+    const scripts = {
+      lint: call("lint"),
+      types: call("typecheck", "type-check", "types", "check-types", "check:types", "test:types", "tsc"),
+      test: call("test") ?? (hasBunTests ? "bun test" : undefined),
+    };
+    const needsBuild = [{ ...root, folder: "." }, ...workspaces].some((member) => lacksEntryPoint(member, project));
+    const gates = await withoutRepeats(scripts, project);
     const reusable = ![root, ...workspaces].some(buildsOwnCode) && !project.has("binding.gyp");
     return {
       install: { run: manager.install, ...(reusable && { reuse: { keyFiles, folders: manager.folders } }) },
-      gates,
+      gates: await typesAfterBuild(gates, needsBuild ? call("build") : undefined, project),
     };
   },
+  report,
 };
 
-const roles = ["lint", "types", "test"] as const;
-type Role = (typeof roles)[number];
-
-const scriptNames: Record<Role, string[]> = {
-  lint: ["lint"],
-  types: ["typecheck", "type-check", "types", "check-types", "check:types", "test:types", "tsc"],
-  test: ["test"],
-};
+function report(script: string, project: Project): Promise<DetectedGate["report"]> {
+  return captureReport(script, project, testCommands.node);
+}
 
 const keyFiles = [
   "**/package.json",
@@ -42,30 +43,17 @@ const keyFiles = [
   "{patches,.yarn}/**",
 ];
 
-async function readWorkspaces(project: Project, root: PackageJson): Promise<PackageJson[]> {
-  const globs = [...root.workspaces, ...stringsAt(parseYaml(await project.text("pnpm-workspace.yaml")), "packages")];
-  const manifests = (negated: boolean): string[] =>
-    globs
-      .filter((glob) => glob.startsWith("!") === negated)
-      .map((glob) => posix.join(glob.replace(/^!/, ""), "package.json"));
-  // Not `pathMatcher`: in the package managers' own rules, a wildcard skips hidden folders and `!` excludes.
-  const isMember = picomatch(manifests(false), { ignore: [...manifests(true), "**/node_modules/**"] });
-  const paths = project.paths.filter((path) => path !== "package.json" && isMember(path));
-  return Promise.all(paths.map(async (path) => parsePackageJson(await project.text(path))));
-}
-
-function scriptGate(
-  role: Role,
+/** The command for the first of these scripts that the root has, or else that a workspace has. */
+function scriptCall(
+  names: string[],
   manager: PackageManager,
   root: PackageJson,
   workspaces: PackageJson[],
-): DetectedGate | null {
-  const has = ({ scripts }: PackageJson, name: string): boolean => isRealScript(scripts[name]);
-  const own = scriptNames[role].find((name) => has(root, name));
-  const name = own ?? scriptNames[role].find((script) => workspaces.some((member) => has(member, script)));
-  if (!name) return null;
-  const call = own ? manager.run(name) : manager.runInWorkspaces(name);
-  return { role, run: call, ...(role === "test" && { report: reportCommand(call, root, workspaces) }) };
+): string | undefined {
+  const own = names.find((name) => isRealScript(root.scripts[name]));
+  if (own) return manager.run(own);
+  const shared = names.find((name) => workspaces.some(({ scripts }) => isRealScript(scripts[name])));
+  return shared && manager.runInWorkspaces(shared);
 }
 
 /** `npm init` writes a test script that only prints an error, and people write ones that only say there are no tests. */
@@ -73,20 +61,42 @@ function isRealScript(script: string | undefined): boolean {
   return script !== undefined && !/^\s*(?:echo [^&|;]*(?:(?:&&|;) *exit \d)?|exit 0|true|:)?\s*$/.test(script);
 }
 
-/** The fallback for a role with no script, if the tool is installed and configured. */
-const tools = [
-  { role: "types", dependency: "typescript", settings: /^tsconfig\.json$/, run: "tsc --noEmit" },
-  { role: "lint", dependency: "@biomejs/biome", settings: /^biome\.jsonc?$/, run: "biome lint ." },
-  { role: "lint", dependency: "eslint", settings: /^(?:eslint\.config\.|\.eslintrc)/, run: "eslint ." },
-];
-
-function toolGate(role: Role, manager: PackageManager, root: PackageJson, project: Project): DetectedGate | null {
-  const has = (file: RegExp): boolean => project.paths.some((path) => file.test(path));
-  if (role === "test" && manager.name === "bun" && has(/[._](?:test|spec)\.[jt]sx?$/)) {
-    return { role, run: "bun test", report: reportCommand("bun test", root, []) };
+/** A script that another gate already runs gets no gate of its own. The tests always keep theirs. */
+async function withoutRepeats(
+  scripts: Record<"lint" | "types" | "test", string | undefined>,
+  project: Project,
+): Promise<DetectedGate[]> {
+  const gates: DetectedGate[] = [];
+  if (scripts.test) gates.push({ role: "test", run: scripts.test, report: await report(scripts.test, project) });
+  for (const role of ["lint", "types"] as const) {
+    const run = scripts[role];
+    if (!run || (await alreadyRuns(gates.map((gate) => gate.run).join(" && "), run, project))) continue;
+    gates.splice(scripts.test ? -1 : gates.length, 0, { role, run });
   }
-  const tool = tools.find((it) => it.role === role && it.dependency in root.dependencies && has(it.settings));
-  return tool ? { role, run: `${manager.exec} ${tool.run}` } : null;
+  return gates;
+}
+
+/** The type check comes after the tests if they make the build, and otherwise makes it first. */
+async function typesAfterBuild(
+  gates: DetectedGate[],
+  build: string | undefined,
+  project: Project,
+): Promise<DetectedGate[]> {
+  const [types, test] = ["types", "test"].map((role) => gates.find((gate) => gate.role === role));
+  if (!types || !build || (await alreadyRuns(types.run, build, project))) return gates;
+  if (test && (await alreadyRuns(test.run, build, project))) {
+    return [...gates.filter((gate) => gate !== types), { ...types, needs: ["test"] }];
+  }
+  return gates.map((gate) => (gate === types ? { ...types, run: `${build} && ${types.run}` } : gate));
+}
+
+/** Until such a package is built, nothing that imports it can be type-checked. */
+function lacksEntryPoint(
+  { main, types, exports, folder }: PackageJson & { folder: string },
+  project: Project,
+): boolean {
+  const entries = JSON.stringify([main, types, exports]).match(/(?<=")[^"*]+\.[cm]?[jt]s(?="[,\]}])/g) ?? [];
+  return entries.some((entry) => !project.has(posix.join(folder, entry)));
 }
 
 /** Such an install holds a build or a copy of the repository's code, which a later tree must not be tested against. */
@@ -102,8 +112,6 @@ interface PackageManager {
   install: string;
   /** The folders that the install creates. */
   folders: string[];
-  /** Runs an installed package's command, and never downloads one. */
-  exec: string;
   run(script: string): string;
   /** Runs it in each workspace that has the script. */
   runInWorkspaces(script: string): string;
@@ -129,7 +137,6 @@ function npm(locked: boolean): PackageManager {
     name: "npm",
     install: `${locked ? "npm ci" : "npm install --no-package-lock"} --no-audit --no-fund`,
     folders,
-    exec: "npx --no --",
     run: (name: string): string => `npm ${script(name)}`,
     runInWorkspaces: (name: string): string => `npm ${script(name)} --workspaces --if-present`,
   };
@@ -140,7 +147,6 @@ function pnpm(locked: boolean): PackageManager {
     name: "pnpm",
     install: `pnpm install ${locked ? "--frozen-lockfile" : "--no-lockfile"}`,
     folders,
-    exec: "pnpm exec",
     run: (name: string): string => `pnpm run ${name}`,
     runInWorkspaces: (name: string): string => `pnpm --recursive --no-bail run ${name}`,
   };
@@ -151,7 +157,6 @@ function classicYarn(locked: boolean): PackageManager {
     name: "yarn",
     install: `yarn install ${locked ? "--frozen-lockfile" : "--no-lockfile"}`,
     folders,
-    exec: "yarn run",
     run: (name: string): string => `yarn ${script(name)}`,
     // `yarn workspaces run` fails at a workspace that lacks the script.
     runInWorkspaces: npm(locked).runInWorkspaces,
@@ -172,7 +177,6 @@ function bun(locked: boolean): PackageManager {
     name: "bun",
     install: `bun install ${locked ? "--frozen-lockfile" : "--no-save"}`,
     folders,
-    exec: "bun run",
     run: (name: string): string => `bun run ${name}`,
     runInWorkspaces: (name: string): string => `bun run --filter '*' ${name}`,
   };

@@ -1,5 +1,7 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
 import * as z from "zod";
-import { parseJson } from "../../../util/documents.ts";
+import { parseJson, parseYaml, stringsAt } from "../../../util/documents.ts";
 import { programAndArgs } from "./shell.ts";
 
 const Strings = z.record(z.string(), z.string().catch("")).catch({});
@@ -7,6 +9,9 @@ const Strings = z.record(z.string(), z.string().catch("")).catch({});
 const PackageJson = z
   .object({
     packageManager: z.string().catch(""),
+    main: z.string().catch(""),
+    types: z.string().catch(""),
+    exports: z.unknown().optional(),
     scripts: Strings,
     dependencies: Strings,
     devDependencies: Strings,
@@ -32,6 +37,29 @@ export function parsePackageJson(text: string): PackageJson {
   return PackageJson.safeParse(parseJson(text)).data ?? PackageJson.parse({});
 }
 
+/** The workspaces of the package in `folder`, each with its own folder. */
+export async function readWorkspaces(
+  files: { paths: string[]; text(path: string): Promise<string> },
+  folder: string,
+): Promise<(PackageJson & { folder: string })[]> {
+  const read = (name: string): Promise<string> => files.text(posix.join(folder, name));
+  const globs = [
+    ...parsePackageJson(await read("package.json")).workspaces,
+    ...stringsAt(parseYaml(await read("pnpm-workspace.yaml")), "packages"),
+    ...stringsAt(parseJson(await read("lerna.json")), "packages"),
+  ];
+  const manifests = (negated: boolean): string[] =>
+    globs
+      .filter((glob) => glob.startsWith("!") === negated)
+      .map((glob) => posix.join(folder, glob.replace(/^!/, ""), "package.json"));
+  // Not `pathMatcher`: in the package managers' own rules, a wildcard skips hidden folders and `!` excludes.
+  const isMember = picomatch(manifests(false), { ignore: [...manifests(true), "**/node_modules/**"] });
+  const paths = files.paths.filter((path) => path !== posix.join(folder, "package.json") && isMember(path));
+  return Promise.all(
+    paths.map(async (path) => ({ ...parsePackageJson(await files.text(path)), folder: posix.dirname(path) })),
+  );
+}
+
 /** A command that runs scripts of a package.json. */
 export interface ScriptCall {
   manager: string;
@@ -40,6 +68,8 @@ export interface ScriptCall {
   /** It runs in some or all of the workspaces. */
   inWorkspaces: boolean;
   folder: string;
+  /** What is added to the script's own text. */
+  args: string[];
 }
 
 const folderFlag = /^(?:--prefix|--dir|--cwd|-C)$/;
@@ -54,24 +84,22 @@ export function parseScriptCall(words: string[]): ScriptCall | undefined {
   const names = args.filter(
     (word, at) => !ignoredWord.test(word) && !flagWithValue.test(word) && !flagWithValue.test(args[at - 1] ?? ""),
   );
+  const call = { manager, names, inWorkspaces: false, folder: "", args: all.slice(own.length + 1) };
   if (/^(?:npm-run-all2?|run-[sp]|concurrently)$/.test(manager)) {
-    return {
-      manager,
-      names: names.map((name) => name.replace(/^npm(?::| run )/, "")),
-      inWorkspaces: false,
-      folder: "",
-    };
+    return { ...call, names: names.map((name) => name.replace(/^p?npm(?::| run )/, "")) };
   }
-  if (/^(?:turbo|lerna|nx)$/.test(manager)) return { manager, names, inWorkspaces: true, folder: "" };
-  if (manager === "node" && args[0] === "--run") {
-    return { manager, names: names.slice(0, 1), inWorkspaces: false, folder: "" };
-  }
+  if (/^(?:turbo|lerna|nx)$/.test(manager)) return { ...call, inWorkspaces: true };
+  if (manager === "node" && args[0] === "--run") return { ...call, names: names.slice(0, 1) };
+  const [name] = names;
   const isBunsOwnRunner = manager === "bun" && args[0] === "test";
-  if (!/^(?:npm|pnpm|yarn|bun)$/.test(manager) || isBunsOwnRunner || !names[0]) return undefined;
+  if (!/^(?:npm|pnpm|yarn|bun)$/.test(manager) || isBunsOwnRunner || !name) return undefined;
+  if (/^(?:turbo|lerna|nx)$/.test(name)) return parseScriptCall(all.slice(all.indexOf(name)));
   return {
     manager,
-    names: [names[0] === "t" ? "test" : names[0]],
+    names: [name === "t" ? "test" : name],
     inWorkspaces: args.some((word) => workspaceFlag.test(word)),
     folder: args.find((_, at) => folderFlag.test(args[at - 1] ?? "")) ?? "",
+    // Only npm takes the words after the script's name for itself.
+    args: manager === "npm" ? call.args : all.slice(all.indexOf(name) + 1),
   };
 }

@@ -14,7 +14,10 @@ function cargoReader(): LineReader {
   let currentFailure: TestResult | undefined;
   return {
     read(line: string): void {
-      const started = /^\s+(?:Running .*[/(]([^/]+)-[0-9a-f]+(?:\.exe)?\)|Doc-tests (\S+))$/.exec(line);
+      // With `--verbose` it gives the target's whole command, between backticks.
+      const started = /^\s+(?:Running .*[/(]([^/]+)-[0-9a-f]+(?:\.exe)?(?:\)|(?: [^/]*)?`)|Doc-tests (\S+))$/.exec(
+        line,
+      );
       if (started) target = started[1] ?? started[2] ?? "";
       const failureName = /^---- (.+) stdout ----$/.exec(line)?.[1];
       if (failureName || started || line === "failures:") currentFailure = failures.get(failureName ?? "");

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { TestResult } from "../test-results.ts";
 
 export interface ReportFormat {
@@ -18,7 +19,7 @@ export interface LineReader {
 export function printedFormat(lines: () => LineReader): ReportFormat {
   const parse = (text: string): TestResult[] => {
     const reader = lines();
-    for (const line of text.split(/\r?\n/)) reader.read(line);
+    for (const line of text.split(/\r?\n/)) reader.read(stripVTControlCharacters(line));
     return reader.end();
   };
   return { lines, parse };

@@ -34,9 +34,15 @@ function goReader(): LineReader {
       const status = statuses.get(event.Action);
       if (!status) return;
       running.delete(name);
+      // A benchmark starts like a test, and gets no result when it passes.
+      if (!event.Test && status !== "failed") {
+        for (const other of running.keys()) if (other.startsWith(`${name} > `)) running.delete(other);
+      }
       const message = status === "failed" ? test.output : undefined;
       const hasFailedTest = (): boolean => tests.some((t) => t.status === "failed" && t.name.startsWith(`${name} > `));
-      if (event.Test) tests.push({ name, title: event.Test, status, message });
+      // A subtest that is named after its input may hold a pointer, which differs in every run.
+      if (event.Test)
+        tests.push({ name: name.replace(/0x[0-9a-f]{10,12}\b/g, "0x…"), title: event.Test, status, message });
       else if (status === "failed" && !hasFailedTest()) tests.push({ name, status, message, whole: true });
     },
     end(): TestResult[] {

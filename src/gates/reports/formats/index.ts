@@ -8,7 +8,7 @@ import { tap } from "./tap.ts";
 import { trx } from "./trx.ts";
 import { unittest } from "./unittest.ts";
 
-export const formats: Record<GateReport["format"], ReportFormat> = {
+export const formats: Record<Exclude<GateReport["format"], "captured">, ReportFormat> = {
   junit,
   "jest-json": jestJson,
   "go-json": goJson,

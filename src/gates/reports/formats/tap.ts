@@ -2,25 +2,40 @@ import { Parser, type Result } from "tap-parser";
 import type { TestResult } from "../test-results.ts";
 import { type LineReader, printedFormat, type ReportFormat } from "./format.ts";
 
-export const tap: ReportFormat = printedFormat(tapReader);
+export const tap: ReportFormat = printedFormat(() => tapReader(true));
 
-function tapReader(): LineReader {
+/** node-tap's streams are its files and tests. Their assertions are left out, since those names hold computed values. */
+export const nodeTap: ReportFormat = {
+  parse: (text: string): TestResult[] =>
+    printedFormat(() => tapReader(false))
+      .parse(text)
+      .map((test) => {
+        const [file = "", ...names] = test.name.split(" > ");
+        return { ...test, file, name: names.join(" > ") || file };
+      }),
+};
+
+function tapReader(withAssertions: boolean): LineReader {
   const tests: TestResult[] = [];
   let parser: Parser | undefined;
 
   const listen = (stream: Parser, suites: string[]): Parser => {
     let hasChildren = false;
+    let isSubtest = false;
     stream.on("child", (child: Parser) => {
       const before = tests.length;
       listen(child, [...suites, child.name]);
       child.on("complete", () => {
         hasChildren = tests.length > before;
+        isSubtest = true;
       });
     });
     stream.on("assert", (result: Result) => {
       // A suite's own line only repeats its tests' results, unless it failed.
-      if (!hasChildren || !result.ok) tests.push(toTestResult(result, suites, hasChildren));
+      const isTest = withAssertions || isSubtest || suites.length === 0 || result.skip || result.todo;
+      if (isTest && (!hasChildren || !result.ok)) tests.push(toTestResult(result, suites, hasChildren));
       hasChildren = false;
+      isSubtest = false;
     });
     return stream;
   };

@@ -21,7 +21,8 @@ export type Setup = z.infer<typeof Setup>;
 
 /** How to get per-test results from a gate. */
 export const GateReport = z.object({
-  format: z.enum(["junit", "tap", "go-json", "cargo", "jest-json", "unittest", "trx"]),
+  /** `captured`: each runner that `command` starts leaves a report in its own format. */
+  format: z.enum(["captured", "junit", "tap", "go-json", "cargo", "jest-json", "unittest", "trx"]),
   /** A glob in the checkout. Without it, the report is the output, or what `command` writes to `$DIVISI_REPORTS`. */
   files: z.string().optional(),
   /** What runs in place of a detected gate's `run`: the same command, asking its runner for the report. */

@@ -1,10 +1,10 @@
 // A reporter for Node's test runner. Node 20's own JUnit names no files, and each run in a script would overwrite it.
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { TestEvent } from "node:test/reporters";
 import { fileURLToPath } from "node:url";
-import type { JestReport } from "./formats/jest-json.ts";
+import type { JestReport } from "../formats/jest-json.ts";
 
 type FileResult = JestReport["testResults"][number];
 
@@ -35,5 +35,5 @@ export default async function* report(events: AsyncIterable<TestEvent>): AsyncGe
     });
   }
   const results: JestReport = { testResults: [...files.values()] };
-  writeFileSync(join(process.env.DIVISI_REPORTS ?? ".", `node-${randomUUID()}.report`), JSON.stringify(results));
+  writeFileSync(new URL(`${randomUUID()}.report`, import.meta.url), JSON.stringify(results));
 }
