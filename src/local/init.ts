@@ -2,10 +2,13 @@ import { lstat, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { defaults } from "../config/defaults.ts";
-import { settingsFiles } from "../config/repository.ts";
+import { parseRepositorySettings, settingsFiles } from "../config/repository.ts";
 import { type Detection, detectGates } from "../gates/detect/detect.ts";
 import { readSparseFile, workingFiles } from "../git/local-repository.ts";
+import type { Service } from "../orchestrator/core/model/environment.ts";
+import type { Setup } from "../orchestrator/core/model/gate.ts";
 import { errorMessage, UserError } from "../util/errors.ts";
+import { readLocalSettings } from "./settings.ts";
 
 /** Writes a starter settings file. It reads the working tree, so it also works before the first commit. */
 export async function initRepository(directory: string): Promise<{ file: string; detected: Detection }> {
@@ -16,11 +19,7 @@ export async function initRepository(directory: string): Promise<{ file: string;
     }
   }
 
-  const detected = await detectGates({
-    paths: async (): Promise<string[]> => paths,
-    read: (path: string): Promise<Buffer | null> =>
-      readFile(join(root, path)).catch(() => (paths.includes(path) ? readSparseFile(root, path) : null)),
-  });
+  const detected = await detectIn(root, paths);
   const [name] = settingsFiles;
   try {
     await mkdir(dirname(join(root, name)), { recursive: true });
@@ -35,6 +34,24 @@ export async function initRepository(directory: string): Promise<{ file: string;
   return { file: name, detected };
 }
 
+/** What a run would detect in the working tree if the settings named no gates. */
+export async function detectWorkingTree(directory: string): Promise<Detection> {
+  const { root, paths } = await workingFiles(directory);
+  const file = await readLocalSettings(root);
+  return detectIn(root, paths, file ? parseRepositorySettings(file.file, file.content).services : undefined);
+}
+
+function detectIn(root: string, paths: string[], services?: Service[]): Promise<Detection> {
+  const read = (path: string): Promise<Buffer | null> =>
+    readFile(join(root, path)).catch(() => (paths.includes(path) ? readSparseFile(root, path) : null));
+  return detectGates({ paths: async (): Promise<string[]> => paths, read }, { services });
+}
+
+/** The whole of a set-up, as a person would configure it. */
+export function setupCommand({ run, build }: Setup): string {
+  return build ? `${run} && ${build}` : run;
+}
+
 /** Detected commands are commented out: a configured one runs as written, without per-test reports or cached installs. */
 function settingsTemplate({ setup, gates }: Detection): string {
   const commands = Object.fromEntries(gates.map(({ name, run }) => [name, run]));
@@ -43,7 +60,7 @@ function settingsTemplate({ setup, gates }: Detection): string {
     gates.length > 0
       ? `# Divisi detects these on every run, asks the test runners for per-test results, and reuses installs where it can.
 # Uncomment both to choose your own. They then run as written, so give a test gate a \`report\` of JUnit files.
-${commented({ ...(setup && { setup: setup.run }), gates: commands })}`
+${commented({ ...(setup && { setup: setupCommand(setup) }), gates: commands })}`
       : `# No gates were detected. Until you name one, pull requests are drafts marked unverified.
 ${commented({ setup: setup?.run ?? "./install-dependencies", gates: { test: "./run-tests" } })}`;
   return `# Divisi's settings for this repository. Every key is optional.

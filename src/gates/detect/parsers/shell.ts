@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { shellWord } from "../../../util/text.ts";
 
 /** A simple command, parsed well enough to see what it runs. Nothing is expanded. */
 export interface ShellCommand {
@@ -6,7 +7,8 @@ export interface ShellCommand {
   /** The operator after it: `&&`, `||`, `|`, `&` or `;`, which also stands for a new line. Empty for the last. */
   operator: string;
   shell: Shell;
-  /** The offset in the script just after its last word. */
+  /** The offsets in the script of its first word, and just after its last. */
+  start: number;
   end: number;
 }
 
@@ -22,18 +24,18 @@ export function parseCommands(script: string): ShellCommand[] {
   let words: string[] = [];
   let innermost: Shell = {};
   let shell = innermost;
-  let end = 0;
+  let [start, end] = [0, 0];
   const joined = script.replace(/\\\r?\n/g, (continuation) => " ".repeat(continuation.length));
   for (const { 0: text, index } of `${joined}\n`.matchAll(token)) {
     if (text.startsWith("#")) continue;
     if (text === "(") innermost = { outer: innermost };
     else if (text === ")") innermost = innermost.outer ?? innermost;
     else if (!/^(?:&&|\|\||[;|&\n])$/.test(text)) {
-      if (words.length === 0) shell = innermost;
-      words.push(text.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'/gs, "$1$2"));
+      if (words.length === 0) [shell, start] = [innermost, index];
+      words.push(text.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'|\\(['"])/gs, "$1$2$3"));
       end = index + text.length;
     } else if (words.length > 0) {
-      commands.push({ words, operator: text === "\n" ? ";" : text, shell, end });
+      commands.push({ words, operator: text === "\n" ? ";" : text, shell, start, end });
       words = [];
     }
   }
@@ -51,6 +53,16 @@ export function appendArguments(
     const added = argumentsFor(words, index);
     return added ? `${text.slice(0, end)} ${added}${text.slice(end)}` : text;
   }, script);
+}
+
+/** `folder` is empty or ends in a slash. */
+export function inFolder(folder: string, command: string): string {
+  return folder ? `cd ${shellWord(folder.slice(0, -1).replace(/^-/, "./-"))} && ${command}` : command;
+}
+
+/** Keeps a command's `cd` and `export` from those that follow it. */
+export function isolated(command: string): string {
+  return /(?:^|&& )(?:cd|export) /.test(command) ? `(${command})` : command;
 }
 
 const wrapper = /^(?:\w+=.*|-.*|env|cross-env|exec|time|npx|bunx|c8|nyc|then|do|else|if|!|\{)$/s;

@@ -43,9 +43,10 @@ async function followCommands(walk: Walk, script: string, start: string): Promis
     const [program = "", ...args] = programAndArgs(command.words);
     const call = parseScriptCall(command.words);
     if (call) await followPackageScripts(walk, call, posix.join(folder, call.folder));
+    const inline = /^-/.test(args[0] ?? "") ? args.findIndex((word) => /^-[a-z]*c$/.test(word)) + 1 : 0;
     if (program === "cd") folders.set(command.shell, posix.join(folder, args[0] ?? ""));
     else if (/^(?:g?make|\$[({]MAKE[)}])$/.test(program)) await followMake(walk, args, folder);
-    else if (/^(?:ba)?sh$/.test(program) && /^-[a-z]*c$/.test(args[0] ?? "")) await walk.follow(args[1] ?? "", folder);
+    else if (/^(?:ba)?sh$/.test(program) && inline > 0) await walk.follow(args[inline] ?? "", folder);
     else await followScriptFile(walk, command, folder);
   }
 }

@@ -2,11 +2,17 @@ import * as z from "zod";
 import { ToolchainUse } from "./environment.ts";
 import { Digest, Notice, Sha } from "./values.ts";
 
+/** A workflow's install command, and the folder that it changes to. */
+export const WorkflowInstall = z.object({ run: z.string(), folder: z.string() });
+export type WorkflowInstall = z.infer<typeof WorkflowInstall>;
+
 export const Setup = z.object({
   run: z.string(),
   detected: z.boolean(),
   /** The projects that a detected set-up installs. The commands come from each tree's own manifests. */
   projects: z.array(z.object({ detector: z.string(), folder: z.string() })).optional(),
+  /** What a detected set-up runs after the projects' installs. These are the base commit's, for every tree. */
+  workflowInstalls: z.array(WorkflowInstall).optional(),
   /**
    * Only on a detected install that builds none of the repository's own code. `keyFiles` are globs of every manifest
    * and lock file; `folders` are globs of what the install makes, in the checkout or (after `~/`) in the home.

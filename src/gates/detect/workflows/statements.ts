@@ -1,0 +1,128 @@
+// Says what one statement of a workflow's script does, from all the commands that it leads to.
+import { compact } from "../../../util/lists.ts";
+import { commandsRun } from "../commands.ts";
+import type { DetectedGate, Project } from "../detector.ts";
+import { detectors } from "../ecosystems/index.ts";
+import { inFolder, parseCommands, programAndArgs } from "../parsers/shell.ts";
+import { chosenEnvironments, readTox, toxCommands } from "../python/tox.ts";
+import {
+  comparesTree,
+  coreLine,
+  type InstallRule,
+  installRuleFor,
+  type Obstacle,
+  obstacles,
+  plumbing,
+  preparation,
+  type Role,
+  taskName,
+  taskRoles,
+  toolRoles,
+} from "./commands.ts";
+import { joinStatements, type Statement } from "./script.ts";
+
+export interface Meaning {
+  kind: "plumbing" | "preparation" | "install" | "check";
+  role: Role;
+  /** The script, target or task that it names. */
+  task: string | undefined;
+  /** The `coreLine` of each of its own commands. */
+  own: string[];
+  /** The same for every command that it leads to, its own included. */
+  lines: string[];
+  /** The first word of each of those, and of each launcher. */
+  programs: string[];
+  /** The commands that do its work, with their folders, to compare it with another. */
+  work: { key: string; mayFail: boolean }[];
+  installs: InstallRule[];
+  obstacle: Pick<Obstacle, "kind" | "reason"> | undefined;
+}
+
+export async function meaningOf(statement: Statement, root: Project, project: Project): Promise<Meaning> {
+  const { script, folder } = statement;
+  // Maven's and Gradle's wrappers count as the tools that they start.
+  const text = async (path: string): Promise<string> => (/(?:^|\/)(?:mvn|gradle)w$/.test(path) ? "" : root.text(path));
+  const reached = await commandsRun(inFolder(folder, script), { ...root, text });
+  const own = parseCommands(script).map(({ words }) => coreLine(words));
+  const inTox = await toxLines(own, joinStatements([statement]), project);
+  const lines = [...reached.map(({ words }) => coreLine(words)), ...inTox];
+  const leaves = reached.filter(({ isCall, words }) => !isCall && !isIdle(coreLine(words), project));
+  const doing = leaves.map(({ words }) => coreLine(words));
+  const installs = compact(doing.map(installRuleFor));
+  const task = own.filter((line) => !plumbing.test(line)).map(taskName)[0];
+  const named = taskRoles.find(([, pattern]) => pattern.test(task ?? ""))?.[0];
+  const works = doing.filter((line) => !preparation.test(line) && !installRuleFor(line));
+
+  const kind = ((): Meaning["kind"] => {
+    if (comparesTree.test(script) && /--exit-code|--quiet|\bexit\b|\btest\b|\[/.test(script)) return "check";
+    if (installs.length > 0 && works.length === 0) return "install";
+    if (works.length === 0) return doing.length > 0 || writesFile.test(script) ? "preparation" : "plumbing";
+    if (
+      /GITHUB_(?:ENV|OUTPUT|PATH)/.test(script) &&
+      works.every((line) => /^(?:\[|test |grep |sed |cut |tr |jq )/.test(line))
+    ) {
+      return "plumbing";
+    }
+    return named === "install" && installs.length > 0 ? "install" : "check";
+  })();
+
+  const tools = toolRoles.flatMap(([role]) =>
+    [...works, ...inTox].some((line) => roleOfTool(line) === role) ? role : [],
+  );
+  const runsTests =
+    kind === "check" && (tools.includes("test") || (await findReport(statement, project)) !== undefined);
+  // A script with another name that runs several kinds of tool, such as `check`, keeps that name.
+  const fromTools = task && new Set(tools).size > 1 ? undefined : tools[0];
+  return {
+    kind,
+    role: runsTests && named !== "types" ? "test" : ((named === "install" ? undefined : named) ?? fromTools ?? "other"),
+    task,
+    own,
+    lines,
+    programs: reached.flatMap(({ words }) =>
+      compact([words.find((word) => !/^\w+=/.test(word))?.replace(/.*\//, ""), programAndArgs(words)[0]]),
+    ),
+    work: leaves.map(({ words, folder, mayFail }) => ({ key: JSON.stringify([folder, words]), mayFail })),
+    installs,
+    obstacle:
+      obstacles.find(({ pattern }) => lines.some((line) => pattern.test(line))) ?? (await hookObstacle(lines, root)),
+  };
+}
+
+const writesFile = /(?<![\d>])>>? *(?!>|&|["']?\$\{?GITHUB_|\/dev\/)[^\s>]/;
+
+/** `npm run build --if-present` is idle when it leads to no script. */
+function isIdle(line: string, project: Project): boolean {
+  return plumbing.test(line) || (/^p?npm .*--if-present/.test(line) && project.has("package.json"));
+}
+
+function roleOfTool(line: string): Role | undefined {
+  const direct = line.replace(/^(?:pnpm|yarn) (?:run )?/, "");
+  return toolRoles.find(([, pattern]) => pattern.test(direct))?.[0];
+}
+
+async function toxLines(own: string[], command: string, project: Project): Promise<string[]> {
+  const calls = own.filter((line) => /^tox\b/.test(line));
+  const tox = calls.length > 0 && (await readTox(project));
+  if (!tox) return [];
+  const scripts = calls.flatMap((line) => toxCommands(tox, chosenEnvironments(line.split(" "), command)));
+  return scripts
+    .flatMap((text) => parseCommands(text.replace(/^\{env_?python\}/, "python")))
+    .map(({ words }) => coreLine(words));
+}
+
+async function hookObstacle(lines: string[], root: Project): Promise<Meaning["obstacle"]> {
+  const runsHooks = lines.some((line) => /^(?:pre[-_]commit|prek) /.test(line));
+  return runsHooks && /\brepo: *["']?\w+:\/\//.test(await root.text(".pre-commit-config.yaml"))
+    ? { kind: "checks", reason: "pre-commit downloads its hooks from outside the package registries" }
+    : undefined;
+}
+
+/** Asks each detector how to get results for each test from the statement, which runs in `project`. */
+export async function findReport({ script }: Statement, project: Project): Promise<DetectedGate["report"]> {
+  for (const detector of detectors) {
+    const report = await detector.report?.(script, project);
+    if (report) return report;
+  }
+  return undefined;
+}
