@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { queryDefaultRegistry, type RegistryKind } from "../../src/sandbox/registries/defaults.ts";
 import { scratch } from "../support/scratch.ts";
 import { writeTools } from "../support/stand-in-tools.ts";
+import { installedTool } from "../support/tools.ts";
 import { pathWith } from "./gates/toolchains.ts";
 
 /** The hosts that the real tools name, as if those in `missing` were not installed. None of them is contacted. */
@@ -10,7 +11,7 @@ async function hostNames(kind: RegistryKind, toolchains: string[], ...missing: s
   const front = scratch();
   writeTools(front, Object.fromEntries(missing.map((name) => [name, "exit 127"])));
   const { urls } = await queryDefaultRegistry(kind, {
-    env: { PATH: `${front}:${pathWith(...toolchains)}` },
+    env: { PATH: `${front}:${pathWith(...toolchains)}:${installedTool("dotnet/lib/dotnet")}` },
     homeFiles: {},
   });
   return urls.map(({ host }) => host);
@@ -42,7 +43,12 @@ test("pip names its index and the host of its files, also from its wheel, and uv
   expect(urls.map(({ host }) => host)).toEqual(pip);
 });
 
-test("Go and Cargo name theirs, and no file of this project names any registry", async () => {
+test("Gradle names Maven's registry and that of its plugins", async () => {
+  const maven = await hostNames("maven", []);
+  expect(await hostNames("gradle", ["gradle"])).toEqual([...maven, host]);
+});
+
+test("Go, Cargo, Maven, RubyGems with Bundler, and NuGet name theirs, and no file of this project names any registry", async () => {
   const hosts = [
     ...(await hostNames("goModules", ["go"])),
     ...(await hostNames("goSums", ["go"])),
@@ -50,8 +56,11 @@ test("Go and Cargo name theirs, and no file of this project names any registry",
     ...(await hostNames("npm", [])),
     ...(await hostNames("yarn", ["node-tools"])),
     ...(await hostNames("python", ["python"])),
+    ...(await hostNames("maven", [])),
+    ...(await hostNames("rubyGems", [])),
+    ...(await hostNames("nuget", [])),
   ];
-  expect([...new Set(hosts)]).toEqual(Array(7).fill(host));
+  expect([...new Set(hosts)]).toEqual(Array(11).fill(host));
   const search = spawnSync("git", ["grep", "-liF", ...hosts.flatMap((name) => ["-e", name])], { encoding: "utf8" });
   expect(search).toMatchObject({ status: 1, stdout: "" });
 

@@ -42,9 +42,11 @@ const onCrate = '--offline --manifest-path "$HOME/Cargo.toml"';
 // The JVM takes its home from the user's account, and not from HOME.
 const quickJvm = "-Duser.home=$HOME -XX:TieredStopAtLevel=1";
 
+// Even an empty build takes many seconds, so this reads Gradle's own constants.
 const gradleScript = `
-println pluginManagement.repositories.mavenCentral().url
-println pluginManagement.repositories.gradlePluginPortal().url
+lib=$(dirname "$(readlink -f "$(command -v gradle)")")/../lib
+test -d "$lib/plugins" && javap -constants -cp "$lib/*:$lib/plugins/*" \\
+  org.gradle.api.artifacts.ArtifactRepositoryContainer org.gradle.api.internal.artifacts.BaseRepositoryFactory
 `;
 
 // Bundler reads the default source's index from another host.
@@ -104,9 +106,10 @@ const queries = {
     read: (answer: string): DefaultRegistry => ({ urls: urlsIn(answer, /central \((https?:[^\s,)]+)/g) }),
   },
   gradle: {
-    script: `JAVA_OPTS="${quickJvm}" gradle --offline --no-daemon -q -g "$HOME/.gradle" -p "$HOME" help`,
-    files: { "settings.gradle": gradleScript },
-    read: parseUrls,
+    script: gradleScript,
+    read: (answer: string): DefaultRegistry => ({
+      urls: urlsIn(answer, /(?:MAVEN_CENTRAL|PLUGIN_PORTAL_DEFAULT)_URL = "([^"]+)/g),
+    }),
   },
   rubyGems: { script: 'ruby "$HOME/ask.rb"', files: { "ask.rb": rubyScript }, read: parseUrls },
   nuget: {

@@ -17,11 +17,10 @@ export interface Registries {
   includes(kinds: readonly RegistryKind[], matches: (url: URL) => boolean): Promise<boolean>;
 }
 
-/** A group is asked only if none before it names the target, since the later tools take seconds to start. */
+/** The second group is asked only if the first does not name the target, since its tools are slow to start. */
 const fetchedKinds: RegistryKind[][] = [
   ["npm", "yarn", "python", "goModules", "goSums", "cargo"],
-  ["maven", "rubyGems", "nuget"],
-  ["gradle"],
+  ["maven", "gradle", "rubyGems", "nuget"],
 ];
 const maxReachedHosts = 1000;
 const documentTimeoutMs = 10_000;
