@@ -133,6 +133,7 @@ test("Maven's mirrors and active repositories are handed on, and only those pass
   const home = scratch({
     ".m2/settings.xml": `\uFEFF<?xml version="1.0"?>\r\n<settings>\r
       <!-- <mirrors><mirror><url>https://comment.example</url></mirror></mirrors> -->
+      <proxies><proxy><host>proxy.example</host><password>dummy</password></proxy></proxies>
       <servers>
         <server><id>a</id><username>me</username><password>dummy</password></server>
         <server><id>b</id><password>\${env.TOKEN}</password><passphrase>dummy</passphrase></server>
@@ -146,7 +147,7 @@ test("Maven's mirrors and active repositories are handed on, and only those pass
   expect(hostNames(found).filter((host) => host.endsWith(".example"))).toEqual(["maven.example", "on.example"]);
   expect([found.replaced.includes("maven"), found.env.MVNW_REPOURL]).toEqual([true, "https://maven.example/m2"]);
   expect(found.homeFiles[".m2/settings.xml"]).toMatch(
-    /\{env\.TOKEN\}.*\/\/maven\.example\/m2\/.*on\.example\/\?a&#38;b/s,
+    /proxy\.example.*\{env\.TOKEN\}.*\/\/maven\.example\/m2\/.*on\.example\/\?a&#38;b/s,
   );
   expect(JSON.stringify([found.env, found.homeFiles])).not.toContain("dummy");
 });

@@ -83,6 +83,8 @@ interface MavenSettings {
   pluginRepositories: XmlFields[];
   /** Only those that take their password from a variable, which the operator may grant. */
   servers: XmlFields[];
+  /** The runner's own, for when there is no sandbox. */
+  proxies: XmlFields[];
 }
 
 function readMavenSettings({ env, home }: RunnerEnv): MavenSettings {
@@ -107,6 +109,9 @@ function readMavenSettings({ env, home }: RunnerEnv): MavenSettings {
     mirrors: withAddress(elementsAt(settings, "mirrors", "mirror")),
     repositories: withAddress(elementsAt(profiles, "repositories", "repository")),
     pluginRepositories: withAddress(elementsAt(profiles, "pluginRepositories", "pluginRepository")),
+    proxies: elementsAt(settings, "proxies", "proxy").map((proxy) =>
+      xmlFields(proxy, "id", "active", "protocol", "host", "port", "nonProxyHosts"),
+    ),
     servers: elementsAt(settings, "servers", "server")
       .map((server) => xmlFields(server, "id", "username", "password"))
       .filter(({ password = "" }) => /^\$\{env\.\w+\}$/.test(password)),
@@ -127,7 +132,7 @@ function formatMavenSettings(settings: MavenSettings, proxy: URL | undefined): s
   // Maven 3.9 ignores the JVM's proxy, while the wrapper and some plugins know no other.
   const proxies = proxy
     ? ["http", "https"].map((id) => ({ id, protocol: id, host: proxy.hostname, port: proxy.port, nonProxyHosts }))
-    : [];
+    : settings.proxies;
   const repositories =
     list("repositories", "repository", settings.repositories) +
     list("pluginRepositories", "pluginRepository", settings.pluginRepositories);
