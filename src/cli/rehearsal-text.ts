@@ -18,7 +18,7 @@ const commitMarks: Record<CommitResult["status"], string> = {
 
 /** Even through a pipe, a wider table is hard to read. */
 const maxTableWidth = 160;
-const maxListed = 8;
+const maxListed = 12;
 
 export class RehearsalText {
   constructor(private readonly width: number) {}
@@ -30,12 +30,16 @@ export class RehearsalText {
     const toolchains = base.toolchains.map(
       ({ tool, version, unmet }) => `${tool} ${version ?? "missing"}${unmet ? ` (${unmet.version} is pinned)` : ""}`,
     );
+    const blocked = base.blockedHosts.map(({ host, phase }) => `${host} (network.${phase})`);
     return sections(
       this.#wrap(`HEAD is ${shortId(base.commit)}${base.branch ? ` on ${base.branch}` : ""}, gated ${where}`),
       this.#table(steps),
-      toolchains.length > 0 ? this.#wrap(toolchains.join(", "), "Toolchains: ") : [],
-      this.#list("Left out of CI", omissions(base)),
+      [...this.#labelled("Toolchains", toolchains), ...this.#labelled("Blocked hosts", blocked)],
       this.#list("Needs attention", base.attention),
+      this.#list(
+        base.omittedSteps.some(({ isCheck }) => isCheck) ? "Also left out of CI" : "Left out of CI",
+        omissions(base),
+      ),
       ...steps.map((step) => this.#failure(step)),
       base.advice.flatMap(({ cause, remedy }) => [
         ...this.#wrap(cause, `${marks.bad} `),
@@ -85,7 +89,7 @@ export class RehearsalText {
         .trim()
         .split("\n")
         .flatMap((line, number) => this.#wrap(line, number === 0 ? "    $ " : "      ")),
-      ...this.#wrap(`from ${step.source}`, "    "),
+      ...this.#wrap(step.source === "detected" ? step.source : `from ${step.source}`, "    "),
     ]);
   }
 
@@ -129,6 +133,10 @@ export class RehearsalText {
     return [...this.#wrap(`${heading}${isAll ? " (there are no more)" : ""}`), ...lines];
   }
 
+  #labelled(label: string, items: string[]): string[] {
+    return items.length === 0 ? [] : this.#wrap(items.join(", "), `${label}: `);
+  }
+
   #list(heading: string, items: string[]): string[] {
     return items.length === 0 ? [] : [heading, ...atMost(maxListed, items).flatMap((item) => this.#wrap(item, "  • "))];
   }
@@ -168,10 +176,10 @@ function atMost(count: number, items: string[]): string[] {
   return [...items.slice(0, count), `And ${items.length - count} more, which --json lists.`];
 }
 
-/** Steps of one job that are left out for one reason share a sentence. Checks come first. */
+/** Steps of one job that are left out for one reason share a sentence. A check is under "Needs attention". */
 function omissions({ omittedSteps }: BaseResult): string[] {
   const groups = new Map<string, string[]>();
-  for (const { source, step, reason } of omittedSteps.toSorted((a, b) => Number(b.isCheck) - Number(a.isCheck))) {
+  for (const { source, step, reason } of omittedSteps.filter(({ isCheck }) => !isCheck)) {
     const key = `in ${source}, because ${reason.replace(/\.$/, "")}.`;
     groups.set(key, [...(groups.get(key) ?? []), step]);
   }

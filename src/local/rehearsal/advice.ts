@@ -17,6 +17,8 @@ const settingsFile = ".github/divisi.yml";
 
 /** What the round shows to have gone wrong around a failed command. `gate` is null for set-up. */
 export function likelyCauses(evidence: Evidence, gate: Gate | null): Problem[] {
+  const service = failedService(evidence);
+  if (service) return [service];
   return compact([
     gate && timeout(evidence, gate),
     blockedHosts(evidence, gate ? "gates" : "setup"),
@@ -72,13 +74,13 @@ function blockedHosts({ round }: Evidence, phase: BlockedHost["phase"]): Problem
 
 /** As dash, Bash, env, make, Node and Go say it. */
 const notFoundPatterns = [
-  /^\S+: (?:(?:line )?\d+: )?(?:exec: )?([^\s:]+): (?:command )?not found$/m,
+  /^\S+: (?:(?:line )?\d+: (?:exec: )?|(?=\S+: command))([^\s:]+): (?:command )?not found$/m,
   /^(?:\S*env|g?make(?:\[\d+\])?|\S*sh(?:: line \d+)?): ['‘]?([^\s:'’]+)['’]?: No such file or directory$(?!\n.*No rule to make)/m,
   /\bspawn(?:Sync)? (\S+) ENOENT/,
   /exec: "([^"\s]+)": executable file not found/,
 ];
 
-function missingProgram({ output }: Evidence): Problem | null {
+function missingProgram({ output }: Pick<Evidence, "output">): Problem | null {
   const [program] = compact(notFoundPatterns.map((pattern) => pattern.exec(output)?.[1]));
   if (!program) return null;
   const cause = `${inlineCode(program)} was not found.`;
@@ -92,6 +94,16 @@ function missingProgram({ output }: Evidence): Problem | null {
     cause,
     remedy:
       "Install it on this machine's PATH, or have `setup` install it. If it is installed, add its folder to `mounts` in server.yml, so that the sandbox shows it.",
+  };
+}
+
+function failedService({ output }: Evidence): Problem | null {
+  const name = /^\[divisi\] The service `([^`]+)`/m.exec(output)?.[1];
+  if (!name) return null;
+  const program = missingProgram({ output });
+  return {
+    cause: `The service ${inlineCode(name)} did not start, so the gate was not run.${program ? ` ${program.cause}` : ""}`,
+    remedy: program?.remedy ?? `Check its \`run\` and \`ready\` under \`services\` in ${settingsFile}.`,
   };
 }
 
@@ -120,22 +132,23 @@ function missingServer({ output, policy }: Evidence): Problem | null {
 }
 
 function toolchainMismatches({ round }: Evidence): Problem[] {
-  return (round.toolchains ?? []).flatMap(({ tool, version, unmet }) =>
+  return (round.toolchains ?? []).flatMap(({ tool, version, unmet, reason }) =>
     unmet
       ? {
           cause: `It ran ${version ? `with ${tool} ${version}` : `without ${tool}`}, and ${unmet.source} asks for ${unmet.version}.`,
           remedy:
+            reason ??
             "Install that version with a version manager, or set `toolchains.folders` or `toolchains.install` in server.yml.",
         }
       : [],
   );
 }
 
-function timeout({ output }: Evidence, { name, timeoutMs }: Gate): Problem | null {
+function timeout({ output }: Evidence, gate: Gate): Problem | null {
   if (!output.includes("[divisi] The gate was stopped after")) return null;
   return {
-    cause: `It did not end within ${formatDuration(timeoutMs)}.`,
-    remedy: `Raise \`gates.${name}.timeout\` in ${settingsFile}, or give it a command that does not wait or watch.`,
+    cause: `It did not end within ${formatDuration(gate.timeoutMs)}.`,
+    remedy: `Give it a command that does not wait or watch, or raise ${gateSetting(gate, "timeout")}`,
   };
 }
 
@@ -161,9 +174,15 @@ function lacksResults({ verdicts }: Round, { name, run, report }: Gate, verdict:
   return isTest(run) && verdicts.every(({ tests, gate }) => !tests && !isTest(gate));
 }
 
-function noTestResults({ name }: Gate): Problem {
+function noTestResults(gate: Gate): Problem {
   return {
     cause: "It gave no results for each test, so a removed or skipped test is looked for only in the source.",
-    remedy: `Have it write JUnit files, and name them in \`gates.${name}.report\` in ${settingsFile}.`,
+    remedy: `Have it write JUnit files, and name them in ${gateSetting(gate, "report")}`,
   };
+}
+
+/** Ends a sentence. A key cannot be set for a detected gate alone. */
+function gateSetting({ name, detected }: Gate, key: string): string {
+  const setting = `${inlineCode(`gates.${name}.${key}`)} in ${settingsFile}.`;
+  return detected ? `${setting} That ends detection, so list \`setup\` and every gate there.` : setting;
 }

@@ -3,14 +3,14 @@ import type { LocalRepository } from "../../git/local-repository.ts";
 import type { FileChange, Mirror, Mirrors } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
 import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts";
-import type { OmittedStep, Round } from "../../orchestrator/core/model/gate.ts";
+import type { BlockedHost, OmittedStep, Round } from "../../orchestrator/core/model/gate.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Revision } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import type { NewRun, Runs } from "../../orchestrator/runtime/ports.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import { type Problem, UserError } from "../../util/errors.ts";
-import { compact, unique } from "../../util/lists.ts";
+import { compact } from "../../util/lists.ts";
 import { listed } from "../../util/text.ts";
 import { parsePointer } from "../../worktrees/lfs.ts";
 import { localRepositoryName } from "../forge.ts";
@@ -37,6 +37,7 @@ export interface BaseResult extends Steps {
   sandbox: string;
   toolchains: ToolchainUse[];
   omittedSteps: OmittedStep[];
+  blockedHosts: BlockedHost[];
   /** About the whole. Each step has its own. */
   advice: Problem[];
   attention: string[];
@@ -60,7 +61,6 @@ type Judgement = Pick<CommitResult, "status" | "reason"> & Partial<CommitResult>
 
 export class Rehearsal {
   readonly #rounds = new Rounds();
-  #baseAttention: string[] = [];
 
   constructor(
     private readonly services: RehearsalServices,
@@ -73,7 +73,6 @@ export class Rehearsal {
     const { policy, base } = run.spec;
     const { round } = run.base;
     if (!round) throw abandoned(run);
-    this.#baseAttention = unique(attentionSentences(run));
     const steps = await readSteps({ blobs: this.services.blobs, policy, round, isHead: true });
     return {
       commit: base.commit,
@@ -83,8 +82,9 @@ export class Rehearsal {
       ...steps,
       toolchains: round.toolchains ?? [],
       omittedSteps: policy.omittedSteps,
+      blockedHosts: round.blockedHosts,
       advice: policy.gates.length === 0 ? [noGate] : [],
-      attention: this.#baseAttention,
+      attention: attentionSentences(run),
     };
   }
 
@@ -112,7 +112,7 @@ export class Rehearsal {
     };
   }
 
-  async #judge({ parent, tree, subject }: PastCommit): Promise<Judgement> {
+  async #judge({ commit, parent, tree, subject }: PastCommit): Promise<Judgement> {
     if (parent === "none") return skipped("It is the first commit, so there is nothing to compare it with.");
     if (parent === "missing") {
       const remedy = "To rehearse more, use a full clone. `git fetch --unshallow` completes a shallow one.";
@@ -131,18 +131,17 @@ export class Rehearsal {
     if (guarded.length === changes.length) return skipped("It touches only protected paths.");
 
     // A local run counts as approved, so its task may change the protected paths that it names.
-    const plan = { tasks: [{ id: "commit", title: subject, files: ["**", ...guarded], needs: [] }] };
+    const plan = { tasks: [{ id: commit.slice(0, 8), title: subject, files: ["**", ...guarded], needs: [] }] };
     const run = await this.#complete({ ...start, plan }, replaying(tree, this.#rounds.perform));
     const judgement = await judgementOf(this.services.blobs, run);
     return {
       ...judgement,
       notes: compact([
         ...(judgement.notes ?? []),
-        guarded.length > 0 && `It changes ${listed(guarded, 3)}, and was judged as if approved.`,
+        guarded.length > 0 && "It touches protected paths, and was judged as if approved.",
         ...(await beyondAgents(mirror, tree, changes)),
       ]),
-      attention:
-        judgement.status === "landed" ? attentionSentences(run).filter((it) => !this.#baseAttention.includes(it)) : [],
+      attention: judgement.status === "landed" ? newAttention(run) : [],
     };
   }
 
@@ -151,7 +150,14 @@ export class Rehearsal {
     const { mirrors, runs } = this.services;
     const run = await newLocalRun(mirrors, runs, { ...this.checkout, head }, { command: "run", goal: "Rehearse" });
     const baseIsTrusted = head.commit === this.checkout.head.commit;
-    return { ...run, command: "rehearse", plan: { tasks: [] }, policy: withoutAgents(run.policy), baseIsTrusted };
+    return {
+      ...run,
+      command: "rehearse",
+      reusesBase: false,
+      plan: { tasks: [] },
+      policy: withoutAgents(run.policy),
+      baseIsTrusted,
+    };
   }
 
   async #complete(run: NewRun, perform: Perform): Promise<RunState> {
@@ -169,6 +175,12 @@ export class Rehearsal {
 function abandoned({ tasks: [task], outcome }: RunState): Error {
   const cause = task?.end?.reason ?? outcome?.reason ?? "The rehearsal could not go on.";
   return new UserError({ cause, remedy: "`divisi doctor` checks this machine." });
+}
+
+/** What the commit adds to the things that needed attention on its parent. */
+function newAttention(run: RunState): string[] {
+  const before = attentionSentences({ ...run, tasks: [], tip: run.spec.start, tipRound: run.base.round });
+  return attentionSentences(run).filter((sentence) => !before.includes(sentence));
 }
 
 function skipped(reason: string): Judgement {
@@ -208,7 +220,7 @@ async function judgementOf(blobs: BlobTable, run: RunState): Promise<Judgement> 
     return { ...skipped("Every gate is red on it and on its parent, so nothing checked it."), ...steps };
   }
   const notes = compact([
-    useless.length > 0 && `Red on its parent too, and so no check of it: ${names(useless)}.`,
+    useless.length > 0 && `Red before it too, and so unable to check it: ${names(useless)}.`,
     spared.length > 0 && `Not run, paths unchanged: ${names(spared)}.`,
   ]);
   return { status: "landed", reason: null, ...steps, notes };

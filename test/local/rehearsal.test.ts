@@ -1,0 +1,134 @@
+import { describe, expect, test } from "vitest";
+import { RehearsalText } from "../../src/cli/rehearsal-text.ts";
+import { likelyCauses } from "../../src/local/rehearsal/advice.ts";
+import type { BaseResult, CommitResult } from "../../src/local/rehearsal/rehearsal.ts";
+import type { Round } from "../../src/orchestrator/core/model/gate.ts";
+import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
+
+describe("the likely cause of a failure", () => {
+  const gate = { name: "test", run: "make test", timeoutMs: 1000, detected: true, report: null };
+  const advise = (output: string, round: Partial<Round> = {}, step: typeof gate | null = gate) =>
+    likelyCauses(
+      { output, policy: { services: [] } as unknown as Policy, round: { blockedHosts: [], ...round } as Round },
+      step,
+    )
+      .map(({ cause, remedy }) => `${cause} ${remedy}`)
+      .join("\n");
+
+  test.each([
+    ["sh: 1: pnpm: not found", /^`pnpm` was not found. Install/],
+    ["./ci.sh: line 4: shellcheck: command not found", /^`shellcheck` was not found/],
+    ["/usr/bin/env: ‘ruby’: No such file or directory", /^`ruby` was not found/],
+    ["make[1]: golint: No such file or directory", /^`golint` was not found/],
+    ["bash: jq: command not found", /^`jq` was not found/],
+    [
+      "[divisi] The service `db` was not ready after 1 min.\nconnect ECONNREFUSED 127.0.0.1:5432",
+      /^The service `db` .*`ready`.*$/,
+    ],
+    [
+      "[divisi] The service `db` exited with status 127.\n/bin/sh: 1: initdb: not found",
+      /^The service `db` .*`initdb` was not found/,
+    ],
+    ["Error: spawn chromium ENOENT", /^`chromium` was not found/],
+    ['exec: "protoc": executable file not found in $PATH', /^`protoc` was not found/],
+    ["sh: 1: ./scripts/check: not found", /^`.\/scripts\/check` was not found.*Commit it/],
+    ["Error: connect ECONNREFUSED 127.0.0.1:5432", /PostgreSQL.*`services`/],
+    ['connection to server on socket "/run/postgresql/.s.PGSQL.5432" failed', /PostgreSQL.*`services`/],
+    ["Error 111 connecting to localhost:6379. Connection refused.", /Redis.*`services`/],
+    ["Error: connect ECONNREFUSED 127.0.0.1:54321", /^$/],
+    ["AssertionError: user: not found", /^$/],
+    ["cat: notes.txt: No such file or directory", /^$/],
+    ["make: rules.mk: No such file or directory\nmake: *** No rule to make target 'rules.mk'.", /^$/],
+  ])("%s", (output, expected) => {
+    expect(advise(output)).toMatch(expected);
+  });
+
+  test("a blocked host names the setting of the phase that failed", () => {
+    const blockedHosts = [
+      { host: "cdn.example.com", phase: "setup" as const },
+      { host: "api.example.com", phase: "gates" as const },
+    ];
+    expect(advise("", { blockedHosts }, null)).toMatch(/^The sandbox blocked `cdn.example.com`\..*`network.setup`/);
+    expect(advise("", { blockedHosts })).toMatch(/^The sandbox blocked `api.example.com`\..*`network.gates`/);
+  });
+
+  test("a pin that is not met", () => {
+    const unmet = { tool: "node", version: "22", source: ".nvmrc" };
+    const toolchains = [
+      { tool: "node", version: "20.1.0", unmet },
+      { tool: "go", version: "1.22.0" },
+    ];
+    expect(advise("", { toolchains })).toMatch(
+      /^It ran with node 20.1.0, and .nvmrc asks for 22\..*`toolchains.install`.*$/,
+    );
+  });
+});
+
+describe("the report", () => {
+  const step = { result: "passed" as const, durationMs: 1500, output: null, advice: [] };
+  const base: BaseResult = {
+    commit: "a".repeat(40),
+    branch: "main",
+    green: true,
+    sandbox: "bubblewrap",
+    setup: { ...step, name: "set-up", run: "npm ci", source: "package.json", reused: false },
+    gates: [
+      {
+        ...step,
+        name: "test",
+        run: "npm test",
+        source: "ci.yml",
+        flaky: false,
+        inherited: false,
+        failedTests: [],
+        tests: { passed: 12, failed: 0, skipped: 1 },
+      },
+    ],
+    toolchains: [{ tool: "node", version: "22.1.0" }],
+    omittedSteps: [{ source: "ci.yml", step: "npm publish", reason: "it publishes", isCheck: false }],
+    blockedHosts: [],
+    advice: [],
+    attention: [],
+  };
+  const commit: CommitResult = {
+    commit: "b".repeat(40),
+    subject: "\x1b[2JDrop the tests of a feature that nobody has used for years",
+    status: "refused",
+    reason: "The test `a\n✓ b` is gone.",
+    remedy: "Set `changesTests`.",
+    failedStep: null,
+    notes: [],
+    attention: [],
+    setup: null,
+    gates: [],
+  };
+
+  test("through a pipe, each step and sentence is one line, and the repository's text starts none", () => {
+    expect(new RehearsalText(Number.POSITIVE_INFINITY).report(base, [commit], 1)).toEqual([
+      "HEAD is aaaaaaaa on main, gated in bubblewrap",
+      "",
+      "  STEP    RESULT  TIME   TESTS                 COMMAND   FROM",
+      "✓ set-up  passed  1.5 s                        npm ci    package.json",
+      "✓ test    passed  1.5 s  12 passed, 1 skipped  npm test  ci.yml",
+      "",
+      "Toolchains: node 22.1.0",
+      "",
+      "Left out of CI",
+      "  • `npm publish` in ci.yml, because it publishes.",
+      "",
+      "The last commit, as if an agent had made it",
+      "✗ bbbbbbbb  refused  Drop the tests of a feature that nobody has used for years",
+      "    The test `a ✓ b` is gone.",
+      "    → Set `changesTests`.",
+    ]);
+  });
+
+  test.each([36, 60])("in %i columns, it fits and loses nothing", (width) => {
+    const lines = new RehearsalText(width).report(base, [commit], 1);
+
+    expect(lines.filter(({ length }) => length > width)).toEqual([]);
+    const text = lines.join(" ").replace(/\s+/g, " ");
+    expect(text).toContain("12 passed, 1 skipped $ npm test from ci.yml");
+    expect(text).toContain("Drop the tests of a feature that nobody has used for years");
+  });
+});
