@@ -52,16 +52,21 @@ export class RehearsalText {
   /** The answer to "does it work here?", and what to do next. */
   conclusion(base: BaseResult, commits: CommitResult[]): string[] {
     const count = (status: CommitResult["status"]): number => commits.filter((it) => it.status === status).length;
+    const refused = count("refused");
     const counts = (["landed", "refused", "skipped"] as const).filter(count).map((it) => `${count(it)} ${it}`);
-    const ofCommits = commits.length > 0 ? ` Of ${plural(commits.length, "commit")}: ${counts.join(", ")}.` : "";
-    const isReady = base.green && count("refused") === 0;
-    const next = isReady
-      ? 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.'
-      : !base.green && "Try a fix with `divisi rehearse --commits 0`. Changes to the settings need no commit.";
-    return [
-      ...this.#wrap(baseState(base) + ofCommits, `${isReady ? marks.good : marks.bad} `),
-      ...(next ? this.#wrap(next, "  ") : []),
+    const tally = commits.length > 0 ? ` Commits: ${counts.join(", ")}.` : "";
+    const say = (mark: string, verdict: string, next: string): string[] => [
+      ...this.#wrap(verdict + tally, `${mark} `),
+      ...this.#wrap(next, "  "),
     ];
+    if (!base.green) {
+      return say(marks.bad, whatFails(base), "Try a fix with `divisi rehearse --commits 0`. Settings need no commit.");
+    }
+    if (refused > 0) {
+      const verdict = `HEAD is green, but ${plural(refused, "commit")} would not have landed.`;
+      return say(marks.bad, verdict, "If you agree with the reasons, the gates work as they should.");
+    }
+    return say(marks.good, "HEAD is green.", 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.');
   }
 
   /** One line for each step where that fits, and otherwise the command and its source go below. */
@@ -186,8 +191,7 @@ function omissions({ omittedSteps }: BaseResult): string[] {
   return [...groups].map(([why, steps]) => `${listed(steps, 3)} ${why}`);
 }
 
-function baseState({ green, setup, gates }: BaseResult): string {
-  if (green) return "HEAD is green.";
+function whatFails({ setup, gates }: BaseResult): string {
   if (setup?.result === "failed") return "Set-up fails on HEAD.";
   const red = gates.filter(({ result }) => result !== "passed").map(({ name }) => name);
   return gates.length === 0 ? "HEAD has no gate." : `HEAD is red: ${listed(red)}.`;

@@ -148,7 +148,7 @@ test("a gate that a commit spares keeps its verdict for the next", async () => {
   });
   project.change("Elsewhere", { "a.txt": "a" });
   project.change("Break it", { "web/broken": "yes" });
-  project.change("Mend it", { "web/broken": null });
+  project.change("Mend it", { "web/broken": null, "b.txt": "b" });
 
   const { statuses, commits } = await project.rehearse("--commits", "3");
 

@@ -6,9 +6,11 @@ import type { Problem } from "../../util/errors.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { formatDuration, inlineCode, listed } from "../../util/text.ts";
 
+export type RoundResults = Pick<Round, "setup" | "verdicts" | "blockedHosts" | "toolchains">;
+
 interface Evidence {
   policy: Policy;
-  round: Round;
+  round: RoundResults;
   /** All that the failed command printed. */
   output: string;
 }
@@ -39,7 +41,7 @@ export function failedSetup({ detected }: Setup): Problem {
 }
 
 /** For a gate on HEAD with no likelier cause: what to do if it is red, or green but of less use than it could be. */
-export function gateAdvice(round: Round, gate: Gate, verdict: Verdict): Problem[] {
+export function gateAdvice(round: RoundResults, gate: Gate, verdict: Verdict): Problem[] {
   if (verdict.result !== "passed") return [redGate(gate)];
   return compact([verdict.flaky && flakyGate, lacksResults(round, gate, verdict) && noTestResults(gate)]);
 }
@@ -167,7 +169,7 @@ const flakyGate: Problem = {
 };
 
 /** Only a gate that runs tests is expected to report them. */
-function lacksResults({ verdicts }: Round, { name, run, report }: Gate, verdict: Verdict): boolean {
+function lacksResults({ verdicts }: RoundResults, { name, run, report }: Gate, verdict: Verdict): boolean {
   if (verdict.tests) return false;
   const isTest = (text: string): boolean => /test|spec/i.test(text);
   if (report || isTest(name)) return true;

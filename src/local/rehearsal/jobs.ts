@@ -10,9 +10,13 @@ import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { storeChange } from "../../runner/jobs/change.ts";
 import { perform } from "../../runner/jobs/perform.ts";
 import type { Runner } from "../../runner/jobs/runner.ts";
+import { errorMessage } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
+import { clip } from "../../util/text.ts";
 
 export type Perform = typeof perform;
+
+const maxTries = 3;
 
 /** Gates each tree once, so that a commit's round also serves as the base of the next. */
 export class Rounds {
@@ -32,12 +36,18 @@ export class Rounds {
     }
     if (work.kind === "gates") {
       const round = this.#known.get(roundKey(spec, work.merged.tree));
-      if (round) return [{ type: "candidate.gated", data: { ...round, candidate: work.candidate.id } }];
+      // The verdict of a spared gate is that of one particular parent.
+      if (round && !round.spared)
+        return [{ type: "candidate.gated", data: { ...round, candidate: work.candidate.id } }];
     }
     // The proof only informs a reviewer, and would cost another round.
     if (work.kind === "proof")
       return [{ type: "proof.finished", data: { task: work.task.outline.id, proof: "unknown" } }];
-    return perform(runner, job, work);
+    return perform(runner, job, work).catch((error: unknown) => {
+      // Someone is watching, so an error is not retried for minutes.
+      if (job.lease < maxTries || job.signal.aborted) throw error;
+      return [{ type: "work.abandoned", data: { work: job.work, reason: clip(errorMessage(error), 500) } }];
+    });
   };
 }
 

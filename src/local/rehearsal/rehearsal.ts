@@ -1,9 +1,8 @@
 // A rehearsal is a series of ordinary local runs in a temporary store: one that gates HEAD, then one for each commit.
 import type { LocalRepository } from "../../git/local-repository.ts";
-import type { FileChange, Mirror, Mirrors } from "../../git/mirror.ts";
-import { modes } from "../../git/trees.ts";
+import type { Mirror, Mirrors } from "../../git/mirror.ts";
 import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts";
-import type { BlockedHost, OmittedStep, Round } from "../../orchestrator/core/model/gate.ts";
+import type { BlockedHost, OmittedStep } from "../../orchestrator/core/model/gate.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Revision } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
@@ -11,15 +10,14 @@ import type { NewRun, Runs } from "../../orchestrator/runtime/ports.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import { type Problem, UserError } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
-import { listed } from "../../util/text.ts";
-import { parsePointer } from "../../worktrees/lfs.ts";
 import { localRepositoryName } from "../forge.ts";
 import { newLocalRun } from "../new-run.ts";
 import { attentionSentences } from "../result.ts";
-import { noGate, refusalRemedy } from "./advice.ts";
+import { noGate } from "./advice.ts";
 import { lastCommits, type PastCommit } from "./history.ts";
 import { type Perform, Rounds, replaying, withoutAgents } from "./jobs.ts";
-import { type GateStep, readSteps, type Steps } from "./steps.ts";
+import { beyondAgents, type Judgement, judgementOf, skipped } from "./judgement.ts";
+import { readSteps, type Steps } from "./steps.ts";
 
 export interface RehearsalServices {
   mirrors: Mirrors;
@@ -43,21 +41,10 @@ export interface BaseResult extends Steps {
   attention: string[];
 }
 
-export interface CommitResult extends Steps {
+export interface CommitResult extends Judgement {
   commit: string;
   subject: string;
-  status: "landed" | "refused" | "skipped";
-  /** Why it did not land. */
-  reason: string | null;
-  remedy: string | null;
-  /** The name of the step whose output is behind the reason. */
-  failedStep: string | null;
-  /** How its judgement falls short of a run's. */
-  notes: string[];
-  attention: string[];
 }
-
-type Judgement = Pick<CommitResult, "status" | "reason"> & Partial<CommitResult>;
 
 export class Rehearsal {
   readonly #rounds = new Rounds();
@@ -69,10 +56,12 @@ export class Rehearsal {
 
   /** Runs set-up and the gates on HEAD. */
   async gateBase(): Promise<BaseResult> {
-    const run = await this.#complete(await this.#runFrom(this.checkout.head), this.#rounds.perform);
+    const start = await this.#runFrom(this.checkout.head);
+    const run = await this.#complete({ ...start, command: "rehearse", plan: { tasks: [] } }, this.#rounds.perform);
     const { policy, base } = run.spec;
     const { round } = run.base;
-    if (!round) throw abandoned(run);
+    if (!round)
+      throw new UserError({ cause: `${run.outcome?.reason}`, remedy: "`divisi doctor` checks this machine." });
     const steps = await readSteps({ blobs: this.services.blobs, policy, round, isHead: true });
     return {
       commit: base.commit,
@@ -95,21 +84,7 @@ export class Rehearsal {
 
   /** Passes a commit through the landing path, as if an agent had made it on its parent. */
   async judge(past: PastCommit): Promise<CommitResult> {
-    const { commit, subject } = past;
-    const { status, reason, ...details } = await this.#judge(past);
-    return {
-      commit,
-      subject,
-      status,
-      reason,
-      remedy: null,
-      failedStep: null,
-      notes: [],
-      attention: [],
-      setup: null,
-      gates: [],
-      ...details,
-    };
+    return { commit: past.commit, subject: past.subject, ...(await this.#judge(past)) };
   }
 
   async #judge({ commit, parent, tree, subject }: PastCommit): Promise<Judgement> {
@@ -137,11 +112,10 @@ export class Rehearsal {
     return {
       ...judgement,
       notes: compact([
-        ...(judgement.notes ?? []),
+        ...judgement.notes,
         guarded.length > 0 && "It touches protected paths, and was judged as if approved.",
         ...(await beyondAgents(mirror, tree, changes)),
       ]),
-      attention: judgement.status === "landed" ? newAttention(run) : [],
     };
   }
 
@@ -150,14 +124,7 @@ export class Rehearsal {
     const { mirrors, runs } = this.services;
     const run = await newLocalRun(mirrors, runs, { ...this.checkout, head }, { command: "run", goal: "Rehearse" });
     const baseIsTrusted = head.commit === this.checkout.head.commit;
-    return {
-      ...run,
-      command: "rehearse",
-      reusesBase: false,
-      plan: { tasks: [] },
-      policy: withoutAgents(run.policy),
-      baseIsTrusted,
-    };
+    return { ...run, baseIsTrusted, reusesBase: false, policy: withoutAgents(run.policy) };
   }
 
   async #complete(run: NewRun, perform: Perform): Promise<RunState> {
@@ -169,73 +136,4 @@ export class Rehearsal {
   #mirror(): Promise<Mirror> {
     return this.services.mirrors.open(localRepositoryName(this.checkout.root));
   }
-}
-
-/** A run ends with no verdict only when its work was given up after errors of the machine. */
-function abandoned({ tasks: [task], outcome }: RunState): Error {
-  const cause = task?.end?.reason ?? outcome?.reason ?? "The rehearsal could not go on.";
-  return new UserError({ cause, remedy: "`divisi doctor` checks this machine." });
-}
-
-/** What the commit adds to the things that needed attention on its parent. */
-function newAttention(run: RunState): string[] {
-  const before = attentionSentences({ ...run, tasks: [], tip: run.spec.start, tipRound: run.base.round });
-  return attentionSentences(run).filter((sentence) => !before.includes(sentence));
-}
-
-function skipped(reason: string): Judgement {
-  return { status: "skipped", reason };
-}
-
-/** A commit that the rules let through counts as landed only if some gate checked it. */
-async function judgementOf(blobs: BlobTable, run: RunState): Promise<Judgement> {
-  const read = (round: Round): Promise<Steps> => readSteps({ blobs, policy: run.spec.policy, round, isHead: false });
-  const [task] = run.tasks;
-  const { failure, round } = task?.attempts[0] ?? {};
-  const before = run.base.round;
-  if (!before) throw abandoned(run);
-  if (failure && !round) return { status: "refused", reason: failure.reason };
-  if (before.setup?.ok === false) {
-    return {
-      ...skipped("Set-up fails on its parent, so no run could start there."),
-      ...(await read(before)),
-      failedStep: "set-up",
-    };
-  }
-  if (!round || !(failure || task?.landing)) throw abandoned(run);
-
-  const steps = await read(round);
-  if (failure) {
-    const blamed = round.verdicts.find(({ output, result }) => output === failure.evidence && result !== "passed");
-    const failedStep = failure.code === "setup-failed" ? "set-up" : (blamed?.gate ?? null);
-    return { status: "refused", reason: failure.reason, remedy: refusalRemedy(failure.code), ...steps, failedStep };
-  }
-
-  const { gates } = steps;
-  const useless = gates.filter(({ result, tests }) => result !== "passed" && !tests?.passed);
-  const spared = gates.filter(({ inherited }) => inherited);
-  const names = (some: GateStep[]): string => listed(some.map(({ name }) => name));
-  if (gates.length === 0) return skipped("Its parent has no gate, so nothing checked it.");
-  if (useless.length === gates.length) {
-    return { ...skipped("Every gate is red on it and on its parent, so nothing checked it."), ...steps };
-  }
-  const notes = compact([
-    useless.length > 0 && `Red before it too, and so unable to check it: ${names(useless)}.`,
-    spared.length > 0 && `Not run, paths unchanged: ${names(spared)}.`,
-  ]);
-  return { status: "landed", reason: null, ...steps, notes };
-}
-
-/** What the gates can judge, though no agent could have committed it. */
-async function beyondAgents(mirror: Mirror, tree: string, changes: FileChange[]): Promise<string[]> {
-  const [submodules, lfsFiles]: [string[], string[]] = [[], []];
-  const files = mirror.tree(tree);
-  for (const { path, entry } of changes) {
-    if (entry?.mode === modes.submodule) submodules.push(path);
-    else if (entry && parsePointer(await files.read(path))) lfsFiles.push(path);
-  }
-  return compact([
-    submodules.length > 0 && `An agent cannot add or move a submodule, as it does with ${listed(submodules, 3)}.`,
-    lfsFiles.length > 0 && `An agent cannot upload Git LFS content, such as that of ${listed(lfsFiles, 3)}.`,
-  ]);
 }

@@ -1,13 +1,13 @@
 // Set-up and the gates of one round, as a rehearsal reports them.
 import { decodeTests, testLabel, withStatus } from "../../gates/reports/test-results.ts";
-import type { Gate, Round, Verdict } from "../../orchestrator/core/model/gate.ts";
+import type { Gate, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import type { Problem } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
 import { forTerminal, tail } from "../../util/text.ts";
-import { failedSetup, gateAdvice, likelyCauses } from "./advice.ts";
+import { failedSetup, gateAdvice, likelyCauses, type RoundResults } from "./advice.ts";
 
 export interface Step {
   name: string;
@@ -43,7 +43,7 @@ const [maxLines, maxBytes] = [20, 3000];
 interface Source {
   blobs: BlobTable;
   policy: Policy;
-  round: Round;
+  round: RoundResults;
   /** General advice is about the repository as it is now, so only HEAD gets it. */
   isHead: boolean;
 }

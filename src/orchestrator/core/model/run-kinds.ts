@@ -57,5 +57,5 @@ export const runKinds: Record<RunKind, RunKindTraits> = {
   regate: { ...ordinary, needsApproval: "never", pushes: false, gatesOnly: true },
   carry: { ...ordinary, needsApproval: "never", landsInOrder: true },
   apply: { ...ordinary, needsApproval: "never", pushes: false },
-  rehearse: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true, pushes: false },
+  rehearse: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true, pushes: false, gatesOnly: true },
 };
