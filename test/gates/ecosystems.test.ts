@@ -211,3 +211,8 @@ test("a test of unittest passes even if what it prints hides its outcome, but no
   expect(statuses(`${started}xFAIL\nFAIL: test_b (m.T.test_b)\nRan 2 tests in 0s\n`)).toEqual(["passed", "failed"]);
   expect(statuses(started).at(-1)).toBe("failed");
 });
+
+test("where the suite is CTest's, a makefile's `test` target is no gate", async () => {
+  const { gates } = await detectGates(treeOf({ "CMakeLists.txt": ctest, Makefile: "test: demo\n\t./demo\n" }));
+  expect(gates).toMatchObject([{ name: "test", run: expect.stringContaining("ctest") }]);
+});

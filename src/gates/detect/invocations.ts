@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { commandsRun } from "./commands.ts";
 import type { Project } from "./detector.ts";
-import { type Makefile, makefileNames, parseMakefile } from "./parsers/makefile.ts";
 import { appendArguments, parseCommands } from "./parsers/shell.ts";
 
 /** One call of a program that a script leads to. */
@@ -14,9 +14,9 @@ export interface Invocation {
 /** The scripts that a task runner such as tox runs for this call. */
 type Tasks = (call: Invocation) => string[];
 
-const maxCommands = 500;
+const maxScripts = 200;
 
-/** Where a script calls these programs: itself, behind a launcher, or through make, script files and `tasks`. */
+/** Where a script calls these programs: itself, behind a launcher, or through `tasks` and all that `commandsRun` follows. */
 export async function findInvocations(
   script: string,
   project: Project,
@@ -24,17 +24,17 @@ export async function findInvocations(
   tasks: Tasks = () => [],
 ): Promise<Invocation[]> {
   const found: Invocation[] = [];
-  const followed = new Set<string>();
-  const pending = parseCommands(script).map(({ words }, index) => ({ words, index: index as number | null }));
-  for (const [count, { words, index }] of pending.entries()) {
-    if (count > maxCommands) break;
-    const command = launched(words, programs);
-    const call = command && { ...command, index };
-    if (call) found.push(call);
-    for (const inner of call ? tasks(call) : await scriptsCalled(words, project)) {
-      if (followed.has(inner)) continue;
-      followed.add(inner);
-      pending.push(...parseCommands(inner).map(({ words }) => ({ words, index: null })));
+  const own: (string | null)[] = parseCommands(script).map(({ words }) => JSON.stringify(words));
+  const scripts = new Set([script]);
+  for (const text of scripts) {
+    for (const { words } of await commandsRun(text, project)) {
+      const command = launched(words, programs);
+      if (!command) continue;
+      const index = own.indexOf(JSON.stringify(words));
+      if (index >= 0) own[index] = null;
+      const call = { ...command, index: index < 0 ? null : index };
+      found.push(call);
+      if (scripts.size < maxScripts) for (const task of tasks(call)) scripts.add(task);
     }
   }
   return found;
@@ -67,7 +67,7 @@ const launcher =
 const notLaunching = /^(?:install|add|sync|pip|inject|remove|update|show|-c)$|\.(?:py|sh)$/;
 const takesName = /^--(?:with|from|spec|extra|source|(?:only-|no-)?group)$/;
 
-function launched(words: string[], programs: Pick<RegExp, "test">): Omit<Invocation, "index"> | null {
+function launched(words: string[], programs: RegExp): Omit<Invocation, "index"> | null {
   const nameOf = (word: string): string => posix.basename(word).replace(/(?:@|==).*/, "");
   const at = words.findIndex(
     (word, at) => !/^(?:-|\w+=)/.test(word) && programs.test(nameOf(word)) && !takesName.test(words[at - 1] ?? ""),
@@ -75,28 +75,4 @@ function launched(words: string[], programs: Pick<RegExp, "test">): Omit<Invocat
   const [first, ...rest] = words.slice(0, at).filter((word) => !prelude.test(word));
   const isLaunched = first === undefined || (launcher.test(nameOf(first)) && !rest.some((w) => notLaunching.test(w)));
   return at >= 0 && isLaunched ? { program: nameOf(words[at] ?? ""), args: words.slice(at + 1) } : null;
-}
-
-async function scriptsCalled(words: string[], project: Project): Promise<string[]> {
-  const make = launched(words, /^g?make$/);
-  if (make) {
-    const makefile = parseMakefile(await project.text(makefileNames.find((name) => project.has(name)) ?? ""));
-    return make.args.some((word) => /^-[Cf]/.test(word)) ? [] : recipes(makefile, make.args);
-  }
-  const path = words.map((word) => posix.normalize(word)).find((word) => project.has(word));
-  if (path === undefined || !launched(words, { test: (name: string) => name === posix.basename(path) })) return [];
-  const text = await project.text(path);
-  return path.endsWith(".sh") || /^#!.*sh\b/.test(text) ? [text] : [];
-}
-
-function recipes({ rules, variables }: Makefile, args: string[]): string[] {
-  const goals = args.filter((word) => !/^-|=|^\d+$/.test(word));
-  const targets = new Set(goals.length > 0 ? goals : [...rules.keys()].filter((name) => name[0] !== ".").slice(0, 1));
-  for (const target of targets) for (const needed of rules.get(target)?.prerequisites ?? []) targets.add(needed);
-  const expand = (line: string): string =>
-    line.replace(/\$[({](\w+)[)}]/g, (whole, name: string) =>
-      name === "MAKE" ? "make" : (variables.get(name) ?? whole),
-    );
-  const lines = [...targets].flatMap((target) => rules.get(target)?.recipe ?? []);
-  return lines.map((line) => expand(expand(line)).replace(/^[@+-]+/, ""));
 }
