@@ -8,7 +8,7 @@ import { errorMessage } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
 import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
-import { capturedFormats, nodeReporter, prepareCapture } from "./capture/capture.ts";
+import { capturedFormats, nodeReporter, prepareCapture, readableCapture } from "./capture/capture.ts";
 import type { LineReader, ReportFormat } from "./formats/format.ts";
 import { formats } from "./formats/index.ts";
 import { maxMessageBytes, type TestResult } from "./test-results.ts";
@@ -43,7 +43,7 @@ export async function collectReport(report: GateReport, worktree: Worktree, insi
   if (report.format === "captured") {
     await prepareCapture(worktree, folder);
     const finish = async (): Promise<CollectedReport> => relativize(await readCaptured(worktree, folder));
-    return { env, readable: formats["go-json"].readable, finish };
+    return { env, readable: readableCapture, finish };
   }
 
   const format = formats[report.format];

@@ -65,7 +65,7 @@ test.each<[string, object, Record<string, string>, string[]]>([
   const { result, tests, printed } = await gated(scripts, files);
   expect({ result, tests }, printed).toEqual({ result: "failed", tests: expected });
   expect(printed).toContain("boom");
-  expect(printed).not.toContain("[divisi]");
+  expect(printed).not.toMatch(/\[divisi\]|written to/);
 });
 
 test("two runners in a shell file both report, keep their pipes, and count no fixture", async () => {

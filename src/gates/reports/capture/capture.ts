@@ -5,6 +5,7 @@ import type { GateReport } from "../../../orchestrator/core/model/gate.ts";
 import { programsFolder } from "../../../util/package.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import type { ReportFormat } from "../formats/format.ts";
+import { readableGoOutput } from "../formats/go-json.ts";
 import { formats } from "../formats/index.ts";
 import { nodeTap } from "../formats/tap.ts";
 import { TestResult } from "../test-results.ts";
@@ -29,6 +30,11 @@ export const capturedFormats: Record<string, ReportFormat> = {
     },
   },
 };
+
+/** Jest and Vitest say where their report went, and that random path would make two equal failures look different. */
+export function readableCapture(output: string): string {
+  return readableGoOutput(output).replace(/^.*written to.*\.jest-json\b.*\n?/gm, "");
+}
 
 /** The last release's commands name this file themselves. */
 export const nodeReporter = "node-reporter.mjs";

@@ -59,7 +59,7 @@ function goReader(): LineReader {
 }
 
 /** What `go test` prints without `-json`. */
-function readableGoOutput(output: string): string {
+export function readableGoOutput(output: string): string {
   return output.replace(/^\{.*\}(?:\n|$)/gm, (line) => {
     const event = parseEvent(line);
     if (!event) return line;
