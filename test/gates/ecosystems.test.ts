@@ -30,6 +30,17 @@ basepython = python3.8
 commands = mypy .
 `;
 const ctest = "enable_testing()\nadd_test(NAME a COMMAND a)\n";
+const workflow = (...scripts: string[]) => ({
+  ".github/workflows/ci.yml": JSON.stringify({
+    on: "pull_request",
+    jobs: {
+      test: {
+        "runs-on": "ubuntu-latest",
+        steps: [{ uses: "actions/checkout@v4" }, ...scripts.map((run) => ({ run }))],
+      },
+    },
+  }),
+});
 const xunit = '<PackageReference Include="xunit" />';
 
 test.each<[string, Files, Record<string, string | RegExp>, RegExp?]>([
@@ -43,6 +54,20 @@ test.each<[string, Files, Record<string, string | RegExp>, RegExp?]>([
     { lint: /ruff check src$/, types: / -p a$/, test: /pytest$/ },
   ],
   ["tox", { ...pytest, "tox.ini": toxIni }, { lint: / tox -e lint$/, test: / tox -e py$/ }, /pip install --quiet tox/],
+  [
+    "tox, beside a makefile that runs the same tests",
+    { ...pytest, "tox.ini": "[testenv]\ncommands = pytest", Makefile: "test:\n\tuv pip install -e .\n\tpytest\n" },
+    { test: / tox -e py$/ },
+  ],
+  [
+    "Poetry's own installer in a workflow",
+    {
+      ...pytest,
+      ...workflow("curl -sSL https://python-poetry.example | python3 -", "poetry install", "poetry run pytest"),
+    },
+    { test: /poetry run pytest$/ },
+    /pip install poetry/,
+  ],
   ["tox.ini with only other tools' settings", { ...pytest, "tox.ini": "[flake8]\n" }, { test: /-m pytest$/ }],
   [
     "Poetry",

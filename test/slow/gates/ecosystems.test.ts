@@ -64,6 +64,17 @@ test.each(["ctest --test-dir build", "cmake --build build --target test"])(
   },
 );
 
+test("a workflow's `make test` in CMake's build folder reports", async () => {
+  const steps = ["cmake -B build", "cmake --build build", "cd build && make test"].map((run) => ({ run }));
+  const jobs = { test: { "runs-on": "ubuntu-latest", steps: [{ uses: "actions/checkout@v4" }, ...steps] } };
+  const files = {
+    ...cmake("add_test(passes calc)"),
+    ".github/workflows/ci.yml": JSON.stringify({ on: "pull_request", jobs }),
+  };
+  const { outcomes, printed } = await testOutcomes(files);
+  expect(outcomes, printed).toEqual(["passed passes"]);
+});
+
 // The usual test frameworks come from NuGet. This adapter needs only the SDK, whose own runner writes the report.
 const adapter = `using Microsoft.VisualStudio.TestPlatform.ObjectModel;
 using Microsoft.VisualStudio.TestPlatform.ObjectModel.Adapter;

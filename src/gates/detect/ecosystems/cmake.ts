@@ -58,7 +58,9 @@ async function report(script: string, project: Project): Promise<DetectedGate["r
   const targets = calls.flatMap(({ program, args }) =>
     program === "make" ? args : optionValues(args, "--target", "-t"),
   );
-  if (!project.has("CMakeLists.txt") || !targets.includes("test")) return undefined;
+  const isBuildFolder = project.paths.length === 0;
+  if (!(isBuildFolder || project.has("CMakeLists.txt")) || !targets.includes("test")) return undefined;
   const variables = `CTEST_NO_TESTS_ACTION=error ARGS="--no-tests=error --output-junit '$DIVISI_REPORTS/ctest.report'"`;
-  return { format: "junit", command: `export ${variables} && ${script}` };
+  const ask = isBuildFolder ? `{ ! test -f CTestTestfile.cmake || export ${variables}; }` : `export ${variables}`;
+  return { format: "junit", command: `${ask} && ${script}` };
 }

@@ -48,4 +48,4 @@ function givesWay(recipe: string[], others: DetectedGate[]): boolean {
 }
 
 const languageTool =
-  /\b(?:npm|npx|pnpm|yarn|bun|pytest|unittest|tox|poetry|ruff|mypy|go|cargo|mvnw?|gradlew?|bundle|rake|rspec|dotnet|echo)\b/i;
+  /\b(?:npm|npx|pnpm|yarn|bun|pytest|unittest|tox|poetry|uv|pip|coverage|ruff|mypy|go|cargo|mvnw?|gradlew?|bundle|rake|rspec|dotnet|echo)\b/i;

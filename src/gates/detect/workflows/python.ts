@@ -20,6 +20,7 @@ export function virtualEnvFor(installs: string[]): string {
 export function withPythonOnPath(script: string): string {
   return script
     .replace(/^pipx install\b(?: --python[ =]\S+)?/gm, "pip install")
+    .replace(/^curl .*python-poetry.*\| *python3? -$/gm, "pip install poetry")
     .replace(/^pipx inject \S+/gm, "pip install")
     .replace(/^pipx run\b/gm, "pip install --quiet pipx && pipx run")
     .replace(/^(.*\bpip3? install\b.*?) --(?:user|system)(?= |$)/gm, "$1")
