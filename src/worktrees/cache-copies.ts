@@ -103,6 +103,16 @@ export class CacheCopies {
     return true;
   }
 
+  /** Has a copy of each large item waiting for the next `restore`. */
+  async prepare(entry: CacheEntry): Promise<void> {
+    for (const [index, item] of entry.items.entries()) {
+      const source = join(entry.directory, String(index));
+      const key = copyKey({ source, isLayer: false });
+      if (item.files < minFilesToCache || this.#untouched.has(key)) continue;
+      await this.#untouched.put(key, (directory) => copy(source, directory).then(() => verify(directory, item)));
+    }
+  }
+
   close(): void {
     this.#untouched.close();
   }
@@ -157,7 +167,7 @@ interface Copy {
   stamps: Stamps;
 }
 
-function copyKey({ source, isLayer }: Copy): string {
+function copyKey({ source, isLayer }: Pick<Copy, "source" | "isLayer">): string {
   return `${isLayer ? "layer" : "copy"} ${source}`;
 }
 

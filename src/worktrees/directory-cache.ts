@@ -45,6 +45,10 @@ export class DirectoryCache<Value> {
     await ready;
   }
 
+  has(key: string): boolean {
+    return this.#entries.some((entry) => entry.key === key);
+  }
+
   /** `use` moves out what it wants, and the rest is deleted. Undefined on a miss. */
   async take<Result>(
     key: string,

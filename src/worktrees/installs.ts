@@ -178,13 +178,14 @@ export class Install {
   }
 
   async #restoreInstall(entry: CacheEntry): Promise<boolean> {
-    const { dirs, setupOutput } = this.target;
+    const { dirs, source, setupOutput } = this.target;
     if (!entry.items.every((item) => isVacant(dirs, item))) return false;
-    // The runner cannot see writes to an overlay. It must see those to a trusted home, and to a commit's own output.
-    const canOverlay = this.caches.launcher.canOverlay && this.setup.reuse !== undefined;
-    const mayOverlay = ({ area }: Place): boolean => canOverlay && (area !== "home" || !this.target.source.isTrusted);
-
     const forGates = this.#downloads.filter(({ servesGates }) => servesGates);
+    // The runner cannot see writes to an overlay. It must see those to a commit's own output, and trusted downloads.
+    const canOverlay = this.caches.launcher.canOverlay && this.setup.reuse !== undefined;
+    const watched = source.isTrusted ? forGates.map(inHome) : [];
+    const mayOverlay = (place: Place): boolean => canOverlay && !watched.some((other) => overlaps(place, other));
+
     const isItem = ({ path }: DownloadCache): boolean =>
       entry.items.some((item) => item.area === "home" && item.path === path);
     // These hold what the install made there, and what the gates added to it.
@@ -194,6 +195,7 @@ export class Install {
     await this.#restoreDownloads(forGates, mayOverlay);
     this.#writePnpmSettings();
     if (this.setup.reuse) for (const { area, path } of items) if (area === "worktree") setupOutput.add(path);
+    if (!this.setup.reuse) this.#prepareDownloads();
     return true;
   }
 
@@ -215,7 +217,7 @@ export class Install {
     await saveConfigured?.();
     // What a reusable install holds is already kept, and is saved as a download cache after the gates.
     const isKept = ({ path }: DownloadCache): boolean =>
-      this.setup.reuse !== undefined && (places ?? []).some((place) => overlaps(place, { area: "home", path }));
+      this.setup.reuse !== undefined && (places ?? []).some((place) => overlaps(place, inHome({ path })));
     await this.#saveDownloads(this.#downloads.filter((cache) => !isKept(cache)));
     return exit;
   }
@@ -256,12 +258,21 @@ export class Install {
     install?: string,
   ): Promise<void> {
     for (const { path } of wanted) {
-      const place: Place = { area: "home", path };
+      const place = inHome({ path });
       if (this.#placed.some((other) => overlaps(place, other))) continue;
       using entry = this.#open(`downloads ${path}`);
       if (!entry || (install !== undefined && entry.install !== install)) continue;
       if (!(await this.#restore(entry, entry.items, mayOverlay))) continue;
       this.#known.set(path, { ...entry, fingerprint: entry.items[0]?.fingerprint });
+    }
+  }
+
+  /** The commit that comes from this worktree will have to install, so its copies are made while the agent works. */
+  #prepareDownloads(): void {
+    if (this.caches.launcher.canOverlay) return;
+    for (const { path } of this.#downloads.filter(({ servesGates }) => !servesGates)) {
+      const entry = this.#open(`downloads ${path}`);
+      if (entry) void this.caches.copies.prepare(entry).finally(() => entry[Symbol.dispose]());
     }
   }
 
@@ -276,7 +287,7 @@ export class Install {
       if (known?.fingerprint === fingerprint && known.install === install) continue;
       // A download cache only grows, so it starts afresh a week after it began.
       const expiresAt = known?.expiresAt ?? Date.now() + weekMs;
-      const places: Place[] = [{ area: "home", path }];
+      const places = [inHome({ path })];
       await this.#save(`~/${path}`, `downloads ${path}`, { places, expiresAt, install, downloads: wanted });
       this.#known.set(path, { fingerprint, install, expiresAt });
     }
@@ -329,6 +340,10 @@ export class Install {
 
 const shared = "shared";
 type Scope = typeof shared | { run: string };
+
+function inHome({ path }: Pick<DownloadCache, "path">): Place {
+  return { area: "home", path };
+}
 
 export function toSetupExit(exit: Exit): SetupExit {
   return { ...exit, ok: exit.ending === "exited" && exit.code === 0, reused: false, launched: true };

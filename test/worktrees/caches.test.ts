@@ -173,6 +173,20 @@ describe("download caches", () => {
     });
   });
 
+  test("are whole and private for each commit that must install again", async () => {
+    const { start, commit } = project();
+    const { round } = await start();
+    const run =
+      "mkdir -p ~/.cache/pip; cd ~/.cache/pip; cat * 2>/dev/null | wc -c; printf x | tee $(seq 250) >/dev/null";
+    const setup = { run, detected: true };
+    await round(setup, trusted);
+    expect((await round(setup)).reused).toBe(true);
+    for (const code of ["1", "2"]) {
+      const next = await round(setup, { commit: commit({ code }), script: "echo spoilt >~/.cache/pip/1" });
+      expect(next).toMatchObject({ reused: false, output: "250" });
+    }
+  });
+
   test.each([
     [".m2/repository", "org/lib/1/lib.jar", ["com/own/maven-metadata-local.xml", "com/own/1/own.jar", "a.lastUpdated"]],
     [".cache/uv", "sdists-v9/pypi/a", ["sdists-v9/path/a", "sdists-v9/editable/a", "environments-v2/a"]],

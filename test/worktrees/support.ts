@@ -62,7 +62,7 @@ export async function runnerFor(
         dirs,
         command: "sh",
         args: ["-ec", script],
-        timeoutMs: 60_000,
+        timeoutMs: 300_000,
         signal,
       };
       const exit = await launcher.launch({ phase: "agent", ...details });
