@@ -64,7 +64,7 @@ export const credentialPaths: string[] = [
   ...[".pypirc", ".pip/pip.conf", ".config/pip", ".config/uv/uv.toml", ".local/share/uv/credentials"],
   ...[".config/pypoetry/auth.toml", ".local/share/python_keyring", ".config/go/env"],
   ...[".cargo/credentials", ".cargo/credentials.toml", ".cargo/config", ".cargo/config.toml"],
-  ...[".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"],
+  ...[".mavenrc", ".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"],
   ...[".bundle/config", ".gem/credentials", ".local/share/gem/credentials", ".nuget/NuGet", ".config/NuGet"],
 ];
 
