@@ -33,3 +33,24 @@ test("what Git LFS itself committed is there in the sandbox", async () => {
   expect(await launch(worktree, "git status --porcelain; cat a.bin")).toBe("picture");
   expect(await changed(worktree)).toEqual([]);
 });
+
+test("an edit to a reused install is found among the left-out files, though an overlay holds it", async () => {
+  const { open, launch } = await runnerWith({ a: "1" }, { sandbox: "bubblewrap" });
+  const install = async () => {
+    const worktree = await open();
+    await setUp(worktree, "mkdir node_modules; touch node_modules/a node_modules/b", {
+      keyFiles: [],
+      folders: ["node_modules"],
+    });
+    return worktree;
+  };
+  await using _first = await install();
+  await using worktree = await install();
+  const sinceMs = Date.now();
+  await launch(worktree, "echo patched >node_modules/a");
+  await worktree.snapshot();
+  expect(worktree.dirs.overlays).toHaveLength(1);
+  expect(await worktree.leftOut(sinceMs)).toEqual([
+    { path: "node_modules/a", reason: "tool", directory: "node_modules" },
+  ]);
+});
