@@ -13,12 +13,16 @@ export async function copyCommits(context: GitContext, repository: string, commi
   const { gitDir } = context;
   const source = commonGitDir(repository);
   if (!existsSync(join(source, "objects"))) throw new Error(`${repository} is not a git repository.`);
-  // A partial clone lacks the files of earlier commits, so its history is left behind.
-  const isPartial = isPartialClone(source);
-  addShallowCommits(gitDir, [...shallowCommits(source), ...(isPartial ? commits : [])]);
+  addShallowCommits(gitDir, shallowCommits(source));
 
-  const result = await pack(context, source, revisionLines(commits, completeCommits(gitDir)));
-  if (result.code !== 0 && isPartial) {
+  const input = revisionLines(commits, completeCommits(gitDir));
+  let result = await pack(context, source, input);
+  if (result.code !== 0 && mayLackObjects(source)) {
+    // It lacks files of earlier commits, so its history is left behind.
+    addShallowCommits(gitDir, commits);
+    result = await pack(context, source, input);
+  }
+  if (result.code !== 0 && mayLackObjects(source)) {
     throw new UserError(
       {
         cause: `${repository} is a partial clone that lacks some files of the commit.`,
@@ -32,34 +36,39 @@ export async function copyCommits(context: GitContext, repository: string, commi
   for (const commit of commits) markComplete(gitDir, commit);
 }
 
-/** A partial clone gives no history, so its only tags are those of commits that were copied. */
-export function copyableTags({ gitDir }: GitContext, repository: string, tags: Tag[]): Tag[] {
-  if (!isPartialClone(commonGitDir(repository))) return tags;
-  return tags.filter(({ object, target }) => isMarkedComplete(gitDir, target ?? object));
-}
-
-/** Copies these tags' objects, and the history that a shallow repository has gained since its commits were copied. */
-export async function copyHistory(
+/** Gives the tags that the mirror then holds whole. `known` has the objects of those that it held before. */
+export async function copyTags(
   context: GitContext,
   repository: string,
-  objects: string[],
-  known: string[],
-): Promise<void> {
+  tags: Tag[],
+  known: Set<string>,
+): Promise<Tag[]> {
   const { gitDir } = context;
   const source = commonGitDir(repository);
   addShallowCommits(gitDir, shallowCommits(source));
-  if (!isPartialClone(source)) await deepen(context, source);
-  if (objects.length === 0) return;
-  const result = await pack(context, source, revisionLines(objects, [...completeCommits(gitDir), ...known]));
-  if (result.code !== 0) throw gitError("pack-objects", result);
+  await deepen(context, source);
+
+  async function copy(wanted: Tag[]): Promise<Tag[]> {
+    const missing = wanted.map(({ object }) => object).filter((object) => !known.has(object));
+    if (missing.length === 0) return wanted;
+    const result = await pack(context, source, revisionLines(missing, [...completeCommits(gitDir), ...known]));
+    if (result.code !== 0) throw gitError("pack-objects", result);
+    return wanted;
+  }
+
+  return copy(tags).catch((error: unknown) => {
+    if (!mayLackObjects(source)) throw error;
+    return copy(tags.filter(({ object, target }) => known.has(object) || isMarkedComplete(gitDir, target ?? object)));
+  });
 }
 
+/** Copies the history that the repository has gained since its commits were copied, as by `git fetch --unshallow`. */
 async function deepen(context: GitContext, source: string): Promise<void> {
   const ends = shallowCommits(source);
   const passed = shallowCommits(context.gitDir).filter((commit) => !ends.includes(commit));
   if (passed.length === 0) return;
   const result = await pack(context, source, revisionLines(passed, []), { GIT_SHALLOW_FILE: join(source, "shallow") });
-  // The repository may have dropped one of those commits instead, and then the mirror's history still ends there.
+  // The repository may still lack that history, and then the mirror's history still ends there.
   if (result.code !== 0) return;
   if (ends.length > 0) writeAtomically(context.gitDir, "shallow", `${ends.join("\n")}\n`);
   else rmSync(join(context.gitDir, "shallow"), { force: true });
@@ -88,7 +97,8 @@ function shallowCommits(gitDir: string): string[] {
   return existsSync(file) ? readFileSync(file, "utf8").split("\n").filter(Boolean) : [];
 }
 
-function isPartialClone(gitDir: string): boolean {
+/** True of a partial clone, but also of one that has since got everything, and of a copy of that. */
+function mayLackObjects(gitDir: string): boolean {
   const packs = join(gitDir, "objects/pack");
   return existsSync(packs) && readdirSync(packs).some((name) => name.endsWith(".promisor"));
 }

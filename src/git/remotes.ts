@@ -14,7 +14,7 @@ import {
   timeoutsMs,
   tryGit,
 } from "./git.ts";
-import { copyableTags, copyCommits, copyHistory } from "./local-objects.ts";
+import { copyCommits, copyTags } from "./local-objects.ts";
 import type { PushResult, Remote, Tag } from "./mirror.ts";
 import { decodeName, encodeName, isRefName } from "./names.ts";
 
@@ -24,11 +24,10 @@ export function fetchCommits(context: GitContext, remote: Remote, commits: strin
 
 /** Gives the tags that the mirror then holds whole. `known` has the objects of those that it held before. */
 export async function fetchTags(context: GitContext, remote: Remote, tags: Tag[], known: Set<string>): Promise<Tag[]> {
-  const visible = isLocal(remote) ? copyableTags(context, remote.url, tags) : tags;
-  const missing = [...new Set(visible.map(({ object }) => object))].filter((object) => !known.has(object));
-  if (isLocal(remote)) await copyHistory(context, remote.url, missing, [...known]);
-  else if (missing.length > 0) await download(context, remote, missing);
-  return visible;
+  if (isLocal(remote)) return copyTags(context, remote.url, tags, known);
+  const missing = [...new Set(tags.map(({ object }) => object))].filter((object) => !known.has(object));
+  if (missing.length > 0) await download(context, remote, missing);
+  return tags;
 }
 
 async function download(context: GitContext, remote: Remote, objects: string[]): Promise<void> {

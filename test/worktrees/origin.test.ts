@@ -84,6 +84,9 @@ test("a shallow or partial clone gives the tags that it can, and history once it
 
   await using partial = await (await runnerFor({ url: join(clones, "partial") }, head)).open(head, { run: "1" });
   expect(inside(partial, seen)).toBe("tip 1");
+  shell(clones, "git -C partial show v1:a");
+  await using filled = await (await runnerFor({ url: join(clones, "partial") }, head)).open(head, { run: "1" });
+  expect(inside(filled, seen)).toBe("tip v1 2");
   const { open } = await runnerFor({ url: join(clones, "shallow") }, head);
   await using shallow = await open(head, { run: "1" });
   expect(inside(shallow, seen)).toBe("tip 1");
