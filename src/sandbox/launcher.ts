@@ -67,7 +67,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     );
     const programPaths = [program, ...helpers].flatMap((found) => found?.shown ?? []);
     const agentPaths = phase === "agent" ? [...programPaths, ...(launch.mounts ?? []).map(({ source }) => source)] : [];
-    const pinned = await pinnedToolchains.environment(launch, agentPaths).catch((error) => {
+    const pinned = await pinnedToolchains.environment(launch, { home: inside.home, agentPaths }).catch((error) => {
       if (!launch.signal.aborted) throw error;
     });
     if (!pinned) return stopped;

@@ -17,6 +17,7 @@ test("`doctor` says what is well and what to do about the rest", async () => {
       git: ok,
       settings: ok,
       disk: ok,
+      toolchains: { ...ok, detail: expect.stringContaining(process.versions.node) },
       store: ok,
       App: ok,
       permissions: ok,

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { type Agents, loadAgents } from "../../adapters/registry.ts";
 import { agentStatus } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
@@ -8,9 +8,11 @@ import { gitVersion, repositoryRoot } from "../../git/local-repository.ts";
 import { checkApp } from "../../github/setup/health.ts";
 import { readLocalSettings } from "../../local/settings.ts";
 import { createLauncher } from "../../sandbox/launcher.ts";
+import { installedLanguages } from "../../sandbox/pinned/pinned.ts";
 import { openStore } from "../../store/open.ts";
 import { asWarning, type Finding, finding } from "../../util/finding.ts";
 import { createSecrets } from "../../util/secrets.ts";
+import { listed } from "../../util/text.ts";
 import { requireFreeSpace } from "../../worktrees/cleanup.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { dotenvFolder } from "../dotenv.ts";
@@ -57,6 +59,7 @@ async function runChecks(): Promise<Finding[]> {
   return [
     ...basics,
     ...(await checkMachine(settings)),
+    await checkToolchains(settings),
     ...(await checkGitHub(settings)),
     ...(agents ? checkAgents(agents, settings) : []),
   ];
@@ -91,6 +94,16 @@ async function checkMachine(settings: OperatorSettings): Promise<Finding[]> {
     return `${databaseUrl ? "PostgreSQL" : "SQLite"} opens. Runs: ${runs.reduce((sum, { count }) => sum + count, 0)}.`;
   });
   return [settings.sandbox === "none" ? asWarning(sandbox) : sandbox, disk, store];
+}
+
+function checkToolchains(settings: OperatorSettings): Promise<Finding> {
+  return finding("toolchains", "In `toolchains.folders`, name the folder that holds `bin`.", async () => {
+    const wrong = settings.toolchains.folders.filter((folder) => !existsSync(folder));
+    if (wrong.length > 0) throw new Error(`There is nothing at ${listed(wrong)}.`);
+    return (await installedLanguages(settings))
+      .map(({ tool, versions }) => `${tool} ${versions.join(", ")}`)
+      .join("; ");
+  });
 }
 
 /** Local runs and runners need no App. */

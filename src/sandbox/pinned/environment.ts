@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync }
 import { basename, dirname, join } from "node:path";
 import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts";
 import { sha256 } from "../../util/digest.ts";
-import { isExecutable } from "../../util/host-files.ts";
+import { isExecutable, realPathOrNull } from "../../util/host-files.ts";
 import { unique } from "../../util/lists.ts";
 import { shellWord } from "../../util/text.ts";
 import type { Toolchains } from "../toolchains.ts";
@@ -23,15 +23,21 @@ export interface PinnedEnvironment {
   shown: string[];
 }
 
-interface EnvironmentOptions {
-  host: Toolchains;
-  ownPaths: string[];
-  /** Where generated scripts are kept. */
-  folder: string;
+/** The launch that an environment is for. */
+export interface LaunchPaths {
+  /** As the process sees it. */
+  home: string;
+  /** The installations of an agent and its helpers, which keep the runner's interpreters. */
+  agentPaths: string[];
 }
 
-/** What makes a launch use these choices. */
-export function toEnvironment(choices: Choice[], { host, ownPaths, folder }: EnvironmentOptions): PinnedEnvironment {
+/** What makes a launch use these choices. Generated scripts are kept in `folder`. */
+export function toEnvironment(
+  choices: Choice[],
+  launch: LaunchPaths,
+  host: Toolchains,
+  folder: string,
+): PinnedEnvironment {
   const env: Record<string, string> = {};
   const shown: string[] = [];
   const front: string[] = [];
@@ -45,13 +51,11 @@ export function toEnvironment(choices: Choice[], { host, ownPaths, folder }: Env
     Object.assign(env, variables);
     if (!installation) continue;
     const { program, version } = installation;
+    const usual = firstOnPath(tool.programs[0]);
+    const own = Object.entries(tool.variables?.(program) ?? {});
+    Object.assign(env, Object.fromEntries(own.filter(([name]) => program !== usual || name in host.env)));
     Object.assign(env, tool.overrides?.(version));
     shown.push(...(installation.shown ?? []));
-    const usual = firstOnPath(tool.programs[0]);
-    // Debian has `python3`, but no `python`.
-    for (const name of tool.interpreters ?? []) if (!firstOnPath(name)) scripts[name] = start(program);
-    if (program === usual) continue;
-    Object.assign(env, tool.variables?.(program));
 
     const prefix = dirname(dirname(program));
     if (usual && isRustupProxy(usual) && dirname(prefix) === join(host.env.RUSTUP_HOME ?? "/", "toolchains")) {
@@ -59,31 +63,39 @@ export function toEnvironment(choices: Choice[], { host, ownPaths, folder }: Env
       env.RUSTUP_TOOLCHAIN = basename(prefix);
       continue;
     }
-    // Moving a folder such as /usr/bin to the front would change every other tool too.
-    if (installation.shown) front.unshift(dirname(program));
-    for (const name of tool.programs) {
-      const target = tool.interpreters?.includes(name) ? program : join(dirname(program), name);
-      const isMissing = !installation.shown || !isExecutable(join(dirname(program), name));
-      if (isMissing && isExecutable(target)) scripts[name] = start(target);
-    }
-    for (const name of ownPaths.length > 0 ? (tool.interpreters ?? []) : []) {
-      const runners = host.locate(name)?.path;
-      if (runners) scripts[name] = chooseInterpreter(ownPaths, runners, program);
+    // Moving a folder such as /usr/bin to the front would change every other tool too, so its commands get scripts.
+    if (installation.shown && program !== usual) front.unshift(dirname(program));
+    for (const [name, path] of commandsOf(tool, installation)) {
+      const runners = tool.interpreters?.includes(name) ? host.locate(name)?.path : undefined;
+      const differs = runners !== undefined && realPathOrNull(runners) !== realPathOrNull(path);
+      if (differs && launch.agentPaths.length > 0) scripts[name] = chooseInterpreter(launch.agentPaths, runners, path);
+      else if (firstOnPath(name) !== path) scripts[name] = start(path);
     }
   }
 
   const generated = Object.keys(scripts).length > 0 ? [writeScripts(folder, scripts)] : [];
-  const path = [...generated, ...front];
+  const inHome = choices.flatMap(({ tool }) => (tool.userPrograms ? [join(launch.home, tool.userPrograms)] : []));
+  const path = [...generated, ...front, ...inHome];
   if (path.length > 0) env.PATH = unique([...path, ...host.path]).join(":");
   return { env, shown: [...shown, ...generated] };
+}
+
+/** By name. An interpreter gets all its names: Debian has `python3.12` and `python3`, but no `python`. */
+function commandsOf({ programs, interpreters = [] }: Tool, { program, version }: Installation): [string, string][] {
+  return programs.flatMap((name): [string, string][] => {
+    const beside = join(dirname(program), name);
+    if (!interpreters.includes(name)) return isExecutable(beside) ? [[name, beside]] : [];
+    if (name === "python3" && version.startsWith("2.")) return [];
+    return [[name, realPathOrNull(beside) === realPathOrNull(program) ? beside : program]];
+  });
 }
 
 /**
  * An agent or an MCP server finds its interpreter on PATH, as with `#!/usr/bin/env node`, and may not run on the
  * pinned one. So the script that is being started decides which of the two it gets.
  */
-function chooseInterpreter(ownPaths: string[], runners: string, pinned: string): string {
-  const patterns = unique(ownPaths).map((path) => `${shellWord(path)}/*`);
+function chooseInterpreter(agentPaths: string[], runners: string, pinned: string): string {
+  const patterns = unique(agentPaths).map((path) => `${shellWord(path)}/*`);
   return `script=
 for word; do case $word in -*) ;; *) script=$word; break ;; esac; done
 case $(readlink -f -- "$script" 2>/dev/null)/ in ${patterns.join(" | ")}) ${start(runners)} ;; esac

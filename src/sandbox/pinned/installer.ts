@@ -72,8 +72,10 @@ const recipes: Recipe[] = [
       ln -s "$PWD"/toolchains/* current`,
   },
   {
+    // For a bare number, mise takes the builds of OpenJDK, which get only two updates.
     program: "mise",
     script: `export MISE_DATA_DIR="$PWD/mise" MISE_YES=1
+      case $tool@$version in java@[0-9]*) version=temurin-$version ;; esac
       mise install "$tool@$version"
       root=$(mise where "$tool@$version")
       ln -s "$root" current`,
@@ -107,14 +109,16 @@ const maxRemembered = 1000;
  * once `versions/TOOL/VERSION@NAME` links to it. Nothing that was downloaded ever runs outside a sandbox.
  */
 export class Installer {
+  readonly folder: string;
   private readonly queues = new BoundedMap<LimitFunction>(maxRemembered);
   private readonly failures = new BoundedMap<{ reason: string; at: number }>(maxRemembered);
 
   constructor(
-    private readonly folder: string,
-    private readonly settings: Pick<OperatorSettings, "toolchains">,
+    private readonly settings: Pick<OperatorSettings, "home" | "toolchains">,
     private readonly host: Toolchains,
-  ) {}
+  ) {
+    this.folder = join(settings.home, "toolchains");
+  }
 
   /** The newest first. */
   installed(tool: Tool): Installation[] {
@@ -122,10 +126,7 @@ export class Installer {
     const found = namesIn(links).flatMap((link): Installation[] => {
       const [version = "", name] = link.split("@");
       const files = realPathOrNull(join(links, link));
-      if (files === null) return [];
-      return [
-        { version, name, program: join(programsFolder(join(files, "current")), tool.programs[0]), shown: [files] },
-      ];
+      return files === null ? [] : [{ version, name, program: programIn(files, tool), shown: [files] }];
     });
     return found.sort(newestFirst);
   }
@@ -179,16 +180,17 @@ export class Installer {
     const { tool, pin, runsOn, run } = request;
     mkdirSync(join(this.folder, "files"), { recursive: true });
     const files = mkdtempSync(join(this.folder, "files", `${tool.name}-`));
-    const askVersion = [tool.programs[0], ...(tool.versionArgs ?? ["--version"])].map(shellWord).join(" ");
     const script = `set -e; tool=${shellWord(tool.name)} version=${shellWord(version)}; cd ${shellWord(files)}
-      ${recipe.script}
-      echo ${versionMark}
-      if [ -d current/bin ]; then current/bin/${askVersion}; else current/${askVersion}; fi 2>&1`;
+      ${recipe.script}`;
     let isKept = false;
     try {
       const exit = await run(script, { mounts: [{ source: files, writable: true }], toolchains: runsOn });
       if (exit.code !== 0) return describeFailure(exit);
-      const [got] = parseVersions(tool.name, exit.output.split(versionMark).at(-1) ?? "");
+      // In a new sandbox, it must work without what the installer left in the home.
+      const askVersion = [programIn(files, tool), ...(tool.versionArgs ?? ["--version"])].map(shellWord).join(" ");
+      const answer = await run(askVersion, { mounts: [{ source: files }], toolchains: runsOn });
+      if (answer.code !== 0) return describeFailure(answer);
+      const [got] = parseVersions(tool.name, answer.output);
       if (got === undefined || !satisfies(tool.name, pin.version, { version: got, name: version })) {
         return `it gave version ${inlineCode(got ?? "unknown")}`;
       }
@@ -201,7 +203,9 @@ export class Installer {
   }
 }
 
-const versionMark = "divisi-installed";
+function programIn(files: string, { programs: [name] }: Tool): string {
+  return join(programsFolder(join(files, "current")), name);
+}
 
 /** False if another process was first. */
 function publish(files: string, links: string, name: string): boolean {

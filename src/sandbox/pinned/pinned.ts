@@ -1,13 +1,14 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { ToolchainPin, ToolchainUse } from "../../orchestrator/core/model/environment.ts";
+import { unique } from "../../util/lists.ts";
 import { shellWord } from "../../util/text.ts";
 import type { Exit, Launch, ToolchainRequest } from "../launch.ts";
-import type { Toolchains } from "../toolchains.ts";
-import { type Choice, type PinnedEnvironment, toEnvironment } from "./environment.ts";
+import { findToolchains, type Toolchains } from "../toolchains.ts";
+import { type Choice, type LaunchPaths, type PinnedEnvironment, toEnvironment } from "./environment.ts";
 import { type AskInSandbox, type Installation, Installations } from "./installations.ts";
 import { Installer, type RunAlone } from "./installer.ts";
 import { isPlainWord, knownTool, languages, type Tool } from "./tools.ts";
@@ -15,8 +16,7 @@ import { meansNewest, satisfies } from "./versions.ts";
 
 /** Meets a repository's pins with what the runner has, or may install. Both methods throw if the signal is aborted. */
 export interface PinnedToolchains {
-  /** `ownPaths` are the installations of the agent and its helpers, which keep the runner's interpreters. */
-  environment(request: ToolchainRequest, ownPaths: string[]): Promise<PinnedEnvironment>;
+  environment(request: ToolchainRequest, paths: LaunchPaths): Promise<PinnedEnvironment>;
   versions(request: ToolchainRequest): Promise<ToolchainUse[]>;
 }
 
@@ -31,9 +31,8 @@ const installTimeoutMs = 30 * 60 * 1000;
 const askTimeoutMs = 60_000;
 
 export function createPinnedToolchains({ settings, operatorHome, host, launch }: PinnedOptions): PinnedToolchains {
-  const folder = join(settings.home, "toolchains");
   const installations = new Installations(settings, operatorHome, host);
-  const installer = new Installer(folder, settings, host);
+  const installer = new Installer(settings, host);
 
   /** With set-up's grants, in empty folders. */
   async function runAlone(request: ToolchainRequest, script: string, more: Partial<Launch>): Promise<Exit> {
@@ -91,8 +90,8 @@ export function createPinnedToolchains({ settings, operatorHome, host, launch }:
   }
 
   return {
-    environment: async (request, ownPaths) =>
-      toEnvironment(await chooseAll(request), { host, ownPaths, folder: join(folder, "scripts") }),
+    environment: async (request, paths) =>
+      toEnvironment(await chooseAll(request), paths, host, join(installer.folder, "scripts")),
     async versions(request: ToolchainRequest): Promise<ToolchainUse[]> {
       const pinned = (await chooseAll(request)).map(({ tool, installation, unmet, reason }) => ({
         tool: tool.name,
@@ -109,6 +108,21 @@ export function createPinnedToolchains({ settings, operatorHome, host, launch }:
       return [...pinned, ...(await Promise.all(unpinned)).flat()].sort((a, b) => (a.tool < b.tool ? -1 : 1));
     },
   };
+}
+
+/** The versions of each language that the runner has, the default first. */
+export async function installedLanguages(settings: OperatorSettings): Promise<{ tool: string; versions: string[] }[]> {
+  const home = settings.env.HOME ?? homedir();
+  const host = findToolchains(settings.env, home, []);
+  const [installations, installer] = [new Installations(settings, home, host), new Installer(settings, host)];
+  // Languages are asked on the host.
+  const ask = async (): Promise<string> => "";
+  const found = languages.map(async (tool) => {
+    const { installations: usual } = await installations.runnerDefault(tool, ask);
+    const all = [...usual, ...(await installations.all(tool, ask)), ...installer.installed(tool)];
+    return { tool: tool.name, versions: unique(all.map(({ version }) => version)) };
+  });
+  return (await Promise.all(found)).filter(({ versions }) => versions.length > 0);
 }
 
 function languagePins({ toolchains = [] }: ToolchainRequest): ToolchainPin[] {

@@ -12,6 +12,8 @@ export interface Tool {
   versionFile?: { path: string; pattern: RegExp };
   /** The commands that run scripts, and so may be what an agent itself runs on. */
   interpreters?: string[];
+  /** Where in the home it puts packages' commands, since its installation is read-only. */
+  userPrograms?: string;
   /** What must be set for the program at this path to be used, besides PATH. */
   variables?(program: string): Record<string, string>;
   /** What keeps the ecosystem's own tools from acting on the pin themselves. */
@@ -27,6 +29,7 @@ export const languages: Tool[] = [
     name: "python",
     programs: ["python3", "python"],
     interpreters: ["python3", "python"],
+    userPrograms: ".local/bin",
     overrides: (version) => ({ UV_PYTHON: version }),
   },
   {
