@@ -57,7 +57,8 @@ async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
   const file = input.settingsFile === undefined ? await readSettingsFile(tree) : input.settingsFile;
   const settings = file ? parseRepositorySettings(file.file, file.content) : {};
   const grants = driver.settings.grants(input.repository);
-  const options = { services: settings.services ?? grants.defaults.services, mask: driver.secrets.mask };
+  const { services, setup } = { ...grants.defaults, ...settings };
+  const options = { services, hasSetup: setup !== undefined, mask: driver.secrets.mask };
   const detected = needsDetection(settings, grants) ? await detectGates(tree, options) : null;
   const folders = detected?.setup?.projects?.map(({ folder }) => folder);
   return resolvePolicy({

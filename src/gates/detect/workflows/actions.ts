@@ -3,7 +3,7 @@ import type { Step } from "./read.ts";
 
 /** Checkouts, caches, uploads, notices and the toolchains that `versions.ts` reads. */
 const plumbing =
-  /^actions\/(?:checkout|cache|upload-|setup-(?:node|python|go|java|dotnet)$)|cache|harden-runner|paths-filter|changed-files|skip-duplicate|cancel-workflow|alls-green|problem-matcher|free-disk|^(?:pnpm\/|ruby\/setup-ruby|oven-sh\/setup-bun|astral-sh\/setup-uv|actions-rs\/toolchain|gradle\/|jwlawson\/actions-setup-cmake|lukka\/get-cmake)|rust-toolchain$/;
+  /^actions\/(?:checkout|cache|upload-|download-|setup-(?:node|python|go|java|dotnet)$)|cache|harden-runner|paths-filter|changed-files|skip-duplicate|cancel-workflow|alls-green|problem-matcher|free-disk|^(?:pnpm\/|ruby\/setup-ruby|oven-sh\/setup-bun|astral-sh\/setup-uv|actions-rs\/toolchain|gradle\/|jwlawson\/actions-setup-cmake|lukka\/get-cmake)|rust-toolchain$/;
 const reports =
   /codecov|coveralls|coverage|codacy|codeclimate|qlty|report|comment|label|notify|slack|deploy|publish|release|pages|upload|attest|login|credentials|token|codspeed|benchmark|greet|assign|pre-commit-ci\/|dependency-submission/;
 const installs = /setup|install|toolchain|mise-action|nix|micromamba|conda/;
@@ -26,7 +26,15 @@ const pythonTools: [RegExp, string][] = [
 export function equivalentScript({ action, with: inputs }: Step): string | undefined {
   const input = (name: string): string => inputs[name]?.value.trim() ?? "";
   const [, tool] = pythonTools.find(([pattern]) => pattern.test(action)) ?? [];
-  if (tool) return `pip install ${tool}${/^\d+\.\d+\.\d+$/.test(input("version")) ? `==${input("version")}` : ""}`;
+  if (tool) {
+    const version = /^\d+\.\d+\.\d+$/.test(input("version")) ? `==${input("version")}` : "";
+    const settings = ["create", "in-project"].flatMap((key) =>
+      /^(?:true|false)$/.test(input(`virtualenvs-${key}`))
+        ? `poetry config virtualenvs.${key} ${input(`virtualenvs-${key}`)}`
+        : [],
+    );
+    return [`pip install ${tool}${version}`, ...settings].join("\n");
+  }
   if (action === "actions-rs/cargo") {
     const toolchain = input("toolchain") && `+${input("toolchain")} `;
     return `${input("use-cross") === "true" ? "cross" : "cargo"} ${toolchain}${input("command")} ${input("args")}`
@@ -47,14 +55,8 @@ export function jobObstacle({ action, with: inputs }: Step): { reason: string; i
   if (/^autofix-ci\/|auto-commit|add-and-commit|create-pull-request/.test(action)) {
     return { reason: "it commits changes", isCheck: false };
   }
-  const named = (name: string, own: RegExp): boolean => {
-    const input = inputs[name];
-    return (
-      input !== undefined &&
-      input.value + input.unknown.join() !== "" &&
-      !own.test([input.value, ...input.unknown].join())
-    );
-  };
+  const named = (name: string, own: RegExp): boolean =>
+    Boolean(inputs[name]?.value) && !own.test(inputs[name]?.value ?? "");
   const isElsewhere =
     named("ref", /head|merge|github\.sha|^divisi$/) || named("repository", /github\./) || named("path", /^\.\/?$/);
   return action === "actions/checkout" && isElsewhere

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 
 const assignmentOrKeyword = /^(?:\w+=.*|then|do|else|elif|if|!|\{)$/s;
 const launcher =
-  /^(?:(?:uv|poetry|pdm|pipenv|pipx|rye|coverage) run|uv tool run|(?:npm|pnpm|yarn|bundle) exec|(?:pnpm|yarn) dlx|(?:python|pypy)[\d.]*(?: -[A-Zbus]+(?<![WX])| -[WX] ?\S+)* -[A-Z]?m|uvx|npx|bunx|c8|nyc|cross-env|env|time|exec|timeout \S+)(?= )/;
+  /^(?:(?:uv|poetry|pdm|pipenv|pipx|rye|coverage) run|uv tool run|(?:npm|pnpm|yarn|bundle) exec|(?:pnpm|yarn) dlx|(?:python|pypy)[\d.]*(?: -[bBEIOsSu]+| -[WX]\S+| -[WX] \w\S*)* -[A-Z]?m|uvx|npx|bunx|c8|nyc|cross-env|env|time|exec|timeout \S+)(?= )/;
 const takesValue =
   /^(?:-p|--(?:python|with|with-requirements|with-editable|from|spec|extra|(?:only-|no-)?group|package|project|directory|resolution|source|reporter|exclude|include))$/;
 
@@ -27,13 +27,14 @@ export const plumbing = anyOf(
   /^(?:(?:echo|printf|ls|pwd|env|printenv|cat|head|tail|tee|sort|which|command|tree|date|nproc|uname|df|du|free|true|:|sleep|set|fi|done|\}|corepack|rustup|nvm|pyenv|ulimit)(?: |$)|$)/,
   /^[\w.-]+(?: [a-z-]+)? (?:--version|-version|-V|-Vv|-vV|--info)(?: --verbose)?$|^(?:node|npm|pnpm|yarn|bun|ruby|mvnw?) -v$|^\S+ version$/,
   /^(?:go env|git (?:log|show|status|branch|rev-parse|fetch|submodule|lfs)|(?:uv )?pip3? (?:list|freeze|show|cache|debug|config)|uv (?:python|cache|tree)|poetry (?:env|show))\b/,
+  /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b/,
   /^(?:npm|pnpm|yarn) (?:cache|store|list|ls|versions|config (?:get|list|ls|set (?:loglevel|registry|cache|store-dir|fund|audit|progress|\/\/)))\b/,
   /^npm (?:i|install)(?: -\S+| (?:npm|corepack)(?:@\S+)?)* (?:npm|corepack)(?:@\S+)?(?: -\S+)*$/,
 );
 
 /** It arranges files or settings for the command after it. */
 export const preparation =
-  /^(?:mkdir|rm|cp|mv|ln|touch|chmod|sed -i\S*|tar|unzip|(?:git|npm|pnpm|yarn|poetry|pdm|bundle) config)(?: |$)/;
+  /^(?:mkdir|rm|cp|mv|ln|touch|chmod|sed -i\S*|tar|unzip|coverage (?:combine|erase)|(?:git|npm|pnpm|yarn|poetry|pdm|bundle) config)(?: |$)/;
 
 /** Preparation that every later gate repeats, because it does not outlast one. */
 export const lastingPreparation = /^(?:chmod|git config) /;
@@ -50,7 +51,7 @@ export interface InstallRule {
 }
 
 const nodeOptions =
-  /(?: --(?:prefix|cwd|dir|filter|workspace|omit|include|network-timeout|loglevel|mode|cache|cache-folder|reporter) \S+| -[CFw] \S+| -\S+)*/
+  /(?: --(?:prefix|cwd|dir|filter|workspace|omit|include|network-timeout|loglevel|mode|cache|cache-folder|reporter) [^\s-]\S*| -[CFw] [^\s-]\S*| -\S+)*/
     .source;
 
 /** The first that matches holds. */
@@ -98,7 +99,7 @@ export function installRuleFor(line: string): InstallRule | undefined {
 /** The programs of each detector's ecosystem. */
 export const ecosystemPrograms: Record<string, RegExp> = {
   node: /^(?:npm|npx|pnpm|yarn|bun|bunx|node)$/,
-  python: /^(?:python[\d.]*|pip3?|uvx?|poetry|pdm|hatch|pytest|tox|nox)$/,
+  python: /^(?:python[\d.]*|pip3?|uvx?)$/,
   go: /^(?:go|gofmt|gotestsum)$/,
   cargo: /^cargo$/,
   maven: /^mvnw?$/,
@@ -115,20 +116,19 @@ export const usualProgram = anyOf(
   preparation,
 );
 
-/** Cargo's own commands, and those that rustup installs with it. */
+/** Cargo's own commands, those that rustup installs with it, and the usual alias for a project's own tasks. */
 export const cargoCommand =
-  /^(?:build|b|check|c|test|t|doc|run|r|bench|fmt|clippy|clean|fetch|install|metadata|tree|package|publish|update|add|remove|rustc|rustdoc|generate-lockfile|verify-project)$/;
+  /^(?:build|b|check|c|test|t|doc|run|r|bench|fmt|clippy|clean|fetch|install|metadata|tree|package|publish|update|add|remove|rustc|rustdoc|xtask|generate-lockfile|verify-project)$/;
 
 export interface Obstacle {
-  pattern: RegExp;
   /** Completes "It is left out because …". */
   reason: string;
-  /** `installs`: later commands may need what it would have installed. `reports`: it checks nothing. */
-  kind: "checks" | "installs" | "reports";
+  /** `installs`: later commands may need what it would have installed. `reports`: it checks nothing, unless it also runs a known check. `optional`: it cannot fail a pull request. */
+  kind: "checks" | "installs" | "reports" | "optional";
 }
 
 /** Why a command cannot be a gate, or part of set-up. The first that matches holds. */
-export const obstacles: Obstacle[] = [
+export const obstacles: (Obstacle & { pattern: RegExp })[] = [
   {
     kind: "reports",
     reason: "it uploads a report",
@@ -184,7 +184,7 @@ export const obstacles: Obstacle[] = [
     kind: "reports",
     reason: "it only measures or reports",
     pattern:
-      /^(?:(?:c8|nyc) report|report|coverage (?:xml|html|lcov|json|combine|erase|report)|go tool cover|lcov|genhtml)\b(?!.*(?:fail.under|check-coverage))|^cargo bench(?!.*--no-run)|^mvnw?(?: -\S+)* (?:site|\S+:report\S*)(?: -.*)?$/,
+      /^(?:(?:c8|nyc) report|report|coverage (?:xml|html|lcov|json|report)|go tool cover|lcov|genhtml)\b(?!.*(?:fail.under|check-coverage))|^cargo bench(?!.*--no-run)|^mvnw?(?: -\S+)* (?:site|\S+:report\S*)(?: -.*)?$/,
   },
 ];
 
@@ -204,7 +204,7 @@ export const toolRoles: [Role, RegExp][] = [
   ["pre-commit", /^(?:pre[-_]commit|prek) run/],
   [
     "format",
-    /^(?:prettier|black|isort|ruff format|gofmt|gofumpt|goimports|rustfmt|dprint|oxfmt|biome format|(?:cargo|go|deno) fmt|dotnet format|clang-format)\b|\$\(gofmt|spotless/,
+    /^(?:prettier|black|isort|ruff format|gofmt|gofumpt|goimports|rustfmt|dprint|oxfmt|biome format|(?:cargo|go|deno) fmt|dotnet format|clang-format)\b|\bgofmt |spotless/,
   ],
   [
     "lint",
@@ -236,7 +236,7 @@ export const taskRoles: [Role | "install", RegExp][] = [
 export function taskName(line: string): string | undefined {
   const [, task] =
     /^(?:tox|nox)\b.* (?:-e|-s|--session)[ =]?([\w.-]+)/.exec(line) ??
-    /^(?:npm|pnpm|yarn|bun|g?make|just|task|poe|rake|invoke|turbo|hatch|node --run)(?: (?:-[CFfw]|--(?:prefix|cwd|dir|filter|workspace)|workspace) \S+| -\S+| run(?:-script)?(?= ))* ([a-z][\w:.-]*)(?: |$)/i.exec(
+    /^(?:npm|pnpm|yarn|bun|g?make|just|task|poe|rake|invoke|turbo|hatch|node --run)(?: (?:-[CFfw]|--(?:prefix|cwd|dir|filter|workspace)|workspace) [^\s-]\S*| -\S+| run(?:-script)?(?= ))* ([a-z][\w:.-]*)(?: |$)/i.exec(
       line,
     ) ??
     /^(?:(?:(?:ba)?sh|node|tsx|python3?) (?:\S*\/)?)?([\w-]+)\.(?:sh|py|[cm]?[jt]s)(?: |$)/.exec(line) ??

@@ -5,7 +5,7 @@ import type { FunctionDefinition } from "@actions/expressions/funcs/info";
 
 export interface Resolved<Value = string> {
   value: Value;
-  /** What it read that only a real run knows, such as `secrets.TOKEN`. Each counted as empty. */
+  /** What it read that only a real run knows, such as `secrets.TOKEN`. */
   unknown: string[];
 }
 
@@ -15,17 +15,27 @@ export interface Scope {
   inputs: Record<string, Resolved<unknown>>;
 }
 
-const expression = /\$\{\{((?:'[^']{0,2000}'|[^']){1,2000}?)\}\}/g;
+const expression = /\$\{\{((?:(?!\$\{\{).)+?)\}\}/gs;
 const maxValueLength = 8192;
 
+/** An expression that only a real run could settle stays in the text, in a form that `unknownIn` finds. */
 export function interpolate(text: string, scope: Scope): Resolved {
   const unknown: string[] = [];
   const value = text.replace(expression, (_, source: string) => {
-    const result = evaluate(parse(source), scope);
+    const node = parse(source);
+    const result = evaluate(node, scope);
+    const text = result.value.coerceString();
+    // As in `secrets.TOKEN || 'dummy'`.
+    const hasDefault = node instanceof Logical && node.operator.lexeme === "||" && text !== "";
+    if (result.unknown.length === 0 || hasDefault) return text;
     unknown.push(...result.unknown);
-    return result.value.coerceString();
+    return `\${{${result.unknown[0]?.replace(/[^\w.-]/g, "")}}}`;
   });
   return { value, unknown: [...new Set(unknown)] };
+}
+
+export function unknownIn(text: string): string[] {
+  return [...text.matchAll(expression)].map(([, name = ""]) => name);
 }
 
 /** Interpolates every text in a YAML value. A text that is one expression keeps the type of its result. */
@@ -148,7 +158,7 @@ function evaluate(node: Expr | undefined, scope: Scope): Resolved<data.Expressio
   } catch {
     // Such as `fromJSON` of what is unknown.
   }
-  return { value: new data.Null(), unknown: [...unknown, "an expression"] };
+  return { value: new data.Null(), unknown: [...unknown, "expression"] };
 }
 
 function partlyKnown(path: string, known: unknown, unknown: string[]): data.ExpressionData {

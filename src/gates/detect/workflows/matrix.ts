@@ -8,6 +8,7 @@ const Matrix = z.object({ include: legs, exclude: legs }).catchall(z.array(z.unk
 
 /** GitHub's own limit. */
 const maxLegs = 256;
+const maxLegLength = 4096;
 const maxCombinations = 16 * maxLegs;
 
 /** The legs that GitHub makes of a matrix: one empty leg without a matrix, and none of one that it would refuse. */
@@ -35,7 +36,7 @@ export function expandMatrix(matrix: unknown): Leg[] {
     return extended.length === 0;
   });
   const all = [...original, ...added];
-  return all.length > maxLegs ? [] : all;
+  return all.length > maxLegs || all.some((leg) => JSON.stringify(leg).length > maxLegLength) ? [] : all;
 }
 
 /** An exclusion may name only some of a leg's keys, at any depth. */

@@ -5,22 +5,36 @@ import type { Project } from "../detector.ts";
 import { appendArguments, parseCommands } from "../parsers/shell.ts";
 import { chosenEnvironments, readTox } from "../python/tox.ts";
 import { coreLine } from "./commands.ts";
+import type { Statement } from "./script.ts";
 
-/** A command that would write to the system's Python. */
-export const needsVirtualEnv =
-  /^(?:(?:uv )?pip[\d.]*(?: -\S+)* (?:install|sync)|python[\d.]* setup\.py (?:install|develop))\b/;
-export const makesVirtualEnv = /^(?:uv (?:venv|sync)|venv|virtualenv)\b/;
+/** Whether a job's commands so far install into the system's Python. */
+export function needsVirtualEnv(lines: string[]): boolean {
+  const has = (pattern: RegExp): boolean => lines.some((line) => pattern.test(line));
+  if (has(/^(?:venv|virtualenv) /)) return false;
+  const isPip = has(/^(?:pip[\d.]*(?: -\S+)* install|pip-sync|python[\d.]* setup\.py (?:install|develop))\b/);
+  return isPip || (has(/^uv pip (?:install|sync)\b/) && !has(/^uv (?:venv|sync)\b/));
+}
 
-/** In the home, where linters do not find it. Jobs that install the same things share one. */
-export function virtualEnvFor(installs: string[]): string {
-  return `$HOME/.venvs/${sha256(installs.join("\n")).slice(0, 6)}`;
+/**
+ * The command that makes a job's environment, and what puts it to use. It is in the home, where linters do not find it,
+ * and jobs that install the same things share it. With `isShared` it is `.venv`, as for the manifest's gates.
+ */
+export function virtualEnvFor(scripts: string[], isShared: boolean): Pick<Statement, "script" | "path" | "variables"> {
+  const installs = scripts.flatMap((script) => script.split("\n")).filter((line) => /install|make |\.sh\b/.test(line));
+  const venv = isShared ? "$GITHUB_WORKSPACE/.venv" : `$HOME/.venvs/${sha256(installs.join("\n")).slice(0, 6)}`;
+  return {
+    script: isShared ? "python3 -m venv --system-site-packages .venv" : `python3 -m venv "${venv}"`,
+    path: [`${venv}/bin`],
+    // Not for every job: Poetry would install the project over itself.
+    variables: scripts.some((script) => /\buv pip\b/.test(script)) ? { VIRTUAL_ENV: `"${venv}"` } : {},
+  };
 }
 
 /** The script, made to use the Python that is first on PATH. The version that it named is a toolchain pin. */
 export function withPythonOnPath(script: string): string {
   return script
-    .replace(/^pipx install\b(?: --python[ =]\S+)?/gm, "pip install")
-    .replace(/^curl .*python-poetry.*\| *python3? -$/gm, "pip install poetry")
+    .replace(/^curl .*(?:python-(poetry)|\/(uv)\/\S*install).*\|.*/gm, "pip install $1$2")
+    .replace(/^(?:python3? -m )?pipx install\b(?: --python[ =]\S+)?/gm, "pip install")
     .replace(/^pipx inject \S+/gm, "pip install")
     .replace(/^pipx run\b/gm, "pip install --quiet pipx && pipx run")
     .replace(/^(.*\bpip3? install\b.*?) --(?:user|system)(?= |$)/gm, "$1")
@@ -43,8 +57,7 @@ const interpreterOnly = /^(?:py)?3\.?\d+$/;
  * lack of other interpreters leaves CI one Python's share. Where it makes no difference, `py` replaces `py312`.
  */
 export async function toxCalls(
-  script: string,
-  variables: Record<string, string>,
+  { script, variables }: Statement,
   python: string | undefined,
   project: Project,
 ): Promise<string[]> {

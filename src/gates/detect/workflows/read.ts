@@ -19,6 +19,8 @@ export interface Job {
   /** Its failure does not fail the pull request. */
   isOptional: boolean;
   services: string[];
+  /** It checks nothing out, though another job of its workflow does. */
+  lacksCheckout: boolean;
   hasContainer: boolean;
   hasEnvironment: boolean;
   steps: Step[];
@@ -30,7 +32,7 @@ export interface Step {
   /** What follows the action's `@`. */
   ref: string;
   with: Record<string, Resolved>;
-  script: Resolved;
+  script: string;
   shell: string;
   /** As written: relative to the root, or under `$GITHUB_WORKSPACE`. */
   folder: string;
@@ -54,7 +56,7 @@ export async function readJobs(root: Project): Promise<{ jobs: Job[]; omitted: O
     } catch (error) {
       // A YAML alias that holds itself makes `JSON.stringify` throw a TypeError, and deep nesting a RangeError.
       if (![TooLarge, TypeError, RangeError].some((kind) => error instanceof kind)) throw error;
-      reader.omit(file, "the workflow", "it is too large or too deeply nested for Divisi to read");
+      reader.omit(file, posix.basename(file), "it is too large or too deeply nested for Divisi to read");
     }
   }
   return { jobs: reader.jobs, omitted: reader.omitted };
@@ -82,7 +84,7 @@ class Reader {
       const text = await this.root.text(file);
       const isCheck = /^[^#\n]*\bpull_request\b/m.test(text.slice(0, limits.fileLength));
       if (/^\s*[^#\s]/m.test(text.slice(0, limits.fileLength))) {
-        this.omit(file, "the workflow", "Divisi cannot read it as a workflow", isCheck);
+        this.omit(file, posix.basename(file), "Divisi cannot read it as a workflow", isCheck);
       }
       return;
     }
@@ -106,11 +108,12 @@ class Reader {
       const matrix = resolveValue(job.strategy.matrix, outer);
       const legs = matrix.unknown.length > 0 ? [] : expandMatrix(matrix.value);
       this.#spend("legs", legs.length);
+      this.#spend("text", legs.length * JSON.stringify({ ...job, steps: [], strategy: {} }).length);
       const onLinux = legs.filter(
         (leg) => !otherPlatform.test(JSON.stringify(resolveValue(job["runs-on"], { ...outer, matrix: leg }).value)),
       );
-      if (legs.length === 0) this.omit(source, "the job", "its matrix is computed during the run, or is too large");
-      else if (onLinux.length === 0) this.omit(source, "the job", "it does not run on a plain Linux runner");
+      if (legs.length === 0) this.omit(source, id, "its matrix is computed during the run, or is too large");
+      else if (onLinux.length === 0) this.omit(source, id, "it does not run on a plain Linux runner");
 
       for (const leg of onLinux) {
         const scope = { ...outer, matrix: leg };
@@ -128,6 +131,7 @@ class Reader {
           id,
           source,
           services: Object.keys(job.services),
+          lacksCheckout: !checksOut(job) && Object.values(workflow.jobs).some(checksOut),
           hasContainer: Boolean(resolveValue(job.container, scope).value),
           hasEnvironment: Boolean(resolveValue(job.environment, scope).value),
           steps: await this.#steps(job.steps, { ...scope, env, defaults, isOptional, depth: 0 }),
@@ -169,12 +173,12 @@ class Reader {
       const [action = "", ref = ""] = (file.uses ?? "").split("@");
       const script = this.#text((file.run ?? "").replaceAll("\r\n", "\n"), scope);
       const folder = this.#text(file["working-directory"] ?? parent.defaults["working-directory"] ?? "", scope);
-      Object.assign(written, writtenVariables(script));
+      Object.assign(written, writtenVariables(script.value));
       steps.push({
         action: action.toLowerCase(),
         ref,
         with: given,
-        script: { value: script.value.trim(), unknown: [...script.unknown, ...folder.unknown] },
+        script: script.value.trim(),
         shell: this.#text(file.shell ?? parent.defaults.shell ?? "", scope).value,
         folder: folder.value,
         inheritedEnv: parent.env,
@@ -198,7 +202,7 @@ class Reader {
   }
 
   #text(text: string, scope: Scope): Resolved {
-    this.#spend("text", text.length + textOverhead);
+    this.#spend("text", text.length + textOverhead * text.split("${{").length);
     const resolved = interpolate(text, scope);
     this.#spend("text", resolved.value.length);
     return resolved;
@@ -219,13 +223,17 @@ class Reader {
   }
 }
 
-/** So that very many short texts use up the budget too. */
+/** For each text and expression, so that very many short ones use up the budget too. */
 const textOverhead = 100;
 const emptyScope: Scope = { matrix: {}, env: {}, inputs: {} };
 
 /** A condition that only a real run could settle usually asks whether the job is worth running, so it counts as met. */
 function runs(condition: string | undefined, scope: Scope): boolean {
   return !condition || holds(condition, scope) !== false;
+}
+
+function checksOut({ steps }: JobFile): boolean {
+  return steps.some(({ uses }) => uses?.includes("checkout"));
 }
 
 function continuesOnError({ "continue-on-error": condition }: JobFile | StepFile, scope: Scope): boolean {
@@ -240,13 +248,13 @@ function textsOf(values: Record<string, unknown>): Record<string, string> {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)]));
 }
 
-function writtenVariables(script: Resolved): Scope["env"] {
-  const lines = script.value.split("\n").filter((line) => line.includes("GITHUB_ENV"));
+function writtenVariables(script: string): Scope["env"] {
+  const lines = script.split("\n").filter((line) => line.includes("GITHUB_ENV"));
   return Object.fromEntries(
     lines.flatMap((line) => {
       const [, name, value = ""] = /^\s*echo ["']?(\w+)=([^>]*)>>/.exec(line) ?? [];
       if (!name) return [];
-      const isLiteral = !/[$`\\]/.test(value) && script.unknown.length === 0 && !/^\s/.test(line);
+      const isLiteral = !/[$`\\]/.test(value) && !/^\s/.test(line);
       return [[name, { value: value.trim().replace(/["']/g, ""), unknown: isLiteral ? [] : [`env.${name}`] }]];
     }),
   );

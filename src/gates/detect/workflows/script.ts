@@ -16,7 +16,7 @@ export interface Statement {
 }
 
 const sharesState =
-  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|(?:export )?\w+=\$\()/;
+  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|cd -$|(?:export )?\w+=\$\()/;
 
 /** One entry for each command or pipeline, or the whole script if its lines depend on each other in other ways. */
 export function splitScript(script: string): string[] {
@@ -80,19 +80,22 @@ export function joinStatements(statements: Statement[]): string {
 function wrap(group: [Statement, ...Statement[]]): string {
   const [{ folder, variables, path }] = group;
   const script = group.map((statement) => forSh(statement)).join(" && ");
-  const all = { ...variables, ...(path.length > 0 && { PATH: `"${path.join(":")}:$PATH"` }) };
+  const all = { ...variables };
+  if (path.length > 0)
+    all.PATH = variables.PATH ? `"${path.join(":")}:"${variables.PATH}` : `"${path.join(":")}:$PATH"`;
   const assignments = Object.entries(all).map(([name, word]) => `${name}=${word}`);
   const fitsInFront =
     parseCommands(script).length === 1 &&
     !script.startsWith("(") &&
     Object.keys(all).every((name) => !mentions(script, name));
-  const exported = fitsInFront ? `${assignments.join(" ")} ` : `export ${assignments.join(" ")} && `;
+  const exported = fitsInFront ? `${assignments.join(" ")} ` : assignments.map((each) => `export ${each} && `).join("");
   const command = inFolder(folder, (assignments.length > 0 ? exported : "") + script);
   const needed = Object.entries(runnerVariables).filter(([name]) => mentions(command, name));
   return needed.length > 0 ? `export ${needed.map((entry) => entry.join("=")).join(" ")} && ${command}` : command;
 }
 
-const needsBash = /[\n;|#`]|\[\[|[<>]\(|\{[^{}]*(?:,|\.\.)|\$'|\$\{\w+[^\w}]|==|&>|<<|(?<![&>])&(?!&)|(?:^|&& )source /;
+const needsBash =
+  /[\n;|#`]|\[\[|[<>]\(|\{[^{}]*(?:,|\.\.)|\$'|\$\{\w+[^\w}]|==|&>|<<|(?<![&>])&(?!&)|^(?:source|time|!) /;
 
 /** GitHub runs a script with `bash -e`. A plain command means the same to `sh`, and reads better bare. */
 function forSh({ script, pipefail }: Statement): string {

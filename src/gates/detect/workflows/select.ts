@@ -29,7 +29,7 @@ export interface Check extends Chosen {
 
 const maxChecks = 30;
 
-export function selectTasks(plans: JobPlan[], preferred: Map<string, string>): Selection {
+export function selectTasks(plans: JobPlan[], preferred: Map<string, string>, hasSetup: boolean): Selection {
   const oddness = (plan: JobPlan): number => oddnessOf(plan, preferred);
   const jobs = unique(plans.map(({ job }) => job.source)).map((source) =>
     plans.filter(({ job }) => job.source === source).sort((a, b) => oddness(a) - oddness(b)),
@@ -43,6 +43,8 @@ export function selectTasks(plans: JobPlan[], preferred: Map<string, string>): S
   const [main] = candidates.sort((a, b) => rank(a) - rank(b));
 
   const selector = new Selector(main, plans, preferred);
+  // A set-up that fails stops the run, so a build that may lack a tool stays a gate.
+  if (main && !main.lacksTools && !hasSetup) selector.buildInSetup(main);
   // Linters go first, so that they do not see what the tests leave behind.
   const turn = (legs: JobPlan[]): number => (main && legs.includes(main) ? 1 : legs.some(hasTests) ? 2 : 0);
   for (const legs of checking.sort((a, b) => turn(a) - turn(b))) {
@@ -75,12 +77,12 @@ class Selector {
     private readonly plans: JobPlan[],
     private readonly preferred: Map<string, string>,
   ) {
-    if (!main) return;
-    const first = main.checks.findIndex((task) => !preparesChecks(task));
-    // A set-up that fails stops the run, so a build that may lack a tool is a gate instead.
-    const builds = main.lacksTools ? [] : main.checks.slice(0, Math.max(first, 0));
-    this.#selection.builds = builds.map((task) => ({ task, plan: main }));
-    this.#take(main);
+    if (main) this.#take(main);
+  }
+
+  buildInSetup(plan: JobPlan): void {
+    const first = plan.checks.findIndex((task) => !preparesChecks(task));
+    this.#selection.builds.push(...plan.checks.slice(0, Math.max(first, 0)).map((task) => ({ task, plan })));
   }
 
   addJob(first: JobPlan, otherLegs: JobPlan[]): void {
@@ -108,7 +110,9 @@ class Selector {
         JSON.stringify(leg.pins) === JSON.stringify(first.pins) && installsOf(leg) === installsOf(first);
       const added = leg.checks.filter((task) => (isSameBase || !isPerVersion(task)) && !this.#twin(task, leg));
       const isNew = (step: OmittedStep): boolean =>
-        isCheck(step) && !first.omitted.some((other) => withoutNumbers(other.step) === withoutNumbers(step.step));
+        isCheck(step) &&
+        !/another (?:platform|toolchain)/.test(step.reason) &&
+        !first.omitted.some((other) => withoutNumbers(other.step) === withoutNumbers(step.step));
       this.#selection.omitted.push(...leg.omitted.filter(isNew));
       if (added.length === 0) continue;
       const last = leg.checks.findLastIndex((task) => added.includes(task));
@@ -139,7 +143,7 @@ class Selector {
       for (const plan of this.#ordinaryPlans())
         this.#take({ ...plan, installs: plan.installs.filter((task) => projectOf(task) === "node ") });
     }
-    for (const check of [...checks]) this.#dropIfCovered(check);
+    for (const check of checks.slice(0, 2 * maxChecks)) this.#dropIfCovered(check);
     for (const { plan, task } of checks.splice(maxChecks))
       this.#omit(plan, [task], `Divisi takes at most ${maxChecks} checks`);
 
@@ -319,11 +323,18 @@ function installsOf({ installs }: JobPlan): string {
 
 /** Equal for two checks that differ only in their toolchain's version or where their tools are installed. */
 function commandOf({ task, plan }: Chosen): string {
+  const known = commands.get(task);
+  if (known !== undefined) return known;
   const command = joinStatements(task.statements.map((statement) => ({ ...statement, path: [] })));
-  return plan.pins
+  const plain = plan.pins
     .reduce((text, { version }) => withoutVersion(text, version), command)
     .replace(/\bnpm (?:run test|t)(?= |$)/, "npm test");
+  commands.set(task, plain);
+  return plain;
 }
+
+/** Each check is compared with every other. */
+const commands = new WeakMap<Task, string>();
 
 /** Also in the form of `py312`. */
 function withoutVersion(text: string, version: string): string {

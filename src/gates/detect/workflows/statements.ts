@@ -35,7 +35,7 @@ export interface Meaning {
   /** The commands that do its work, with their folders, to compare it with another. */
   work: { key: string; mayFail: boolean }[];
   installs: InstallRule[];
-  obstacle: Pick<Obstacle, "kind" | "reason"> | undefined;
+  obstacle: Obstacle | undefined;
 }
 
 export async function meaningOf(statement: Statement, root: Project, project: Project): Promise<Meaning> {
@@ -49,23 +49,16 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
   const leaves = reached.filter(({ isCall, words }) => !isCall && !isIdle(coreLine(words), project));
   const doing = leaves.map(({ words }) => coreLine(words));
   const installs = compact(doing.map(installRuleFor));
-  const task = own.filter((line) => !plumbing.test(line)).map(taskName)[0];
+  const [, file] =
+    /^[\w./-]*\/([\w-]+)(?:\.\w+)?(?: |$)/.exec(script.replace(/^\S*(?:bin\/|(?:mvn|gradle)w)/, "")) ?? [];
+  const task = file ?? own.filter((line) => !plumbing.test(line)).map(taskName)[0];
   const named = taskRoles.find(([, pattern]) => pattern.test(task ?? ""))?.[0];
   const works = doing.filter((line) => !preparation.test(line) && !installRuleFor(line));
 
-  const kind = ((): Meaning["kind"] => {
-    if (comparesTree.test(script) && /--exit-code|--quiet|\bexit\b|\btest\b|\[/.test(script)) return "check";
-    if (installs.length > 0 && works.length === 0) return "install";
-    if (works.length === 0) return doing.length > 0 || writesFile.test(script) ? "preparation" : "plumbing";
-    if (
-      /GITHUB_(?:ENV|OUTPUT|PATH)/.test(script) &&
-      works.every((line) => /^(?:\[|test |grep |sed |cut |tr |jq )/.test(line))
-    ) {
-      return "plumbing";
-    }
-    return named === "install" && installs.length > 0 ? "install" : "check";
-  })();
-
+  const kind =
+    named === "install" && (file || task !== "install") && doing.length > 0
+      ? "install"
+      : kindOf(script, doing, named === "install");
   const tools = toolRoles.flatMap(([role]) =>
     [...works, ...inTox].some((line) => roleOfTool(line) === role) ? role : [],
   );
@@ -73,9 +66,11 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
     kind === "check" && (tools.includes("test") || (await findReport(statement, project)) !== undefined);
   // A script with another name that runs several kinds of tool, such as `check`, keeps that name.
   const fromTools = task && new Set(tools).size > 1 ? undefined : tools[0];
+  const role =
+    runsTests && named !== "types" ? "test" : ((named === "install" ? undefined : named) ?? fromTools ?? "other");
   return {
     kind,
-    role: runsTests && named !== "types" ? "test" : ((named === "install" ? undefined : named) ?? fromTools ?? "other"),
+    role,
     task,
     own,
     lines,
@@ -85,8 +80,22 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
     work: leaves.map(({ words, folder, mayFail }) => ({ key: JSON.stringify([folder, words]), mayFail })),
     installs,
     obstacle:
-      obstacles.find(({ pattern }) => lines.some((line) => pattern.test(line))) ?? (await hookObstacle(lines, root)),
+      obstacles.find(({ pattern }) => lines.some((line) => pattern.test(line))) ??
+      (await downloadObstacle(role, lines, root)),
   };
+}
+
+/** `doing` holds the commands that do more than print. */
+function kindOf(script: string, doing: string[], isNamedInstall: boolean): Meaning["kind"] {
+  if (comparesTree.test(script) && /--exit-code|--quiet|\bexit\b|\btest\b|\[/.test(script)) return "check";
+  const installs = doing.some(installRuleFor);
+  const works = doing.filter((line) => !preparation.test(line) && !installRuleFor(line));
+  // As in `if [ -f requirements.txt ]; then pip install -r requirements.txt; fi`.
+  const onlyDecides = works.every((line) => /^(?:\[\[?|test|for|export|source|\.|grep|sed|cut|tr|jq) /.test(line));
+  if (installs) return onlyDecides || isNamedInstall ? "install" : "check";
+  if (onlyDecides && /GITHUB_(?:ENV|OUTPUT|PATH)/.test(script)) return "plumbing";
+  if (works.length > 0 && !(onlyDecides && script.startsWith("if "))) return "check";
+  return doing.some((line) => preparation.test(line)) || writesFile.test(script) ? "preparation" : "plumbing";
 }
 
 const writesFile = /(?<![\d>])>>? *(?!>|&|["']?\$\{?GITHUB_|\/dev\/)[^\s>]/;
@@ -111,12 +120,19 @@ async function toxLines(own: string[], command: string, project: Project): Promi
     .map(({ words }) => coreLine(words));
 }
 
-async function hookObstacle(lines: string[], root: Project): Promise<Meaning["obstacle"]> {
+/** Tools that download what their settings name, which a gate's network does not allow. */
+async function downloadObstacle(role: Role, lines: string[], root: Project): Promise<Obstacle | undefined> {
   const runsHooks = lines.some((line) => /^(?:pre[-_]commit|prek) /.test(line));
-  return runsHooks && /\brepo: *["']?\w+:\/\//.test(await root.text(".pre-commit-config.yaml"))
-    ? { kind: "checks", reason: "pre-commit downloads its hooks from outside the package registries" }
+  if (runsHooks && /\brepo: *["']?\w+:\/\//.test(await root.text(".pre-commit-config.yaml"))) {
+    return { kind: "checks", reason: "pre-commit downloads its hooks from outside the package registries" };
+  }
+  const files = role === "docs" && !lines.some((line) => line.startsWith("cargo ")) ? docsSettings : [];
+  return /intersphinx_mapping|objects\.inv/.test((await Promise.all(files.map(root.text))).join())
+    ? { kind: "checks", reason: "the documentation's build downloads other projects' indexes" }
     : undefined;
 }
+
+const docsSettings = ["docs/conf.py", "docs/source/conf.py", "doc/conf.py", "doc/source/conf.py", "mkdocs.yml"];
 
 /** Asks each detector how to get results for each test from the statement, which runs in `project`. */
 export async function findReport({ script }: Statement, project: Project): Promise<DetectedGate["report"]> {

@@ -1,9 +1,10 @@
 // The folder, variables and PATH of each statement in a job.
 import { posix } from "node:path";
 import { parseCommands } from "../parsers/shell.ts";
-import type { Resolved } from "./expressions.ts";
+import { type Resolved, unknownIn } from "./expressions.ts";
 import type { Step } from "./read.ts";
 import { mentions, runnerVariables, type Statement, variableWord } from "./script.ts";
+import type { Meaning } from "./statements.ts";
 
 /** For colour, caches, uploads and the runner's own folders, registries and interpreters, which the sandbox decides. */
 const irrelevant =
@@ -24,15 +25,20 @@ export class Surroundings {
   readonly #lost = new Set<string>();
 
   /** `provided` names the variables that Divisi's own services set. */
-  constructor(private readonly provided: string[]) {}
+  constructor(
+    private readonly provided: string[],
+    private readonly mask: (text: string) => string,
+  ) {}
 
   enter(step: Step): void {
-    this.#env = { ...step.inheritedEnv, ...step.env };
+    this.#env = Object.fromEntries(
+      Object.entries({ ...step.inheritedEnv, ...step.env }).filter(([name]) => /^\w+$/.test(name)),
+    );
     const words = (env: Step["env"]): Record<string, string> =>
       Object.fromEntries(
         Object.entries(env)
           .filter(([name, { unknown }]) => /^[A-Za-z_]\w*$/.test(name) && unknown.length === 0)
-          .map(([name, { value }]) => [name, variableWord(value)]),
+          .map(([name, { value }]) => [name, variableWord(this.mask(value))]),
       );
     this.#current = {
       folder: resolveFolder("", step.folder),
@@ -79,7 +85,7 @@ export class Surroundings {
     const expanded = value.replace(/\$\(pwd\)|\$\{?PWD\b\}?/g, fromRoot(this.#current.folder, ""));
     // A variable's earlier value is filled in, since a gate sets each variable once.
     const earlier = `"${this.#current.variables[name] ?? `"$${name}"`}"`;
-    if (/["`\\]|\$\((?!go env )/.test(expanded) || (!isPath && !name)) this.#lost.add(name);
+    if (/["`\\]|\$\{\{|\$\((?!go env )/.test(expanded) || (!isPath && !name)) this.#lost.add(name);
     else if (isPath) this.#job.path = [fromRoot("", expanded), ...this.#job.path];
     else if (argument.startsWith("'") || !expanded.includes("$")) this.#job.variables[name] = variableWord(expanded);
     else
@@ -93,32 +99,35 @@ export class Surroundings {
     );
     // Without it, `check | tee log` could never fail.
     const pipefail = this.#current.pipefail || /\| *tee\b/.test(script);
-    return { ...this.#current, script, pipefail, variables: Object.fromEntries(kept) };
+    // Filled in, so that `$CARGO test` can be recognised.
+    const plain = (use: string, bare?: string, braced?: string): string =>
+      /^[\w./=:@+-]+$/.exec(this.#current.variables[bare ?? braced ?? ""] ?? "")?.[0] ?? use;
+    const filled = /['\\\n;]/.test(script) ? script : script.replace(/\$(?:(\w+)|\{(\w+)\})/g, plain);
+    return { ...this.#current, script: filled, pipefail, variables: Object.fromEntries(kept) };
   }
 
-  /** Why the statement cannot run outside GitHub, as far as its surroundings go. A known tool can do without more. */
-  obstacle(
-    { script, folder, variables }: Statement,
-    step: Step,
-    needs: "nothing" | "named secrets" | "anything",
-  ): string | undefined {
-    const unknownVariables = Object.entries(this.#env).filter(([, { unknown }]) => unknown.length > 0);
-    const mentioned = unknownVariables.filter(([name]) => mentions(script, name)).flatMap(([, { unknown }]) => unknown);
-    const given = Object.values(needs === "nothing" ? {} : needs === "anything" ? step.env : {}).flatMap(
-      ({ unknown }) => unknown,
-    );
-    const named =
-      needs === "nothing"
-        ? []
-        : unknownVariables.flatMap(([, { unknown }]) => unknown).filter((name) => !optionalSecret.test(name));
-    const unknown = [...step.script.unknown, ...mentioned, ...given];
-    if ([...unknown, ...named].some(isSecret)) return "it needs a secret";
+  /** Why the statement cannot run outside GitHub, as far as its surroundings go. */
+  reasonAgainst({ script, folder, variables }: Statement, { kind, role }: Meaning, step: Step): string | undefined {
+    const text = [script, folder, ...Object.values(variables)].join(" ");
+    const entries = Object.entries(this.#env);
+    // Installs and linters do without the variables that they do not name. Tests may need a secret, and an unknown
+    // program whatever its own step gives it.
+    const isOpaque = kind === "check" && role === "other";
+    const mayNeed =
+      isOpaque || (kind === "check" && role === "test") ? entries.flatMap(([, { unknown }]) => unknown) : [];
+    const unknown = [
+      ...unknownIn(text),
+      ...entries.flatMap(([name, { unknown }]) =>
+        mentions(text, name) || (isOpaque && name in step.env) ? unknown : [],
+      ),
+    ];
+    if ([...unknown, ...mayNeed.filter((name) => !optionalSecret.test(name))].some(isSecret))
+      return "it needs a secret";
 
-    const text = [script, ...Object.values(variables)].join(" ");
-    const fromRunner = [...text.matchAll(/\$\{?((?:GITHUB|RUNNER)_\w+)/g)].some(
-      ([, name = ""]) => !(name in runnerVariables),
+    const fromRunner = (text.match(/(?<=\$\{?)(?:GITHUB|RUNNER)_\w+/g) ?? []).filter(
+      (name) => !(name in runnerVariables),
     );
-    if (unknown.length > 0 || fromRunner || [...this.#lost].some((name) => name && mentions(text, name))) {
+    if (unknown.length + fromRunner.length > 0 || [...this.#lost].some((name) => name && mentions(text, name))) {
       return "it uses a value that only a run on GitHub has";
     }
     if (/^(?:\.\.\/|\/|~)|\$/.test(folder)) return "it runs outside the checkout";

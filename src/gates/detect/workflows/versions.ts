@@ -56,7 +56,7 @@ async function stepVersions(step: Step, tree: Files): Promise<[string, string][]
   const [, runtime, version] = /^(node|bun)@(.+)/.exec(input("runtime")) ?? [];
   if (runtime && version) found.push([runtime, version]);
   for (const [tool, pattern] of setupCommands) {
-    const [, first, second] = pattern.exec(step.script.value) ?? [];
+    const [, first, second] = pattern.exec(step.script.slice(0, 4096)) ?? [];
     found.push([tool, first ?? second ?? ""]);
   }
   const env = { ...step.inheritedEnv, ...step.env };

@@ -16,6 +16,8 @@ import { jobPins, preferredVersions } from "./versions.ts";
 export interface WorkflowOptions {
   /** The services in the settings, which stand in for a job's service containers. */
   services?: Service[];
+  /** The settings name a set-up, which will run in place of the detected one. */
+  hasSetup?: boolean;
   /** Replaces the secrets in a text. Commands are published in the audit log. */
   mask?(text: string): string;
 }
@@ -32,23 +34,30 @@ export interface Workflows {
 }
 
 const maxOmitted = 100;
+const maxStatements = 3000;
 
 export async function readWorkflows(tree: Pick<Tree, "paths" | "read">, options: WorkflowOptions): Promise<Workflows> {
   const paths = await tree.paths();
   const project = memoized((folder: string): Project => projectAt(tree, paths, folder));
   const root = project("");
+  const meaning = memoized((statement: Statement) => meaningOf(statement, root, project(statement.folder)));
+  let statementsLeft = maxStatements;
   const context: PlanContext = {
     project,
-    meaning: memoized(
-      (statement: Statement): Promise<Meaning> => meaningOf(statement, root, project(statement.folder)),
-    ),
+    meaning: (statement: Statement): Promise<Meaning> | undefined =>
+      statementsLeft-- > 0 ? meaning(statement) : undefined,
+    hasSetup: options.hasSetup ?? false,
     serviceVariables: options.services?.length ? options.services.flatMap(({ env }) => Object.keys(env)) : null,
     mask: options.mask ?? createSecrets().mask,
   };
   const { jobs, omitted: unread } = await readJobs(root);
   const plans: JobPlan[] = [];
   for (const job of jobs) plans.push(await planJob(job, await jobPins(job, tree), context));
-  const { installs, builds, checks, omitted, toolchains } = selectTasks(plans, await preferredVersions(tree));
+  const { installs, builds, checks, omitted, toolchains } = selectTasks(
+    plans,
+    await preferredVersions(tree),
+    context.hasSetup,
+  );
 
   const command = ({ task, plan }: Chosen): { run: string; source: string } => ({
     run: joinStatements(task.statements),
@@ -65,7 +74,7 @@ export async function readWorkflows(tree: Pick<Tree, "paths" | "read">, options:
     hasTests: checks.some(({ task }) => task.role === "test"),
     needsInstall: (detector: string, folder: string): boolean =>
       [...builds, ...checks].some((chosen) => needsInstall(chosen, detector, folder)),
-    omitted: summarize([...unread, ...omitted]),
+    omitted: summarize([...unread, ...omitted].map((each) => ({ ...each, step: context.mask(each.step) }))),
     toolchains,
   };
 }
