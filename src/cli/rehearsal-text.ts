@@ -27,7 +27,7 @@ export class RehearsalText {
   report(base: BaseResult, commits: CommitResult[], asked: number): string[] {
     const steps = compact([base.setup, ...base.gates]);
     const where = base.sandbox === "none" ? "with no sandbox" : `in ${base.sandbox}`;
-    const toolchains = base.toolchains.map(
+    const toolchains = relevantToolchains(base, steps).map(
       ({ tool, version, unmet }) => `${tool} ${version ?? "missing"}${unmet ? ` (${unmet.version} is pinned)` : ""}`,
     );
     const blocked = base.blockedHosts.map(({ host, phase }) => `${host} (network.${phase})`);
@@ -66,10 +66,11 @@ export class RehearsalText {
       const verdict = `HEAD is green, but ${plural(refused, "commit")} would not have landed.`;
       return say(marks.bad, verdict, "If you agree with the reasons, the gates work as they should.");
     }
-    return say(marks.good, "HEAD is green.", 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.');
+    const verdict = `HEAD is green${base.attention.length > 0 ? ', but see "Needs attention"' : ""}.`;
+    return say(marks.good, verdict, 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.');
   }
 
-  /** One line for each step where that fits, and otherwise the command and its source go below. */
+  /** One line for each step where that fits, and otherwise the command goes below, with its source if need be. */
   #table(steps: Step[]): string[] {
     if (steps.length === 0) return [];
     const hasTests = steps.some(testCounts);
@@ -85,7 +86,10 @@ export class RehearsalText {
     const fits = wide.every(({ length }) => length <= Math.min(this.width, maxTableWidth));
     if (fits && steps.every(({ run }) => !run.trim().includes("\n"))) return wide;
 
-    const rows = columns(steps.map(cells));
+    const origin = ({ source }: Step): string => oneLine(source === "detected" ? source : `from ${source}`);
+    const withOrigin = columns(steps.map((step) => [...cells(step), origin(step)]));
+    const hasRoom = withOrigin.every(({ length }) => length <= this.width);
+    const rows = hasRoom ? withOrigin : columns(steps.map(cells));
     return steps.flatMap((step, index) => [
       ...((rows[index] ?? "").length <= this.width
         ? [rows[index] ?? ""]
@@ -94,7 +98,7 @@ export class RehearsalText {
         .trim()
         .split("\n")
         .flatMap((line, number) => this.#wrap(line, number === 0 ? "    $ " : "      ")),
-      ...this.#wrap(step.source === "detected" ? step.source : `from ${step.source}`, "    "),
+      ...(hasRoom ? [] : this.#wrap(origin(step), "    ")),
     ]);
   }
 
@@ -117,7 +121,6 @@ export class RehearsalText {
 
   #commits(base: BaseResult, commits: CommitResult[], asked: number): string[] {
     if (commits.length === 0) return [];
-    const heading = `${commits.length === 1 ? "The last commit" : `The last ${commits.length} commits`}, as if an agent had made ${commits.length === 1 ? "it" : "each"}`;
     const isAll = commits.length < asked && commits.at(-1)?.commit === base.commit;
     let hasShownSetup = base.setup?.result === "failed";
     const lines = commits.flatMap((commit) => {
@@ -135,7 +138,10 @@ export class RehearsalText {
         ...(remedy && !failed?.advice.length ? this.#wrap(remedy, "    → ") : []),
       ];
     });
-    return [...this.#wrap(`${heading}${isAll ? " (there are no more)" : ""}`), ...lines];
+    return [
+      ...this.#wrap(`Past commits, as if an agent had made each${isAll ? " (there are no more)" : ""}`),
+      ...lines,
+    ];
   }
 
   #labelled(label: string, items: string[]): string[] {
@@ -189,6 +195,23 @@ function omissions({ omittedSteps }: BaseResult): string[] {
     groups.set(key, [...(groups.get(key) ?? []), step]);
   }
   return [...groups].map(([why, steps]) => `${listed(steps, 3)} ${why}`);
+}
+
+const toolCommands: Record<string, RegExp> = {
+  go: /\bgo(fmt)?\b/,
+  java: /\b(java|mvnw?|gradlew?)\b/,
+  node: /\b(node|p?np[mx]|yarn)\b/,
+  python: /\b(python|pip|pytest|uv|poetry|tox)/,
+  ruby: /\b(ruby|bundle|rake)\b/,
+  rust: /\b(cargo|rust)/,
+};
+
+/** A round records every language on the machine. Where the commands show which they use, the others are left out. */
+function relevantToolchains({ toolchains }: BaseResult, steps: Step[]): BaseResult["toolchains"] {
+  const isNamed = (tool: string): boolean => steps.some(({ run }) => toolCommands[tool]?.test(run));
+  const others = Object.keys(toolCommands).filter((tool) => !isNamed(tool));
+  if (others.length === Object.keys(toolCommands).length) return toolchains;
+  return toolchains.filter(({ tool, unmet }) => unmet || !others.includes(tool));
 }
 
 function whatFails({ setup, gates }: BaseResult): string {

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { RehearsalText } from "../../src/cli/rehearsal-text.ts";
 import { likelyCauses } from "../../src/local/rehearsal/advice.ts";
 import type { BaseResult, CommitResult } from "../../src/local/rehearsal/rehearsal.ts";
+import { ending } from "../../src/local/rehearsal/steps.ts";
 import type { Round } from "../../src/orchestrator/core/model/gate.ts";
 import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
 
@@ -64,6 +65,23 @@ describe("the likely cause of a failure", () => {
   });
 });
 
+test("the end of a failure's output keeps the error above a long stack trace", () => {
+  const frames = Array.from({ length: 40 }, (_, index) => `    at frame${index} (Main.java)\n`).join("");
+
+  expect(
+    ending(`${"Downloading\n".repeat(50)}Error: boom\n${frames}Failed\n`)
+      .split("\n")
+      .slice(14),
+  ).toEqual([
+    "Downloading",
+    "Error: boom",
+    "    at frame0 (Main.java)",
+    "    at frame1 (Main.java)",
+    "    …",
+    "Failed",
+  ]);
+});
+
 describe("the report", () => {
   const step = { result: "passed" as const, durationMs: 1500, output: null, advice: [] };
   const base: BaseResult = {
@@ -84,7 +102,10 @@ describe("the report", () => {
         tests: { passed: 12, failed: 0, skipped: 1 },
       },
     ],
-    toolchains: [{ tool: "node", version: "22.1.0" }],
+    toolchains: [
+      { tool: "node", version: "22.1.0" },
+      { tool: "ruby", version: "3.1.2" },
+    ],
     omittedSteps: [{ source: "ci.yml", step: "npm publish", reason: "it publishes", isCheck: false }],
     blockedHosts: [],
     advice: [],
@@ -116,7 +137,7 @@ describe("the report", () => {
       "Left out of CI",
       "  • `npm publish` in ci.yml, because it publishes.",
       "",
-      "The last commit, as if an agent had made it",
+      "Past commits, as if an agent had made each",
       "✗ bbbbbbbb  refused  Drop the tests of a feature that nobody has used for years",
       "    The test `a ✓ b` is gone.",
       "    → Set `changesTests`.",
@@ -128,7 +149,7 @@ describe("the report", () => {
 
     expect(lines.filter(({ length }) => length > width)).toEqual([]);
     const text = lines.join(" ").replace(/\s+/g, " ");
-    expect(text).toContain("12 passed, 1 skipped $ npm test from ci.yml");
+    expect(text).toMatch(/12 passed, 1 skipped (\$ npm test from ci.yml|from ci.yml \$ npm test)/);
     expect(text).toContain("Drop the tests of a feature that nobody has used for years");
   });
 });

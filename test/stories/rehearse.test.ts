@@ -6,6 +6,7 @@ import { type LocalOptions, localProject } from "../support/local.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { until, waitFor } from "../support/waiting.ts";
+import { startWorld } from "../support/world.ts";
 
 /** Each file in `cases` is a test, which passes if it says `ok`. */
 const suite = `n=0; for file in cases/*; do n=$((n + 1)); echo "$(cat $file) $n - $file"; done; echo "1..$n"`;
@@ -188,6 +189,20 @@ test("a commit that no agent could make is judged by the gates, and says so", as
       notes: [expect.stringMatching(/submodule.*vendor\/lib/), expect.stringMatching(/LFS.*logo.png/)],
     },
   ]);
+});
+
+test("a server in the same home works on, and never learns of the rehearsal", async () => {
+  await using world = await startWorld({ settings: { gates: { test: "true" } } });
+  const project = rehearsed({ env: { DIVISI_HOME: world.home } });
+  project.change("Add a test", { "cases/three": "ok" });
+  world.planner.proposes(["docs"]);
+
+  const rehearsal = project.rehearse("--commits", "1");
+  await world.maintainer.comments(await world.maintainer.opensIssue("Document it"), "/orchestrate");
+  const [{ statuses }] = await Promise.all([rehearsal, world.settle()]);
+
+  expect(statuses).toEqual(["Add a test: landed"]);
+  expect(await world.store.runs.list({ limit: 10 })).toMatchObject([{ forge: "github", status: "succeeded" }]);
 });
 
 describe("what is wrong with HEAD gets its remedy", () => {

@@ -57,7 +57,7 @@ async function rehearse({ commits: count, json = false }: RehearseOptions): Prom
   const { base, commits } = results;
   const text = new RehearsalText(process.stdout.columns || Number(process.env.COLUMNS) || Number.POSITIVE_INFINITY);
   if (!base || interrupt.signal.aborted) {
-    const error = "Interrupted. Nothing of the rehearsal is kept.";
+    const error = "Interrupted before the rehearsal had ended.";
     if (json) printJson({ error });
     else if (base) printReport(text.report(base, commits, count));
     say(error);

@@ -108,6 +108,13 @@ function firstTry(output: string): string {
   return output.split(/^\[divisi\] It failed, and then passed/m, 1)[0] ?? "";
 }
 
-function ending(output: string): string {
-  return tail(output.trimEnd().split("\n").slice(-maxLines).join("\n").replace(/^\n+/, ""), maxBytes);
+/** A long stack trace would push out the error that it follows, so only its first frames are kept. */
+export function ending(output: string): string {
+  const lines = output.trimEnd().split("\n");
+  const isFrame = (index: number): boolean => /^\s+at \S/.test(lines[index] ?? "");
+  const kept = lines.flatMap((line, index) => {
+    if (!(isFrame(index) && isFrame(index - 1) && isFrame(index - 2))) return line;
+    return isFrame(index + 1) ? [] : line.replace(/\S.*/, "…");
+  });
+  return tail(kept.slice(-maxLines).join("\n").replace(/^\n+/, ""), maxBytes);
 }
