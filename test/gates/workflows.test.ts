@@ -180,6 +180,11 @@ describe("gates", () => {
       { test: "cargo test --all" },
     ],
     [
+      "the manifest's tests when only the doctests can run",
+      { ...cargo, ...ci(["cargo nextest run", "cargo test --doc"]) },
+      { doctest: "cargo test --doc", test: "cargo test" },
+    ],
+    [
       "Maven's wrapper, though it can download",
       { "pom.xml": "", mvnw: "#!/bin/sh\nwget https://example.com/maven.zip", ...ci(["./mvnw -B verify"]) },
       { test: "./mvnw -B verify" },
@@ -328,6 +333,12 @@ describe("set-up", () => {
     ["the manifest's install for a plain one", { ...node, ...ci(["npm ci", "npm test"]) }, npmCi, true],
     ["the manifest's install for none", { ...node, ...ci(["npm test"]) }, npmCi, true],
     [
+      "pnpm's newest shorthand in its older form",
+      { "package.json": node["package.json"], "pnpm-lock.yaml": "", ...ci(["pnpm ci", "pnpm test"]) },
+      "pnpm install --frozen-lockfile",
+      true,
+    ],
+    [
       "the test job's options",
       {
         ...node,
@@ -452,6 +463,19 @@ describe("what is left out", () => {
       ["curl -o fmt https://example.com/fmt"],
     ],
     [["npx playwright install", "npm run test:browser"], ["npm run test:browser"], ["npx playwright install"]],
+    [
+      ["./version >> $GITHUB_OUTPUT", "go test -run=^$ -bench ."],
+      [],
+      ["./version >> $GITHUB_OUTPUT", "go test -run=^$ -bench ."],
+    ],
+    [
+      [
+        { run: "./a", env: { A: "\0" } },
+        { run: "./b", env: { B: "b".repeat(140_000) } },
+      ],
+      ["./a", "./b"],
+      [],
+    ],
     [[{ run: "Get-Item .", shell: "pwsh" }], ["Get-Item ."], []],
   ])("%j", async (list, lostChecks, lostSteps) => {
     const detected = await detect({ ...node, ...hooks, ...ci(["npm ci", "npm test", ...list]) });

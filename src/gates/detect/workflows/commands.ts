@@ -28,7 +28,8 @@ export const plumbing = anyOf(
   /^[\w.-]+(?: [a-z-]+)? (?:--version|-version|-V|-Vv|-vV|--info)(?: --verbose)?$|^(?:node|npm|pnpm|yarn|bun|ruby|mvnw?) -v$|^\S+ version$/,
   /^(?:go env|git (?:log|show|status|branch|rev-parse|fetch|submodule|lfs)|(?:uv )?pip3? (?:list|freeze|show|cache|debug|config)|uv (?:python|cache|tree)|poetry (?:env|show))\b/,
   /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b/,
-  /^(?:npm|pnpm|yarn) (?:cache|store|list|ls|versions|config (?:get|list|ls|set (?:loglevel|registry|cache|store-dir|fund|audit|progress|\/\/)))\b/,
+  /^python[\d.]* -c import (?:sys|platform); *print\([\w.()]*\)$/,
+  /^(?:npm|pnpm|yarn)(?: -\S+)* (?:cache|store|list|ls|versions|config (?:get|list|ls|set (?:loglevel|registry|cache|store-dir|fund|audit|progress|\/\/)))\b/,
   /^npm (?:i|install)(?: -\S+| (?:npm|corepack)(?:@\S+)?)* (?:npm|corepack)(?:@\S+)?(?: -\S+)*$/,
 );
 
@@ -184,7 +185,7 @@ export const obstacles: (Obstacle & { pattern: RegExp })[] = [
     kind: "reports",
     reason: "it only measures or reports",
     pattern:
-      /^(?:(?:c8|nyc) report|report|coverage (?:xml|html|lcov|json|report)|go tool cover|lcov|genhtml)\b(?!.*(?:fail.under|check-coverage))|^cargo bench(?!.*--no-run)|^mvnw?(?: -\S+)* (?:site|\S+:report\S*)(?: -.*)?$/,
+      /^(?:(?:c8|nyc) report|report|coverage (?:xml|html|lcov|json|report)|go tool cover|lcov|genhtml)\b(?!.*(?:fail.under|check-coverage))|^cargo bench(?!.*--no-run)|^mvnw? .*\bhelp\S*:evaluate|^mvnw?(?: -\S+)* (?:site|\S+:report\S*)(?: -.*)?$/,
   },
 ];
 
@@ -192,10 +193,12 @@ export const obstacles: (Obstacle & { pattern: RegExp })[] = [
 export const crossBuild =
   /\b(?:GOOS=(?!linux\b)|GOARCH=(?!amd64\b)|CARGO_BUILD_TARGET=(?!x86_64-unknown-linux-gnu))[^\s']/;
 
-export type Role = "test" | "lint" | "types" | "format" | "build" | "docs" | "pre-commit" | "other";
+export type Role = "test" | "doctest" | "lint" | "types" | "format" | "build" | "docs" | "pre-commit" | "other";
 
 /** What a tool's command checks. Detectors know more test runners. The first that matches holds. */
 export const toolRoles: [Role, RegExp][] = [
+  // So that the manifest's tests stand when the workflow's own, under nextest, are left out.
+  ["doctest", /^cargo test .*--doc\b/],
   ["build", /^(?:cargo|go) test .*(?:--no-run|-c\b)/],
   [
     "test",

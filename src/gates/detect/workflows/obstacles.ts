@@ -37,7 +37,12 @@ export function obstacleTo(statement: Statement, meaning: Meaning, step: Step): 
     (/\|\| *(?:true|:|exit 0|echo [^;&|\n]*)$/.test(statement.script) && meaning.work.every(({ mayFail }) => mayFail));
   if (step.isOptional || (meaning.kind === "check" && swallowsFailure)) return { kind: "optional", reason: letsItFail };
   if (meaning.obstacle) return meaning.obstacle;
-  if (/^(?:bench|perf)/.test(meaning.task ?? "")) return { kind: "optional", reason: "it measures speed" };
+  const onlyBenchmarks = meaning.own.some((line) => /^go test(?=.* -bench).* -run[= ](?:\^\$|NONE|XXX)/.test(line));
+  if (onlyBenchmarks || /^(?:bench|perf)/.test(meaning.task ?? ""))
+    return { kind: "optional", reason: "it measures speed" };
+  if (meaning.kind === "check" && meaning.role === "other" && /GITHUB_(?:ENV|OUTPUT)/.test(statement.script)) {
+    return { kind: "checks", reason: "it works out a value for later steps" };
+  }
   if (meaning.kind === "check" && meaning.own.some((line) => /^(?:make|ninja|cmake) .*\binstall$/.test(line))) {
     return { kind: "installs", reason: "it installs into the system, which is read-only" };
   }

@@ -139,6 +139,8 @@ class Planner {
       meaning.installs.some(({ effect }) => effect === "change") && this.checks.some(({ role }) => role !== "build");
     if (installsBuild || changesLater) this.gaps.stopped ??= "the job has changed what is installed by then";
     const command = joinStatements([statement]);
+    if (command.length > 2 * maxScriptLength) return tooLong;
+    if (command.includes("\0")) return { kind: "checks", reason: "it holds a NUL, which no command can" };
     const reason =
       this.#surroundings.reasonAgainst(statement, meaning, step) ??
       this.gaps.reasonAgainst(
@@ -152,7 +154,8 @@ class Planner {
 
   #leaveOut(script: string, { kind, role, installs }: Meaning, obstacle: Obstacle, step: Step): void {
     const isVague = role === "other" || role === "build";
-    const summarizes = role === "other" && /GITHUB_STEP_SUMMARY|\blcov\b/.test(script);
+    const summarizes =
+      role === "other" && /GITHUB_(?:STEP_SUMMARY|ENV|OUTPUT)|\blcov\b/.test(script) && !/\bexit\b/.test(script);
     const canFail = obstacle.kind === "checks" || (obstacle.kind !== "optional" && !isVague);
     const provides = kind === "install" || obstacle.kind === "installs";
     this.#omit(
@@ -237,10 +240,11 @@ class Planner {
   }
 }
 
-/** Without the name of the toolchain, which is a pin, and with npm's shorthands spelled out. */
+/** Without the name of the toolchain, which is a pin, and with shorthands spelled out, which older versions lack. */
 function portable(script: string): string {
   return withPythonOnPath(script)
     .replaceAll("cargo +stable ", "cargo ")
+    .replace(/^pnpm ci(?= |$)/gm, "pnpm install --frozen-lockfile")
     .replace(/^npm (?:cit|install-ci-test)$/gm, "npm ci && npm test")
     .replace(/^npm (?:it|install-test)$/gm, "npm install && npm test");
 }

@@ -57,7 +57,8 @@ export function selectTasks(plans: JobPlan[], preferred: Map<string, string>, ha
 
 const hasTests = ({ checks }: JobPlan): boolean => checks.some(({ role }) => role === "test");
 const isForCoverage = ({ job }: JobPlan): boolean => /cover|codecov/i.test(job.id) && !/test/i.test(job.id);
-const isPerVersion = ({ role, task }: Task): boolean => /^(?:test|build)$/.test(role) || (role === "other" && !task);
+const isPerVersion = ({ role, task }: Task): boolean =>
+  /^(?:test|doctest|build)$/.test(role) || (role === "other" && !task);
 const oddValue = /nightly|beta|canary|\b(?:main|master|next|dev|pre|min\w*|lowest|oldest|legacy)\b/i;
 
 /** Zero for the leg that a developer would run. */

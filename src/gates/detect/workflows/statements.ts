@@ -63,7 +63,8 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
     [...works, ...inTox].some((line) => roleOfTool(line) === role) ? role : [],
   );
   const runsTests =
-    kind === "check" && (tools.includes("test") || (await findReport(statement, project)) !== undefined);
+    kind === "check" &&
+    (tools.includes("test") || (!tools.includes("doctest") && (await findReport(statement, project)) !== undefined));
   // A script with another name that runs several kinds of tool, such as `check`, keeps that name.
   const fromTools = task && new Set(tools).size > 1 ? undefined : tools[0];
   const role =
