@@ -185,6 +185,11 @@ describe("gates", () => {
       { doctest: "cargo test --doc", test: "cargo test" },
     ],
     [
+      "bash for a script file that names no shell",
+      { "ci/lint.sh": "eslint {a,b}", "ci/test.sh": "#!/bin/sh\njest", ...ci(["./ci/lint.sh", "ci/test.sh"]) },
+      { lint: "bash ./ci/lint.sh", test: "ci/test.sh" },
+    ],
+    [
       "Maven's wrapper, though it can download",
       { "pom.xml": "", mvnw: "#!/bin/sh\nwget https://example.com/maven.zip", ...ci(["./mvnw -B verify"]) },
       { test: "./mvnw -B verify" },

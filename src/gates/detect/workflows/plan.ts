@@ -1,4 +1,5 @@
 // Sorts one job's steps into installs, checks and what is left out.
+import { posix } from "node:path";
 import type { ToolchainPin } from "../../../orchestrator/core/model/environment.ts";
 import type { OmittedStep } from "../../../orchestrator/core/model/gate.ts";
 import { unique } from "../../../util/lists.ts";
@@ -120,7 +121,7 @@ class Planner {
 
     this.gaps.isAfterOmission = false;
     await this.#makeRoomFor(meaning);
-    const main = this.#forSandbox(this.#surroundings.statement(script), meaning);
+    const main = await this.#forSandbox(this.#surroundings.statement(script), meaning);
     const startsServer = role === "other" && parseCommands(script).some(({ operator }) => operator === "&");
     if (kind === "preparation" || startsServer) {
       (lastingPreparation.test(script) ? this.#lasting : this.#pending).push(main);
@@ -221,8 +222,11 @@ class Planner {
     this.#surroundings.provide(provided);
   }
 
-  #forSandbox(statement: Statement, { lines }: Meaning): Statement {
+  async #forSandbox(statement: Statement, { lines }: Meaning): Promise<Statement> {
     const { script, folder, variables } = statement;
+    // A script file with no `#!` line is run by the shell that starts it, which on GitHub is bash.
+    const file = await this.context.project(folder).text(posix.normalize(/^[\w.-]*\/\S+/.exec(script)?.[0] ?? ""));
+    if (file && !file.startsWith("#!") && !file.includes("\0")) return { ...statement, script: `bash ${script}` };
     if (lines.some((line) => npmGlobal.test(line))) {
       return { ...statement, variables: { ...variables, npm_config_prefix: '"$HOME/.npm-global"' } };
     }

@@ -95,7 +95,7 @@ function wrap(group: [Statement, ...Statement[]]): string {
 }
 
 const needsBash =
-  /[\n;|#`]|\[\[|[<>]\(|\{[^{}]*(?:,|\.\.)|\$'|\$\{\w+[^\w}]|==|&>|<<|(?<![&>])&(?!&)|^(?:source|time|!) /;
+  /[\n;|#`]|\[\[|[<>]\(|\{[^{}]*(?:,|\.\.)|\$'|\$\{\w+[^\w}]|==|&>|<<|(?<![&>])&(?!&)|^(?:source|time|!|echo -e) /;
 
 /** GitHub runs a script with `bash -e`. A plain command means the same to `sh`, and reads better bare. */
 function forSh({ script, pipefail }: Statement): string {
