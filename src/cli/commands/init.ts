@@ -13,8 +13,7 @@ export const define: CommandDefinition = (program) => {
     .action(async ({ json }: { json?: boolean }) => {
       if (json) return printJson(toJson(await detectWorkingTree(process.cwd())));
       const { file, detected } = await initRepository(process.cwd());
-      const next =
-        "Next, commit it and run `divisi rehearse`. It tries set-up and the gates, with no model and at no cost.";
+      const next = "Next, run `divisi rehearse`. It tries set-up and the gates, with no model and at no cost.";
       print(paragraphs(describe(detected), `Wrote ${file}. ${next}`));
     });
 };
