@@ -73,6 +73,9 @@ export function findToolchains(env: OperatorSettings["env"], home: string, hidde
     const name = managerRoots[managerName(folder)];
     if (name && (existsSync(join(folder, "shims")) || name === "VOLTA_HOME")) variables[name] = folder;
   }
+  // GitHub's runners always set it, and Maven's Javadoc plugin finds nothing without it.
+  const jdk = variables.JAVA_HOME ?? jdkOn(onPath);
+  if (jdk) variables.JAVA_HOME = jdk;
   const rustup = env.RUSTUP_HOME ?? join(home, ".rustup");
   if (existsSync(rustup)) variables.RUSTUP_HOME = rustup;
   const roots = [variables.RUSTUP_HOME, env.JAVA_HOME, env.GOROOT, env.DOTNET_ROOT].filter(
@@ -92,6 +95,13 @@ export function findToolchains(env: OperatorSettings["env"], home: string, hidde
     show: (prefix: string, program: string): string[] =>
       [prefix, dirname(program), ...programPaths(program)].filter((path) => !isTooBroad(realPathOrNull(path) ?? path)),
   };
+}
+
+/** The JDK of the first `java` in these folders. A shim, or the stub on macOS, has no `release` file above it. */
+function jdkOn(folders: string[]): string | null {
+  const java = folders.map((folder) => join(folder, "java")).find(isExecutable);
+  const real = java && realPathOrNull(java);
+  return real && existsSync(join(real, "../../release")) ? join(real, "../..") : null;
 }
 
 /** The installation that a folder of programs belongs to. Not `~/.cargo`, say, which holds credentials and no code. */
