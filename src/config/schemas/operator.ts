@@ -59,7 +59,11 @@ const repositoryGlob = matching(
   "Write `owner/name`, or `owner/*` for all of an owner's.",
 );
 
-const repositoryName = matching(/^[\w.-]+\/[\w.-]+$/, "a repository", "Write `owner/name`, with no wildcard.");
+const repositoryName = matching(
+  /^[\w.-]+\/[\w.-]+(?<!\.git)$/,
+  "a repository",
+  "Write `owner/name`, with no wildcard and no `.git`.",
+);
 
 const agentName = matching(/^\w[\w.-]{0,63}$/, "a usable name for an agent", "Use up to 64 letters, digits and `_.-`.");
 const command = text.describe("The program, without arguments.");

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Gate } from "../../orchestrator/core/model/gate.ts";
 import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
+import { quoted } from "../../util/quoting.ts";
 import { formatDuration } from "../../util/text.ts";
 import { defaults } from "../defaults.ts";
 import type { RepositorySettings } from "../settings.ts";
@@ -8,6 +9,7 @@ import {
   checkoutOrHomeGlob,
   dollars,
   duration,
+  field,
   matching,
   modelName,
   named,
@@ -58,18 +60,44 @@ const report = z
     return format ? { format } : written;
   });
 
-const globs = z.array(settingsGlob).min(1);
+/** Forms from shells, Windows and workflows, which would silently match no file. */
+const globMistakes: [pattern: RegExp, cause: string, remedy: string][] = [
+  [/\$\{\{/, "is an expression of GitHub Actions", "Name the files themselves, such as `package-lock.json`."],
+  [
+    /^\$(\{|HOME\b)/,
+    "starts with a variable",
+    "Give a path from the repository's root. In `cache.paths`, `~/` is the home.",
+  ],
+  [/\*\s+\S*[/*]/, "could be one glob or several", "Write a list, such as `[a, b]`."],
+  [/\\(\w|\*\*)/, "has a backslash", "Separate folders with `/`."],
+];
+
+function globs(glob: z.ZodType<string, string>): z.ZodType<string[]> {
+  const checked = field((written) => {
+    const [, cause, remedy = ""] = globMistakes.find(([pattern]) => pattern.test(written.trim())) ?? [];
+    return cause ? { cause: `${quoted(written)} ${cause}.`, remedy } : written;
+  });
+  return z.array(checked.pipe(glob)).min(1);
+}
 
 const gate = z
   .object({
     run: text.meta({ form: "command", description: "The shell command, run at the root of the checkout." }),
     timeout: timeout.optional().describe(`Default ${formatDuration(defaults.gateTimeoutMs)}.`),
     report: report.optional().describe("Where each test's result is found. A glob alone means JUnit files."),
-    paths: globs.optional().describe("Globs. The gate is not run for a task that changes none of them."),
+    paths: globs(settingsGlob).optional().describe("Globs. The gate is not run for a task that changes none of them."),
   })
   .meta({ shorthand: "run", ifEmpty: "Give the gate a command, or remove it." });
 
-const toolName = matching(/^[a-z][\w.+-]{0,63}$/i, "the name of a tool", "Write a name such as `node` or `python`.");
+const toolName = field((written) => {
+  const name = written.trim();
+  const cause = `${quoted(written)} is not the name of a tool.`;
+  if (/^(folders|install)$/i.test(name)) {
+    return { cause, remedy: "It is the operator's setting: put it under `toolchains` at the top of server.yml." };
+  }
+  const isTool = /^[a-z][\w.+-]{0,63}$/i.test(name) && !/[-_]version(-file)?$/i.test(name);
+  return isTool ? name : { cause, remedy: "Write a name such as `node` or `python`." };
+});
 const serviceName = matching(
   /^\w[\w.-]{0,63}$/,
   "a usable name for a service",
@@ -86,11 +114,8 @@ const service = z
   .meta({ shorthand: "run", ifEmpty: "Give the service a command, or remove it." });
 
 const cache = z.object({
-  key: globs.describe("Globs of the files that decide what is installed, such as lock files."),
-  paths: z
-    .array(checkoutOrHomeGlob)
-    .min(1)
-    .describe("Globs of what to restore, in the checkout or after `~/` in the home."),
+  key: globs(settingsGlob).describe("Globs of the files that decide what is installed, such as lock files."),
+  paths: globs(checkoutOrHomeGlob).describe("Globs of what to restore, in the checkout or after `~/` in the home."),
 });
 
 /** `.github/divisi.yml`, and the operator's `defaults`. */
