@@ -42,7 +42,7 @@ export class RehearsalText {
       ),
       ...steps.map((step) => this.#failure(step)),
       base.advice.flatMap(({ cause, remedy }) => [
-        ...this.#wrap(cause, `${marks.bad} `),
+        ...this.#wrap(cause, `${base.gates.length === 0 ? marks.bad : marks.doubtful} `),
         ...this.#wrap(remedy, "  → "),
       ]),
       this.#commits(base, commits, asked),
@@ -66,7 +66,11 @@ export class RehearsalText {
       const verdict = `HEAD is green, but ${plural(refused, "commit")} would not have landed.`;
       return say(marks.bad, verdict, "If you agree with the reasons, the gates work as they should.");
     }
-    const verdict = `HEAD is green${base.attention.length > 0 ? ', but see "Needs attention"' : ""}.`;
+    const doubts = compact([
+      base.attention.length > 0 && '"Needs attention"',
+      base.advice.length > 0 && "the note on settings",
+    ]);
+    const verdict = `HEAD is green${doubts.length > 0 ? `, but see ${doubts.join(" and ")}` : ""}.`;
     return say(marks.good, verdict, 'Next, give an agent some work: `divisi run "GOAL" --budget 5`.');
   }
 
@@ -210,7 +214,7 @@ const toolCommands: Record<string, RegExp> = {
 function relevantToolchains({ toolchains }: BaseResult, steps: Step[]): BaseResult["toolchains"] {
   const isNamed = (tool: string): boolean => steps.some(({ run }) => toolCommands[tool]?.test(run));
   const others = Object.keys(toolCommands).filter((tool) => !isNamed(tool));
-  if (others.length === Object.keys(toolCommands).length) return toolchains;
+  if (steps.length > 0 && others.length === Object.keys(toolCommands).length) return toolchains;
   return toolchains.filter(({ tool, unmet }) => unmet || !others.includes(tool));
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { RehearsalText } from "../../src/cli/rehearsal-text.ts";
-import { likelyCauses } from "../../src/local/rehearsal/advice.ts";
+import { idleSettings, likelyCauses } from "../../src/local/rehearsal/advice.ts";
 import type { BaseResult, CommitResult } from "../../src/local/rehearsal/rehearsal.ts";
 import { ending } from "../../src/local/rehearsal/steps.ts";
 import type { Round } from "../../src/orchestrator/core/model/gate.ts";
@@ -53,6 +53,14 @@ describe("the likely cause of a failure", () => {
     expect(advise("", { blockedHosts })).toMatch(/^The sandbox blocked `api.example.com`\..*`network.gates`/);
   });
 
+  test.each([
+    ["sh: 1: jest: not found", /^Nothing was installed.*`setup`.*\n`jest` was not found/],
+    ["ModuleNotFoundError: No module named 'attr'", /^Nothing was installed/],
+    ["expected 1 to be 2", /^$/],
+  ])("a configured gate with no set-up: %s", (output, expected) => {
+    expect(advise(output, {}, { ...gate, detected: false })).toMatch(expected);
+  });
+
   test("a pin that is not met", () => {
     const unmet = { tool: "node", version: "22", source: ".nvmrc" };
     const toolchains = [
@@ -63,6 +71,23 @@ describe("the likely cause of a failure", () => {
       /^It ran with node 20.1.0, and .nvmrc asks for 22\..*`toolchains.install`.*$/,
     );
   });
+});
+
+test.each([
+  [{ gates: [{ name: "web", paths: ["web", "*.lock"] }] }, /^$/],
+  [
+    { gates: [{ name: "web", paths: ["wbe/**"] }] },
+    /^In `gates.web.paths`, no committed file matches `wbe\/\*\*`, so hardly/,
+  ],
+  [{ gates: [{ name: "web", paths: ["web/**", "shard"] }] }, /matches `shard`, so a task may skip/],
+  [{ gates: [{ name: "web", paths: ["gone/**"], detected: true }] }, /^$/],
+  [{ setup: { detected: false }, cache: { key: ["deps.lock", "other.lock"] } }, /^$/],
+  [{ setup: { detected: false }, cache: { key: ["npm-v1"] } }, /`key` matches no committed file: `npm-v1`/],
+  [{ setup: { detected: true }, cache: { key: ["deps.lock"] } }, /serves only a configured set-up/],
+  [{ setup: null, cache: { key: ["deps.lock"] } }, /serves only a configured set-up/],
+])("settings that cannot do their job: %j", (policy, expected) => {
+  const problems = idleSettings({ gates: [], ...policy } as unknown as Policy, ["web/app.js", "deps.lock"]);
+  expect(problems.map(({ cause }) => cause).join("\n")).toMatch(expected);
 });
 
 test("the end of a failure's output keeps the error above a long stack trace", () => {

@@ -157,6 +157,15 @@ test("a gate that a commit spares keeps its verdict for the next", async () => {
   expect(commits[0].notes).toEqual(["Not run, paths unchanged: `web`."]);
 });
 
+test("a mistyped glob in `paths` is pointed out, though HEAD is green", async () => {
+  const project = rehearsed({ settings: { gates: { cases: { run: "true", paths: ["casse/**"] } } } });
+
+  const { status, stdout } = await project.divisi("rehearse", "--commits", "0");
+
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/! In `gates.cases.paths`, no committed file matches `casse.*HEAD is green, but .* settings/s);
+});
+
 test("a shallow clone is rehearsed as far as it goes, and further once it is deepened", async () => {
   const project = rehearsed();
   project.change("Second", { "a.txt": "a" });

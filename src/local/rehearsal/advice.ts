@@ -4,6 +4,7 @@ import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { FailureCode } from "../../orchestrator/core/model/values.ts";
 import type { Problem } from "../../util/errors.ts";
 import { compact, unique } from "../../util/lists.ts";
+import { pathMatcher } from "../../util/path-matcher.ts";
 import { formatDuration, inlineCode, listed } from "../../util/text.ts";
 
 export type RoundResults = Pick<Round, "setup" | "verdicts" | "blockedHosts" | "toolchains">;
@@ -24,6 +25,7 @@ export function likelyCauses(evidence: Evidence, gate: Gate | null): Problem[] {
   return compact([
     gate && timeout(evidence, gate),
     blockedHosts(evidence, gate ? "gates" : "setup"),
+    gate && missingSetup(evidence, gate),
     missingProgram(evidence),
     missingServer(evidence),
     ...toolchainMismatches(evidence),
@@ -50,6 +52,29 @@ export const noGate: Problem = {
   cause: "No gate was found.",
   remedy: `Name the commands that a change must pass in ${settingsFile}, as in \`gates: { test: ./run-tests }\`. \`divisi init\` writes that file, and a rehearsal reads it before it is committed.`,
 };
+
+/** Settings that are valid, but cannot do their job in a tree of these files. A green round does not show them. */
+export function idleSettings({ setup, gates, cache }: Policy, files: string[]): Problem[] {
+  const unmatched = (globs: string[]): string[] => globs.filter((glob) => !files.some(pathMatcher([glob])));
+  const remedy = `Correct it in ${settingsFile}. Globs start at the repository's root.`;
+  const idlePaths = gates.map(({ name, detected, paths = [] }) => {
+    const globs = detected ? [] : unmatched(paths);
+    const effect =
+      globs.length === paths.length ? "hardly any task runs that gate" : "a task may skip that gate wrongly";
+    const cause = `In ${inlineCode(`gates.${name}.paths`)}, no committed file matches ${listed(globs)}, so ${effect}.`;
+    return globs.length > 0 && { cause, remedy };
+  });
+  if (cache && setup?.detected !== false) {
+    const cause = "`cache` is not used, because it serves only a configured set-up.";
+    return compact([...idlePaths, { cause, remedy: `Set \`setup\` in ${settingsFile}, or remove \`cache\`.` }]);
+  }
+  const idleKey = cache &&
+    unmatched(cache.key).length === cache.key.length && {
+      cause: `\`cache\` is not used, because its \`key\` matches no committed file: ${listed(cache.key)}.`,
+      remedy,
+    };
+  return compact([...idlePaths, idleKey]);
+}
 
 /** What would let such a change land. A refusal with no code states its own remedy. */
 export function refusalRemedy(code: FailureCode | undefined): string | null {
@@ -96,6 +121,17 @@ function missingProgram({ output }: Pick<Evidence, "output">): Problem | null {
     cause,
     remedy:
       "Install it on this machine's PATH, or have `setup` install it. If it is installed, add its folder to `mounts` in server.yml, so that the sandbox shows it.",
+  };
+}
+
+const missingModule = /Cannot find (?:module|package)|No module named|cannot load such file/;
+
+/** Naming a gate also ends the detection of set-up, which is easily missed. */
+function missingSetup({ policy, output }: Evidence, { detected }: Gate): Problem | null {
+  if (detected || policy.setup || !(missingModule.test(output) || missingProgram({ output }))) return null;
+  return {
+    cause: "Nothing was installed: once `gates` are named, set-up is not detected.",
+    remedy: `If it needs the repository's dependencies, set \`setup\` in ${settingsFile}. \`divisi init --json\` shows what would be detected.`,
   };
 }
 

@@ -13,7 +13,7 @@ import { compact } from "../../util/lists.ts";
 import { localRepositoryName } from "../forge.ts";
 import { newLocalRun } from "../new-run.ts";
 import { attentionSentences } from "../result.ts";
-import { noGate } from "./advice.ts";
+import { idleSettings, noGate } from "./advice.ts";
 import { lastCommits, type PastCommit } from "./history.ts";
 import { type Perform, Rounds, replaying, withoutAgents } from "./jobs.ts";
 import { beyondAgents, type Judgement, judgementOf, skipped } from "./judgement.ts";
@@ -63,6 +63,7 @@ export class Rehearsal {
     if (!round)
       throw new UserError({ cause: `${run.outcome?.reason}`, remedy: "`divisi doctor` checks this machine." });
     const steps = await readSteps({ blobs: this.services.blobs, policy, round, isHead: true });
+    const files = await (await this.#mirror()).tree(base.commit).paths();
     return {
       commit: base.commit,
       branch: base.branch,
@@ -72,7 +73,7 @@ export class Rehearsal {
       toolchains: round.toolchains ?? [],
       omittedSteps: policy.omittedSteps,
       blockedHosts: round.blockedHosts,
-      advice: policy.gates.length === 0 ? [noGate] : [],
+      advice: policy.gates.length === 0 ? [noGate] : idleSettings(policy, files),
       attention: attentionSentences(run),
     };
   }
