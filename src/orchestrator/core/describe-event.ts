@@ -35,7 +35,9 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "attempt.started":
       return `${data.task}: started with ${formatRoute(data.route)}.`;
     case "attempt.finished": {
-      const changed = data.change ? `changed ${listed(data.change.files, 5)}` : "changed nothing";
+      // After a failure there may have been a change that could not be kept.
+      const otherwise = data.failure ? "left no usable change" : "changed nothing";
+      const changed = data.change ? `changed ${listed(data.change.files, 5)}` : otherwise;
       return `${data.work.slice(0, data.work.lastIndexOf("."))}: the agent ${changed}${formatCost(data.usage.costUsd)}.`;
     }
     case "attempt.accepted":
@@ -70,9 +72,10 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
 }
 
 function formatVerdicts(round: Round): string {
-  const results = round.verdicts.map(
-    ({ gate, result, flaky, durationMs }) =>
-      `${gate} ${result}${flaky ? " (flaky)" : ""} in ${formatDuration(durationMs)}`,
+  const results = round.verdicts.map(({ gate, result, flaky, durationMs }) =>
+    result === "not-run"
+      ? `${gate} not run`
+      : `${gate} ${result}${flaky ? " (flaky)" : ""} in ${formatDuration(durationMs)}`,
   );
   const spared = (round.spared ?? []).map((gate) => `${gate} not run: paths unchanged`);
   return [...results, ...spared].join(", ");
