@@ -8,7 +8,7 @@ import { overlay } from "./settings.ts";
 
 /** The repository's settings over the operator's defaults, within the operator's limits. */
 export function resolvePolicy(sources: PolicySources): Policy {
-  const { settings, grants, command } = sources;
+  const { settings, grants, command, brokenPinFiles = [] } = sources;
   const { limits } = grants;
   const chosen = { ...grants.defaults, ...settings };
   const detected = needsDetection(settings, grants) ? sources.detected : null;
@@ -18,6 +18,7 @@ export function resolvePolicy(sources: PolicySources): Policy {
     gates: chosen.gates ?? detected?.gates ?? [],
     omittedSteps: detected?.omittedSteps ?? [],
     toolchains: resolvePins(sources),
+    ...(brokenPinFiles.length > 0 && { brokenPinFiles }),
     services: chosen.services ?? [],
     cache: chosen.cache ?? null,
     tests: chosen.tests ?? [...defaultTests],
@@ -42,6 +43,7 @@ export interface PolicySources {
   detected: { setup: Setup | null; gates: Gate[]; omittedSteps: OmittedStep[] } | null;
   /** What the repository's pin files and workflows ask for, the most binding first. */
   toolchains: ToolchainPin[];
+  brokenPinFiles?: string[];
   command: Choice & { budgetUsd?: number };
   environmentAgent: string | undefined;
   autoAgent: string | undefined;
@@ -60,18 +62,21 @@ export function triggerLabel(settings: RepositorySettings, grants: Grants): stri
 
 const toolAliases = new Map(Object.entries({ nodejs: "node", golang: "go", "dotnet-core": "dotnet", jdk: "java" }));
 
-/** One pin for each tool. */
+/** Each tool's first pin. Unless that is configured, each project's own too, so that a runner can say if it is unmet. */
 function resolvePins({ settings, grants, toolchains: found }: PolicySources): ToolchainPin[] {
-  const configured = ({ toolchains = {} }: RepositorySettings, source: string): ToolchainPin[] =>
+  const pinsIn = ({ toolchains = {} }: RepositorySettings, source: string): ToolchainPin[] =>
     Object.entries(toolchains).map(([tool, version]) => ({ tool, version: version.trim(), source }));
-  const all = [...configured(settings, settingsFiles[0]), ...configured(grants.defaults, "server.yml"), ...found];
-  const pins = new Map<string, ToolchainPin>();
-  for (const pin of all) {
+  const configured = [...pinsIn(settings, settingsFiles[0]), ...pinsIn(grants.defaults, "server.yml")];
+  const all = [...configured, ...found].map((pin) => {
     const name = pin.tool.toLowerCase().replace(/^core:/, "");
-    const tool = toolAliases.get(name) ?? name;
-    if (!pins.has(tool)) pins.set(tool, { ...pin, tool });
-  }
-  return [...pins.values()];
+    return { ...pin, tool: toolAliases.get(name) ?? name };
+  });
+  const isOverridden = ({ tool, project }: ToolchainPin, index: number): boolean =>
+    all.slice(0, index).some((earlier, rank) => {
+      const coversProject = rank < configured.length || project === undefined || project === earlier.project;
+      return earlier.tool === tool && !earlier.isFloor && coversProject;
+    });
+  return all.filter((pin, index) => pin.isFloor || !isOverridden(pin, index));
 }
 
 function configuredSetup(run: string): Setup | null {

@@ -108,3 +108,18 @@ test("each tool has one pin: from the settings, or else the first that was found
     { tool: "node", version: "22", source: ".tool-versions" },
   ]);
 });
+
+test("a project keeps its own pin unless the tool is configured, and a floor always holds", () => {
+  const toolchains = [
+    { tool: "node", version: "22", source: "api/.nvmrc", project: "api/" },
+    { tool: "node", version: "20", source: "web/.nvmrc", project: "web/" },
+    { tool: "node", version: "18", source: "web/package.json", project: "web/" },
+    { tool: "go", version: ">=1.24", source: "go.mod", isFloor: true },
+    { tool: "node", version: "24", source: "ci.yml" },
+    { tool: "go", version: "stable", source: "ci.yml" },
+  ];
+  const versions = (settings: string) =>
+    policyOf(settings, "", { toolchains }).toolchains.map(({ version }) => version);
+  expect(versions("")).toEqual(["22", "20", ">=1.24", "stable"]);
+  expect(versions("toolchains: { node: 16, go: 1.25 }")).toEqual(["16", "1.25", ">=1.24"]);
+});

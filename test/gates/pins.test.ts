@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
-import { readPins } from "../../src/gates/detect/pins.ts";
+import { readPinFiles, readPins } from "../../src/gates/detect/pins.ts";
+
+function treeOf(files: Record<string, string | Buffer>) {
+  return { paths: async () => Object.keys(files), read: async (path: string) => Buffer.from(files[path]) };
+}
 
 async function pinsOf(files: Record<string, string | Buffer>, folders?: string[]) {
-  const tree = { paths: async () => Object.keys(files), read: async (path: string) => Buffer.from(files[path]) };
-  const pins = await readPins(tree, folders);
+  const pins = await readPins(treeOf(files), folders);
   return pins.map(({ tool, version, alternatives = [] }) => `${tool} ${[version, ...alternatives].join(" or ")}`);
 }
 
@@ -54,4 +57,26 @@ test("a pin file may be a symlink to another", async () => {
 test("the root's pins come before those of its projects, and other folders have none", async () => {
   const files = { "web/.nvmrc": "20", ".node-version": "22", "examples/.python-version": "3.8" };
   expect(await pinsOf(files, ["web/"])).toEqual(["node 22", "node 20"]);
+});
+
+test("the `go` line and `requires-python` are floors", async () => {
+  const files = {
+    "go.mod": "module a\r\ngo 1.24.2\r\n",
+    "py/pyproject.toml": '[project]\nrequires-python = "<4, >= 3.13"',
+  };
+  expect((await readPinFiles(treeOf(files), ["py/"])).pins).toEqual([
+    { tool: "go", version: ">=1.24.2", source: "go.mod", isFloor: true },
+    { tool: "python", version: ">=3.13", source: "py/pyproject.toml", project: "py/", isFloor: true },
+  ]);
+});
+
+test("a pin file that cannot be parsed is named, and an empty one is not", async () => {
+  const broken = {
+    "mise.toml": "[tools",
+    "rust-toolchain.toml": "[toolchain",
+    "global.json": "{",
+    "package.json": "{",
+  };
+  const found = await readPinFiles(treeOf({ ...broken, ".mise.toml": "", ".nvmrc": "" }));
+  expect(found).toEqual({ pins: [], broken: Object.keys(broken) });
 });

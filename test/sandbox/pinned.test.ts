@@ -71,6 +71,31 @@ test("the runner's default is used if it will do, or else the newest match, or e
   expect(await uses([])).toContainEqual({ tool: "node", version: "102.0.0" });
 });
 
+test("one version serves all of a tool's pins if it can, floors first, and each unmet one is named", async () => {
+  const { uses } = await runnerWith("none", nodes, { folders: ["opt/node"] });
+  const node = async (...pins) => (await uses(pins)).filter(({ tool }) => tool === "node");
+  const floor = (version: string) => ({ ...pin("node", `>=${version}`), isFloor: true });
+  const [old, rival] = [pin("node", "102"), expect.stringContaining("`pins` decides it")];
+  expect(await node(floor("100"))).toEqual([{ tool: "node", version: "102.0.0" }]);
+  expect(await node(pin("node", "stable"), floor("107"))).toEqual([{ tool: "node", version: "108.0.0" }]);
+  expect(await node(pin("node", "104"), pin("node", "104.1"))).toEqual([{ tool: "node", version: "104.1.0" }]);
+  expect(await node(floor("200"))).toEqual([{ tool: "node", version: "102.0.0", unmet: floor("200") }]);
+  expect(await node(pin("node", "105"), old)).toEqual([
+    { tool: "node", version: "105.0.0", unmet: old, reason: rival },
+  ]);
+  expect(await node(old, floor("108"))).toEqual([{ tool: "node", version: "108.0.0", unmet: old, reason: rival }]);
+});
+
+test("a floor lets a pinned PyPy be used, and alone prefers CPython", async () => {
+  const { uses } = await runnerWith("none", {
+    ".pyenv/versions/pypy3.91/bin/python3": "echo Python 3.91.0",
+    ".pyenv/versions/3.90.0/bin/python3": "echo Python 3.90.0",
+  });
+  const floor = { ...pin("python", ">=3.90"), isFloor: true };
+  expect(await uses([pin("python", "pypy3.91"), floor])).toContainEqual({ tool: "python", version: "3.91.0" });
+  expect(await uses([floor])).toContainEqual({ tool: "python", version: "3.90.0" });
+});
+
 testInBoth("pinned installations come first, with their variables, and move no other tool", async (sandbox) => {
   const tools = {
     ...nodes,
@@ -165,6 +190,12 @@ sandboxTest("with `install`, a version is installed once, without the repository
   const { launcher } = await startLauncher("bubblewrap", { root });
   const request = { repository: "acme/api", toolchains: [pin("node", "104")], signal: new AbortController().signal };
   expect(await launcher.toolchains(request)).toContainEqual({ tool: "node", version: "104.3.0" });
+});
+
+test("`install` cures a floor that the runner is below, whatever a looser pin accepts", async () => {
+  const { uses } = await runnerWith("none", { "bin/mise": mise, "bin/node": "echo v102.0.0" }, { install: true });
+  const pins = [pin("node", "stable"), { ...pin("node", ">=104"), isFloor: true }];
+  expect(await uses(pins)).toContainEqual({ tool: "node", version: "104.3.0" });
 });
 
 test("without `install`, nothing is installed", async () => {

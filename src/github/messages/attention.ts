@@ -90,10 +90,14 @@ function changesTestsRemark({ id }: PullTask): Remark {
 }
 
 /** Each round may have had another runner, with other versions. */
-function toolchainRemarks({ base, tasks }: RunState): Remark[] {
+function toolchainRemarks({ spec, base, tasks }: RunState): Remark[] {
   const rounds = tasks.flatMap(({ attempts, landing }) => [...attempts.map(({ round }) => round), landing?.round]);
   const used = compact([base.prepared, base.round, ...rounds]).flatMap(({ toolchains = [] }) => toolchains);
-  return compact(used.map(mismatchRemark));
+  const broken = (spec.policy.brokenPinFiles ?? []).map((path) => ({
+    label: "Pin not read:",
+    text: `${code(path)} cannot be parsed, so any version that it pins was not used. Correct the file.`,
+  }));
+  return [...compact(used.map(mismatchRemark)), ...broken];
 }
 
 function mismatchRemark({ tool, version, unmet, reason }: ToolchainUse): Remark | undefined {

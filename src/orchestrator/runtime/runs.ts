@@ -7,7 +7,7 @@ import { readPlan } from "../../config/plan.ts";
 import { needsDetection, resolvePolicy } from "../../config/policy.ts";
 import { parseRepositorySettings, readSettingsFile } from "../../config/repository.ts";
 import { detectGates, workflowToolchains } from "../../gates/detect/detect.ts";
-import { readPins } from "../../gates/detect/pins.ts";
+import { readPinFiles } from "../../gates/detect/pins.ts";
 import type { Tree } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
 import type { Tables } from "../../store/tables/tables.ts";
@@ -61,11 +61,13 @@ async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
   const options = { services, hasSetup: setup !== undefined, mask: driver.secrets.mask };
   const detected = needsDetection(settings, grants) ? await detectGates(tree, options) : null;
   const folders = detected?.setup?.projects?.map(({ folder }) => folder);
+  const { pins, broken } = await readPinFiles(tree, folders);
   return resolvePolicy({
     settings,
     grants,
     detected,
-    toolchains: [...(await readPins(tree, folders)), ...(detected?.toolchains ?? (await workflowToolchains(tree)))],
+    toolchains: [...pins, ...(detected?.toolchains ?? (await workflowToolchains(tree)))],
+    brokenPinFiles: broken,
     command: input.command,
     environmentAgent: driver.settings.env.DIVISI_AGENT || undefined,
     autoAgent: await autoAgent(driver),

@@ -9,9 +9,10 @@ import type { Toolchains } from "../toolchains.ts";
 import { type Installation, isRustupProxy } from "./installations.ts";
 import { languages, type Tool } from "./tools.ts";
 
-/** The answer to one pin. */
-export interface Choice extends Pick<ToolchainUse, "unmet" | "reason"> {
+/** The answer to one tool's pins. */
+export interface Choice {
   tool: Tool;
+  mismatches: Pick<ToolchainUse, "unmet" | "reason">[];
   /** A match, or else the runner's default, if it has one. */
   installation?: Installation;
   /** For the runner's version manager. */

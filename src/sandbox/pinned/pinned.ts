@@ -4,15 +4,15 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { ToolchainPin, ToolchainUse } from "../../orchestrator/core/model/environment.ts";
-import { unique } from "../../util/lists.ts";
-import { shellWord } from "../../util/text.ts";
+import { compact, groupBy, unique } from "../../util/lists.ts";
+import { inlineCode, shellWord } from "../../util/text.ts";
 import type { Exit, Launch, ToolchainRequest } from "../launch.ts";
 import { findToolchains, type Toolchains } from "../toolchains.ts";
 import { type Choice, type LaunchPaths, type PinnedEnvironment, toEnvironment } from "./environment.ts";
 import { type AskInSandbox, type Installation, Installations } from "./installations.ts";
 import { Installer, type RunAlone } from "./installer.ts";
 import { isPlainWord, knownTool, languages, type Tool } from "./tools.ts";
-import { meansNewest, satisfies } from "./versions.ts";
+import { canMeetBoth, meansNewest, newestFirst, satisfies } from "./versions.ts";
 
 /** Meets a repository's pins with what the runner has, or may install. Both methods throw if the signal is aborted. */
 export interface PinnedToolchains {
@@ -59,53 +59,67 @@ export function createPinnedToolchains({ settings, operatorHome, host, launch }:
     };
   }
 
-  async function choose(pin: ToolchainPin, request: ToolchainRequest): Promise<Choice> {
-    const tool: Tool = knownTool(pin.tool) ?? { name: pin.tool, programs: [pin.tool] };
-    if (!isPlainWord(tool.name))
-      return { tool, variables: {}, unmet: pin, reason: "Divisi cannot look for such a tool." };
-    const wanted = [pin.version, ...(pin.alternatives ?? [])];
-    const firstMatch = (candidates: Installation[]): Installation | undefined =>
-      wanted.flatMap((version) => candidates.filter((candidate) => satisfies(tool.name, version, candidate)))[0];
-
+  /** Each pin narrows the choice, or is unmet. Null if there are only floors, and the runner's default meets them. */
+  async function choose(name: string, pins: ToolchainPin[], request: ToolchainRequest): Promise<Choice | null> {
+    const tool: Tool = knownTool(name) ?? { name, programs: [name] };
+    if (!isPlainWord(name)) {
+      const reason = "Divisi cannot look for such a tool.";
+      return { tool, variables: {}, mismatches: pins.map((unmet) => ({ unmet, reason })) };
+    }
     const ask = askIn(request);
     const { installations: usual, variables } = await installations.runnerDefault(tool, ask);
-    const prefersNewest = wanted.length === 1 && meansNewest(pin.version);
-    const match =
-      (prefersNewest ? undefined : firstMatch(usual)) ??
-      firstMatch([...(await installations.all(tool, ask)), ...usual, ...installer.installed(tool)]);
-    if (match) return { tool, variables, installation: match };
+    const isUsualEnough = !pins.some(prefersNewest) && usual.some((one) => pins.every((pin) => meets(pin, one)));
+    if (isUsualEnough && pins.every(({ isFloor }) => isFloor)) return null;
 
+    const others = isUsualEnough ? [] : [...(await installations.all(tool, ask)), ...installer.installed(tool)];
     const runsOn = languages.includes(tool) ? [] : languagePins(request);
     const run: RunAlone = (script, more) => runAlone(request, script, more);
-    const { installation, reason } = await installer.install({ ...request, tool, pin, runsOn, run });
-    return installation
-      ? { tool, variables, installation }
-      : { tool, variables, installation: usual[0], unmet: pin, reason };
+    const met: ToolchainPin[] = [];
+    const mismatches: Choice["mismatches"] = [];
+    let candidates = [...usual, ...others];
+    for (const pin of pins) {
+      const matches = bestFirst(pin, candidates, usual);
+      if (matches.length === 0) {
+        const rival = met.find(
+          (earlier) => !accepted(earlier).some((version) => canMeetBoth(name, version, pin.version)),
+        );
+        const { installation, reason } = rival
+          ? { reason: `A checkout has one version, and ${inlineCode(rival.source)} decides it. Make the two agree.` }
+          : await installer.install({ ...request, tool, pin, runsOn, run });
+        if (installation && met.every((earlier) => meets(earlier, installation))) matches.push(installation);
+        else mismatches.push({ unmet: pin, ...(reason && { reason }) });
+      }
+      if (matches.length === 0) continue;
+      met.push(pin);
+      candidates = matches;
+    }
+    return { tool, variables, mismatches, installation: met.length > 0 ? candidates[0] : usual[0] };
   }
 
   async function chooseAll(request: ToolchainRequest): Promise<Choice[]> {
-    const choices = await Promise.all((request.toolchains ?? []).map((pin) => choose(pin, request)));
+    // Floors come first, since the tool refuses to work below one.
+    const floorsFirst = (a: ToolchainPin, b: ToolchainPin): number => Number(!a.isFloor) - Number(!b.isFloor);
+    const byTool = [...groupBy(request.toolchains ?? [], ({ tool }) => tool)];
+    const choices = await Promise.all(byTool.map(([name, pins]) => choose(name, pins.sort(floorsFirst), request)));
     request.signal.throwIfAborted();
-    return choices;
+    return compact(choices);
   }
 
   return {
     environment: async (request, paths) =>
       toEnvironment(await chooseAll(request), paths, host, join(installer.folder, "scripts")),
     async versions(request: ToolchainRequest): Promise<ToolchainUse[]> {
-      const pinned = (await chooseAll(request)).map(({ tool, installation, unmet, reason }) => ({
-        tool: tool.name,
-        version: installation?.version ?? null,
-        ...(unmet && { unmet }),
-        ...(reason && { reason }),
-      }));
+      const pinned = (await chooseAll(request)).flatMap(({ tool, installation, mismatches }): ToolchainUse[] => {
+        const use = { tool: tool.name, version: installation?.version ?? null };
+        return mismatches.length === 0 ? [use] : mismatches.map((mismatch) => ({ ...use, ...mismatch }));
+      });
       const unpinned = languages
         .filter(({ name }) => !pinned.some(({ tool }) => tool === name))
         .map(async (tool): Promise<ToolchainUse[]> => {
           const [usual] = (await installations.runnerDefault(tool, askIn(request))).installations;
           return usual ? [{ tool: tool.name, version: usual.version }] : [];
         });
-      return [...pinned, ...(await Promise.all(unpinned)).flat()].sort((a, b) => (a.tool < b.tool ? -1 : 1));
+      return [...pinned, ...(await Promise.all(unpinned)).flat()].sort((a, b) => a.tool.localeCompare(b.tool, "en"));
     },
   };
 }
@@ -123,6 +137,26 @@ export async function installedLanguages(settings: OperatorSettings): Promise<{ 
     return { tool: tool.name, versions: unique(all.map(({ version }) => version)) };
   });
   return (await Promise.all(found)).filter(({ versions }) => versions.length > 0);
+}
+
+function accepted({ version, alternatives = [] }: ToolchainPin): string[] {
+  return [version, ...alternatives];
+}
+
+/** A floor asks only for a number, so a variant such as PyPy meets it too. */
+function meets(pin: ToolchainPin, { version, name }: Installation): boolean {
+  return accepted(pin).some((wanted) => satisfies(pin.tool, wanted, pin.isFloor ? { version } : { version, name }));
+}
+
+function prefersNewest(pin: ToolchainPin): boolean {
+  return accepted(pin).length === 1 && meansNewest(pin.version);
+}
+
+/** The candidates that meet the pin: the runner's default first, and then by the order of the pin's versions. */
+function bestFirst(pin: ToolchainPin, candidates: Installation[], usual: Installation[]): Installation[] {
+  const matches = accepted(pin).flatMap((version) => candidates.filter((one) => satisfies(pin.tool, version, one)));
+  const best = prefersNewest(pin) ? matches.toSorted(newestFirst) : matches.filter((one) => usual.includes(one));
+  return unique([...best, ...matches, ...candidates.filter((one) => meets(pin, one))]);
 }
 
 function languagePins({ toolchains = [] }: ToolchainRequest): ToolchainPin[] {

@@ -16,6 +16,11 @@ export function satisfies(tool: string, written: string, { version, name }: Vers
   return version === wanted || `${name ?? ""}-`.startsWith(`${wanted}-`);
 }
 
+/** A name such as `nightly` tells no number, so it may. */
+export function canMeetBoth(tool: string, one: string, other: string): boolean {
+  return semver.intersects(toRange(tool, one) ?? "*", toRange(tool, other) ?? "*");
+}
+
 /** PyPy, a free-threaded build or a virtual environment answers with a version, but is not what that version means. */
 function isVariant(tool: string, name: string | undefined): boolean {
   return tool === "python" && name !== undefined && !/^(?:cpython-)?[\d.]+(?:(?:a|b|rc)\d+)?(?:-|$)/.test(name);

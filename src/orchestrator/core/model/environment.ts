@@ -11,10 +11,14 @@ export const ToolchainPin = z.object({
   alternatives: z.array(z.string()).optional(),
   /** The file that asks for it. */
   source: z.string(),
+  /** The folder of the one project that asks for it. Absent for the whole repository. */
+  project: z.string().optional(),
+  /** The oldest version that the tool will build the project with. It holds beside any other pin. */
+  isFloor: z.boolean().optional(),
 });
 export type ToolchainPin = z.infer<typeof ToolchainPin>;
 
-/** The version of a tool that a round ran with. */
+/** The version of a tool that a round ran with. It is listed once for each pin that it does not satisfy, or else once. */
 export const ToolchainUse = z.object({
   tool: z.string(),
   /** Null when the runner has none. */

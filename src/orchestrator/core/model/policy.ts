@@ -52,6 +52,8 @@ export const Policy = z.object({
   gates: z.array(Gate),
   omittedSteps: z.array(OmittedStep).default([]),
   toolchains: z.array(ToolchainPin).default([]),
+  /** The pin files that could not be parsed. */
+  brokenPinFiles: z.array(z.string()).optional(),
   services: z.array(Service).default([]),
   cache: CachedPaths.nullable().default(null),
   tests: z.array(z.string()),
