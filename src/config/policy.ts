@@ -62,11 +62,14 @@ export function triggerLabel(settings: RepositorySettings, grants: Grants): stri
 
 const toolAliases = new Map(Object.entries({ nodejs: "node", golang: "go", "dotnet-core": "dotnet", jdk: "java" }));
 
-/** Each tool's first pin. Unless that is configured, each project's own too, so that a runner can say if it is unmet. */
 function resolvePins({ settings, grants, toolchains: found }: PolicySources): ToolchainPin[] {
   const pinsIn = ({ toolchains = {} }: RepositorySettings, source: string): ToolchainPin[] =>
     Object.entries(toolchains).map(([tool, version]) => ({ tool, version: version.trim(), source }));
-  const configured = [...pinsIn(settings, settingsFiles[0]), ...pinsIn(grants.defaults, "server.yml")];
+  return bindingPins(found, [...pinsIn(settings, settingsFiles[0]), ...pinsIn(grants.defaults, "server.yml")]);
+}
+
+/** Each tool's first pin. Unless that is configured, each project's own too, so that a runner can say if it is unmet. */
+export function bindingPins(found: ToolchainPin[], configured: ToolchainPin[] = []): ToolchainPin[] {
   const all = [...configured, ...found].map((pin) => {
     const name = pin.tool.toLowerCase().replace(/^core:/, "");
     return { ...pin, tool: toolAliases.get(name) ?? name };

@@ -2,8 +2,10 @@ import { lstat, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { defaults } from "../config/defaults.ts";
+import { bindingPins } from "../config/policy.ts";
 import { parseRepositorySettings, settingsFiles } from "../config/repository.ts";
 import { type Detection, detectGates } from "../gates/detect/detect.ts";
+import { readPinFiles } from "../gates/detect/pins.ts";
 import { readSparseFile, workingFiles } from "../git/local-repository.ts";
 import type { Service } from "../orchestrator/core/model/environment.ts";
 import type { Setup } from "../orchestrator/core/model/gate.ts";
@@ -41,10 +43,15 @@ export async function detectWorkingTree(directory: string): Promise<Detection> {
   return detectIn(root, paths, file ? parseRepositorySettings(file.file, file.content).services : undefined);
 }
 
-function detectIn(root: string, paths: string[], services?: Service[]): Promise<Detection> {
+/** Its `toolchains` are those that a run would use, so a pin file overrides a workflow. */
+async function detectIn(root: string, paths: string[], services?: Service[]): Promise<Detection> {
   const read = (path: string): Promise<Buffer | null> =>
     readFile(join(root, path)).catch(() => (paths.includes(path) ? readSparseFile(root, path) : null));
-  return detectGates({ paths: async (): Promise<string[]> => paths, read }, { services });
+  const files = { paths: async (): Promise<string[]> => paths, read };
+  const detected = await detectGates(files, { services });
+  const folders = detected.setup?.projects?.map(({ folder }) => folder);
+  const { pins } = await readPinFiles(files, folders);
+  return { ...detected, toolchains: bindingPins([...pins, ...detected.toolchains]) };
 }
 
 /** The whole of a set-up, as a person would configure it. */

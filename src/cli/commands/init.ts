@@ -28,7 +28,7 @@ function toJson({ setup, gates, omittedSteps, toolchains }: Detection): object {
   };
 }
 
-function describe({ setup, gates, omittedSteps }: Detection): string {
+function describe({ setup, gates, omittedSteps, toolchains }: Detection): string {
   const section = (title: string, entries: string[]): string =>
     entries.length === 0 ? "" : [title, ...entries.map((entry) => `  ${entry.replaceAll("\n", "\n    ")}`)].join("\n");
   const omitted = (isCheck: boolean): string[] =>
@@ -41,6 +41,12 @@ function describe({ setup, gates, omittedSteps }: Detection): string {
       "Gates:",
       gates.map(({ name, run, source }) => `${name}: ${inlineCode(run)}\nfrom ${source}`),
     ) || "No gates were detected: name yours in the settings file.",
+    section(
+      "Toolchains:",
+      toolchains.map(
+        ({ tool, version, isFloor, source }) => `${tool} ${version}${isFloor ? " or later" : ""}, from ${source}`,
+      ),
+    ),
     section("Checks that CI runs and Divisi leaves out:", omitted(true)),
     section("Other steps that are left out:", omitted(false)),
   );
