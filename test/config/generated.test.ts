@@ -56,7 +56,7 @@ const pages = readdirSync(join(packageRoot, "docs"), { recursive: true, encoding
 
 const examples = pages
   .flatMap((page) => examplesIn(read(page)).map((example, index) => ({ page, number: index + 1, ...example })))
-  .filter(({ content }) => !/^(jobs|steps|services):|^\s*(- )?uses:/m.test(content));
+  .filter(({ content }) => !/^(jobs|steps):|^\s*(- )?uses:/m.test(content));
 
 test.each(examples)("example $number of $page is valid", ({ page, language, content }) => {
   const marked = language === "divisi-plan" ? "plan" : /^#.*?\b(server|divisi|plan)\.ya?ml/.exec(content)?.[1];
