@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startLauncher } from "../support/launcher.ts";
@@ -196,6 +196,20 @@ test("`install` cures a floor that the runner is below, whatever a looser pin ac
   const { uses } = await runnerWith("none", { "bin/mise": mise, "bin/node": "echo v102.0.0" }, { install: true });
   const pins = [pin("node", "stable"), { ...pin("node", ">=104"), isFloor: true }];
   expect(await uses(pins)).toContainEqual({ tool: "node", version: "104.3.0" });
+});
+
+test("an install removes what a killed one left long ago, and no finished or recent one", async () => {
+  const { use, root } = await runnerWith("none", { "bin/mise": mise }, { install: true });
+  const files = join(root, "state/toolchains/files");
+  await use(pin("node", "104"));
+  writeFiles(files, { "node-killed/part": "" });
+  const [kept] = readdirSync(files).filter((name) => name !== "node-killed");
+  for (const name of readdirSync(files)) utimesSync(join(files, name), 0, 0);
+  writeFiles(files, { "node-recent/part": "" });
+
+  await use(pin("node", "105"));
+
+  expect(readdirSync(files).sort()).toEqual([kept, "node-recent"].sort());
 });
 
 test("without `install`, nothing is installed", async () => {

@@ -1,6 +1,6 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { OperatorSettings } from "../../config/settings.ts";
@@ -102,6 +102,7 @@ interface InstallResult {
 }
 
 const retryAfterMs = 10 * 60 * 1000;
+const abandonedAfterMs = 24 * 60 * 60 * 1000;
 const maxRemembered = 1000;
 
 /**
@@ -179,6 +180,7 @@ export class Installer {
   private async follow(recipe: Recipe, version: string, request: InstallRequest): Promise<string | null> {
     const { tool, pin, runsOn, run } = request;
     mkdirSync(join(this.folder, "files"), { recursive: true });
+    await this.removeUnfinished(tool);
     const files = mkdtempSync(join(this.folder, "files", `${tool.name}-`));
     const script = `set -e; tool=${shellWord(tool.name)} version=${shellWord(version)}; cd ${shellWord(files)}
       ${recipe.script}`;
@@ -198,9 +200,24 @@ export class Installer {
       isKept = publish(files, links, `${got.replace(/[^\w.+-]/g, "")}@${version}`);
       return null;
     } finally {
-      if (!isKept) await rm(files, { recursive: true, force: true }).catch(() => {});
+      if (!isKept) await remove(files);
     }
   }
+
+  /** What a killed process left. Another process may still be at work on a recent one. */
+  private async removeUnfinished(tool: Tool): Promise<void> {
+    const finished = this.installed(tool).flatMap(({ shown = [] }) => shown.map((files) => basename(files)));
+    for (const name of namesIn(join(this.folder, "files"))) {
+      if (name.replace(/-\w{6}$/, "") !== tool.name || finished.includes(name)) continue;
+      const files = join(this.folder, "files", name);
+      const changedMs = statSync(files, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+      if (Date.now() - changedMs > abandonedAfterMs) await remove(files);
+    }
+  }
+}
+
+function remove(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true }).catch(() => {});
 }
 
 function programIn(files: string, { programs: [name] }: Tool): string {
