@@ -52,6 +52,29 @@ test("a gate is spared unless its paths, its scripts or set-up's inputs change, 
   expect(await spared({ "README.md": "" }, { gates: built })).toEqual([]);
 });
 
+test("a gate runs when a submodule moves that its paths reach into", async () => {
+  const { mirror, commit } = await scratchMirror();
+  const base = await commit({ "README.md": "" });
+  const tree = await mirror.edit(base.tree, [
+    { path: "vendor/lib", entry: { mode: "160000", object: sha("lib") } },
+  ]);
+  const author = { name: "A", email: "a@example.test" };
+  const moved = await mirror.commit({
+    tree,
+    parents: [base.commit],
+    message: "Move",
+    at: new Date(0).toISOString(),
+    author,
+  });
+  const paths = { inside: "vendor/lib/src/**", anywhere: "**/*.c", web: "web/**" };
+  const { policy } = spec([], {
+    gates: Object.entries(paths).map(([name, glob]) => gate(name, "true", { paths: [glob] })),
+  });
+
+  expect(await sparedGates(mirror, policy, { parent: base.commit, commit: moved, signalled: [] })).toEqual(["web"]);
+  expect(await sparedGates(mirror, policy, { parent: moved, commit: base.commit, signalled: [] })).toEqual(["web"]);
+});
+
 /** A run whose one task has been merged and gated before the base has. */
 function gatedBeforeBase(testGate) {
   const origin = { kind: "carry", from: sha("from"), to: sha("to"), agent: null };

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
+import picomatch from "picomatch";
 import type { Mirror } from "../../git/mirror.ts";
+import { modes } from "../../git/trees.ts";
 import type { Gate } from "../../orchestrator/core/model/gate.ts";
 import type { RunSpec } from "../../orchestrator/core/model/request.ts";
-import { pathMatcher } from "../../util/path-matcher.ts";
+import { isInFolder, pathMatcher } from "../../util/path-matcher.ts";
 import { type Comparison, compareCommits } from "../test-integrity/comparison.ts";
 import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
 import { withPrerequisites } from "./checkout.ts";
@@ -35,8 +37,10 @@ export async function sparedGates(
 
   const affected: Gate[] = [];
   for (const gate of gates) {
-    const mustRun = !gate.paths || signalled.includes(gate.name) || touches(comparison, gate.paths);
-    if (mustRun || (await changesCommand(comparison, gate.run))) affected.push(gate);
+    const { name, paths, run } = gate;
+    const mustRun = !paths || signalled.includes(name) || touches(comparison, paths);
+    if (mustRun || (await movesSubmodule(comparison, paths)) || (await changesCommand(comparison, run)))
+      affected.push(gate);
   }
   // Configured gates with `paths` are taken to stand alone, or the last one would spare none of the others.
   const toRun = withPrerequisites(
@@ -71,4 +75,14 @@ async function changesCommand(comparison: Comparison, run: string): Promise<bool
 function touches({ changes }: Comparison, globs: string[]): boolean {
   const matches = pathMatcher(globs);
   return changes.some(({ path }) => matches(path));
+}
+
+/** A submodule is one path in a change, so a glob of the files inside it would miss that they changed. */
+async function movesSubmodule({ before, changes }: Comparison, globs: string[]): Promise<boolean> {
+  const folders = globs.map((glob) => picomatch.scan(glob).base || ".");
+  for (const { path, entry } of changes) {
+    if (!folders.some((folder) => isInFolder(folder, path) || isInFolder(path, folder))) continue;
+    if ((entry ?? (await before.entry(path)))?.mode === modes.submodule) return true;
+  }
+  return false;
 }
