@@ -117,6 +117,30 @@ test("what an agent wrote that does not land is named to the reviewer, to the ne
   expect(project.agent.calls().filter(({ prompt }) => named.test(prompt))).toHaveLength(1);
 });
 
+test("what the tasks' tests leave behind takes one line, which starts with the file that only one task left", async () => {
+  const project = localProject({ files: { ".gitignore": "*.out\n*.env\n" }, settings: { gates: { test: "true" } } });
+  const litter = "touch 1.out 2.out 3.out 4.out 5.out 6.out";
+  project.agent.on("a").runs(`${litter} a.txt`);
+  project.agent.on("b").runs(`${litter} b.txt local.env`);
+
+  const { attention } = await project.runPlan(["a", "b"]);
+
+  expect(attention.filter((sentence) => sentence.startsWith("Left out"))).toEqual([
+    expect.stringMatching(/: `local\.env`, `1\.out`, .*`5\.out` and more\.$/),
+  ]);
+});
+
+test("a floor above the runner's version, and a pin file that cannot be parsed, need attention", async () => {
+  const files = { "go.mod": "module a\n\ngo 1.999\n", "mise.toml": "[tools" };
+  const project = localProject({ files, settings: { gates: { test: "true" } } });
+  project.agent.on("a").runs("touch a.txt");
+
+  const { attention } = await project.runPlan(["a"]);
+
+  expect(attention).toContainEqual(expect.stringContaining("`go.mod` asks for `go` `>=1.999`, but the runner"));
+  expect(attention).toContainEqual(expect.stringContaining("`mise.toml` cannot be parsed"));
+});
+
 test("of two parallel tasks whose names differ only in case, one is refused with the reason", async () => {
   const project = localProject({ settings: { attempts: 1, gates: { test: "true" } } });
   const meet = (own: string, other: string) =>

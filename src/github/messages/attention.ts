@@ -3,7 +3,7 @@ import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
-import { compact, unique } from "../../util/lists.ts";
+import { compact, groupBy, unique } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
 import { changedFiles, lastAttempted, missingTasks, type PullTask } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
@@ -24,6 +24,7 @@ const noticeLabels: Record<Notice["kind"], string> = {
 };
 
 const maxPerKind = 15;
+const maxByProducts = 6;
 
 /** Empty when there is nothing. */
 export function attentionSection(head: Head): string {
@@ -50,7 +51,7 @@ export function attentionRemarks(head: Head): Remark[][] {
   const all = [...(head.round?.notices ?? []), ...landed.flatMap(taskNotices)];
   const notices = (kind: Notice["kind"]): Remark[] =>
     all
-      .filter((notice) => notice.kind === kind)
+      .filter((notice) => notice.kind === kind && !notice.byProducts)
       .map(({ path, detail }) => ({ label: noticeLabels[kind], text: `in ${code(path)}: ${clip(detail, 400)}` }));
   return [
     ...checkBlockers(head).map(({ details }) => details),
@@ -71,12 +72,26 @@ export function attentionRemarks(head: Head): Remark[][] {
     compact(landed.map(widenedFilesRemark)),
     notices("missing-content"),
     noSandboxRemarks(head),
+    byProductRemarks(all),
   ];
 }
 
 function taskNotices({ task, planned }: PullTask): Notice[] {
   const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
   return compact([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
+}
+
+/** One line for all tasks. A name that few of them left behind is likelier to matter, so it comes first. */
+function byProductRemarks(notices: Notice[]): Remark[] {
+  const lists = unique(notices).map(({ byProducts = [] }) => byProducts);
+  const ranked = lists.flatMap((names) => names.map((name, rank) => ({ name, rank }))).sort((a, b) => a.rank - b.rank);
+  const names = [...groupBy(ranked, ({ name }) => name)]
+    .sort(([, a], [, b]) => a.length - b.length)
+    .map(([name]) => name);
+  if (names.length === 0) return [];
+  const shown = names.slice(0, maxByProducts).map((name) => code(name, 120));
+  const list = `${shown.join(", ")}${names.length > maxByProducts ? " and more" : ""}`;
+  return [{ label: "Left out,", text: `and probably made by a build, a test or an install: ${list}.` }];
 }
 
 function revertedRemark({ id }: PullTask): Remark {

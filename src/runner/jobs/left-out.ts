@@ -19,6 +19,7 @@ const explanations: Record<SkipReason, string> = {
 };
 
 const maxListed = 6;
+const maxByProducts = 50;
 /** A folder with more left-out files is named in their place. */
 const maxPerDirectory = 3;
 
@@ -40,7 +41,7 @@ export function leftOutNotices(files: LeftOutFile[], task: Pick<TaskOutline, "fi
   return [
     ...explained("named", (alike) => alike.map(({ path }) => path).sort()),
     ...explained("owned", (alike) => summarize(alike, maxPerDirectory)),
-    ...(rest.length > 0 ? [notice("Not committed, and probably left by a build, a test or an install", rest)] : []),
+    ...(rest.length > 0 ? [byProductsNotice(rest)] : []),
   ];
 }
 
@@ -55,6 +56,11 @@ function summarize(files: LeftOutFile[], maxFiles: number): string[] {
     )
     .sort((a, b) => a.alike - b.alike || (a.name < b.name ? -1 : 1))
     .map(({ name }) => name);
+}
+
+function byProductsNotice(names: string[]): Notice {
+  const byProducts = names.slice(0, maxByProducts);
+  return { ...notice("Not committed, and probably left by a build, a test or an install", names), byProducts };
 }
 
 function notice(explanation: string, names: string[]): Notice {

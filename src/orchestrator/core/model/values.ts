@@ -89,5 +89,7 @@ export const Notice = z.object({
   ]),
   path: z.string(),
   detail: z.string(),
+  /** The first of the left-out files that a build or a test probably made, the unusual ones first. */
+  byProducts: z.array(z.string()).optional(),
 });
 export type Notice = z.infer<typeof Notice>;
