@@ -67,6 +67,9 @@ test("a pull request says which gates its paths spared, and a Re-run runs them a
 
   expect(take()).toEqual(["api", "web", "web"]);
   expect(pull.body).toContain("| `api` | not run: paths unchanged |");
+  expect(pull.body.match(/Gate not run.*/g)).toEqual([
+    "Gate not run:** `api` has the `paths` `api/**`, which match no file. Check them.",
+  ]);
   expect(github.conclusions(pull)).toMatchObject({ divisi: "success" });
 
   // A pull request's head is never remembered as a green base.

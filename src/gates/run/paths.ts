@@ -1,10 +1,12 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Mirror } from "../../git/mirror.ts";
+import type { Mirror, Tree } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
 import type { Gate } from "../../orchestrator/core/model/gate.ts";
 import type { RunSpec } from "../../orchestrator/core/model/request.ts";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { isInFolder, pathMatcher } from "../../util/path-matcher.ts";
+import { inlineCode, listed } from "../../util/text.ts";
 import { type Comparison, compareCommits } from "../test-integrity/comparison.ts";
 import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
 import { withPrerequisites } from "./checkout.ts";
@@ -48,6 +50,16 @@ export async function sparedGates(
     affected,
   );
   return gates.filter((gate) => !toRun.includes(gate)).map(({ name }) => name);
+}
+
+/** A mistyped glob spares its gate for every task. `spared` has the names of the gates that did not run on this tree. */
+export async function unmatchedPaths(tree: Tree, gates: Gate[], spared: string[] = []): Promise<Notice[]> {
+  const files = spared.length > 0 ? await tree.paths() : [];
+  return gates.flatMap(({ name, paths = [] }): Notice[] => {
+    if (!spared.includes(name) || files.some(pathMatcher(paths))) return [];
+    const detail = `${inlineCode(name)} has the \`paths\` ${listed(paths)}, which match no file. Check them.`;
+    return [{ kind: "unmatched-paths", path: ".", detail }];
+  });
 }
 
 /** Every gate stands on set-up and the services. */

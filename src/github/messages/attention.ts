@@ -21,6 +21,7 @@ const noticeLabels: Record<Notice["kind"], string> = {
   "submodule-edit": "Submodule edit",
   "left-out-file": "Left out",
   "unportable-name": "Unportable name",
+  "unmatched-paths": "Gate not run:",
 };
 
 const maxPerKind = 15;
@@ -65,6 +66,7 @@ export function attentionRemarks(head: Head): Remark[][] {
     notices("unportable-name"),
     toolchainRemarks(head.run),
     omittedCheckRemarks(head.run),
+    unmatchedPathsRemarks(head),
     flakyRemarks(head, landed),
     compact(landed.map(protectedFilesRemark)),
     notices("new-dependency"),
@@ -133,6 +135,13 @@ function omittedCheckRemarks({ spec }: RunState): Remark[] {
       label: "Check not run:",
       text: `${code(step, 120)}, in ${code(source)}, is left out because ${reason.replace(/\.$/, "")}.`,
     }));
+}
+
+/** Only the head's, since a later task may have added the files. */
+function unmatchedPathsRemarks({ round }: Head): Remark[] {
+  return (round?.notices ?? [])
+    .filter(({ kind }) => kind === "unmatched-paths")
+    .map(({ kind, detail }) => ({ label: noticeLabels[kind], text: detail }));
 }
 
 function flakyRemarks({ round }: Head, landed: PullTask[]): Remark[] {

@@ -1,5 +1,5 @@
 import type { GateContext } from "../../gates/run/gate.ts";
-import { sparedGates } from "../../gates/run/paths.ts";
+import { sparedGates, unmatchedPaths } from "../../gates/run/paths.ts";
 import { proveTests } from "../../gates/run/proof.ts";
 import { runRound } from "../../gates/run/round.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
@@ -74,7 +74,15 @@ async function gateCandidate(runner: Runner, job: Job, { candidate, merged }: Wo
   await using output = liveLog(runner, job);
   const spared = await gatesToSpare(job, candidate, merged.commit);
   const round = await runRound(await gateContext(runner, job, merged.commit, output), { tree: merged.tree, spared });
-  return { type: "candidate.gated", data: { ...round, candidate: candidate.id } };
+  const unmatched = await unmatchedPaths(
+    (await job.mirror()).tree(merged.tree),
+    job.run.spec.policy.gates,
+    round.spared,
+  );
+  return {
+    type: "candidate.gated",
+    data: { ...round, notices: [...round.notices, ...unmatched], candidate: candidate.id },
+  };
 }
 
 async function gatesToSpare({ run, mirror }: Job, candidate: Candidate, commit: string): Promise<string[]> {

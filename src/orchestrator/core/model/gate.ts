@@ -97,7 +97,7 @@ export const Round = z.object({
   setup: SetupResult.nullable(),
   verdicts: z.array(Verdict),
   blockedHosts: z.array(BlockedHost),
-  /** Submodules and LFS content that the checkout lacked. */
+  /** Submodules and LFS content that the checkout lacked, and spared gates whose `paths` match no file. */
   notices: z.array(Notice),
   toolchains: z.array(ToolchainUse).optional(),
   /** The gates that did not run because of their `paths`. The state gives each its parent's verdict. */

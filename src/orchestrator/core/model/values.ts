@@ -86,6 +86,7 @@ export const Notice = z.object({
     "submodule-edit",
     "left-out-file",
     "unportable-name",
+    "unmatched-paths",
   ]),
   path: z.string(),
   detail: z.string(),
