@@ -62,7 +62,10 @@ export function setupCommand({ run, build }: Setup): string {
 /** Detected commands are commented out: a configured one runs as written, without per-test reports or cached installs. */
 function settingsTemplate({ setup, gates }: Detection): string {
   const commands = Object.fromEntries(gates.map(({ name, run }) => [name, run]));
-  const commented = (settings: object): string => stringify(settings, { lineWidth: 0 }).replace(/^(?=.)/gm, "# ");
+  const commented = (settings: object): string =>
+    stringify(settings, { lineWidth: 0 })
+      .replace(/^(?=.)/gm, "# ")
+      .replace(/^(?=\n)/gm, "#");
   const gatesSection =
     gates.length > 0
       ? `# Divisi detects these on every run, asks the test runners for per-test results, and reuses installs where it can.

@@ -176,7 +176,7 @@ function toolchainMismatches({ round }: Evidence): Problem[] {
           cause: `It ran ${version ? `with ${tool} ${version}` : `without ${tool}`}, and ${unmet.source} asks for ${unmet.version}.`,
           remedy:
             reason ??
-            "Install that version with a version manager, or set `toolchains.folders` or `toolchains.install` in server.yml.",
+            "If that is the cause, install that version with a version manager, or set `toolchains.folders` or `toolchains.install` in server.yml.",
         }
       : [],
   );
