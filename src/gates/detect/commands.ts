@@ -1,10 +1,15 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import { shellWord } from "../../util/text.ts";
 import type { Project } from "./detector.ts";
-import { type Makefile, makefileNames, parseMakefile } from "./parsers/makefile.ts";
-import { parsePackageJson, parseScriptCall, readWorkspaces, type ScriptCall } from "./parsers/package-json.ts";
-import { parseCommands, programAndArgs, type Shell, stripWrappers } from "./parsers/shell.ts";
+import { expandVariables, goalsOf, makeProgram, parseMakeCall, parseMakefile } from "./parsers/makefile.ts";
+import {
+  findScriptCall,
+  namesScript,
+  parsePackageJson,
+  readWorkspaces,
+  type ScriptCall,
+} from "./parsers/package-json.ts";
+import { parseCommands, programAndArgs, type Shell, type ShellCommand, stripWrappers } from "./parsers/shell.ts";
 
 /** A command that a script runs, directly or through others. */
 export interface ReachedCommand {
@@ -36,16 +41,15 @@ export async function commandsRun(script: string, project: Project): Promise<Rea
     const folders = new Map<Shell, string>();
     const folderOf = (shell?: Shell): string => (shell ? (folders.get(shell) ?? folderOf(shell.outer)) : start);
     const commands = parseCommands(text);
+    const ignored = ignoredFailures(commands);
     for (const [at, { words, shell }] of commands.entries()) {
+      if (found.length > maxCommands) return;
       const folder = folderOf(shell);
       if (words[0] === "cd") {
         folders.set(shell, join(folder, words[1] ?? ""));
         continue;
       }
-      const end = commands.findIndex(({ operator }, index) => index >= at && !/^(?:\||&&)$/.test(operator));
-      const fallback = commands[end]?.operator === "||" ? commands.slice(end + 1) : null;
-      const mayFail =
-        callerMayFail || (fallback !== null && !fallback.some((next) => failure.test(next.words.join(" "))));
+      const mayFail = callerMayFail || ignored.has(at);
       const { scripts, isPlain } = await scriptsCalled(words, folder, project);
       found.push({ words, folder, isCall: isPlain && scripts.length > 0, mayFail });
       for (const next of scripts) await follow(next, [...callers, key], mayFail);
@@ -57,6 +61,16 @@ export async function commandsRun(script: string, project: Project): Promise<Rea
 }
 
 const failure = /^(?:\{ )?(?:false|exit(?! 0$)(?: .*)?)$/;
+
+/** The indexes of the commands whose failure leads to an `||`, after which nothing fails the script. */
+function ignoredFailures(commands: ShellCommand[]): Set<number> {
+  const lastFailure = commands.findLastIndex(({ words }) => failure.test(words.join(" ")));
+  const ignored = new Set<number>();
+  for (const [at, { operator }] of [...commands.entries()].reverse()) {
+    if (operator === "||" ? at >= lastFailure : /^(?:\||&&)$/.test(operator) && ignored.has(at + 1)) ignored.add(at);
+  }
+  return ignored;
+}
 
 /** Whether the script `outer` runs all that `inner` does, with the same arguments, and fails when any of it fails. */
 export async function alreadyRuns(outer: string, inner: string, project: Project): Promise<boolean> {
@@ -76,8 +90,7 @@ async function scriptsCalled(
 ): Promise<{ scripts: Script[]; isPlain: boolean }> {
   const [program = "", ...args] = programAndArgs(words);
   const isPlain = args.length === words.length - 1;
-  if (/^(?:g?make|\$[({]MAKE[)}])$/.test(program))
-    return { scripts: await makeRecipes(args, folder, project), isPlain };
+  if (makeProgram.test(program)) return { scripts: await makeRecipes(args, folder, project), isPlain };
 
   const isShell = /^(?:ba|z)?sh$/.test(program);
   if (isShell && /^-[a-z]*c$/.test(args.at(-2) ?? ""))
@@ -88,17 +101,12 @@ async function scriptsCalled(
     return { scripts: [{ text, folder }], isPlain: isPlain && words.at(-1) === path };
   }
 
-  // A wrapper's own arguments may come first, as in `nyc --exclude test npm test`.
-  const start = words.some((word) => wrapper.test(word)) ? words.findIndex((word) => manager.test(word)) : 0;
-  const call = parseScriptCall(words.slice(Math.max(start, 0)));
+  const call = findScriptCall(words);
   return {
     scripts: call ? await packageScripts(call, join(folder, call.folder), project) : [],
-    isPlain: isPlain && start <= 0 && !call?.inWorkspaces,
+    isPlain: isPlain && call?.manager === program && !call.inWorkspaces,
   };
 }
-
-const wrapper = /^(?:c8|nyc|dotenvx?|env-cmd|xvfb-run|corepack|timeout)$/;
-const manager = /^(?:npm|pnpm|yarn|bun|npm-run-all2?|run-[sp]|turbo|lerna|nx)$/;
 
 async function packageScripts(call: ScriptCall, folder: string, project: Project): Promise<Script[]> {
   const packages = call.inWorkspaces
@@ -113,19 +121,12 @@ async function packageScripts(call: ScriptCall, folder: string, project: Project
   );
 }
 
-/** npm-run-all takes globs, and pnpm a regular expression, which is read here only as far as a plain prefix or part. */
-function namesScript(pattern: string, name: string): boolean {
-  const [, anchor, part] = /^\/(\^?)([\w:-]*).*\/$/.exec(pattern) ?? [];
-  if (part !== undefined) return anchor ? name.startsWith(part) : name.includes(part);
-  return pattern !== "" && picomatch.isMatch(name.replaceAll(":", "/"), pattern.replaceAll(":", "/"));
-}
-
 /** The recipes of the targets that make's arguments name, after those of their prerequisites. */
 async function makeRecipes(args: string[], start: string, project: Project): Promise<Script[]> {
-  const option = (flag: string): string | undefined => args.find((_, at) => args[at - 1] === flag);
-  const folder = join(start, option("-C") ?? "");
+  const call = parseMakeCall(args);
+  const folder = join(start, call.folder);
   const read = (name: string): Promise<string> => project.text(join(folder, name));
-  const text = await read(option("-f") ?? makefileNames.find((name) => project.has(join(folder, name))) ?? "");
+  const text = await read(call.files.find((name) => project.has(join(folder, name))) ?? "");
   const makefile = parseMakefile([text, ...(await Promise.all(parseMakefile(text).includes.map(read)))].join("\n"));
   for (const [, name = "", value = ""] of args.map((word) => /^(\w+)=(.*)$/.exec(word) ?? [])) {
     if (name) makefile.variables.set(name, value);
@@ -136,21 +137,15 @@ async function makeRecipes(args: string[], start: string, project: Project): Pro
     const rule = makefile.rules.get(target);
     if (!rule || seen.has(target)) return [];
     seen.add(target);
-    const needs = expand(rule.prerequisites.join(" "), makefile).split(/\s+/);
+    const needs = expandVariables(rule.prerequisites.join(" "), makefile).split(/\s+/);
     return [...needs.flatMap(recipes), ...rule.recipe];
   };
-  const goals = args.filter((word, at) => !/^-|=|^\d+$/.test(word) && !/^-[Cf]$/.test(args[at - 1] ?? ""));
-  const first = [...makefile.rules.keys()].filter((name) => !name.startsWith(".")).slice(0, 1);
-  return (goals.length > 0 ? goals : first).flatMap(recipes).map((line) => {
-    const [, marks = "", command = ""] = /^([@+\s-]*)(.*)$/s.exec(expand(line, makefile)) ?? [];
-    return { text: marks.includes("-") ? `${command} || true` : command, folder };
-  });
-}
-
-/** `GO ?= go` and `GOTEST = $(GO) test` are both common. */
-function expand(text: string, { variables }: Makefile): string {
-  const once = (line: string): string => line.replace(/\$[({](\w+)[)}]/g, (use, name) => variables.get(name) ?? use);
-  return once(once(once(text)));
+  return goalsOf(call, makefile)
+    .flatMap(recipes)
+    .map((line) => {
+      const [, marks = "", command = ""] = /^([@+\s-]*)(.*)$/s.exec(expandVariables(line, makefile)) ?? [];
+      return { text: marks.includes("-") ? `${command} || true` : command, folder };
+    });
 }
 
 function join(folder: string, path: string): string {

@@ -63,3 +63,33 @@ export function parseMakefile(text: string): Makefile {
   }
   return makefile;
 }
+
+/** `GO ?= go` and `GOTEST = $(GO) test` are both common. */
+export function expandVariables(text: string, { variables }: Makefile): string {
+  const once = (line: string): string => line.replace(/\$[({](\w+)[)}]/g, (use, name) => variables.get(name) ?? use);
+  return once(once(once(text)));
+}
+
+export const makeProgram = /^(?:g?make|\$[({]MAKE[)}])$/;
+
+export interface MakeCall {
+  folder: string;
+  /** The first of these that exists is read. */
+  files: string[];
+  goals: string[];
+}
+
+export function parseMakeCall(args: string[]): MakeCall {
+  const option = (flag: string): string | undefined => args.find((_, at) => args[at - 1] === flag);
+  const file = option("-f");
+  return {
+    folder: option("-C") ?? "",
+    files: file ? [file] : makefileNames,
+    goals: args.filter((word, at) => !/^-|=|^\d+$/.test(word) && !/^-[Cf]$/.test(args[at - 1] ?? "")),
+  };
+}
+
+/** The targets that a call names, or else the makefile's first. */
+export function goalsOf({ goals }: MakeCall, { rules }: Makefile): string[] {
+  return goals.length > 0 ? goals : [...rules.keys()].filter((name) => !name.startsWith(".")).slice(0, 1);
+}

@@ -54,7 +54,8 @@ export async function readWorkspaces(
       .map((glob) => posix.join(folder, glob.replace(/^!/, ""), "package.json"));
   // Not `pathMatcher`: in the package managers' own rules, a wildcard skips hidden folders and `!` excludes.
   const isMember = picomatch(manifests(false), { ignore: [...manifests(true), "**/node_modules/**"] });
-  const paths = files.paths.filter((path) => path !== posix.join(folder, "package.json") && isMember(path));
+  const own = posix.join(folder, "package.json");
+  const paths = files.paths.filter((path) => path.endsWith("package.json") && path !== own && isMember(path));
   return Promise.all(
     paths.map(async (path) => ({ ...parsePackageJson(await files.text(path)), folder: posix.dirname(path) })),
   );
@@ -102,4 +103,21 @@ export function parseScriptCall(words: string[]): ScriptCall | undefined {
     // Only npm takes the words after the script's name for itself.
     args: manager === "npm" ? call.args : all.slice(all.indexOf(name) + 1),
   };
+}
+
+const wrapper = /^(?:c8|nyc|dotenvx?|env-cmd|xvfb-run|corepack|timeout)$/;
+const scriptRunner = /^(?:npm|pnpm|yarn|bun|npm-run-all2?|run-[sp]|turbo|lerna|nx)$/;
+
+/** Also behind a wrapper, whose own arguments may come first, as in `nyc --exclude test npm test`. */
+export function findScriptCall(words: string[]): ScriptCall | undefined {
+  const start = words.some((word) => wrapper.test(word)) ? words.findIndex((word) => scriptRunner.test(word)) : 0;
+  return parseScriptCall(words.slice(Math.max(start, 0)));
+}
+
+/** npm-run-all takes globs, and pnpm a regular expression, which is read here only as far as a plain prefix or part. */
+export function namesScript(pattern: string, name: string): boolean {
+  const [, anchor, part] = /^\/(\^?)([\w:-]*).*\/$/.exec(pattern) ?? [];
+  if (part !== undefined) return anchor ? name.startsWith(part) : name.includes(part);
+  if (!/[*?{]/.test(pattern)) return name === pattern;
+  return picomatch.isMatch(name.replaceAll(":", "/"), pattern.replaceAll(":", "/"));
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { Gate } from "../../../orchestrator/core/model/gate.ts";
-import { parseScriptCall } from "../../detect/parsers/package-json.ts";
+import { makeProgram } from "../../detect/parsers/makefile.ts";
+import { findScriptCall } from "../../detect/parsers/package-json.ts";
 import { parseCommands, programAndArgs, type Shell } from "../../detect/parsers/shell.ts";
 import type { Comparison } from "../comparison.ts";
 import { followMake } from "./follow-make.ts";
@@ -41,11 +42,11 @@ async function followCommands(walk: Walk, script: string, start: string): Promis
     const folder = currentFolder(command.shell);
     walk.found.commands += `${command.words.join(" ")}\n`;
     const [program = "", ...args] = programAndArgs(command.words);
-    const call = parseScriptCall(command.words);
+    const call = findScriptCall(command.words);
     if (call) await followPackageScripts(walk, call, posix.join(folder, call.folder));
     const inline = /^-/.test(args[0] ?? "") ? args.findIndex((word) => /^-[a-z]*c$/.test(word)) + 1 : 0;
     if (program === "cd") folders.set(command.shell, posix.join(folder, args[0] ?? ""));
-    else if (/^(?:g?make|\$[({]MAKE[)}])$/.test(program)) await followMake(walk, args, folder);
+    else if (makeProgram.test(program)) await followMake(walk, args, folder);
     else if (/^(?:ba)?sh$/.test(program) && inline > 0) await walk.follow(args[inline] ?? "", folder);
     else await followScriptFile(walk, command, folder);
   }

@@ -1,6 +1,12 @@
 import { posix } from "node:path";
 import type { Tree } from "../../../git/mirror.ts";
-import { type Makefile, makefileNames, parseMakefile } from "../../detect/parsers/makefile.ts";
+import {
+  expandVariables,
+  goalsOf,
+  type Makefile,
+  parseMakeCall,
+  parseMakefile,
+} from "../../detect/parsers/makefile.ts";
 import { readText } from "../comparison.ts";
 import type { Walk } from "./walk.ts";
 
@@ -11,10 +17,9 @@ const runnerVariables = ["PATH", "NODE_OPTIONS", "PYTEST_ADDOPTS", "GOFLAGS"];
 /** The targets that make's arguments name, with their prerequisites and variables. */
 export async function followMake(walk: Walk, args: string[], start: string): Promise<void> {
   const { comparison } = walk;
-  const option = (flag: string): string | undefined => args.find((_, at) => args[at - 1] === flag);
-  const folder = posix.join(start, option("-C") ?? "");
-  const named = option("-f");
-  const paths = (named ? [named] : makefileNames).map((name) => posix.join(folder, name));
+  const call = parseMakeCall(args);
+  const folder = posix.join(start, call.folder);
+  const paths = call.files.map((name) => posix.join(folder, name));
   const [before, after] = await Promise.all([
     readMakefile(comparison.before, paths),
     readMakefile(comparison.after, paths),
@@ -43,11 +48,7 @@ export async function followMake(walk: Walk, args: string[], start: string): Pro
     for (const next of [...variables, ...needs]) await visit(next);
   }
 
-  const goals = args.filter((word, at) => !/^-|=|^\d+$/.test(word) && !/^-[Cf]$/.test(args[at - 1] ?? ""));
-  const defaultGoal = [...before.rules.keys()].find((name) => !name.startsWith(".")) ?? "";
-  for (const name of [...makeSettings, ...runnerVariables, ...(goals.length > 0 ? goals : [defaultGoal])]) {
-    await visit(name);
-  }
+  for (const name of [...makeSettings, ...runnerVariables, ...goalsOf(call, before)]) await visit(name);
 }
 
 /** The first of these files that exists, with those that it includes. */
@@ -59,10 +60,6 @@ async function readMakefile(tree: Tree, paths: string[]): Promise<Makefile & { p
     return { path, ...parseMakefile([text, ...(await Promise.all(included))].join("\n")) };
   }
   return { path: paths.at(-1) ?? "", ...parseMakefile("") };
-}
-
-function expandVariables(commands: string, { variables }: Makefile): string {
-  return commands.replace(/\$[({](\w+)[)}]/g, (use, name) => variables.get(name) ?? use);
 }
 
 /** Whether make could mistake the target for an up-to-date file, and skip it. */

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import type { ScriptCall } from "../../detect/parsers/package-json.ts";
-import { parsePackageJson } from "../../detect/parsers/package-json.ts";
+import { namesScript, parsePackageJson } from "../../detect/parsers/package-json.ts";
 import { readBoth } from "../comparison.ts";
 import type { Walk } from "./walk.ts";
 
@@ -23,8 +22,7 @@ export async function followPackageScripts(
     // A workspace that was moved or deleted is judged by its tests.
     if (file.before === null || (inWorkspaces && file.after === null)) continue;
     const [before, after] = [parsePackageJson(file.before).scripts, parsePackageJson(file.after ?? "").scripts];
-    // These globs are npm-run-all's, and match script names rather than paths.
-    const called = Object.keys(before).filter((name) => names.some((glob) => glob && picomatch.isMatch(name, glob)));
+    const called = Object.keys(before).filter((name) => names.some((pattern) => namesScript(pattern, name)));
     for (const name of called.flatMap((script) => [`pre${script}`, script, `post${script}`])) {
       const texts = { before: before[name] ?? "", after: after[name] ?? "" };
       const location = { path, folder: posix.dirname(path), label: `the script \`${name}\` in \`${path}\`` };

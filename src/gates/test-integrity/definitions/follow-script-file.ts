@@ -14,7 +14,8 @@ const checker =
 export async function followScriptFile(walk: Walk, { words, operator }: ShellCommand, folder: string): Promise<void> {
   const named = fileRunBy(words);
   if (!named) return;
-  const path = posix.join(folder, named);
+  const fromRoot = named.replace(/^\$\{?GITHUB_WORKSPACE\}?\//, "");
+  const path = posix.join(fromRoot === named ? folder : "", fromRoot);
   const { before, after } = await readBoth(walk.comparison, path);
   if (before === null) return;
 
