@@ -195,10 +195,10 @@ function atMost(count: number, items: string[]): string[] {
 function omissions({ omittedSteps }: BaseResult): string[] {
   const groups = new Map<string, string[]>();
   for (const { source, step, reason } of omittedSteps.filter(({ isCheck }) => !isCheck)) {
-    const key = `in ${source}, because ${reason.replace(/\.$/, "")}.`;
-    groups.set(key, [...(groups.get(key) ?? []), step]);
+    const key = `${source}, because ${reason.replace(/\.$/, "")}.`;
+    groups.set(key, compact([...(groups.get(key) ?? []), step]));
   }
-  return [...groups].map(([why, steps]) => `${listed(steps, 3)} ${why}`);
+  return [...groups].map(([why, steps]) => (steps.length > 0 ? `${listed(steps, 3)} in ${why}` : `All of ${why}`));
 }
 
 const toolCommands: Record<string, RegExp> = {

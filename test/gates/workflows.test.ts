@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { detectGates, setupFor, workflowToolchains } from "../../src/gates/detect/detect.ts";
 import { expandMatrix } from "../../src/gates/detect/workflows/matrix.ts";
+import { allowsHost } from "../../src/sandbox/network/rules.ts";
 import { gatedRepository } from "../support/gates.ts";
 import { localProject } from "../support/local.ts";
 
@@ -79,6 +80,48 @@ describe("gates", () => {
       },
       { lint: "npm run lint", test: "npm test" },
     ],
+    [
+      "a workflow for pushes to any branch, but not one for pushes to main",
+      {
+        ...node,
+        ...workflow({ a: job(["npm run check"]) }, { on: "push" }),
+        ...workflow({ a: job(["./ship.sh"]) }, { on: { push: { branches: "main" } } }, "main"),
+      },
+      { check: "npm run check", test: "npm test" },
+    ],
+    [
+      "no job that needs a skipped one",
+      {
+        ...node,
+        ...workflow({
+          last: job(["./ship.sh"], { needs: ["next"] }),
+          next: job(["./pack.sh"], { needs: "first" }),
+          first: job(["./tag.sh"], { if: "github.event_name == 'push'" }),
+          anyway: job(["npm test"], { needs: "first", if: "always()" }),
+        }),
+      },
+      { test: "npm test" },
+    ],
+    [
+      "the linter of a coverage job",
+      { ...node, ...workflow({ a: job(["npm test"]), coverage: job(["npm run lint", "npx jest --coverage"]) }) },
+      { test: "npm test", lint: "npm run lint" },
+    ],
+    [
+      "tests that fail though their output is piped",
+      { ...go, ...ci(["go test ./... | go-junit-report"]) },
+      { test: "bash -e -o pipefail -c 'go test ./... | go-junit-report'" },
+    ],
+    [
+      "checks with what their shell was given",
+      { ...go, ...ci(["export A=1 B=2\ngo test ./...", "set -x && go vet ./... || exit 1", ". ./env.sh\n./smoke"]) },
+      {
+        test: "bash -e -c 'export A=1 B=2\ngo test ./...'",
+        lint: "bash -e -c 'set -x && go vet ./... || exit 1'",
+        check: "bash -e -c '. ./env.sh\n./smoke'",
+      },
+    ],
+    ["tests that setup.py runs", { ...python, ...ci(["python setup.py test"]) }, { test: "python setup.py test" }],
     [
       "a check once, though another script runs it too",
       { ...npm({ test: "npm run lint && jest", lint: "eslint ." }), ...ci(["npm run lint", "npm test"]) },
@@ -454,7 +497,18 @@ describe("what is left out", () => {
     [[{ run: "npm run lint", "continue-on-error": true }, "npx tsc || true"], [], ["npm run lint", "npx tsc || true"]],
     [[{ run: "./e2e", env: { KEY: "<<secrets.KEY>>" } }], ["./e2e"], []],
     [["npx commitlint --from <<github.event.before>>"], [expect.stringContaining("commitlint")], []],
-    [["docker build .", "npm audit", "pre-commit run -a"], ["docker build .", "npm audit", "pre-commit run -a"], []],
+    [
+      ["docker build .", "npm audit", "npm publish --dry-run"],
+      ["docker build .", "npm audit", "npm publish --dry-run"],
+      [],
+    ],
+    [["npm run lint || echo failed=1 >> $GITHUB_OUTPUT"], ["npm run lint || echo failed=1 >> $GITHUB_OUTPUT"], []],
+    [["set +e\nnpm run lint\necho c=$? >> $GITHUB_ENV"], ["set +e; npm run lint; echo c=$? >> $GITHUB_ENV"], []],
+    [
+      ["npm run lint || /bin/true", "gofmt -l .", "npx prettier --write ."],
+      [],
+      ["npm run lint || /bin/true", "gofmt -l .", "npx prettier --write ."],
+    ],
     [["GOOS=windows go build", "cargo nextest run"], ["GOOS=windows go build", "cargo nextest run"], []],
     [
       ["sudo apt-get install -y protobuf-compiler", "protoc a.proto"],
@@ -502,6 +556,35 @@ describe("what is left out", () => {
     expect(runs).toEqual({ test: "npm test" });
     expect(omittedSteps).toMatchObject([
       { source: ".github/workflows/ci.yml (other)", reason: expect.stringContaining(reason), isCheck },
+    ]);
+  });
+
+  test.each([
+    "npx wrangler@3 deploy",
+    "npx surge dist",
+    "npm run deploy-docs",
+    "bundle exec rake release",
+    "python setup.py sdist upload",
+    "./gradlew uploadArchives",
+    "mvn jib:build",
+    "rsync -a dist/ host:/srv",
+    "terraform apply",
+  ])("%s, which publishes", async (step) => {
+    const { runs, install, lostSteps } = await detect({ ...node, ...ci(["npm test", step]) });
+    expect([runs, install, lostSteps]).toEqual([{ test: "npm test" }, npmCi, [step]]);
+  });
+
+  test("pre-commit, unless set-up can fetch its hooks", async () => {
+    const files = { ...hooks, ...go, ...ci([{ uses: "pre-commit/action@v3" }]) };
+    const within = (network: string[]) => detect(files, { setupReaches: (url: URL) => allowsHost(network, url) });
+    for (const allowed of ["public", "example.com"]) {
+      const { runs, install, setup } = await within([allowed]);
+      expect(runs["pre-commit"]).toBe("VENV pre-commit run --show-diff-on-failure --all-files");
+      expect(install).toMatch(/VENV pip install pre-commit && VENV pre-commit install-hooks$/);
+      expect(setup?.reuse?.keyFiles).toContain(".pre-commit-config.yaml");
+    }
+    expect((await within(["registries"])).omittedSteps).toMatchObject([
+      { isCheck: true, reason: expect.stringMatching(/example\.com.*`network\.setup`/) },
     ]);
   });
 
@@ -556,6 +639,18 @@ test("the gates run as the workflow's steps do, and their scripts are protected"
   const changed = await repository.change({ "web/package.json": JSON.stringify({ scripts: { check: "false" } }) });
   expect(Object.values(changed.round.results)).toEqual(["failed"]);
   expect(changed.weakened).toEqual([expect.stringContaining("the script `check` in `web/package.json`")]);
+});
+
+test("a gate's scripts are protected behind a wrapper, and by their full path", async () => {
+  const files = {
+    "package.json": JSON.stringify({ scripts: { check: "test -f package.json" } }),
+    "verify.sh": "test -f verify.sh",
+    ...ci(["timeout 60 npm run check", "sh <<github.workspace>>/verify.sh"]),
+  };
+  const repository = await gatedRepository(files, { setup: null });
+  const manifest = JSON.stringify({ scripts: { check: "true" } });
+  const { weakened } = await repository.change({ "package.json": manifest, "verify.sh": "true" });
+  expect(weakened).toEqual([expect.stringContaining("the script `check`"), expect.stringContaining("`verify.sh`")]);
 });
 
 test("divisi init names sources and omissions, and with --json writes nothing", async () => {

@@ -34,7 +34,10 @@ function describe({ setup, gates, omittedSteps, toolchains }: Detection): string
   const omitted = (isCheck: boolean): string[] =>
     omittedSteps
       .filter((step) => step.isCheck === isCheck)
-      .map(({ step, source, reason }) => `${inlineCode(step)} in ${source}\nbecause ${reason}`);
+      .map(
+        ({ step, source, reason }) =>
+          `${step === null ? "All of" : `${inlineCode(step)} in`} ${source}\nbecause ${reason}`,
+      );
   return paragraphs(
     section("Set-up:", setup ? [`${inlineCode(setupCommand(setup))}\nfrom ${setup.source}`] : []),
     section(

@@ -133,7 +133,7 @@ function omittedCheckRemarks({ spec }: RunState): Remark[] {
     .filter(({ isCheck }) => isCheck)
     .map(({ source, step, reason }) => ({
       label: "Check not run:",
-      text: `${code(step, 120)}, in ${code(source)}, is left out because ${reason.replace(/\.$/, "")}.`,
+      text: `${step === null ? code(source) : `${code(step, 120)}, in ${code(source)},`} is left out because ${reason.replace(/\.$/, "")}.`,
     }));
 }
 

@@ -38,7 +38,8 @@ export function detectionDetails({ setup, gates, omittedSteps }: Policy): string
   ];
   const rows = commands.flatMap(({ name, run, source }) => (source ? [[code(name), code(run), code(source)]] : []));
   const omitted = omittedSteps.map(
-    ({ source, step, reason }) => `${code(step, 120)}, in ${code(source)}: ${prose(reason, 300)}`,
+    ({ source, step, reason }) =>
+      `${step === null ? "All of" : `${code(step, 120)}, in`} ${code(source)}: ${prose(reason, 300)}`,
   );
   const details = paragraphs(
     rows.length > 0 && table(["Gate", "Command", "From"], rows),

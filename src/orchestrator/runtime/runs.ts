@@ -10,6 +10,7 @@ import { detectGates, workflowToolchains } from "../../gates/detect/detect.ts";
 import { readPinFiles } from "../../gates/detect/pins.ts";
 import type { Tree } from "../../git/mirror.ts";
 import { modes } from "../../git/trees.ts";
+import { allowsHost } from "../../sandbox/network/rules.ts";
 import type { Tables } from "../../store/tables/tables.ts";
 import { sha256 } from "../../util/digest.ts";
 import { UserError } from "../../util/errors.ts";
@@ -58,7 +59,12 @@ async function loadPolicy(driver: Driver, input: PolicyInput): Promise<Policy> {
   const settings = file ? parseRepositorySettings(file.file, file.content) : {};
   const grants = driver.settings.grants(input.repository);
   const { services, setup } = { ...grants.defaults, ...settings };
-  const options = { services, hasSetup: setup !== undefined, mask: driver.secrets.mask };
+  const options = {
+    services,
+    hasSetup: setup !== undefined,
+    setupReaches: (url: URL): boolean => allowsHost(grants.network.setup, url),
+    mask: driver.secrets.mask,
+  };
   const detected = needsDetection(settings, grants) ? await detectGates(tree, options) : null;
   const folders = detected?.setup?.projects?.map(({ folder }) => folder);
   const { pins, broken } = await readPinFiles(tree, folders);

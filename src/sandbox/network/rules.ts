@@ -35,6 +35,11 @@ export function networkRules(
   return { anyPublic: entries.includes("public"), hosts, findMoreRules, onAllowed: registries.onAllowed };
 }
 
+/** Whether one phase's `network` list allows a host that is not a registry. */
+export function allowsHost(entries: readonly string[], url: URL): boolean {
+  return mayResolve(networkRules(entries, { urls: [] }, []), toTarget(url));
+}
+
 function parseHostRule(entry: string): HostRule[] {
   if (!URL.canParse(`http://${entry}`)) return [];
   const target = toTarget(new URL(`http://${entry}`));

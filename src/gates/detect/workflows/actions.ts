@@ -44,6 +44,9 @@ export function equivalentScript({ action, with: inputs }: Step): string | undef
   if (/gradle-(?:build|command)-action$|setup-gradle$/.test(action) && input("arguments")) {
     return `./gradlew ${input("arguments").replace(/\s+/g, " ")}`;
   }
+  if (action === "pre-commit/action") {
+    return `pip install pre-commit\npre-commit run --show-diff-on-failure ${input("extra_args") || "--all-files"}`;
+  }
   if (/^nick-\w+\/retry$/.test(action)) return input("command");
   return action === "bahmutov/npm-install" ? input("install-command") : undefined;
 }

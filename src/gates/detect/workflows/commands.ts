@@ -3,7 +3,7 @@ import { posix } from "node:path";
 
 const assignmentOrKeyword = /^(?:\w+=.*|then|do|else|elif|if|!|\{)$/s;
 const launcher =
-  /^(?:(?:uv|poetry|pdm|pipenv|pipx|rye|coverage) run|uv tool run|(?:npm|pnpm|yarn|bundle) exec|(?:pnpm|yarn) dlx|(?:python|pypy)[\d.]*(?: -[bBEIOsSu]+| -[WX]\S+| -[WX] \w\S*)* -[A-Z]?m|uvx|npx|bunx|c8|nyc|cross-env|env|time|exec|timeout \S+)(?= )/;
+  /^(?:(?:uv|poetry|pdm|pipenv|pipx|rye|coverage) run|uv tool run|(?:npm|pnpm|yarn|bundle) exec|(?:pnpm|yarn) dlx|(?:python|pypy)[\d.]*(?: -[bBEIOsSu]+| -[WX]\S+| -[WX] \w\S*)* -[A-Z]?m|uvx|npx|bunx|c8|nyc|cross-env|env|time|exec|command(?! -)|timeout \S+)(?= )/;
 const takesValue =
   /^(?:-p|--(?:python|with|with-requirements|with-editable|from|spec|extra|(?:only-|no-)?group|package|project|directory|resolution|source|reporter|exclude|include))$/;
 
@@ -11,7 +11,7 @@ const takesValue =
 export function coreLine(words: string[]): string {
   const start = words.findIndex((word) => !assignmentOrKeyword.test(word));
   const [program, ...args] = start < 0 ? [] : words.slice(start, start + maxWords);
-  const line = [posix.basename(program ?? ""), ...args].join(" ");
+  const line = [posix.basename(program ?? "").replace(/(?<=.)@.*/, ""), ...args].join(" ");
   const launcherWords = launcher.exec(line)?.[0].split(" ").length ?? 0;
   const rest = args.slice(launcherWords - 1);
   const next = rest.findIndex((word, at) => !word.startsWith("-") && !takesValue.test(rest[at - 1] ?? ""));
@@ -27,7 +27,7 @@ export const plumbing = anyOf(
   /^(?:(?:echo|printf|ls|pwd|env|printenv|cat|head|tail|tee|sort|which|command|tree|date|nproc|uname|df|du|free|true|:|sleep|set|fi|done|\}|corepack|rustup|nvm|pyenv|ulimit)(?: |$)|$)/,
   /^[\w.-]+(?: [a-z-]+)? (?:--version|-version|-V|-Vv|-vV|--info)(?: --verbose)?$|^(?:node|npm|pnpm|yarn|bun|ruby|mvnw?) -v$|^\S+ version$/,
   /^(?:go env|git (?:log|show|status|branch|rev-parse|fetch|submodule|lfs)|(?:uv )?pip3? (?:list|freeze|show|cache|debug|config)|uv (?:python|cache|tree)|poetry (?:env|show))\b/,
-  /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b/,
+  /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b|^pre-commit install$/,
   /^python[\d.]* -c import (?:sys|platform); *print\([\w.()]*\)$/,
   /^(?:npm|pnpm|yarn)(?: -\S+)* (?:cache|store|list|ls|versions|config (?:get|list|ls|set (?:loglevel|registry|cache|store-dir|fund|audit|progress|\/\/)))\b/,
   /^npm (?:i|install)(?: -\S+| (?:npm|corepack)(?:@\S+)?)* (?:npm|corepack)(?:@\S+)?(?: -\S+)*$/,
@@ -42,6 +42,10 @@ export const lastingPreparation = /^(?:chmod|git config) /;
 
 /** It fails if an earlier command changed a tracked file. */
 export const comparesTree = /\bgit (?:--no-pager )?(?:diff\b|status (?:--porcelain|-s\b|--short))/;
+
+/** A formatter that rewrites or lists files, and succeeds whatever it finds. */
+export const onlyFormats =
+  /^(?:prettier .*(?:--write|-w)\b|go fmt\b|gofmt(?!.* -d)|(?:cargo fmt|black|ruff format)(?!.*(?:--check|--diff|--exit)))/;
 
 export interface InstallRule {
   pattern: RegExp;
@@ -89,6 +93,7 @@ const installRules: InstallRule[] = [
   { ecosystem: "cargo", effect: "project", pattern: /^cargo fetch\b/ },
   { ecosystem: "cargo", effect: "tool", pattern: /^cargo install (?!.*--path)/ },
   { ecosystem: "cargo", effect: "change", pattern: /^cargo (?:update(?!.*--locked)|add|remove)\b/ },
+  { ecosystem: "pre-commit", effect: "tool", pattern: /^pre[-_]commit install.*-hooks\b/ },
   { ecosystem: "ruby", effect: "project", pattern: /^bundle(?: install\b|$)/ },
   { ecosystem: "dotnet", effect: "tool", pattern: /^dotnet (?:tool )?restore\b/ },
 ];
@@ -136,12 +141,14 @@ export const obstacles: (Obstacle & { pattern: RegExp })[] = [
     pattern:
       /^(?:(?:pnpm|yarn) )?(?:codecov\w*|coveralls|goveralls|codacy\S*|cc-test-reporter|sonar-scanner)\b|codecov\.io|^(?:mvnw?|gradlew?) .*\b(?:coveralls|sonar)/,
   },
+  { kind: "checks", reason: "it tries out a release, which asks the registry", pattern: /^\w+ publish .*--dry-run/ },
   {
     kind: "reports",
     reason: "it deploys or publishes",
     pattern: anyOf(
-      /^(?:npm|pnpm|yarn|bun|cargo|poetry|uv|hatch|flit|pdm|lerna|changeset|jsr|pkg-pr-new|mvnw?|gradlew?|make|mkdocs|mike|wrangler|firebase|netlify|serverless|cdk)(?: \S+)*? (?:[\w-]*:)?(?:gh-)?(?:publish(?!ToMavenLocal)|deploy|release(?<!(?:-\w+|run \S+) release))(?:[A-Z:]\S*)?(?: |$)/,
-      /^(?:twine upload|gem push|git push|dotnet nuget push|semantic-release|goreleaser|gh-pages|vercel|aws|gcloud|az|kubectl|helm|scp|ssh)(?: |$)/,
+      /^(?:npm|pnpm|yarn|bun|cargo|poetry|uv|hatch|flit|pdm|lerna|changeset|jsr|pkg-pr-new|mvnw?|gradlew?|make|mkdocs|mike|wrangler|firebase|netlify(?:-cli)?|serverless|cdk|rake|just|task|vsce|ovsx|fly(?:ctl)?|deno|docusaurus)(?: \S+)*? (?:[\w-]*:)?(?:gh-)?(?:publish(?!ToMavenLocal)|deploy|release(?<!(?:-\w+|run \S+) release))(?:[A-Z:]\S*|-(?:docs?|site|pages|preview|canary|snapshot))?(?: |$)/,
+      /^(?:twine upload|gem push|git push|dotnet nuget push|semantic-release|goreleaser|gh-pages|vercel|aws|gcloud|az|kubectl|helm|scp|ssh|np|surge|chromatic|terraform apply|pulumi up)(?: |$)/,
+      /^rsync .* \S+:|setup\.py .*\bupload\b|^(?:mvnw?|gradlew?) .*\b(?:jib(?::build)?|uploadArchives|bintrayUpload)(?: |$)/,
       /^(?:(?:(?:ba)?sh|node|python3?) (?:\S*\/)?)?(?:deploy|publish|release|upload)(?:[-_]\w+)*(?:\.\w+)?(?: |$)/,
     ),
   },
@@ -199,7 +206,7 @@ export type Role = "test" | "doctest" | "lint" | "types" | "format" | "build" | 
 export const toolRoles: [Role, RegExp][] = [
   // So that the manifest's tests stand when the workflow's own, under nextest, are left out.
   ["doctest", /^cargo test .*--doc\b/],
-  ["build", /^(?:cargo|go) test .*(?:--no-run|-c\b)/],
+  ["build", /^(?:cargo|go) test .*(?:--no-run|-c\b)|^pytest .*--co(?:llect-only)?(?: |$)/],
   [
     "test",
     /^(?:jest|vitest|_?mocha|ava|tape?|uvu|jasmine|pytest|py\.test|unittest|nose2|ctest|rspec|gotestsum|phpunit|(?:go|cargo|bun|deno|dotnet|swift|mix|hatch) test|cargo (?:nextest|llvm-cov|tarpaulin|hack test))(?: |$)|^node .*--test\b|^python[\d.]* \S*(?:manage\.py test|setup\.py test|run_?tests\.py)/,

@@ -34,7 +34,14 @@ export function obstacleToJob(job: Job, hasServices: boolean): Pick<OmittedStep,
 export function obstacleTo(statement: Statement, meaning: Meaning, step: Step): Obstacle | undefined {
   const swallowsFailure =
     /--exit-zero\b/.test(statement.script) ||
-    (/\|\| *(?:true|:|exit 0|echo [^;&|\n]*)$/.test(statement.script) && meaning.work.every(({ mayFail }) => mayFail));
+    (/\|\| *(?:(?:\/bin\/)?true|:|exit 0|echo [^;&|\n]*|\w+=\S*)$/.test(statement.script) &&
+      meaning.work.every(({ mayFail }) => mayFail));
+  const recordsResult =
+    /(?:\bset \+e|\|\| *echo )[\s\S]*GITHUB_(?:ENV|OUTPUT)/.test(statement.script) &&
+    !/\b(?:exit|false|set -e)\b/.test(statement.script);
+  if (!step.isOptional && meaning.kind === "check" && recordsResult) {
+    return { kind: "checks", reason: "it leaves its result for a later step to judge" };
+  }
   if (step.isOptional || (meaning.kind === "check" && swallowsFailure)) return { kind: "optional", reason: letsItFail };
   if (meaning.obstacle) return meaning.obstacle;
   const onlyBenchmarks = meaning.own.some((line) => /^go test(?=.* -bench).* -run[= ](?:\^\$|NONE|XXX)/.test(line));
@@ -43,7 +50,7 @@ export function obstacleTo(statement: Statement, meaning: Meaning, step: Step): 
   if (meaning.kind === "check" && meaning.role === "other" && /GITHUB_(?:ENV|OUTPUT)/.test(statement.script)) {
     return { kind: "checks", reason: "it works out a value for later steps" };
   }
-  if (meaning.kind === "check" && meaning.own.some((line) => /^(?:make|ninja|cmake) .*\binstall$/.test(line))) {
+  if (meaning.kind !== "install" && meaning.own.some((line) => /^(?:make|ninja|cmake) .*\binstall$/.test(line))) {
     return { kind: "installs", reason: "it installs into the system, which is read-only" };
   }
   if (crossBuild.test(joinStatements([statement]))) return { kind: "checks", reason: "it builds for another platform" };

@@ -9,6 +9,7 @@ import { parseCommands } from "../parsers/shell.ts";
 import { actionKind, equivalentScript } from "./actions.ts";
 import { comparesTree, lastingPreparation, type Obstacle } from "./commands.ts";
 import { Gaps, obstacleTo, obstacleToJob } from "./obstacles.ts";
+import { hookInstallFor, hookSources, obstacleToHooks } from "./pre-commit.ts";
 import { needsVirtualEnv, toxCalls, uvInstallFor, virtualEnvFor, withPythonOnPath } from "./python.ts";
 import type { Job, Step } from "./read.ts";
 import { joinStatements, type Statement, splitScript } from "./script.ts";
@@ -41,14 +42,16 @@ export interface PlanContext {
   serviceVariables: string[] | null;
   /** The settings' own set-up will run in place of the installs. */
   hasSetup: boolean;
+  setupReaches(url: URL): boolean;
   mask(text: string): string;
 }
 
 export async function planJob(job: Job, pins: ToolchainPin[], context: PlanContext): Promise<JobPlan> {
   const planner = new Planner(job, pins, context);
   const obstacle = obstacleToJob(job, context.serviceVariables !== null);
-  if (obstacle) planner.omitted.push({ source: job.source, step: job.id, ...obstacle });
+  if (obstacle) planner.omitted.push({ source: job.source, step: null, ...obstacle });
   else for (const step of job.steps) await planner.addStep(step);
+  planner.dropFormatters();
   const { installs, checks, omitted, gaps } = planner;
   return { job, pins, installs, checks, omitted, lacksTools: gaps.lacksTools };
 }
@@ -100,6 +103,14 @@ class Planner {
     }
   }
 
+  /** Those that a `git diff` follows have become part of its check by now. */
+  dropFormatters(): void {
+    for (const task of this.checks.filter(({ onlyFormats }) => onlyFormats)) {
+      this.checks.splice(this.checks.indexOf(task), 1);
+      this.#omit(task.main.script, { kind: "optional", reason: "it passes however the code is formatted" }, false);
+    }
+  }
+
   #addAction({ action, ref, with: inputs, isOptional }: Step): void {
     const kind = actionKind(action);
     if (action === "actions/download-artifact") this.gaps.stopped = "it needs files that another job makes";
@@ -116,7 +127,10 @@ class Planner {
     if (kind === "plumbing" && !meaning.obstacle) return;
     // The rest of that step only unpacks and checks the download.
     if (step === this.#downloading && (kind === "preparation" || /\dsum |^install /.test(script))) return;
-    const obstacle = this.#obstacle(this.#surroundings.statement(script), meaning, step);
+    const hooks = await hookSources(meaning, this.context.project(""));
+    const obstacle =
+      this.#obstacle(this.#surroundings.statement(script), meaning, step) ??
+      obstacleToHooks(script, meaning, hooks, this.context.setupReaches);
     if (obstacle) return this.#leaveOut(script, meaning, obstacle, step);
 
     this.gaps.isAfterOmission = false;
@@ -130,6 +144,8 @@ class Planner {
     const task = { ...meaning, main, statements: [...this.#lasting, ...this.#pending.splice(0), main] };
     if (kind === "install") this.installs.push(task);
     else await this.#addCheck(task);
+    const hookInstall = hooks.length > 0 && hookInstallFor(main.script);
+    if (hookInstall) await this.#addInstall({ ...main, script: hookInstall });
   }
 
   #obstacle(statement: Statement, meaning: Meaning, step: Step): Obstacle | undefined {
@@ -201,6 +217,7 @@ class Planner {
     return {
       ...named,
       role: named.role === "build" ? "other" : named.role,
+      onlyFormats: false,
       statements: unique([...writers, comparison].flatMap(({ statements }) => statements)),
       work: [...following, comparison].flatMap(({ work }) => work),
     };
@@ -222,8 +239,10 @@ class Planner {
     this.#surroundings.provide(provided);
   }
 
-  async #forSandbox(statement: Statement, { lines }: Meaning): Promise<Statement> {
-    const { script, folder, variables } = statement;
+  async #forSandbox(written: Statement, { lines, role }: Meaning): Promise<Statement> {
+    const { script, folder, variables } = written;
+    // Otherwise `go test | go-junit-report` could never fail.
+    const statement = { ...written, pipefail: written.pipefail || (role === "test" && !script.includes("\n")) };
     // A script file with no `#!` line is run by the shell that starts it, which on GitHub is bash.
     const file = await this.context.project(folder).text(posix.normalize(/^[\w.-]*\/\S+/.exec(script)?.[0] ?? ""));
     if (file && !file.startsWith("#!") && !file.includes("\0")) return { ...statement, script: `bash ${script}` };

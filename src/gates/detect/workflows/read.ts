@@ -5,7 +5,7 @@ import { parseYaml } from "../../../util/documents.ts";
 import type { Project } from "../detector.ts";
 import { holds, interpolate, type Resolved, resolveValue, type Scope } from "./expressions.ts";
 import { expandMatrix, type Leg } from "./matrix.ts";
-import { CompositeAction, type JobFile, type StepFile, WorkflowFile } from "./schema.ts";
+import { CompositeAction, type JobFile, type StepFile, type Trigger, WorkflowFile } from "./schema.ts";
 
 export interface Job {
   id: string;
@@ -56,7 +56,7 @@ export async function readJobs(root: Project): Promise<{ jobs: Job[]; omitted: O
     } catch (error) {
       // A YAML alias that holds itself makes `JSON.stringify` throw a TypeError, and deep nesting a RangeError.
       if (![TooLarge, TypeError, RangeError].some((kind) => error instanceof kind)) throw error;
-      reader.omit(file, posix.basename(file), "it is too large or too deeply nested for Divisi to read");
+      reader.omit(file, null, "it is too large or too deeply nested for Divisi to read");
     }
   }
   return { jobs: reader.jobs, omitted: reader.omitted };
@@ -84,26 +84,26 @@ class Reader {
       const text = await this.root.text(file);
       const isCheck = /^[^#\n]*\bpull_request\b/m.test(text.slice(0, limits.fileLength));
       if (/^\s*[^#\s]/m.test(text.slice(0, limits.fileLength))) {
-        this.omit(file, posix.basename(file), "Divisi cannot read it as a workflow", isCheck);
+        this.omit(file, null, "Divisi cannot read it as a workflow", isCheck);
       }
       return;
     }
     const onlySetsUp = posix.parse(file).name === copilotSetup;
-    const trigger = workflow.on.pull_request;
-    const runsOnChanges = trigger && (trigger.types?.some((type) => /^(?:opened|synchronize)$/.test(type)) ?? true);
-    if (!onlySetsUp && !runsOnChanges) return;
+    const trigger = triggerOnChanges(workflow);
+    if (!onlySetsUp && !trigger) return;
     const paths = onlySetsUp ? undefined : trigger?.paths;
     await this.#addJobs(file, workflow, { paths, onlySetsUp, isOptional: false, leg: {}, inputs: {}, depth: 0 });
   }
 
-  omit(source: string, step: string, reason: string, isCheck: boolean = true): void {
+  omit(source: string, step: string | null, reason: string, isCheck: boolean = true): void {
     this.omitted.push({ source, step, reason, isCheck });
   }
 
   async #addJobs(file: string, workflow: WorkflowFile, caller: Caller): Promise<void> {
+    const outer: Scope = { matrix: {}, env: {}, inputs: caller.inputs };
+    const skipped = skippedJobs(workflow, outer);
     for (const [id, job] of Object.entries(workflow.jobs)) {
-      const outer: Scope = { matrix: {}, env: {}, inputs: caller.inputs };
-      if (caller.onlySetsUp ? id !== copilotSetup : !runs(job.if, outer)) continue;
+      if (caller.onlySetsUp ? id !== copilotSetup : skipped.has(id)) continue;
       const source = `${file} (${id})`;
       const matrix = resolveValue(job.strategy.matrix, outer);
       const legs = matrix.unknown.length > 0 ? [] : expandMatrix(matrix.value);
@@ -112,8 +112,8 @@ class Reader {
       const onLinux = legs.filter(
         (leg) => !otherPlatform.test(JSON.stringify(resolveValue(job["runs-on"], { ...outer, matrix: leg }).value)),
       );
-      if (legs.length === 0) this.omit(source, id, "its matrix is computed during the run, or is too large");
-      else if (onLinux.length === 0) this.omit(source, id, "it does not run on a plain Linux runner");
+      if (legs.length === 0) this.omit(source, null, "its matrix is computed during the run, or is too large");
+      else if (onLinux.length === 0) this.omit(source, null, "it does not run on a plain Linux runner");
 
       for (const leg of onLinux) {
         const scope = { ...outer, matrix: leg };
@@ -230,6 +230,25 @@ const emptyScope: Scope = { matrix: {}, env: {}, inputs: {} };
 /** A condition that only a real run could settle usually asks whether the job is worth running, so it counts as met. */
 function runs(condition: string | undefined, scope: Scope): boolean {
   return !condition || holds(condition, scope) !== false;
+}
+
+/** What starts a workflow when a pull request gets a commit. The checks of a push to its branch show on it too. */
+function triggerOnChanges({ on: { pull_request: pull, push } }: WorkflowFile): Trigger | undefined {
+  if (pull && (pull.types?.some((type) => /^(?:opened|synchronize)$/.test(type)) ?? true)) return pull;
+  if (!push) return undefined;
+  const isWildcard = (glob: string): boolean => /^\*\*?$/.test(glob);
+  if (push.branches) return push.branches.some(isWildcard) ? push : undefined;
+  if (push["branches-ignore"]) return push["branches-ignore"].some(isWildcard) ? undefined : push;
+  return push.tags || push["tags-ignore"] ? undefined : push;
+}
+
+/** A job that needs a skipped one is skipped too, unless its condition asks for the others' status. */
+function skippedJobs({ jobs }: WorkflowFile, scope: Scope): Set<string> {
+  const entries = Object.entries(jobs);
+  const skipped = new Set(entries.flatMap(([id, job]) => (runs(job.if, scope) ? [] : id)));
+  const dependent = entries.filter(([, job]) => !/\b(?:always|cancelled|failure)\(/.test(job.if ?? ""));
+  for (const cause of skipped) for (const [id, { needs }] of dependent) if (needs?.includes(cause)) skipped.add(id);
+  return skipped;
 }
 
 function checksOut({ steps }: JobFile): boolean {

@@ -29,7 +29,7 @@ const toolHomes: Record<string, string[]> = {
 async function reuseOfCommand(line: string, venv: string | undefined, project: Project): Promise<Reuse | undefined> {
   if (/^(?:cd|export) /.test(line)) return { keyFiles: [], folders: [] };
   const { ecosystem = "", effect } = installRuleFor(line) ?? {};
-  if (effect === "project" && !/--(?:prefix|cwd|dir)\b| -C /.test(line)) {
+  if ((effect === "project" || ecosystem === "pre-commit") && !/--(?:prefix|cwd|dir)\b| -C /.test(line)) {
     return (await detectors.find(({ name }) => name === ecosystem)?.detect(project, []))?.install?.reuse;
   }
   const folders = toolHomes[ecosystem];

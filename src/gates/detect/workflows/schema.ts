@@ -4,7 +4,10 @@ import * as z from "zod";
 const text = z.union([z.string(), z.number(), z.boolean(), z.null()]).transform((value) => String(value ?? ""));
 /** GitHub also allows one expression in place of the map, which reads as empty. */
 const texts = z.record(z.string(), text.catch("")).catch({});
-const list = z.array(text).optional().catch(undefined);
+const list = z
+  .union([z.array(text), z.string().transform((item) => [item])])
+  .optional()
+  .catch(undefined);
 const runDefaults = z
   .object({ run: z.object({ shell: text.optional(), "working-directory": text.optional() }) })
   .transform(({ run }) => run)
@@ -32,6 +35,7 @@ export type StepFile = z.infer<typeof StepFile>;
 export const JobFile = z.object({
   if: text.optional(),
   "continue-on-error": text.optional(),
+  needs: list,
   "runs-on": z.unknown().optional(),
   strategy: z.object({ matrix: z.unknown().optional() }).catch({}),
   container: z.unknown().optional(),
@@ -46,7 +50,19 @@ export const JobFile = z.object({
 });
 export type JobFile = z.infer<typeof JobFile>;
 
-const Trigger = z.object({ types: list, paths: list, inputs: inputDefaults }).catch({ inputs: {} });
+const Trigger = z
+  .object({
+    types: list,
+    paths: list,
+    branches: list,
+    "branches-ignore": list,
+    tags: list,
+    "tags-ignore": list,
+    inputs: inputDefaults,
+  })
+  .catch({ inputs: {} });
+
+export type Trigger = z.infer<typeof Trigger>;
 
 export const WorkflowFile = z.object({
   on: z.preprocess(

@@ -16,14 +16,17 @@ export interface Statement {
 }
 
 const sharesState =
-  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|cd -$|(?:export )?\w+=\$\()/;
+  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|cd -$|(?:source|\.) (?!.*\/bin\/activate$)|(?:export )?\w+=\$\()/;
 
 /** One entry for each command or pipeline, or the whole script if its lines depend on each other in other ways. */
 export function splitScript(script: string): string[] {
   const commands = parseCommands(script);
   const isEntangled = commands.some(
     ({ words, operator }) =>
-      operator === "&" || sharesState.test(words.join(" ")) || words.some((word) => word.startsWith("<<")),
+      operator === "&" ||
+      (words[0] === "export" && words.length > 2) ||
+      sharesState.test(words.join(" ")) ||
+      words.some((word) => word.startsWith("<<")),
   );
   const unquoted = script.replace(/^[ \t]*#.*|'[^']*'|"[^"]*"|\$\([^()]*\)/gm, "");
   if (isEntangled || /[`()]/.test(unquoted)) return [script];

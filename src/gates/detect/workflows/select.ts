@@ -92,9 +92,12 @@ class Selector {
     this.#selection.omitted.push(...first.omitted);
     const isRepeat = (task: Task): boolean => isForCoverage(first) && first !== this.main && task.role === "test";
     const wanted = first.checks.filter((task) => !mismatch || (!mismatch.isTotal && !isPerVersion(task)));
-    if (first !== this.main && first.checks.some(isRepeat))
-      this.#omit(first, first.checks, "it runs the tests again, to measure coverage", /fail.under|check-coverage/);
-    else {
+    if (first.checks.some(isRepeat)) {
+      const linters = wanted.filter(({ role }) => /^(?:lint|types|format)$/.test(role));
+      const others = first.checks.filter((task) => !linters.includes(task));
+      this.#omit(first, others, "it runs the tests again, to measure coverage", /fail.under|check-coverage/);
+      this.#addChecks(first, linters);
+    } else {
       if (mismatch)
         this.#omit(
           first,
@@ -113,7 +116,7 @@ class Selector {
       const isNew = (step: OmittedStep): boolean =>
         isCheck(step) &&
         !/another (?:platform|toolchain)/.test(step.reason) &&
-        !first.omitted.some((other) => withoutNumbers(other.step) === withoutNumbers(step.step));
+        !first.omitted.some((other) => withoutNumbers(other.step ?? "") === withoutNumbers(step.step ?? ""));
       this.#selection.omitted.push(...leg.omitted.filter(isNew));
       if (added.length === 0) continue;
       const last = leg.checks.findLastIndex((task) => added.includes(task));

@@ -12,6 +12,7 @@ import {
   installRuleFor,
   type Obstacle,
   obstacles,
+  onlyFormats,
   plumbing,
   preparation,
   type Role,
@@ -36,6 +37,8 @@ export interface Meaning {
   work: { key: string; mayFail: boolean }[];
   installs: InstallRule[];
   obstacle: Obstacle | undefined;
+  /** It checks something only if a comparison with the commit follows. */
+  onlyFormats: boolean;
 }
 
 export async function meaningOf(statement: Statement, root: Project, project: Project): Promise<Meaning> {
@@ -52,8 +55,10 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
   const [, file] =
     /^[\w./-]*\/([\w-]+)(?:\.\w+)?(?: |$)/.exec(script.replace(/^\S*(?:bin\/|(?:mvn|gradle)w)/, "")) ?? [];
   const task = file ?? own.filter((line) => !plumbing.test(line)).map(taskName)[0];
-  const named = taskRoles.find(([, pattern]) => pattern.test(task ?? ""))?.[0];
   const works = doing.filter((line) => !preparation.test(line) && !installRuleFor(line));
+  const byName = taskRoles.find(([, pattern]) => pattern.test(task ?? ""))?.[0];
+  // As in `python setup.py test`, or a `setup-and-test.sh`.
+  const named = byName === "install" && works.some((line) => roleOfTool(line) === "test") ? undefined : byName;
 
   const kind =
     named === "install" && (file || task !== "install") && doing.length > 0
@@ -80,9 +85,10 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
     ),
     work: leaves.map(({ words, folder, mayFail }) => ({ key: JSON.stringify([folder, words]), mayFail })),
     installs,
+    onlyFormats: works.length > 0 && works.every((line) => onlyFormats.test(line)),
     obstacle:
       obstacles.find(({ pattern }) => lines.some((line) => pattern.test(line))) ??
-      (await downloadObstacle(role, lines, root)),
+      (await docsObstacle(role, lines, root)),
   };
 }
 
@@ -121,12 +127,8 @@ async function toxLines(own: string[], command: string, project: Project): Promi
     .map(({ words }) => coreLine(words));
 }
 
-/** Tools that download what their settings name, which a gate's network does not allow. */
-async function downloadObstacle(role: Role, lines: string[], root: Project): Promise<Obstacle | undefined> {
-  const runsHooks = lines.some((line) => /^(?:pre[-_]commit|prek) /.test(line));
-  if (runsHooks && /\brepo: *["']?\w+:\/\//.test(await root.text(".pre-commit-config.yaml"))) {
-    return { kind: "checks", reason: "pre-commit downloads its hooks from outside the package registries" };
-  }
+/** A gate's network does not allow what these settings ask for. */
+async function docsObstacle(role: Role, lines: string[], root: Project): Promise<Obstacle | undefined> {
   const files = role === "docs" && !lines.some((line) => line.startsWith("cargo ")) ? docsSettings : [];
   return /intersphinx_mapping|objects\.inv/.test((await Promise.all(files.map(root.text))).join())
     ? { kind: "checks", reason: "the documentation's build downloads other projects' indexes" }

@@ -65,7 +65,7 @@ export class Surroundings {
     const isAlone = parseCommands(script).length === 1 && rest.length === 0;
     if (written) this.#write(target === "PATH", written);
     else if (exported) current.variables = { ...current.variables, [exported]: word || "''" };
-    else if (program === "set" && !script.includes("\n")) current.pipefail ||= script.includes("pipefail");
+    else if (program === "set" && parseCommands(script).length === 1) current.pipefail ||= script.includes("pipefail");
     else if (program === "cd" && isAlone) current.folder = resolveFolder(current.folder, argument);
     else if (/^(?:source|\.)$/.test(program ?? "") && isAlone && argument.endsWith("/bin/activate")) {
       const venv = fromRoot(current.folder, argument.replace(/\/bin\/activate$/, ""));

@@ -18,6 +18,8 @@ export interface WorkflowOptions {
   services?: Service[];
   /** The settings name a set-up, which will run in place of the detected one. */
   hasSetup?: boolean;
+  /** Whether the operator's `network.setup` allows an address. By default it allows every public one. */
+  setupReaches?(url: URL): boolean;
   /** Replaces the secrets in a text. Commands are published in the audit log. */
   mask?(text: string): string;
 }
@@ -47,6 +49,7 @@ export async function readWorkflows(tree: Pick<Tree, "paths" | "read">, options:
     meaning: (statement: Statement): Promise<Meaning> | undefined =>
       statementsLeft-- > 0 ? meaning(statement) : undefined,
     hasSetup: options.hasSetup ?? false,
+    setupReaches: options.setupReaches ?? ((): boolean => true),
     serviceVariables: options.services?.length ? options.services.flatMap(({ env }) => Object.keys(env)) : null,
     mask: options.mask ?? createSecrets().mask,
   };
@@ -74,7 +77,9 @@ export async function readWorkflows(tree: Pick<Tree, "paths" | "read">, options:
     hasTests: checks.some(({ task }) => task.role === "test"),
     needsInstall: (detector: string, folder: string): boolean =>
       [...builds, ...checks].some((chosen) => needsInstall(chosen, detector, folder)),
-    omitted: summarize([...unread, ...omitted].map((each) => ({ ...each, step: context.mask(each.step) }))),
+    omitted: summarize(
+      [...unread, ...omitted].map((each) => ({ ...each, step: each.step && context.mask(each.step) })),
+    ),
     toolchains,
   };
 }

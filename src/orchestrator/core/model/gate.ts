@@ -56,8 +56,8 @@ export type Gate = z.infer<typeof Gate>;
 export const OmittedStep = z.object({
   /** The workflow and its job. */
   source: z.string(),
-  /** The step's command, action or name. */
-  step: z.string(),
+  /** The step's command, action or name. Null when the whole job or workflow is left out. */
+  step: z.string().nullable(),
   /** Completes "It is left out because …". */
   reason: z.string(),
   /** It can fail a pull request in CI, so a change that passes here may not pass there. */
