@@ -536,7 +536,7 @@ describe("what is left out", () => {
       [],
     ],
     [[{ run: "Get-Item .", shell: "pwsh" }], ["Get-Item ."], []],
-  ])("%j", async (list, lostChecks, lostSteps) => {
+  ])("steps, case %#", async (list, lostChecks, lostSteps) => {
     const detected = await detect({ ...node, ...hooks, ...ci(["npm ci", "npm test", ...list]) });
     expect(detected).toMatchObject({ install: npmCi, lostChecks, lostSteps });
     expect(detected.runs).toEqual({ test: "npm test" });
