@@ -79,7 +79,7 @@ test.each<[string, Files, string[]]>([
   ["lint runs once under make too", { Makefile: "lint:\n\t./l\ntest: lint\n\t./t\n" }, ["make test"]],
   [
     "the type check follows the tests that build",
-    npm({ ...built, pretest: "npm run build", test: "jest" }, { types: "dist/a.d.ts" }),
+    npm({ ...built, pretest: "npm run build", test: "jest" }),
     ["npm test", "npm run types, after test"],
   ],
   [

@@ -26,7 +26,7 @@ export const node: Detector = {
     const reusable = ![root, ...workspaces].some(buildsOwnCode) && !project.has("binding.gyp");
     return {
       install: { run: manager.install, ...(reusable && { reuse: { keyFiles, folders: manager.folders } }) },
-      gates: await typesAfterBuild(gates, needsBuild ? call("build") : undefined, project),
+      gates: await typesAfterBuild(gates, call("build"), needsBuild, project),
     };
   },
   report,
@@ -76,10 +76,11 @@ async function withoutRepeats(
   return gates;
 }
 
-/** The type check comes after the tests if they make the build, and otherwise makes it first. */
+/** The type check comes after the tests if they make the build, and otherwise makes it first if it needs it. */
 async function typesAfterBuild(
   gates: DetectedGate[],
   build: string | undefined,
+  needsBuild: boolean,
   project: Project,
 ): Promise<DetectedGate[]> {
   const [types, test] = ["types", "test"].map((role) => gates.find((gate) => gate.role === role));
@@ -87,7 +88,7 @@ async function typesAfterBuild(
   if (test && (await alreadyRuns(test.run, build, project))) {
     return [...gates.filter((gate) => gate !== types), { ...types, needs: ["test"] }];
   }
-  return gates.map((gate) => (gate === types ? { ...types, run: `${build} && ${types.run}` } : gate));
+  return gates.map((gate) => (gate === types && needsBuild ? { ...types, run: `${build} && ${types.run}` } : gate));
 }
 
 /** Until such a package is built, nothing that imports it can be type-checked. */
