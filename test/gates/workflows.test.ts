@@ -121,6 +121,16 @@ describe("gates", () => {
         check: "bash -e -c '. ./env.sh\n./smoke'",
       },
     ],
+    [
+      "a formatter whose output is checked, and a script that is only named like one",
+      { ...go, ...ci(["gofmt -l . > out", "test ! -s out", "./gofmtcheck"]) },
+      { format: "gofmt -l . > out", main: "test ! -s out", gofmtcheck: "./gofmtcheck", test: "go test ./..." },
+    ],
+    [
+      "tests without the runner's own toolchain script",
+      { ...cargo, ...ci(["source $HOME/.cargo/env\ncargo test"]) },
+      { test: "cargo test" },
+    ],
     ["tests that setup.py runs", { ...python, ...ci(["python setup.py test"]) }, { test: "python setup.py test" }],
     [
       "a check once, though another script runs it too",
@@ -270,6 +280,11 @@ describe("gates", () => {
       ["types", ".github/workflows/ci.yml (main)", ["test"]],
     ]);
     expect(await detect(go)).toMatchObject({ setup: { source: "go.mod" }, gates: [{ source: "go.mod" }] });
+  });
+
+  test("a check of a file needs the linter that wrote it", async () => {
+    const { gates } = await detect({ ...go, ...ci(["gofmt -l . > out", "test ! -s out"]) });
+    expect(gates[1]).toMatchObject({ run: "test ! -s out", needs: ["format"] });
   });
 
   test("a workflow's paths hold only for its own checks, and only when they are plain globs", async () => {
@@ -569,6 +584,7 @@ describe("what is left out", () => {
     "mvn jib:build",
     "rsync -a dist/ host:/srv",
     "terraform apply",
+    "npm version patch",
   ])("%s, which publishes", async (step) => {
     const { runs, install, lostSteps } = await detect({ ...node, ...ci(["npm test", step]) });
     expect([runs, install, lostSteps]).toEqual([{ test: "npm test" }, npmCi, [step]]);

@@ -28,6 +28,7 @@ export const plumbing = anyOf(
   /^[\w.-]+(?: [a-z-]+)? (?:--version|-version|-V|-Vv|-vV|--info)(?: --verbose)?$|^(?:node|npm|pnpm|yarn|bun|ruby|mvnw?) -v$|^\S+ version$/,
   /^(?:go env|git (?:log|show|status|branch|rev-parse|fetch|submodule|lfs)|(?:uv )?pip3? (?:list|freeze|show|cache|debug|config)|uv (?:python|cache|tree)|poetry (?:env|show))\b/,
   /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b|^pre-commit install$/,
+  /^(?:source|\.) (?:~|\$\{?HOME\}?)\/\.(?:cargo|nvm)\//,
   /^python[\d.]* -c import (?:sys|platform); *print\([\w.()]*\)$/,
   /^(?:npm|pnpm|yarn)(?: -\S+)* (?:cache|store|list|ls|versions|config (?:get|list|ls|set (?:loglevel|registry|cache|store-dir|fund|audit|progress|\/\/)))\b/,
   /^npm (?:i|install)(?: -\S+| (?:npm|corepack)(?:@\S+)?)* (?:npm|corepack)(?:@\S+)?(?: -\S+)*$/,
@@ -45,7 +46,7 @@ export const comparesTree = /\bgit (?:--no-pager )?(?:diff\b|status (?:--porcela
 
 /** A formatter that rewrites or lists files, and succeeds whatever it finds. */
 export const onlyFormats =
-  /^(?:prettier .*(?:--write|-w)\b|go fmt\b|gofmt(?!.* -d)|(?:cargo fmt|black|ruff format)(?!.*(?:--check|--diff|--exit)))/;
+  /^(?:prettier .*(?:--write|-w)\b|(?:go fmt|gofmt|cargo fmt|black|ruff format)(?= |$)(?!.* (?:--check|--diff|--exit|-d)))/;
 
 export interface InstallRule {
   pattern: RegExp;

@@ -53,6 +53,9 @@ export function obstacleTo(statement: Statement, meaning: Meaning, step: Step): 
   if (meaning.kind !== "install" && meaning.own.some((line) => /^(?:make|ninja|cmake) .*\binstall$/.test(line))) {
     return { kind: "installs", reason: "it installs into the system, which is read-only" };
   }
+  if (meaning.kind === "check" && meaning.own.every((line) => /^(?:git (?:commit|tag)|npm version) /.test(line))) {
+    return { kind: "reports", reason: "it commits changes" };
+  }
   if (crossBuild.test(joinStatements([statement]))) return { kind: "checks", reason: "it builds for another platform" };
   const onlyExits = meaning.work.length === 1 && meaning.own.some((line) => /^exit\b/.test(line));
   return onlyExits ? { kind: "reports", reason: "it only passes on another step's result" } : undefined;

@@ -16,7 +16,7 @@ export interface Statement {
 }
 
 const sharesState =
-  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|cd -$|(?:source|\.) (?!.*\/bin\/activate$)|(?:export )?\w+=\$\()/;
+  /^(?:(?:if|for|while|until|case|function|trap|exit|eval|shopt|pushd|read|unset|\{)(?: |$)|set \+|cd -$|(?:source|\.) (?![$~/]|.*\/bin\/activate$)|(?:export )?\w+=\$\()/;
 
 /** One entry for each command or pipeline, or the whole script if its lines depend on each other in other ways. */
 export function splitScript(script: string): string[] {

@@ -4,6 +4,7 @@ import type { OmittedStep } from "../../../orchestrator/core/model/gate.ts";
 import { unique } from "../../../util/lists.ts";
 import { type JobPlan, stepLabel, type Task } from "./plan.ts";
 import { joinStatements } from "./script.ts";
+import { writesFile } from "./statements.ts";
 import { distance, isUnusual, newest, versionRank } from "./versions.ts";
 
 export interface Selection {
@@ -296,7 +297,8 @@ function preparesChecks({ role, own }: Task): boolean {
   return role === "build" && !own.some((line) => /^(?:cargo|go|mvnw?|gradlew?|dotnet) /.test(line));
 }
 
-export function makesFiles({ role, own }: Task): boolean {
+export function makesFiles({ role, own, main }: Task): boolean {
+  if (writesFile.test(main.script)) return true;
   const isSelfContained = own.every((line) => /^(?:go (?:test|vet|build \.\/\.\.\.)|tox )/.test(line));
   return !isSelfContained && !/^(?:lint|format|pre-commit)$/.test(role);
 }

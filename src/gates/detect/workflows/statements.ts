@@ -85,7 +85,7 @@ export async function meaningOf(statement: Statement, root: Project, project: Pr
     ),
     work: leaves.map(({ words, folder, mayFail }) => ({ key: JSON.stringify([folder, words]), mayFail })),
     installs,
-    onlyFormats: works.length > 0 && works.every((line) => onlyFormats.test(line)),
+    onlyFormats: works.length > 0 && works.every((line) => onlyFormats.test(line)) && !/[|>]/.test(script),
     obstacle:
       obstacles.find(({ pattern }) => lines.some((line) => pattern.test(line))) ??
       (await docsObstacle(role, lines, root)),
@@ -105,7 +105,7 @@ function kindOf(script: string, doing: string[], isNamedInstall: boolean): Meani
   return doing.some((line) => preparation.test(line)) || writesFile.test(script) ? "preparation" : "plumbing";
 }
 
-const writesFile = /(?<![\d>])>>? *(?!>|&|["']?\$\{?GITHUB_|\/dev\/)[^\s>]/;
+export const writesFile = /(?<![\d>])>>? *(?!>|&|["']?\$\{?GITHUB_|\/dev\/)[^\s>]/;
 
 /** `npm run build --if-present` is idle when it leads to no script. */
 function isIdle(line: string, project: Project): boolean {
