@@ -55,9 +55,7 @@ test("a gate is spared unless its paths, its scripts or set-up's inputs change, 
 test("a gate runs when a submodule moves that its paths reach into", async () => {
   const { mirror, commit } = await scratchMirror();
   const base = await commit({ "README.md": "" });
-  const tree = await mirror.edit(base.tree, [
-    { path: "vendor/lib", entry: { mode: "160000", object: sha("lib") } },
-  ]);
+  const tree = await mirror.edit(base.tree, [{ path: "vendor/lib", entry: { mode: "160000", object: sha("lib") } }]);
   const author = { name: "A", email: "a@example.test" };
   const moved = await mirror.commit({
     tree,
