@@ -78,3 +78,9 @@ test.for([
 ])("an installer of %s is asked for %s as %s", ([tool, pin, expected]) => {
   expect(toInstall(tool, pin)).toBe(expected);
 });
+
+test("a pre-release of any name meets its own pin, and no other", () => {
+  const [version] = parseVersions("pnpm", "10.14.0-0\n");
+  expect(["10.14.0-0", "10.14.0"].map((pin) => satisfies("pnpm", pin, { version }))).toEqual([true, false]);
+  expect(toInstall("pnpm", "10.14.0-0")).toBe("10.14.0-0");
+});

@@ -52,9 +52,11 @@ test.for([
 
 test("a pnpm that cannot be had leaves the runner's, which neither refuses nor downloads", async () => {
   const { sh, dirs } = await withRegistries(["node-tools"]);
-  writeFiles(dirs.worktree, { "package.json": '{ "packageManager": "pnpm@10.0.99" }' });
-  const exit = await sh("pnpm --version", { toolchains: [pin("pnpm", "10.0.99")] });
-  expect(exit).toMatchObject({ code: 0, output: "10.34.10\n", blockedHosts: [] });
+  writeFiles(dirs.worktree, {
+    "package.json": JSON.stringify({ packageManager: "pnpm@10.0.99", scripts: { nested: "pnpm --version" } }),
+  });
+  const exit = await sh("pnpm --version && pnpm --silent run nested", { toolchains: [pin("pnpm", "10.0.99")] });
+  expect(exit).toMatchObject({ code: 0, output: "10.34.10\n10.34.10\n", blockedHosts: [] });
 });
 
 test("Go comes from the module proxy where the operator allows, and else the runner's reads the module", async () => {

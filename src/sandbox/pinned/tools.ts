@@ -62,10 +62,11 @@ const others: Tool[] = [
   {
     name: "pnpm",
     programs: ["pnpm", "pnpx"],
-    // pnpm 9 refuses another version, and later ones download it.
+    // pnpm 9 refuses another version, and later ones download it. In capitals, since pnpm empties the lower-case
+    // variable for its scripts, which may call pnpm again.
     overrides: () => ({
       COREPACK_ENABLE_STRICT: "0",
-      npm_config_manage_package_manager_versions: "false",
+      NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS: "false",
       pnpm_config_pm_on_fail: "ignore",
     }),
   },

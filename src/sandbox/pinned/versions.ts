@@ -71,6 +71,8 @@ function javaNumber(text: string): string {
 
 /** The versions in what a tool prints. Only .NET lists several. */
 export function parseVersions(tool: string, output: string): string[] {
+  const exact = semver.valid(output.trim());
+  if (exact) return [exact];
   if (tool === "dotnet") return output.match(/^\d+\.\S+/gm)?.reverse() ?? [];
   if (tool === "java") {
     const [, old, rest] = /(?:^|version "?|^\w+ )(1\.(?=[5-9]))?(\d[\d._]*)/m.exec(output) ?? [];
