@@ -683,3 +683,8 @@ test("divisi init names sources and omissions, and with --json writes nothing", 
   expect(stdout).toMatch(/leaves out:\n {2}`npm audit`.*divisi rehearse/s);
   expect(await json()).toMatchObject(expected);
 });
+
+test("`sort` is a gate only where it checks the order", async () => {
+  const { gates } = await detectGates(tree(ci(["sort AUTHORS", "sort -uc words.txt"])));
+  expect(gates.map(({ run }) => run)).toEqual(["sort -uc words.txt"]);
+});

@@ -72,10 +72,32 @@ test("a pull request says which gates its paths spared, and a Re-run runs them a
   ]);
   expect(github.conclusions(pull)).toMatchObject({ divisi: "success" });
 
-  // A pull request's head is never remembered as a green base.
-  for (const _ of [1, 2]) {
-    await maintainer.reruns(github.check(pull, "divisi"));
-    await world.settle();
-    expect(take()).toEqual(["api", "web"]);
-  }
+  await maintainer.reruns(github.check(pull, "divisi"));
+  await world.settle();
+  expect(take()).toEqual(["api", "web"]);
+  // The pull request's head was green too, but only the base is remembered.
+  expect(await world.store.records.list("green-base")).toHaveLength(1);
 });
+
+test("a Re-run reuses no verdict, even on a tree that is known to be green", async () => {
+  const { gate, take } = counter();
+  await using world = await startWorld({ gates: { test: gate("test") } });
+  const { github, maintainer } = world;
+  const issue = await finished(world, ["one"]);
+  const pull = issue.pull();
+  await maintainer.pushes("main", await filesAt(world, pull));
+  await finished(world, ["two"]);
+  const greenTrees = (await world.store.records.list("green-base")).map(({ value }) => value.round.tree);
+  take();
+
+  await maintainer.reruns(github.check(pull, "divisi"));
+  await world.settle();
+
+  expect(greenTrees).toContain(/Gated tree: `(\w+)`/.exec(github.check(pull, "divisi").summary)[1]);
+  expect(take()).toEqual(["test"]);
+});
+
+async function filesAt({ github }, pull) {
+  const paths = await github.files(pull);
+  return Object.fromEntries(await Promise.all(paths.map(async (path) => [path, await github.file(pull, path)])));
+}

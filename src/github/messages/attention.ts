@@ -34,7 +34,7 @@ export function attentionSection(head: Head): string {
   return section && paragraphs(section, canRetry && retryOrDrop);
 }
 
-/** For a run with no pull request to show it in. A wrong toolchain may well be why it has none. */
+/** For a run with no description to show it in. A wrong toolchain may well be why nothing landed. */
 export function toolchainSection(run: RunState): string {
   return formatSection([toolchainRemarks(run)]);
 }

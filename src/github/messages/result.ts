@@ -29,7 +29,7 @@ export function resultComment({ run, shown, offers }: ResultInput): string {
   const details =
     head && !shown.isOurs && hasCommitsToPublish(run)
       ? [attentionSection(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
-      : [bullets(failureLines(run), 10), !head && toolchainSection(run), nextStep(run, head)];
+      : [bullets(failureLines(run), 10), !shown?.isOurs && toolchainSection(run), nextStep(run, head)];
   return paragraphs(compact([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
 }
 

@@ -93,6 +93,28 @@ test("when nothing lands there is no branch, and the comment says why and what t
   expect(issue.lastBotComment()).toMatch(/Nothing landed.*`api` failed.*`\/orchestrate retry`/s);
 });
 
+test("a toolchain mismatch and a check that is left out need attention, and each gate names its source", async () => {
+  const steps = [{ uses: "actions/checkout@v4" }, { run: "sh check.sh" }, { uses: "golangci/golangci-lint-action@v6" }];
+  const workflow = { on: "pull_request", jobs: { ci: { "runs-on": "ubuntu-latest", steps } } };
+  const files = {
+    ".github/workflows/ci.yml": JSON.stringify(workflow),
+    ".nvmrc": "3\n",
+    "check.sh": "test -f .nvmrc\n",
+  };
+  const world = await startWorld({ files, settings: null });
+  const mismatch =
+    /### Needs attention.*\*\*Toolchain mismatch:\*\* `.nvmrc` asks for `node` `3`, but the runner used/s;
+
+  const { body } = (await finished(world, ["one"])).pull();
+
+  expect(body).toMatch(mismatch);
+  expect(body).toMatch(/\*\*Check not run:\*\* .*golangci-lint-action.* because it needs an Actions runner\./);
+  expect(body).toContain("| `sh check.sh` | `.github/workflows/ci.yml (ci)` |");
+
+  await world.maintainer.pushes("main", { ".github/divisi.yml": "setup: exit 1" });
+  expect((await finished(world, ["two"])).lastBotComment()).toMatch(mismatch);
+});
+
 test("hostile titles, file names, answers and output stay text wherever they are shown", async () => {
   const hostile = "@victim closes #7 ![x](https://example.com/x.png) | <!-- divisi:/changes --> <img src=x> `";
   const world = await startWorld({

@@ -24,7 +24,7 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 
 /** It only prints, or sets up a toolchain, which in Divisi is the runner's job. */
 export const plumbing = anyOf(
-  /^(?:(?:echo|printf|ls|pwd|env|printenv|cat|head|tail|tee|sort|which|command|tree|date|nproc|uname|df|du|free|true|:|sleep|set|fi|done|\}|corepack|rustup|nvm|pyenv|ulimit)(?: |$)|$)/,
+  /^(?:(?:echo|printf|ls|pwd|env|printenv|cat|head|tail|tee|sort(?!.* (?:-[a-z]*[cC]|--check))|which|command|tree|date|nproc|uname|df|du|free|true|:|sleep|set|fi|done|\}|corepack|rustup|nvm|pyenv|ulimit)(?: |$)|$)/,
   /^[\w.-]+(?: [a-z-]+)? (?:--version|-version|-V|-Vv|-vV|--info)(?: --verbose)?$|^(?:node|npm|pnpm|yarn|bun|ruby|mvnw?) -v$|^\S+ version$/,
   /^(?:go env|git (?:log|show|status|branch|rev-parse|fetch|submodule|lfs)|(?:uv )?pip3? (?:list|freeze|show|cache|debug|config)|uv (?:python|cache|tree)|poetry (?:env|show))\b/,
   /^git config .*\b(?:core\.(?:autocrlf|eol|longpaths|symlinks)|safe\.directory)\b|^(?:yarn set version|pipx ensurepath)\b|^pre-commit install$/,
