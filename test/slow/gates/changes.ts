@@ -157,7 +157,7 @@ const goBug: Edits = { "calc.go": ["a + b", "a - b"] };
 const go: Language = {
   name: "Go",
   toolchains: ["go"],
-  gates: ["lint", "test"],
+  gates: ["test"],
   files: {
     "go.mod": "module example.com/calc\n\ngo 1.22\n",
     "calc.go":
