@@ -33,6 +33,7 @@ const builds = await Promise.all([
       divisi: "src/cli/divisi.ts",
       index: "src/index.ts",
       app: "src/app.ts",
+      "thread-tasks": "src/gates/thread-tasks.ts",
       demo: "testkit/demo/demo.ts",
     },
     outdir: "dist",

@@ -66,7 +66,7 @@ export class SimulatedWorld {
           { type: "candidate.gated", data: { ...round(tree, this.isGreen(tree)), candidate: work.candidate.id } },
         ];
       }
-      case "review": {
+      case "integrity": {
         const review = {
           broken: [],
           weakened: this.roll(10) ? [] : ["A test is gone."],

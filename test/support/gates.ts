@@ -85,6 +85,7 @@ export async function gatedRepository(
       isTrusted: commit === base.commit,
       services: policy.services,
     },
+    getBlob: async (digest) => blobs.get(digest) as Buffer,
     onOutput: (text) => text.includes("stop me") && stop.abort(),
     putBlob: async (_kind, content) => {
       blobs.set(sha256(content), Buffer.from(content));
@@ -105,15 +106,15 @@ export async function gatedRepository(
   }
 
   let baseRound: Round | undefined;
-  async function change(changed: Files, changesTests = false) {
+  async function change(changed: Files, changesTests = false, title = "Fix the bug") {
     baseRound ??= await round();
     const revision = await commit(changed, base);
     const [parent, candidate] = [
       { commit: base.commit, round: baseRound },
       { commit: revision.commit, round: await round(revision) },
     ];
-    const getBlob = async (digest: string) => blobs.get(digest) ?? null;
-    const findings = await checkTestIntegrity({ mirror, policy, parent, candidate, changesTests, getBlob });
+    const task = { title, files: ["**"] };
+    const findings = await checkTestIntegrity(context(revision.commit), { parent, candidate, task, changesTests });
     const landing = { parent: base.commit, commit: revision.commit, parentRound: baseRound, round: candidate.round };
     return { ...findings, round: candidate.round, landing, context: context(revision.commit) };
   }

@@ -1,37 +1,29 @@
-import { countByStatus, encodeTests, type TestResult } from "../../src/gates/reports/test-results.ts";
-import { checkTestIntegrity } from "../../src/gates/test-integrity/check.ts";
-import type { Round } from "../../src/orchestrator/core/model/gate.ts";
-import { sha256 } from "../../src/util/digest.ts";
+import { encodeTests, type TestResult } from "../../src/gates/reports/test-results.ts";
+import { inspectChange } from "../../src/gates/test-integrity/inspect.ts";
 import { type Files, gate, policyWith, scratchMirror } from "./gates.ts";
 
 export type Lists = [before: TestResult[], after: TestResult[] | null];
 
-/** Checks a change to a repository whose one gate is `run`, with or without reports. */
+/** Inspects a change to a repository whose one gate is `run`, with or without reports. Nothing is run. */
 export async function checkIntegrity(
   run: string,
   files: Files,
   changed: Files,
-  { lists, changesTests = false }: { lists?: Lists; changesTests?: boolean } = {},
+  { lists, title = "Fix the bug" }: { lists?: Lists; title?: string } = {},
 ) {
   const { mirror, commit } = await scratchMirror();
-  const before = await commit(files);
-  const after = await commit(changed, before);
-  const blobs = new Map(lists?.map((list) => [sha256(encodeTests(list ?? [])), Buffer.from(encodeTests(list ?? []))]));
-  const side = (revision: typeof before, list?: TestResult[] | null) => {
-    const tests = list ? { ...countByStatus(list), list: sha256(encodeTests(list)) } : null;
-    const verdicts = [{ gate: "test", result: tests?.failed ? "failed" : "passed", tests }];
-    return { commit: revision.commit, round: { verdicts } as Round };
-  };
-  const policy = policyWith({ gates: [gate("test", run)] });
-  const getBlob = async (digest: string) => blobs.get(digest) ?? null;
-  return checkTestIntegrity({
-    mirror,
-    policy,
-    parent: side(before, lists?.[0]),
-    candidate: side(after, lists?.[1]),
-    changesTests,
-    getBlob,
+  const base = await commit(files);
+  const [before = null, after = null] = (lists ?? []).map((list) => list && Buffer.from(encodeTests(list)));
+  const { weakenings, ...found } = await inspectChange({
+    gitDir: mirror.path,
+    from: base.commit,
+    to: (await commit(changed, base)).commit,
+    tests: policyWith({}).tests,
+    gates: [gate("test", run)],
+    task: { title, files: ["**"] },
+    reports: [{ gate: "test", passed: !lists?.[1]?.some(({ status }) => status === "failed"), before, after }],
   });
+  return { ...found, weakened: weakenings.map(({ what }) => what) };
 }
 
 // Test files for the changes to start from.

@@ -16,6 +16,7 @@ export interface GateContext {
   policy: Policy;
   signal: AbortSignal;
   putBlob(kind: BlobKind, content: string | Uint8Array): Promise<string>;
+  getBlob(digest: string): Promise<Buffer>;
   onOutput(text: string): void;
 }
 

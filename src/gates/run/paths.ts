@@ -34,7 +34,7 @@ export async function sparedGates(
 ): Promise<string[]> {
   const { gates } = policy;
   if (!gates.some(({ paths }) => paths)) return [];
-  const comparison = await compareCommits(mirror, parent, commit, policy.tests);
+  const comparison = await compareCommits({ gitDir: mirror.path, from: parent, to: commit, tests: policy.tests });
   if (await changesSetup(comparison, policy)) return [];
 
   const affected: Gate[] = [];

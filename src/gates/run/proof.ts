@@ -21,7 +21,12 @@ export async function proveTests(
   const { policy, source } = context;
   const ran = policy.gates.filter(({ name }) => !round.spared?.includes(name));
   const gates = testGates(policy.gates, round).filter((gate) => ran.includes(gate));
-  const comparison = await compareCommits(source.mirror, parent, commit, policy.tests);
+  const comparison = await compareCommits({
+    gitDir: source.mirror.path,
+    from: parent,
+    to: commit,
+    tests: policy.tests,
+  });
   const tests = comparison.changes.map(({ path }) => path).filter(comparison.isTest);
   if (gates.length === 0 || tests.length === 0) return "unknown";
 

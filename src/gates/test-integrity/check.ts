@@ -1,77 +1,53 @@
-import type { Mirror } from "../../git/mirror.ts";
-import type { Round, TestIntegrity } from "../../orchestrator/core/model/gate.ts";
-import type { Policy } from "../../orchestrator/core/model/policy.ts";
+import type { TestIntegrity } from "../../orchestrator/core/model/gate.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
+import type { Gated } from "../../orchestrator/core/work.ts";
 import { clip } from "../../util/text.ts";
 import { truncateList, truncateNotices } from "../reports/notices.ts";
-import { decodeTests, type TestResult } from "../reports/test-results.ts";
-import { compareCommits } from "./comparison.ts";
-import { alteredGates } from "./definitions/altered-gates.ts";
-import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
-import { changedDefinitions } from "./definitions/definitions.ts";
-import { narrowedSettings } from "./settings/narrowed-settings.ts";
-import { changedAssertions } from "./tests/assertions.ts";
-import { compareReports, type GateReports } from "./tests/by-report.ts";
-import { compareSources } from "./tests/by-source.ts";
-import { readTestFiles } from "./tests/test-files.ts";
-import type { Weakening } from "./weakening.ts";
+import type { GateContext } from "../run/gate.ts";
+import { DeadlineError, inThread } from "../thread.ts";
+import type { Inspection, InspectionInput, inspectChange } from "./inspect.ts";
+import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
 
-interface IntegrityInput {
-  mirror: Mirror;
-  policy: Policy;
-  parent: { commit: string; round: Round };
-  candidate: { commit: string; round: Round };
+export interface GatedChange {
+  parent: Gated;
+  candidate: Gated;
+  task: InspectionInput["task"];
   changesTests: boolean;
-  getBlob(digest: string): Promise<Buffer | null>;
 }
-
-const maxListed = 20;
-const maxSentenceBytes = 600;
 
 /** Compares a candidate's tests and gate definitions with its parent's, to find any that it broke or weakened. */
-export async function checkTestIntegrity(input: IntegrityInput): Promise<TestIntegrity> {
-  const { mirror, policy, parent, candidate, changesTests } = input;
-  const comparison = await compareCommits(mirror, parent.commit, candidate.commit, policy.tests);
-  const definitions = await changedDefinitions(comparison, policy.gates);
-  const files = await readTestFiles(comparison, definitions.testScripts);
-  const reports = await loadReports(input);
-
-  const byReport = compareReports(reports, files);
-  const bySource = compareSources(reports, files, stillRunsAfterMove(comparison, definitions));
-  const weakenings = [
-    ...alteredGates(comparison, definitions),
-    ...(await narrowedSettings(comparison, definitions.commands)),
-    ...findBypasses(comparison, definitions),
-    ...byReport.weakened,
-    ...bySource.weakened,
-  ];
+export async function checkTestIntegrity(context: GateContext, change: GatedChange): Promise<TestIntegrity> {
+  const { weakenings, notices, ...found } = await inspect(context, change);
   const allowed = weakenings.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what }));
-  const notices = truncateNotices([...(changesTests ? allowed : []), ...changedAssertions(files)], maxListed);
-  const weakened = changesTests ? [] : [...new Set(weakenings.map(formatWeakening))];
-  const broken = byReport.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
+  const shown = truncateNotices([...(change.changesTests ? allowed : []), ...notices], maxListed);
+  const weakened = change.changesTests ? [] : [...new Set(weakenings.map(formatWeakening))];
   return {
-    broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
+    ...found,
     weakened: truncateList(weakened, maxListed, (count) => `And ${count} more.`),
-    addsTests: byReport.addsTests || bySource.addsTests,
-    notices: notices.map((notice) => ({ ...notice, detail: clip(notice.detail, maxSentenceBytes) })),
+    notices: shown.map((notice) => ({ ...notice, detail: clip(notice.detail, maxSentenceBytes) })),
   };
 }
 
-async function loadReports({ parent, candidate, getBlob }: IntegrityInput): Promise<GateReports[]> {
-  const loadTests = async (digest: string | undefined): Promise<TestResult[] | null> => {
-    if (digest === undefined) return null;
-    const blob = await getBlob(digest);
-    if (!blob) throw new Error(`The list of tests ${digest} is missing from the store.`);
-    return decodeTests(blob);
-  };
-  return Promise.all(
+async function inspect(context: GateContext, { parent, candidate, task }: GatedChange): Promise<Inspection> {
+  const { source, policy, signal } = context;
+  const load = async (digest: string | undefined): Promise<Buffer | null> => (digest ? context.getBlob(digest) : null);
+  const reports = await Promise.all(
     candidate.round.verdicts.map(async ({ gate, result, tests }) => ({
       gate,
       passed: result === "passed",
-      before: await loadTests(parent.round.verdicts.find((verdict) => verdict.gate === gate)?.tests?.list),
-      after: await loadTests(tests?.list),
+      before: await load(parent.round.verdicts.find((verdict) => verdict.gate === gate)?.tests?.list),
+      after: await load(tests?.list),
     })),
   );
+  const commits = { gitDir: source.mirror.path, from: parent.commit, to: candidate.commit, tests: policy.tests };
+  const input = { ...commits, gates: policy.gates, task, reports };
+  return inThread<typeof inspectChange>("inspectChange", input, signal).catch((error: unknown) => {
+    if (!(error instanceof DeadlineError)) throw error;
+    // To let it land would make a slow pattern a way to hide a lost test.
+    const what = `Its tests could not be compared with its parent's. ${error.message}`;
+    const weakenings = [{ path: "", what, remedy: "Change fewer tests at once, and simplify any new pattern." }];
+    return { broken: [], weakenings, notices: [], addsTests: false };
+  });
 }
 
 function formatWeakening({ what, remedy }: Weakening): string {

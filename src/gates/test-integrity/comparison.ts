@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import type { FileChange, Mirror, Tree } from "../../git/mirror.ts";
+import type { FileChange, Tree } from "../../git/mirror.ts";
+import { diffTrees, openTree } from "../../git/trees.ts";
 import { globMatcher, type PathMatcher } from "../../util/path-matcher.ts";
 
 /** Two trees and what differs between them. */
@@ -10,11 +11,20 @@ export interface Comparison {
   isTest(path: string): boolean;
 }
 
-export async function compareCommits(mirror: Mirror, from: string, to: string, tests: string[]): Promise<Comparison> {
+/** Plain data, so that a worker thread can read the commits. */
+export interface CommitPair {
+  gitDir: string;
+  from: string;
+  to: string;
+  /** The `tests` setting. */
+  tests: string[];
+}
+
+export async function compareCommits({ gitDir, from, to, tests }: CommitPair): Promise<Comparison> {
   return {
-    before: mirror.tree(from),
-    after: mirror.tree(to),
-    changes: await mirror.changes(from, to),
+    before: openTree({ gitDir }, from),
+    after: openTree({ gitDir }, to),
+    changes: await diffTrees({ gitDir }, from, to),
     isTest: testMatcher(tests),
   };
 }

@@ -12,3 +12,7 @@ export const remedies = {
   unskip: "Make it run again, and make the code pass it.",
   restoreGate: "Undo that: only adding tests to its list is allowed.",
 };
+
+/** Findings go into the log, so their number and length are bounded. */
+export const maxListed = 20;
+export const maxSentenceBytes = 600;

@@ -14,6 +14,14 @@ import { bullets, code } from "./safe.ts";
 const noticeLabels: Record<Notice["kind"], string> = {
   "changed-assertion": "Changed assertion",
   "changed-tests": "Changed tests",
+  "changed-behaviour": "Changed behaviour",
+  "changed-gate": "Changed gate",
+  "suspect-test": "Weaker test",
+  "idle-test": "Idle test",
+  "unproven-change": "Unproven change",
+  "unchecked-tests": "Tests not checked",
+  suppression: "New suppression",
+  "comments-only": "Only comments changed",
   "possible-secret": "Possible secret",
   "new-dependency": "New dependency",
   "install-script": "Install script",
@@ -57,7 +65,15 @@ export function attentionRemarks(head: Head): Remark[][] {
   return [
     ...checkBlockers(head).map(({ details }) => details),
     head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedRemark),
+    notices("changed-behaviour"),
     notices("changed-assertion"),
+    notices("suspect-test"),
+    notices("changed-gate"),
+    notices("idle-test"),
+    notices("unproven-change"),
+    notices("comments-only"),
+    notices("suppression"),
+    notices("unchecked-tests"),
     landed.filter(({ planned }) => planned.task.outline.changesTests).map(changesTestsRemark),
     notices("changed-tests"),
     notices("possible-secret"),
@@ -80,7 +96,7 @@ export function attentionRemarks(head: Head): Remark[][] {
 
 function taskNotices({ task, planned }: PullTask): Notice[] {
   const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
-  return compact([...reports, task.landing?.review, task.landing?.round]).flatMap(({ notices }) => notices);
+  return compact([...reports, task.landing?.integrity, task.landing?.round]).flatMap(({ notices }) => notices);
 }
 
 /** One line for all tasks. A name that few of them left behind is likelier to matter, so it comes first. */

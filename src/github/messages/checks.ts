@@ -26,7 +26,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
   const round = status === "dropped" ? null : taskRound(task);
   const attempted = lastAttempted(pullTask);
   const used = attemptsUsed(attempted);
-  const proof = landed && proofLabel(planned.task.landing?.proof);
+  const proof = landed && proofLabel(planned.task.landing);
   const evidence = lastFailure(task)?.evidence;
   const isShown = round?.setup?.output === evidence || round?.verdicts.some((verdict) => verdict.output === evidence);
   const earlier = attempted.attempts.slice(0, -1);

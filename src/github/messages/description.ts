@@ -26,7 +26,7 @@ export async function descriptionSections(head: Head, read: ReadBlob): Promise<S
 export function taskTable(tasks: PullTask[]): string {
   const rows = tasks.map((pullTask) => {
     const { task, planned, status, landed, history } = pullTask;
-    const proof = landed && proofLabel(planned.task.landing?.proof);
+    const proof = landed && proofLabel(planned.task.landing);
     return [
       taskLabel(planned.task),
       status,

@@ -1,8 +1,7 @@
 // Small phrases that comments, checks and descriptions share.
 
-import type { Proof } from "../../orchestrator/core/model/gate.ts";
 import type { TaskOutcome } from "../../orchestrator/core/model/outcomes.ts";
-import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import type { Landing, RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { agentCalls, decisiveAttempt, runStatus, taskAgent } from "../../orchestrator/core/views.ts";
 import type { Problem } from "../../util/errors.ts";
 import { paragraphs } from "../../util/text.ts";
@@ -58,7 +57,8 @@ export function agentLabel(task: Task): string {
   return prose([taskAgent(task), model && `(${model})`].filter(Boolean).join(" "), 120);
 }
 
-export function proofLabel(proof: Proof | "running" | null | undefined): string | null {
+export function proofLabel(landing: Landing | null): string | null {
+  const proof = landing?.evidence !== "running" && landing?.evidence?.proof;
   if (proof === "failed-before") return "fails before, passes after";
   return proof === "passed-before" ? "passed before too" : null;
 }

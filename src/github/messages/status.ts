@@ -154,7 +154,7 @@ const needsRunner: Record<Work["kind"], boolean> = {
   attempt: true,
   merge: false,
   gates: true,
-  review: false,
+  integrity: true,
   proof: true,
   wait: false,
 };

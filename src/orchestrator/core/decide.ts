@@ -93,7 +93,7 @@ function isExpected(run: RunState | null, { type, data }: Fact): boolean {
         run.queue.some(({ id, merged }) => id === data.candidate && merged?.tree === data.tree)
       );
     case "candidate.reviewed":
-      return isOpen(workId.review(data.candidate));
+      return isOpen(workId.integrity(data.candidate));
     case "proof.finished":
       return isOpen(workId.proof(data.task));
     case "budget.reached":

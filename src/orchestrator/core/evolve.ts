@@ -119,7 +119,10 @@ const reducers: Reducers = {
 
   "attempt.started": (run, { work, task, from, route }) => ({
     tasks: withTask(run, task, ({ attempts }) => ({
-      attempts: [...attempts, { ...newCall(run, work, route), from, accepted: false, widened: [], round: null }],
+      attempts: [
+        ...attempts,
+        { ...newCall(run, work, route), from, accepted: false, widened: [], round: null, integrity: null },
+      ],
     })),
   }),
   "attempt.finished": (run, report) => ({
@@ -145,7 +148,7 @@ const reducers: Reducers = {
         gating: false,
         partialRound: null,
         round: null,
-        review: null,
+        integrity: null,
         setAside: null,
       },
     ],
@@ -158,7 +161,10 @@ const reducers: Reducers = {
   "gates.started": (run, { candidate }) => ({ queue: withCandidate(run, candidate, { gating: true }) }),
   "candidate.gated": (run, { candidate, ...round }) =>
     completeRounds({ ...run, queue: withCandidate(run, candidate, { gating: false, partialRound: round }) }),
-  "candidate.reviewed": (run, { candidate, ...review }) => ({ queue: withCandidate(run, candidate, { review }) }),
+  "candidate.reviewed": (run, { candidate, ...integrity }) => ({
+    queue: withCandidate(run, candidate, { integrity }),
+    tasks: withAttempt(run, findCandidate(run, candidate).attempt, { integrity }),
+  }),
   "candidate.set-aside": (run, { candidate, failure }) => ({
     queue: withCandidate(run, candidate, {
       setAside: { failure, signature: candidateSignature(run, findCandidate(run, candidate)) },
@@ -177,10 +183,10 @@ const reducers: Reducers = {
   },
 
   "task.landed": (run, { task, candidate, commit, tree }) => {
-    const { attempt, round, review } = findCandidate(run, candidate);
-    if (!round || !review) throw new Error(`Task ${task} cannot land without verdicts.`);
+    const { attempt, round, integrity } = findCandidate(run, candidate);
+    if (!round || !integrity) throw new Error(`Task ${task} cannot land without verdicts.`);
     const order = run.tasks.filter(({ landing }) => landing).length;
-    const landing: Landing = { commit, tree, parent: run.tip.commit, order, attempt, round, review, proof: null };
+    const landing: Landing = { commit, tree, parent: run.tip.commit, order, attempt, round, integrity, evidence: null };
     return {
       tip: { commit, tree },
       tipRound: round,
@@ -193,8 +199,8 @@ const reducers: Reducers = {
       })),
     };
   },
-  "proof.started": (run, { task }) => ({ tasks: withProof(run, task, "running") }),
-  "proof.finished": (run, { task, proof }) => ({ tasks: withProof(run, task, proof) }),
+  "proof.started": (run, { task }) => ({ tasks: withEvidence(run, task, "running") }),
+  "proof.finished": (run, { task, ...evidence }) => ({ tasks: withEvidence(run, task, evidence) }),
 };
 
 function newCall(run: RunState, work: string, route: AgentRoute): AgentCall<never> {
@@ -229,8 +235,8 @@ function withCandidate(run: RunState, id: number, change: Partial<Candidate>): C
   return run.queue.map((candidate) => (candidate.id === id ? { ...candidate, ...change } : candidate));
 }
 
-function withProof(run: RunState, task: string, proof: Landing["proof"]): Task[] {
-  return withTask(run, task, ({ landing }) => ({ landing: landing && { ...landing, proof } }));
+function withEvidence(run: RunState, task: string, evidence: Landing["evidence"]): Task[] {
+  return withTask(run, task, ({ landing }) => ({ landing: landing && { ...landing, evidence } }));
 }
 
 function newTask(outline: TaskOutline): Task {

@@ -33,6 +33,10 @@ export interface Rules {
   origins: Record<Origin["kind"], { bringsChange: boolean; singleTry: boolean }>;
   /** Whether a failure that the rules find is recorded with its `code`. */
   recordsFailureCodes: boolean;
+  /** Whether a task that only edits tests gets a proof, which then runs the old tests on its code. */
+  provesEditedTests: boolean;
+  /** Whether a proof gives up its place when a candidate needs it for the gates. */
+  proofsYield: boolean;
 }
 
 const version1: Rules = {
@@ -54,9 +58,11 @@ const version1: Rules = {
     apply: { bringsChange: false, singleTry: true },
   },
   recordsFailureCodes: false,
+  provesEditedTests: false,
+  proofsYield: false,
 };
 
-const version2: Rules = { ...version1, recordsFailureCodes: true };
+const version2: Rules = { ...version1, recordsFailureCodes: true, provesEditedTests: true, proofsYield: true };
 
 const versions = [version1, version2];
 

@@ -1,6 +1,7 @@
 import type { Round } from "./model/gate.ts";
 import type { Attempt, Candidate, Landing, PlannerCall, RunState, Task, Wait } from "./model/state.ts";
 import type { Revision } from "./model/values.ts";
+import { rulesFor } from "./versions.ts";
 import { isLive, isPlanOnly } from "./views.ts";
 
 /** Something that a worker must do for a run. It is derived from the state, so it cannot be lost or get out of step. */
@@ -11,7 +12,7 @@ export type Work = { id: string } & (
   | { kind: "attempt"; task: Task; call: Attempt }
   | { kind: "merge"; candidate: Candidate; parent: Revision }
   | { kind: "gates"; candidate: Candidate; merged: Revision }
-  | { kind: "review"; candidate: Candidate; parent: Gated; gated: Gated }
+  | { kind: "integrity"; candidate: Candidate; parent: Gated; gated: Gated }
   | { kind: "proof"; task: Task; landing: Landing }
   | { kind: "wait"; wait: Wait }
 );
@@ -33,7 +34,8 @@ export const workId = {
   attempt: (task: string, number: number): string => `${task}.${number}`,
   merge: (candidate: number): string => `merge-${candidate}`,
   gates: (candidate: number): string => `gates-${candidate}`,
-  review: (candidate: number): string => `review-${candidate}`,
+  /** Stored jobs and logs hold this id. */
+  integrity: (candidate: number): string => `review-${candidate}`,
   proof: (task: string): string => `proof:${task}`,
   wait: (number: number): string => `wait-${number}`,
 };
@@ -50,8 +52,15 @@ export function openWork(run: RunState): Work[] {
     ...run.tasks.flatMap(taskWork),
     ...run.queue.flatMap((candidate) => candidateWork(run, candidate)),
     ...waits,
-  ];
-  return work.filter(({ id }) => !Object.hasOwn(run.abandoned, id));
+  ].filter(({ id }) => !Object.hasOwn(run.abandoned, id));
+  return rulesFor(run).proofsYield ? withoutProofsInTheWay(run, work) : work;
+}
+
+/** Proofs use only the slots that candidates leave free, so they delay no task. One that is stopped starts again later. */
+function withoutProofsInTheWay(run: RunState, work: Work[]): Work[] {
+  const busy = work.filter(({ kind }) => kind === "gates" || kind === "integrity").length;
+  const inTheWay = work.filter(({ kind }) => kind === "proof").slice(Math.max(0, run.spec.policy.maxGates - busy));
+  return work.filter((piece) => !inTheWay.includes(piece));
 }
 
 /** True if the run was cancelled or failed. After a spent budget or an expired approval, finished attempts still land. */
@@ -72,7 +81,7 @@ function baseWork(run: RunState): Work[] {
 
 function taskWork(task: Task): Work[] {
   const { landing, outline, attempts } = task;
-  if (landing?.proof === "running") return [{ id: workId.proof(outline.id), kind: "proof", task, landing }];
+  if (landing?.evidence === "running") return [{ id: workId.proof(outline.id), kind: "proof", task, landing }];
   return attempts.filter(isLive).map((call) => ({ id: call.work, kind: "attempt", task, call }));
 }
 
@@ -82,11 +91,11 @@ function candidateWork(run: RunState, candidate: Candidate): Work[] {
   if (candidate.setAside || !parent.merged) return [];
   if (!merged) return [{ id: workId.merge(id), kind: "merge", candidate, parent: parent.merged }];
   if (!round) return candidate.gating ? [{ id: workId.gates(id), kind: "gates", candidate, merged }] : [];
-  if (candidate.review || !parent.round) return [];
+  if (candidate.integrity || !parent.round) return [];
   return [
     {
-      id: workId.review(id),
-      kind: "review",
+      id: workId.integrity(id),
+      kind: "integrity",
       candidate,
       parent: { commit: parent.merged.commit, round: parent.round },
       gated: { commit: merged.commit, round },

@@ -1,7 +1,6 @@
-// The work that only the server does: merges, reviews of tests, the check of the base, and timers.
+// The work that only the server does: merges, the check of the base, and timers.
 
 import { describeCollisions, newCollisions } from "../../gates/change-policy/names.ts";
-import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
 import type { Merge, Mirror, Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
@@ -10,8 +9,9 @@ import type { Candidate, RunState, Task } from "../core/model/state.ts";
 import type { Revision } from "../core/model/values.ts";
 import { findTask, mergedCommit } from "../core/views.ts";
 import type { Work, WorkOfKind } from "../core/work.ts";
+import { jobFor } from "./journal.ts";
 import type { Forge } from "./ports.ts";
-import { readBlob, readRunRow } from "./stored-runs.ts";
+import { readRunRow } from "./stored-runs.ts";
 import type { Job, WorkerServices } from "./worker.ts";
 
 export async function performControlWork(
@@ -23,8 +23,10 @@ export async function performControlWork(
   switch (work.kind) {
     case "merge":
       return [await merge(services.store, forge, job, work)];
-    case "review":
-      return [await review(services.store, job, work)];
+    case "integrity":
+      // Release 1 queued this work for the server.
+      await services.store.jobs.send(jobFor(job.run, work));
+      return [];
     case "base-check":
       return [await checkBase(job, () => services.commits.source(job.run.id))];
     case "wait":
@@ -89,24 +91,6 @@ function commitMessage(run: RunState, { outline, attempts }: Task, candidate: Ca
     agent && `Divisi-Agent: ${agent}`,
   ];
   return `${neutralizeMentions(origin?.kind === "drop" ? `Drop ${id}: ${title}` : title)}\n\n${trailers.filter(Boolean).join("\n")}\n`;
-}
-
-async function review(store: Store, job: Job, { candidate, parent, gated }: WorkOfKind<"review">): Promise<Fact> {
-  const { outline } = findTask(job.run, candidate.task);
-  // Tests that the base removed, or that leave with a dropped task, were not removed by an agent.
-  const isMadeByDivisi = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
-  const found = await checkTestIntegrity({
-    mirror: await job.mirror(),
-    policy: job.run.spec.policy,
-    parent,
-    candidate: gated,
-    changesTests: isMadeByDivisi || outline.changesTests === true || mergedCommit(outline) !== undefined,
-    getBlob: (digest) => readBlob(store.blobs, digest),
-  });
-  return {
-    type: "candidate.reviewed",
-    data: { ...found, ...(isMadeByDivisi && { notices: [] }), candidate: candidate.id },
-  };
 }
 
 /** A base that was deleted or rewritten has nothing to merge. */

@@ -90,17 +90,19 @@ const lanes: Record<Work["kind"], Lane> = {
   base: "gates",
   gates: "gates",
   proof: "gates",
+  integrity: "gates",
   merge: "control",
-  review: "control",
   "base-check": "control",
   wait: "control",
 };
 
-function jobFor(run: RunState, work: Work): NewJob {
+export function jobFor(run: RunState, work: Work): NewJob {
   return {
     lane: lanes[work.kind],
     payload: { run: run.id, work: work.id } satisfies z.infer<typeof WorkJob>,
     repository: run.spec.repository,
+    // It usually takes an instant, and the task has waited its turn for the gates already.
+    ...(work.kind === "integrity" && { urgent: true }),
     ...("call" in work && { agent: work.call.route.agent }),
     ...("wait" in work && { notBefore: new Date(work.wait.until) }),
     ...(run.spec.forge === "local" && { localRun: run.id }),

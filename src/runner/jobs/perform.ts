@@ -2,12 +2,14 @@ import type { GateContext } from "../../gates/run/gate.ts";
 import { sparedGates, unmatchedPaths } from "../../gates/run/paths.ts";
 import { proveTests } from "../../gates/run/proof.ts";
 import { runRound } from "../../gates/run/round.ts";
+import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { Candidate } from "../../orchestrator/core/model/state.ts";
 import { signalledGates } from "../../orchestrator/core/rules/verdicts.ts";
-import { findTask, landedTasks } from "../../orchestrator/core/views.ts";
+import { findTask, landedTasks, mergedCommit } from "../../orchestrator/core/views.ts";
 import { candidateParent, type Work, type WorkOfKind } from "../../orchestrator/core/work.ts";
+import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { requireFreeSpace } from "../../worktrees/cleanup.ts";
 import { notLaunchedReport } from "./agent-call.ts";
@@ -30,6 +32,8 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
       return [{ type: "base.gated", data: await reuseOrGate(runner, job, () => gateBase(runner, job)) }];
     case "gates":
       return [await gateCandidate(runner, job, work)];
+    case "integrity":
+      return [await checkCandidate(runner, job, work)];
     case "proof":
       return [await prove(runner, job, work)];
     default:
@@ -94,6 +98,27 @@ async function gatesToSpare({ run, mirror }: Job, candidate: Candidate, commit: 
   return sparedGates(await mirror(), run.spec.policy, { parent: parent.merged.commit, commit, signalled });
 }
 
+async function checkCandidate(
+  runner: Runner,
+  job: Job,
+  { candidate, parent, gated }: WorkOfKind<"integrity">,
+): Promise<Fact> {
+  const { outline } = findTask(job.run, candidate.task);
+  // Tests that the base removed, or that leave with a dropped task, were not removed by an agent.
+  const isMadeByDivisi = outline.origin?.kind === "base" || outline.origin?.kind === "drop";
+  await using output = liveLog(runner, job);
+  const found = await checkTestIntegrity(await gateContext(runner, job, gated.commit, output), {
+    parent,
+    candidate: gated,
+    task: { title: outline.title, files: outline.files },
+    changesTests: isMadeByDivisi || outline.changesTests === true || mergedCommit(outline) !== undefined,
+  });
+  return {
+    type: "candidate.reviewed",
+    data: { ...found, ...(isMadeByDivisi && { notices: [] }), candidate: candidate.id },
+  };
+}
+
 async function prove(runner: Runner, job: Job, { task, landing }: WorkOfKind<"proof">): Promise<Fact> {
   const { parent, commit, round } = landing;
   const parentRound = landedTasks(job.run)[landing.order - 1]?.landing.round ?? job.run.base.round;
@@ -111,6 +136,7 @@ async function gateContext(runner: Runner, job: Job, commit: string, output: Liv
     policy: job.run.spec.policy,
     signal: job.signal,
     putBlob: job.putBlob,
+    getBlob: (digest) => readBlob(runner.store.blobs, digest),
     onOutput: output.write,
   };
 }

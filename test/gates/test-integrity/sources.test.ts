@@ -117,6 +117,7 @@ test("a changed assertion is shown, and one that was moved or reformatted is not
     broken: [],
     weakened: [],
     addsTests: false,
+    editsTests: false,
     notices: [
       {
         kind: "changed-assertion",

@@ -1,6 +1,6 @@
 // Every event of a run is a fact or a decision.
 import * as z from "zod";
-import { BlockedHost, Proof, Round, SetupResult, TestIntegrity } from "./gate.ts";
+import { BlockedHost, Round, SetupResult, TestEvidence, TestIntegrity } from "./gate.ts";
 import { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import { PlanOutline, TaskOutline } from "./plan.ts";
 import { AgentRoute } from "./policy.ts";
@@ -63,7 +63,7 @@ const facts = {
   }),
   "candidate.gated": Round.extend({ candidate: z.number() }),
   "candidate.reviewed": TestIntegrity.extend({ candidate: z.number() }),
-  "proof.finished": z.object({ task: z.string(), proof: Proof }),
+  "proof.finished": TestEvidence.extend({ task: z.string() }),
   "budget.reached": z.object({ limit: z.enum(["run", "day"]), spentUsd: z.number() }),
   "wait.ended": z.object({ work: z.string() }),
   "work.delayed": z.object({ work: z.string(), reason: z.string() }),

@@ -114,6 +114,8 @@ export const TestIntegrity = z.object({
   /** One sentence for each lost or skipped test and each altered gate, which the next attempt can act on. */
   weakened: z.array(z.string()),
   addsTests: z.boolean(),
+  /** It changed tests, helpers, fixtures or snapshots that the parent had. */
+  editsTests: z.boolean().optional(),
   notices: z.array(Notice),
 });
 export type TestIntegrity = z.infer<typeof TestIntegrity>;
@@ -121,3 +123,12 @@ export type TestIntegrity = z.infer<typeof TestIntegrity>;
 /** How a task's new tests did on its parent's code. */
 export const Proof = z.enum(["failed-before", "passed-before", "unknown"]);
 export type Proof = z.infer<typeof Proof>;
+
+/** What running a task's new tests on the old code, and the old tests on its code, showed. */
+export const TestEvidence = z.object({
+  proof: Proof,
+  notices: z.array(Notice).optional(),
+  /** The test files whose changed assertions need no notice of their own: they hid nothing, or `notices` quotes them. */
+  settled: z.array(z.string()).optional(),
+});
+export type TestEvidence = z.infer<typeof TestEvidence>;

@@ -1,5 +1,5 @@
 import type { AgentReport, EventData } from "./events.ts";
-import type { Proof, Round, TestIntegrity } from "./gate.ts";
+import type { Round, TestEvidence, TestIntegrity } from "./gate.ts";
 import type { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import type { PlanOutline, TaskOutline } from "./plan.ts";
 import type { AgentRoute } from "./policy.ts";
@@ -83,6 +83,7 @@ export interface Attempt extends AgentCall<EventData<"attempt.finished">> {
   widened: string[];
   /** The gates on its last candidate. */
   round: Round | null;
+  integrity: TestIntegrity | null;
 }
 
 export interface Task {
@@ -100,8 +101,8 @@ export interface Landing extends Revision {
   order: number;
   attempt: string | null;
   round: Round;
-  review: TestIntegrity;
-  proof: Proof | "running" | null;
+  integrity: TestIntegrity;
+  evidence: TestEvidence | "running" | null;
 }
 
 export interface Candidate {
@@ -116,7 +117,7 @@ export interface Candidate {
   /** A round that spared some gates, until the parent's verdicts for them are known. */
   partialRound: Round | null;
   round: Round | null;
-  review: TestIntegrity | null;
+  integrity: TestIntegrity | null;
   setAside: Diagnosis | null;
 }
 

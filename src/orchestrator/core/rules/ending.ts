@@ -2,16 +2,19 @@ import { listed } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
 import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
-import type { RunState } from "../model/state.ts";
+import type { Landing, RunState } from "../model/state.ts";
 import { later } from "../time.ts";
 import { rulesFor } from "../versions.ts";
 import { agentCalls, baseMerge, costUsd, redGates, requestedTasks } from "../views.ts";
 import { isAborted, openWork, workId } from "../work.ts";
 import { isDelivered } from "./scheduling.ts";
 
-/** Runs a task's new tests on its parent, for the reviewer. It starts after the landing, so dependants do not wait. */
+/** Runs new tests on old code, and old tests on new, for the reviewer. It starts after the landing, so dependants do not wait. */
 export function startProof(run: RunState): Decision | undefined {
-  const task = run.tasks.find(({ landing }) => landing?.attempt && landing.review.addsTests && !landing.proof);
+  const { provesEditedTests } = rulesFor(run);
+  const isDue = ({ attempt, integrity, evidence }: Landing): boolean =>
+    attempt !== null && !evidence && (integrity.addsTests || (provesEditedTests && integrity.editsTests === true));
+  const task = run.tasks.find(({ landing }) => landing && isDue(landing));
   return task && !isAborted(run) ? { type: "proof.started", data: { task: task.outline.id } } : undefined;
 }
 

@@ -29,14 +29,14 @@ export function startGates(run: RunState): Decision | undefined {
   return next && busy < run.spec.policy.maxGates ? { type: "gates.started", data: { candidate: next.id } } : undefined;
 }
 
-/** The one way for a commit to land: at the front of the queue, with verdicts and a review of its exact tree. */
+/** The one way for a commit to land: at the front of the queue, with verdicts and a check of the tests of its exact tree. */
 export function settleCandidate(run: RunState): Decision | undefined {
   for (const candidate of run.queue) {
-    const { id, task, behind, merged, round, review, setAside } = candidate;
+    const { id, task, behind, merged, round, integrity, setAside } = candidate;
     const failure = diagnoseCandidate(run, candidate)?.failure;
     if (failure && behind === null) return { type: "candidate.blamed", data: { candidate: id, failure } };
     if (failure && !setAside) return { type: "candidate.set-aside", data: { candidate: id, failure } };
-    if (behind === null && merged && round && review)
+    if (behind === null && merged && round && integrity)
       return { type: "task.landed", data: { task, candidate: id, ...merged } };
   }
   return undefined;
@@ -75,7 +75,7 @@ export function candidateSignature(run: RunState, candidate: Candidate): string 
 }
 
 function diagnoseCandidate(run: RunState, candidate: Candidate): Diagnosis | undefined {
-  const { setAside, conflict, round, review } = candidate;
+  const { setAside, conflict, round, integrity } = candidate;
   if (setAside) return setAside;
   const parent = candidateParent(run, candidate);
   if (conflict) {
@@ -85,5 +85,7 @@ function diagnoseCandidate(run: RunState, candidate: Candidate): Diagnosis | und
   }
   if (!round || !parent.round) return undefined;
   const { outline } = findTask(run, candidate.task);
-  return checkGates(run, outline, round, parent.round) ?? (review ? checkIntegrity(run, review, round) : undefined);
+  return (
+    checkGates(run, outline, round, parent.round) ?? (integrity ? checkIntegrity(run, integrity, round) : undefined)
+  );
 }

@@ -111,7 +111,7 @@ function workIds(run: RunState, { outline, attempts }: Task): string[] {
   const candidates = run.queue.filter(({ task }) => task === outline.id);
   return [
     ...attempts.map(({ work }) => work),
-    ...candidates.flatMap(({ id }) => [workId.merge(id), workId.gates(id), workId.review(id)]),
+    ...candidates.flatMap(({ id }) => [workId.merge(id), workId.gates(id), workId.integrity(id)]),
   ];
 }
 

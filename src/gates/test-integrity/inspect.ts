@@ -1,0 +1,57 @@
+import type { Gate, TestIntegrity } from "../../orchestrator/core/model/gate.ts";
+import type { Notice } from "../../orchestrator/core/model/values.ts";
+import { clip } from "../../util/text.ts";
+import { truncateList } from "../reports/notices.ts";
+import { decodeTests } from "../reports/test-results.ts";
+import { type CommitPair, compareCommits } from "./comparison.ts";
+import { alteredGates } from "./definitions/altered-gates.ts";
+import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
+import { changedDefinitions } from "./definitions/definitions.ts";
+import { narrowedSettings } from "./settings/narrowed-settings.ts";
+import { changedAssertions } from "./tests/assertions.ts";
+import { compareReports } from "./tests/by-report.ts";
+import { compareSources } from "./tests/by-source.ts";
+import { readTestFiles } from "./tests/test-files.ts";
+import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
+
+export interface InspectionInput extends CommitPair {
+  gates: Gate[];
+  /** The task's title and files, which say what it was asked for. */
+  task: { title: string; files: string[] };
+  /** Each gate's tests in the parent and in the candidate, as the store holds them. */
+  reports: { gate: string; passed: boolean; before: Uint8Array | null; after: Uint8Array | null }[];
+}
+
+export interface Inspection extends Pick<TestIntegrity, "broken" | "addsTests" | "editsTests"> {
+  weakenings: Weakening[];
+  notices: Notice[];
+}
+
+/** All that can be learnt about a change without running anything more. It runs in a worker thread. */
+export async function inspectChange(input: InspectionInput): Promise<Inspection> {
+  const comparison = await compareCommits(input);
+  const definitions = await changedDefinitions(comparison, input.gates);
+  const files = await readTestFiles(comparison, definitions.testScripts);
+  const reports = input.reports.map(({ before, after, ...report }) => ({
+    ...report,
+    before: before && decodeTests(Buffer.from(before)),
+    after: after && decodeTests(Buffer.from(after)),
+  }));
+
+  const byReport = compareReports(reports, files);
+  const bySource = compareSources(reports, files, stillRunsAfterMove(comparison, definitions));
+  const broken = byReport.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
+  return {
+    broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
+    weakenings: [
+      ...alteredGates(comparison, definitions),
+      ...(await narrowedSettings(comparison, definitions.commands)),
+      ...findBypasses(comparison, definitions),
+      ...byReport.weakened,
+      ...bySource.weakened,
+    ],
+    addsTests: byReport.addsTests || bySource.addsTests,
+    editsTests: false,
+    notices: changedAssertions(files),
+  };
+}

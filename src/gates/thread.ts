@@ -1,0 +1,41 @@
+// Reports and source are parsed and compared in worker threads, so that heartbeats and webhooks are never held up.
+import { join } from "node:path";
+import { Piscina } from "piscina";
+import { packageRoot } from "../util/package.ts";
+import { formatDuration } from "../util/text.ts";
+
+/** Agents write what is parsed, and some of the patterns that it is matched with. Only a deadline bounds that. */
+export const threadDeadlineMs = 120_000;
+
+export class DeadlineError extends Error {
+  override readonly name = "DeadlineError";
+}
+
+let pool: Piscina | undefined;
+
+/**
+ * Calls a function that `thread-tasks.ts` exports under this name. Its input and result are copied, so they must be
+ * plain data. The thread is ended when the signal aborts, and at the deadline, with a `DeadlineError`.
+ */
+export async function inThread<Task extends (input: never) => unknown>(
+  name: string,
+  input: Parameters<Task>[0],
+  signal: AbortSignal,
+  deadlineMs: number = threadDeadlineMs,
+): Promise<Awaited<ReturnType<Task>>> {
+  pool ??= new Piscina({
+    filename: join(packageRoot, "dist", "thread-tasks.js"),
+    minThreads: 0,
+    maxThreads: 8,
+    idleTimeout: 20_000,
+    // Otherwise an idle thread sleeps, and git's processes and timers in it are never cleaned up.
+    atomics: "disabled",
+  });
+  const deadline = AbortSignal.timeout(deadlineMs);
+  try {
+    return await pool.run(input, { name, signal: AbortSignal.any([signal, deadline]) });
+  } catch (error) {
+    signal.throwIfAborted();
+    throw deadline.aborted ? new DeadlineError(`It took longer than ${formatDuration(deadlineMs)}.`) : error;
+  }
+}
