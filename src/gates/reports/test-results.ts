@@ -18,14 +18,23 @@ export const TestResult = z.object({
 });
 export type TestResult = z.infer<typeof TestResult>;
 
+/** A run's tests as the main thread holds them. Only a worker thread decodes `list`, which may be very long. */
+export interface TestReport extends Record<TestResult["status"], number> {
+  list: Uint8Array;
+}
+
 export const maxMessageBytes = 4096;
 
 export function encodeTests(tests: TestResult[]): string {
   return JSON.stringify(tests);
 }
 
-export function decodeTests(blob: Buffer): TestResult[] {
-  return z.array(TestResult).parse(JSON.parse(blob.toString()));
+export function decodeTests(blob: Uint8Array): TestResult[] {
+  return z.array(TestResult).parse(JSON.parse(new TextDecoder().decode(blob)));
+}
+
+export function toReport(tests: TestResult[]): TestReport {
+  return { ...countByStatus(tests), list: new TextEncoder().encode(encodeTests(tests)) };
 }
 
 export function testKey({ file = "", name }: TestResult): string {

@@ -6,7 +6,7 @@ import { formatDuration, plural } from "../../util/text.ts";
 import type { Worktree, WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
 import type { CollectedReport } from "../reports/collect.ts";
 import { collectReport } from "../reports/collect.ts";
-import type { TestResult } from "../reports/test-results.ts";
+import { type TestReport, type TestResult, toReport } from "../reports/test-results.ts";
 
 /** What is needed to run a repository's gates on `source.commit`. */
 export interface GateContext {
@@ -25,7 +25,9 @@ export interface GateRun {
   result: Verdict["result"];
   durationMs: number;
   output: string;
-  tests: TestResult[] | null;
+  tests: TestReport | null;
+  /** A test failed, and then passed when its own runner tried it again. */
+  flaky: boolean;
   blockedHosts: BlockedHost[];
 }
 
@@ -62,7 +64,8 @@ export async function runGate(context: GateContext, worktree: Worktree, gate: Ga
     result: couldNotStart(exit) ? "not-run" : exit.code === 0 && failures.length === 0 ? "passed" : "failed",
     durationMs: exit.durationMs,
     output: heading + printed + notes.join(""),
-    tests: collected.tests,
+    tests: collected.tests && toReport(collected.tests),
+    flaky: collected.tests?.some((test) => test.flaky) === true,
     blockedHosts: exit.blockedHosts,
   };
 }

@@ -1,6 +1,5 @@
 import { defaults } from "../../config/defaults.ts";
 import type { Gate, Proof, Round } from "../../orchestrator/core/model/gate.ts";
-import { withStatus } from "../reports/test-results.ts";
 import { compareCommits } from "../test-integrity/comparison.ts";
 import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
 import { openCheckout, withPrerequisites } from "./checkout.ts";
@@ -63,8 +62,7 @@ function judgeRun({ gate, result, tests }: GateRun, parentRound: Round, round: R
   const before = parentRound.verdicts.find((verdict) => verdict.gate === gate.name);
   const after = round.verdicts.find((verdict) => verdict.gate === gate.name);
   if (result === "not-run" || !before || !after) return "unknown";
-  const failed = withStatus(tests ?? [], "failed").length;
-  const passed = withStatus(tests ?? [], "passed").length;
+  const { failed = 0, passed = 0 } = tests ?? {};
   if (result === "failed" && before.result === "passed") return "failed-before";
   if (tests && before.tests && failed > Math.max(before.tests.failed, after.tests?.failed ?? 0)) return "failed-before";
   if (result === "failed" && !(tests && before.tests && failed === before.tests.failed)) return "unknown";

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { EventData } from "../../orchestrator/core/model/events.ts";
 import type { Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
 import { sha256 } from "../../util/digest.ts";
-import { countByStatus, encodeTests, mergeRerun } from "../reports/test-results.ts";
+import { countByStatus, decodeTests, encodeTests, mergeRerun } from "../reports/test-results.ts";
 import type { Checkout } from "./checkout.ts";
 import { openCheckout, withPrerequisites } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
@@ -73,11 +73,12 @@ async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun
   const output = flaky
     ? `${first.output}\n[divisi] It failed, and then passed in a second clean checkout:\n${rerun.output}`
     : first.output;
-  const tests = flaky ? rerun.tests : mergeRerun(first.tests, rerun?.tests ?? null);
+  const [before = null, after = null] = [first.tests, rerun?.tests].map((tests) => tests && decodeTests(tests.list));
+  const tests = flaky ? after : mergeRerun(before, after);
   return {
     gate: first.gate.name,
     result: flaky ? "passed" : first.result,
-    flaky: flaky || (first.result === "passed" && tests?.some((test) => test.flaky) === true),
+    flaky: flaky || (first.result === "passed" && first.flaky),
     durationMs: first.durationMs + (rerun?.durationMs ?? 0),
     output: await context.putBlob("output", output),
     fingerprint: flaky || first.result === "passed" ? null : fingerprint(first.output),
