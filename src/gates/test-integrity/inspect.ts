@@ -3,10 +3,12 @@ import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip } from "../../util/text.ts";
 import { truncateList } from "../reports/notices.ts";
 import { decodeTests } from "../reports/test-results.ts";
+import { commentNotices } from "./comments.ts";
 import { type CommitPair, compareCommits } from "./comparison.ts";
 import { alteredGates } from "./definitions/altered-gates.ts";
 import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
 import { changedDefinitions } from "./definitions/definitions.ts";
+import type { TaskIntent } from "./intent.ts";
 import { narrowedSettings } from "./settings/narrowed-settings.ts";
 import { changedAssertions } from "./tests/assertions.ts";
 import { compareReports } from "./tests/by-report.ts";
@@ -16,8 +18,7 @@ import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
 
 export interface InspectionInput extends CommitPair {
   gates: Gate[];
-  /** The task's title and files, which say what it was asked for. */
-  task: { title: string; files: string[] };
+  task: TaskIntent;
   /** Each gate's tests in the parent and in the candidate, as the store holds them. */
   reports: { gate: string; passed: boolean; before: Uint8Array | null; after: Uint8Array | null }[];
 }
@@ -52,6 +53,6 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
     ],
     addsTests: byReport.addsTests || bySource.addsTests,
     editsTests: false,
-    notices: changedAssertions(files),
+    notices: [...changedAssertions(files), ...(await commentNotices(comparison, input.task))],
   };
 }
