@@ -1,3 +1,4 @@
+import type { JsonSchema } from "../config/answer.ts";
 import type { AgentSettings } from "../config/settings.ts";
 import type { Effort, Tool } from "../orchestrator/core/model/values.ts";
 import type { Endpoint } from "./providers.ts";
@@ -26,6 +27,8 @@ export interface Call<Options = unknown> {
   timeoutMs: number;
   /** The `artifact` of an earlier outcome, which a maintainer has approved. */
   apply: Uint8Array | null;
+  /** The shape of its final answer, for a tool that has a schema option. What it returns goes in `report.typedAnswer`. */
+  answerSchema?: JsonSchema;
   /** The operator's `args` are in here: put them where the tool takes further flags. */
   settings: AgentSettings;
   options: Options;

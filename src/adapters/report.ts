@@ -9,6 +9,8 @@ export const maxAnswerLength: number = 16 * 1024 * 1024;
 export class Report {
   /** Its final message: the plan, or what it did. */
   answer: string = "";
+  /** What the tool returned for `call.answerSchema`. It takes the place of `answer`. */
+  typedAnswer?: object;
   tokens: Tokens | null = null;
   costUsd: number | null = null;
   /** Set it back to null when the tool recovers. */

@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { planToYaml, readPlan, readPlannerAnswer } from "../../src/config/plan.ts";
+import { readAnswer } from "../../src/config/answer.ts";
+import { plannerFormat, planToYaml, readPlan } from "../../src/config/plan.ts";
 import { context, refusal } from "./support.ts";
 
 const read = (content: string) => readPlan({ file: "plan.yml", content, context });
+const answerIn = (text: string) => readAnswer(text, plannerFormat(context));
 
 test("names and paths are normalised", () => {
   const plan = read(`
@@ -125,25 +127,73 @@ describe("a planner's answer", () => {
     ["YAML before remarks", `Plan\n${flush}\n- a comes first\n- b is small`],
     ["JSON in a sentence", `Using {braces}, I propose ${JSON.stringify(plan)} and {no more}.`],
     ["JSON in prose", `The plan: ${json}\nThat is all.`],
+    [
+      "a draft in think tags",
+      `<think>\n\`\`\`\ntasks: [{id: c, files: c}]\n\`\`\`\nNo.</think>\n\`\`\`\n${yaml}\`\`\``,
+    ],
+    ["a draft before a lone closing tag", `tasks: [{id: c, files: c}]\n</think>\n\n${yaml}`],
+    ["every key of a strict schema", JSON.stringify({ title: null, notes: "", criteria: [], ...plan, question: null })],
     ["the same plan twice", `\`\`\`\n${yaml}\`\`\`\nAs JSON:\n\`\`\`\n${json}\n\`\`\``],
   ])("%s", (_, answer) => {
-    expect(readPlannerAnswer(answer, context)).toEqual({ plan });
+    expect(answerIn(answer)).toEqual({ kind: "valid", value: { plan }, words: expect.any(String) });
   });
 
   test.each([
-    ["no plan", "I could not decide.", "holds no plan"],
+    ["a plan and a question", `${yaml}question: Why?`, "more than one of `tasks`, `question` and `answer`"],
+    ["an empty plan", "tasks: []", "none of `tasks`"],
+    ["a criterion that YAML reads as a map", `criteria:\n  - Errors say: no week\n${yaml}`, "Put text in quotes"],
     ["two plans", `\`\`\`\n${yaml}\`\`\`\nOr:\n\`\`\`\ntasks: [{id: c, files: c}]\n\`\`\``, "more than one plan"],
     ["a cut answer", json.slice(0, -20), "not valid YAML or JSON"],
     ["a command", `${yaml}setup: make`, "`setup` is not a known key"],
     ["a fault around a quoted plan", yaml.replace("title: B", "titel: B"), "Did you mean `title`?"],
   ])("%s goes back for repair", (_, answer, problem) => {
-    expect(readPlannerAnswer(answer, context)).toEqual({ problems: [expect.stringContaining(problem)] });
+    expect(answerIn(answer)).toMatchObject({ problems: [expect.stringContaining(problem)] });
+  });
+
+  test.each([
+    ["question", "Per user?", "question: Per user?"],
+    ["question", "Per user?", "I read the code.\n\nquestion: Per user?"],
+    ["question", "Per user?", '{"tasks": [], "question": "Per user?", "answer": ""}'],
+    ["answer", "It is a duplicate of #4.", "```yaml\nanswer: It is a duplicate of #4.\n```"],
+  ])("the %s %j", (kind, text, answer) => {
+    expect(answerIn(answer)).toMatchObject({ value: { message: { kind, text } } });
+  });
+
+  test("prose is no answer, and its words are kept without the thinking", () => {
+    expect(answerIn("<think>Hm.</think>Per user?")).toEqual({ kind: "missing", words: "Per user?" });
+  });
+
+  test.each([
+    "Fix the crash of #12, and add a test",
+    "#12 has the details",
+    "&self must not be cloned",
+    "Do these\n- one\n- two",
+    "# Goal\nKeep the order",
+    "Keep the order\n#12 says why",
+    "Strip <think> and </think> from answers",
+  ])("the unquoted text %j stays whole", (text) => {
+    const answer = `tasks:\n  - id: a # the first\n    description: ${text.replaceAll("\n", "\n      ")}\n    files: a`;
+    expect(answerIn(answer)).toMatchObject({ value: { plan: { tasks: [{ id: "a", description: text }] } } });
+  });
+
+  test("a plan's own keys are read and printed, and a person's comment stays a comment", () => {
+    const head = "title: Fix #12\nnotes: Small.\nshared: Write zh-CN.\ncriteria:\n  - It works, see #3\n";
+    const whole = {
+      title: "Fix #12",
+      notes: "Small.",
+      shared: "Write zh-CN.",
+      criteria: ["It works, see #3"],
+      ...plan,
+    };
+    expect(answerIn(`Here it is.\n\n${head}${yaml}`)).toMatchObject({ value: { plan: whole } });
+    expect(read(planToYaml(whole))).toEqual(whole);
+    expect(read(head + yaml).title).toBe("Fix");
   });
 
   test("the repair call gets every error", () => {
     const answer = "tasks:\n- {id: a, files: /a, agent: nobody}\n- {id: b, needs: [b, c], files: b, effort: huge}";
     const causes = ["absolute", "no agent", "one of the choices", "no task `c`", "cycle"];
-    expect(readPlannerAnswer(answer, context)).toEqual({
+    expect(answerIn(answer)).toMatchObject({
       problems: causes.map((cause) => expect.stringContaining(cause)),
     });
   });

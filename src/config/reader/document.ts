@@ -1,4 +1,4 @@
-import type { CST, ParsedNode, YAMLError } from "yaml";
+import type { CST, ParsedNode, Scalar, YAMLError } from "yaml";
 import { Composer, isAlias, isMap, isScalar, Lexer, LineCounter, Parser } from "yaml";
 import { quoted } from "../../util/quoting.ts";
 import { decode, hasInvalidBytes } from "./decode.ts";
@@ -9,11 +9,13 @@ import { checkFileSize, fileLimits, tooDeep, tooLarge } from "./limits.ts";
 /** YAML or JSON as values with line numbers, with aliases and merge keys resolved. */
 export function parseDocument(file: string, content: string | Uint8Array): Value {
   checkFileSize(file, Buffer.byteLength(content));
-  const { root, lineAt } = parseSyntax(file, decode(content));
-  return new ValueBuilder(file, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
+  const text = stripFence(decode(content));
+  const { root, lineAt } = parseSyntax(file, text);
+  return new ValueBuilder(file, text, lineAt, hasInvalidBytes(content)).build(root, 1, 0);
 }
 
-export type Value = { line: number; anchored?: boolean } & (
+/** `unquoted` is all that was written for a value with no quotes, where YAML reads less. */
+export type Value = { line: number; anchored?: boolean; unquoted?: string } & (
   | { kind: "empty" }
   /** `text` is as written, so that `007` and `4.10` survive. `typed` is what YAML makes of it. */
   | { kind: "scalar"; text: string; typed: unknown; bare: boolean }
@@ -40,6 +42,7 @@ class ValueBuilder {
 
   constructor(
     private readonly file: string,
+    private readonly text: string,
     private readonly lineAt: (offset: number) => number,
     private readonly hasInvalidBytes: boolean,
   ) {}
@@ -67,12 +70,13 @@ class ValueBuilder {
     depth: number,
   ): Value {
     if (isScalar(node)) {
-      if (node.value === null) return { kind: "empty", line };
+      const unquoted = wholeText(node, this.text);
+      if (node.value === null) return { kind: "empty", line, unquoted };
       if (node.source.includes("\0") || (this.hasInvalidBytes && node.source.includes("\uFFFD"))) {
         const cause = `${quoted(node.source)} holds a NUL, or bytes that are not UTF-8 or UTF-16.`;
         this.fail({ line, cause, remedy: "Remove them, or save the file as UTF-8." });
       }
-      return { kind: "scalar", line, text: node.source, typed: node.value, bare: node.type === "PLAIN" };
+      return { kind: "scalar", line, unquoted, text: node.source, typed: node.value, bare: node.type === "PLAIN" };
     }
     if (!isMap(node)) return { kind: "list", line, items: node.items.map((item) => this.build(item, line, depth + 1)) };
 
@@ -122,11 +126,23 @@ class ValueBuilder {
   }
 }
 
+/** A plain scalar with the anchor, the comments and the line breaks that YAML takes out of it. */
+function wholeText({ type, range, anchor, comment, commentBefore }: Scalar.Parsed, text: string): string | undefined {
+  if (type !== "PLAIN") return undefined;
+  const [start, valueEnd, commentEnd] = range;
+  const isWord = anchor !== undefined && !text.includes(`*${anchor}`);
+  const lines = text.slice(start, comment ? commentEnd : valueEnd).split("\n");
+  if (!isWord && !comment && !commentBefore && lines.length === 1) return undefined;
+  const before = (commentBefore?.split("\n") ?? []).map((line) => line && `#${line}`);
+  const whole = [...before, ...lines.map((line) => line.trim())].join("\n").trim();
+  return isWord ? `&${anchor} ${whole}` : whole;
+}
+
 /** The text's one document, or null for an empty one. JSON is YAML too. */
 function parseSyntax(file: string, text: string): { root: ParsedNode | null; lineAt(offset: number): number } {
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
-  const documents = [...new Composer({ uniqueKeys: false }).compose(tokenize(file, stripFence(text), lines), true)];
+  const documents = [...new Composer({ uniqueKeys: false }).compose(tokenize(file, text, lines), true)];
 
   // Later syntax errors mostly follow from the first.
   const [error] = documents.flatMap(({ errors }) => errors);

@@ -10,6 +10,7 @@ export const fileLimits = {
   values: 100_000,
   characters: 4 * 1024 * 1024,
   tasks: 500,
+  criteria: 50,
   idLength: 64,
   titleLength: 200,
 } as const;

@@ -11,8 +11,12 @@ export class Normalizer {
   private readonly locations = new Map<string, SourceLocation>();
   private readonly refused = new Set<string>();
 
+  /** `byModel`: a model wrote the text, and does not mean `#12` in a sentence as a comment. */
+  constructor(private readonly byModel: boolean) {}
+
   normalize(value: Value, shape: Shape, at: Cursor): unknown {
     this.locations.set(at.path, at);
+    if (this.takesWhole(value, shape)) return value.unquoted;
     if (value.kind === "empty")
       return this.refuse(at, "It has no value.", shape.ifEmpty ?? "Give it one, or remove it.");
     if (shape.form === "named") return this.named(value, shape, at);
@@ -33,6 +37,10 @@ export class Normalizer {
       location = this.locations.get(key) ?? location;
     }
     return this.refused.has(key) ? null : { line: location.line, key: location.key };
+  }
+
+  private takesWhole({ unquoted }: Value, { form }: Shape): boolean {
+    return this.byModel && form === "prose" && unquoted !== undefined;
   }
 
   private section(value: Value, shape: Shape, at: Cursor): unknown {
@@ -56,7 +64,7 @@ export class Normalizer {
         const remedy = suggestion(entry.key, keys);
         if (remedy.endsWith("?")) suggestions += remedy;
         this.errors.push({ ...entryLocation(at, entry), cause: `${quoted(entry.key)} is not a known key.`, remedy });
-      } else if (entry.value.kind !== "empty" || member.ifEmpty) {
+      } else if (entry.value.kind !== "empty" || member.ifEmpty || this.takesWhole(entry.value, member)) {
         result[key] = this.normalize(entry.value, member, { ...entryLocation(at, entry), path: `${at.path}/${key}` });
       }
     }

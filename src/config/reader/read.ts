@@ -10,9 +10,10 @@ export function parseFile<Schema extends z.ZodType>(
   file: string,
   content: string | Uint8Array,
   schema: Schema,
+  { byModel = false }: { byModel?: boolean } = {},
 ): z.output<Schema> {
   const document = parseDocument(file, content);
-  const normalizer = new Normalizer();
+  const normalizer = new Normalizer(byModel);
   const data = normalizer.normalize(
     document.kind === "empty" ? { kind: "map", line: 1, entries: [] } : document,
     toShape(schema),

@@ -19,7 +19,7 @@ export interface Shape extends Hints {
 /** How people may write a value, given to a schema with `.meta()`. */
 interface Hints {
   /** `named` is a map with names of the user's choice, which zod is given as a list of pairs. */
-  form?: "named" | "money" | "duration" | "command" | "arguments";
+  form?: "named" | "money" | "duration" | "command" | "arguments" | "prose";
   /** The key that a value written in place of this map stands for. */
   shorthand?: string;
   /** The remedy for a key with no value, where that could mean two things. Elsewhere such a key is unset. */

@@ -26,6 +26,9 @@ export const blank: Problem = { cause: "It is blank.", remedy: "Give it a value,
 
 export const text = field((written) => written.trim() || blank);
 
+/** Free text. Where a model left it unquoted, it is kept whole, with what YAML would take for a comment or an anchor. */
+export const prose = z.string().meta({ form: "prose" });
+
 export function matching(pattern: RegExp, kind: string, remedy: string): z.ZodType<string, string> {
   return field((written) =>
     pattern.test(written.trim()) ? written.trim() : { cause: `${quoted(written)} is not ${kind}.`, remedy },

@@ -4,15 +4,59 @@ import { Effort } from "../../orchestrator/core/model/values.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
 import { fileLimits } from "../reader/limits.ts";
 import { reject } from "../reader/read.ts";
-import { blank, field, matching, modelName, planPath, text } from "./fields.ts";
+import { blank, field, matching, modelName, planPath, prose, text } from "./fields.ts";
 
 /** A plan that may use the names in `context`. It has no key for a command or an origin. */
 export function planSchema(context: PlanContext): z.ZodType<Plan> {
+  return z
+    .object({ ...planKeys(), tasks: taskList(context, 1).describe("The tasks, at least one.") })
+    .meta({ shorthand: "tasks" })
+    .transform(toPlan);
+}
+
+export type PlannerAnswer = { plan: Plan } | { message: { kind: "question" | "answer"; text: string } };
+
+export function plannerAnswerSchema(context: PlanContext): z.ZodType<PlannerAnswer> {
+  return z
+    .object({
+      ...planKeys(),
+      tasks: taskList(context, 0).optional().describe("The tasks. Leave it out with a `question` or an `answer`."),
+      question: prose.optional().describe("In place of tasks: what only a person can tell you."),
+      answer: prose.optional().describe("In place of tasks: the reply to a request that needs no change."),
+    })
+    .meta({ shorthand: "tasks" })
+    .transform(({ tasks = [], question = "", answer = "", ...rest }, issues): PlannerAnswer => {
+      const given = [tasks.length > 0, question.trim(), answer.trim()].filter(Boolean).length;
+      if (given !== 1) {
+        const cause = `It has ${given === 0 ? "none" : "more than one"} of \`tasks\`, \`question\` and \`answer\`.`;
+        return reject(issues, { cause, remedy: "Give exactly one of them." });
+      }
+      if (tasks.length > 0) return { plan: toPlan({ ...rest, tasks }) };
+      return { message: { kind: question.trim() ? "question" : "answer", text: question.trim() || answer.trim() } };
+    });
+}
+
+type PlanKeys = { [Key in keyof Required<Omit<Plan, "tasks">>]: z.ZodOptional<z.ZodType<NonNullable<Plan[Key]>>> };
+
+function planKeys(): PlanKeys {
+  return {
+    title: title.optional().describe("The pull request's title."),
+    notes: prose.optional().describe("For the maintainer. It is shown with the plan and in the pull request."),
+    shared: prose.optional().describe("Names and formats that the tasks must agree on. Every task is given it."),
+    criteria: z
+      .array(text.meta({ form: "prose" }))
+      .max(fileLimits.criteria)
+      .optional()
+      .describe("What must be true for the request to be done."),
+  };
+}
+
+function taskList(context: PlanContext, atLeast: number): z.ZodType<PlannedTask[]> {
   const agent = knownName("agent", context.agents, (name) => context.findAgent(name));
   const task = z.object({
     id: id.describe("Letters, digits, `-` and `_`. Unique in the pull request, whatever the letter case."),
     title: title.optional().describe("One line, for the commit and the check. Default: the id."),
-    description: z.string().optional().describe("What the agent is to do."),
+    description: prose.optional().describe("What the agent is to do."),
     files: z.array(planPath).min(1).describe("The paths, folders or globs that the task owns."),
     needs: z.array(text).optional().describe("Tasks that must land before it starts."),
     role: knownName("role", context.roles).optional().describe("A built-in role, or one of the repository's."),
@@ -26,23 +70,18 @@ export function planSchema(context: PlanContext): z.ZodType<Plan> {
     race: z.array(agent).transform(checkRace).optional().describe("Agents that all try; the first to pass lands."),
     signals: z.array(signal(context.gates)).optional().describe("What must hold when it is done."),
   });
-  const tasks = z
-    .array(task)
-    .min(1)
-    .max(fileLimits.tasks)
-    // It runs despite other errors, so that the planner's one repair call gets them all.
-    .superRefine((written, issues) => checkGraph(written, context.takenIds, issues), {
-      when: ({ value }) => Array.isArray(value) && value.length <= fileLimits.tasks,
-    })
-    .describe("The tasks, at least one.");
-
-  return z
-    .object({ tasks })
-    .meta({ shorthand: "tasks" })
-    .transform(({ tasks }) => {
-      const ids = tasks.map(({ id }) => id);
-      return {
-        tasks: tasks.map(
+  return (
+    z
+      .array(task)
+      .min(atLeast)
+      .max(fileLimits.tasks)
+      // It runs despite other errors, so that the planner's one repair call gets them all.
+      .superRefine((written, issues) => checkGraph(written, context.takenIds, issues), {
+        when: ({ value }) => Array.isArray(value) && value.length <= fileLimits.tasks,
+      })
+      .transform((tasks) => {
+        const ids = tasks.map(({ id }) => id);
+        return tasks.map(
           ({ id, title, files, needs = [], race, signals, ...rest }): PlannedTask => ({
             id,
             title: title || id,
@@ -52,9 +91,20 @@ export function planSchema(context: PlanContext): z.ZodType<Plan> {
             ...(race?.length && { race }),
             ...(signals?.length && { signals: signals.flat() }),
           }),
-        ),
-      };
-    });
+        );
+      })
+  );
+}
+
+/** A tool with a strict schema has to give every key, so a blank one is as good as none. */
+function toPlan({ title, notes, shared, criteria, tasks }: Plan): Plan {
+  return {
+    ...(title && { title }),
+    ...(notes?.trim() && { notes }),
+    ...(shared?.trim() && { shared }),
+    ...(criteria?.length && { criteria }),
+    tasks,
+  };
 }
 
 export interface PlanContext {
@@ -81,7 +131,7 @@ const title = field((written) => {
     cause: `The title is longer than ${fileLimits.titleLength} characters.`,
     remedy: "Move the detail to `description`.",
   };
-});
+}).meta({ form: "prose" });
 
 function knownName(
   kind: string,

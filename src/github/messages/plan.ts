@@ -1,11 +1,11 @@
-import { stringify } from "yaml";
+import { planToYaml } from "../../config/plan.ts";
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { compact } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
 import { codeList, orchestrate, type ReadBlob } from "./phrases.ts";
-import { block, bullets, code, folded, prose, table } from "./safe.ts";
+import { block, bullets, code, folded, prose, quotation, table } from "./safe.ts";
 
 const maxYamlBytes = 35_000;
 const maxRequestBytes = 15_000;
@@ -14,7 +14,8 @@ const maxRequestBytes = 15_000;
 export async function planComment(run: RunState, read: ReadBlob): Promise<string> {
   if (!run.plan || run.approval.status !== "waiting") throw new Error(`Run ${run.id} does not await approval.`);
   const { reasons } = run.approval;
-  const { tasks } = Plan.parse(JSON.parse(await read(run.plan.digest)));
+  const plan = Plan.parse(JSON.parse(await read(run.plan.digest)));
+  const { tasks } = plan;
   const request = Request.parse(JSON.parse(await read(run.spec.request)));
   const rows = tasks.map((task) => [
     `${code(task.id)} ${prose(task.title, 160)}`,
@@ -25,9 +26,10 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
   return paragraphs(
     `**This plan needs approval.** Comment ${orchestrate("approve")} within 24 hours to start it.`,
     bullets(reasons.map((reason) => prose(reason))),
+    overview(plan),
     table(["Task", "Owns", "Needs", "Notes"], rows),
     mermaidGraph(tasks),
-    folded("The plan as YAML", yamlSection(tasks)),
+    folded("The plan as YAML", yamlSection(plan)),
     !run.spec.authorCanWrite && frozenRequestSection(request),
   );
 }
@@ -61,25 +63,27 @@ function mermaidGraph(tasks: PlannedTask[]): string {
   return block(["flowchart LR", ...nodes, ...edges].join("\n"), "mermaid");
 }
 
-function yamlSection(tasks: PlannedTask[]): string {
-  const toYaml = (withDescriptions: boolean): string =>
-    stringify(
-      {
-        tasks: tasks.map(({ id, title, description, origin: _, needs, ...rest }) => ({
-          id,
-          title,
-          ...(withDescriptions && description && { description }),
-          ...(needs.length > 0 && { needs }),
-          ...rest,
-        })),
-      },
-      { lineWidth: 0, aliasDuplicateObjects: false },
-    );
-  const whole = toYaml(true);
+/** What a plan says besides its tasks. */
+function overview({ title, notes, shared, criteria }: Plan): string {
+  return paragraphs(
+    title && `**Title:** ${prose(title)}`,
+    notes && quotation(notes, 3000),
+    criteria &&
+      `**It is done when:**\n${bullets(
+        criteria.map((criterion) => prose(criterion, 300)),
+        20,
+      )}`,
+    shared && `**Every task is told:**\n${quotation(shared, 2000)}`,
+  );
+}
+
+function yamlSection(plan: Plan): string {
+  const whole = planToYaml(plan);
+  const short = planToYaml({ tasks: plan.tasks.map(({ description: _, ...task }) => task) });
   const fits = Buffer.byteLength(whole) <= maxYamlBytes;
   return paragraphs(
     `To change it, paste this block, edited, into a new ${orchestrate()} comment.`,
-    !fits && "The tasks' descriptions are cut, to fit GitHub's limit.",
-    block(fits ? whole : toYaml(false), "divisi-plan"),
+    !fits && "The tasks' descriptions are cut, and all but the tasks is left out, to fit GitHub's limit.",
+    block(fits ? whole : short, "divisi-plan"),
   );
 }

@@ -1,4 +1,5 @@
 import type { Agent } from "../../adapters/agent.ts";
+import type { AnswerFormat } from "../../config/answer.ts";
 import type { BlockedHost } from "../../orchestrator/core/model/gate.ts";
 import type { AgentCard, Effort, FailureKind, Tool, Usage } from "../../orchestrator/core/model/values.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -11,6 +12,8 @@ export interface Assignment {
   /** Null for the planner. `number` counts the task's attempts from 1. */
   task: { id: string; title: string; files: string[]; number: number } | null;
   prompt: string;
+  /** The typed answer that the prompt asks for. */
+  answer?: AnswerFormat;
   model: string | null;
   effort: Effort | null;
   /** Null for all of them. */

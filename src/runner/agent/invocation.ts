@@ -3,6 +3,7 @@ import { isAbsolute, join } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
 import { findCommand, loginPaths } from "../../adapters/installation.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
+import { answerSchema } from "../../config/answer.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Effort } from "../../orchestrator/core/model/values.ts";
 import type { Launch, Launcher } from "../../sandbox/launch.ts";
@@ -16,7 +17,7 @@ const turnsByEffort: Record<Effort, number> = { low: 15, medium: 30, high: 50, m
 /** The assignment in the form that an adapter's `invoke` takes. */
 export function buildCall(
   { adapter, configured }: Agent,
-  { task, effort, tools, timeoutMs, apply, worktree }: Assignment,
+  { task, effort, tools, timeoutMs, apply, answer, worktree }: Assignment,
   resolved: Pick<Call, "prompt" | "command" | "model" | "endpoint">,
   { launcher, settings }: { launcher: Launcher; settings: OperatorSettings },
 ): Call {
@@ -35,6 +36,7 @@ export function buildCall(
     sandboxed: launcher.sandbox !== "none",
     timeoutMs,
     apply: apply ?? null,
+    ...(answer && { answerSchema: answerSchema(answer) }),
     settings: configured.settings,
     options: configured.options,
   };

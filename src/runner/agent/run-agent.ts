@@ -9,6 +9,7 @@ import { unknownUsage } from "../../orchestrator/core/model/values.ts";
 import type { Launcher } from "../../sandbox/launch.ts";
 import { errorMessage } from "../../util/errors.ts";
 import type { Secrets } from "../../util/secrets.ts";
+import { fenced } from "../../util/text.ts";
 import type { AgentResult, Assignment, RunAgent } from "./assignment.ts";
 import { connect } from "./connection.ts";
 import { classifyFailure, precheck } from "./failure.ts";
@@ -116,14 +117,24 @@ async function runTool(
   const failure = classifyFailure({ agent, access, exit, report, providerError: connection.failure(), assignment });
   return {
     failure: failure && { ...failure, reason: secrets.mask(failure.reason) },
-    // Masked again, since JSON's escapes can hide a secret from the launcher.
-    answer: secrets.mask(report.answer).trimEnd(),
+    answer: finalAnswer(report, assignment, secrets),
     transcript: exit.output,
     usage: computeUsage(report, connection.metered, access.model, settings.prices),
     blockedHosts: exit.blockedHosts,
     strays: adapter.strays ?? [],
     ...(failure === null && report.outcome !== null && { outcome: report.outcome }),
   };
+}
+
+/** A typed answer is written as the block that other tools give. It is masked again, since JSON's escapes can hide a secret from the launcher. */
+function finalAnswer({ answer, typedAnswer }: Report, { answer: format }: Assignment, secrets: Secrets): string {
+  if (!typedAnswer || !format) return secrets.mask(answer).trimEnd();
+  const masked = JSON.stringify(
+    typedAnswer,
+    (_, value) => (typeof value === "string" ? secrets.mask(value) : value),
+    2,
+  );
+  return fenced(masked, format.block);
 }
 
 /** A plugin that throws on odd output must fail one attempt, not the process that runs them all. */

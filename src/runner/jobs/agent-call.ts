@@ -16,7 +16,7 @@ import type { LiveLog } from "./live-log.ts";
 import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
 
-interface AgentCallOptions extends Pick<Assignment, "worktree" | "task" | "prompt" | "tools" | "apply"> {
+interface AgentCallOptions extends Pick<Assignment, "worktree" | "task" | "prompt" | "answer" | "tools" | "apply"> {
   route: AgentRoute;
   output: LiveLog;
 }

@@ -1,4 +1,5 @@
-import { readPlannerAnswer } from "../../config/plan.ts";
+import { type Answer, readAnswer } from "../../config/answer.ts";
+import { type PlannerAnswer, plannerFormat } from "../../config/plan.ts";
 import type { AgentReport, EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import type { PlannerCall } from "../../orchestrator/core/model/state.ts";
 import { taskRoutes } from "../../orchestrator/core/routing.ts";
@@ -21,11 +22,14 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
   await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, spec.start.commit));
   await using output = liveLog(runner, job);
   const brief = { spec, ...(await loadRequest(runner, job, worktree)), repair: await previousAnswer(runner, job) };
-  const call = { route, worktree, output, task: null, prompt: plannerPrompt(brief) };
+  const answer = plannerFormat(planContext(runner.availableAgents.agents, spec.policy, spec.takenIds));
+  const call = { route, worktree, output, answer, task: null, prompt: plannerPrompt(brief) };
   const { report, result } = await callAgent(runner, job, { ...call, tools: ["read", "search"] });
   return {
     type: "plan.answered",
-    data: report.failure ? { ...report, plan: null } : await checkAnswer(runner, job, report, result.answer),
+    data: report.failure
+      ? { ...report, plan: null }
+      : await checkAnswer(runner, job, report, readAnswer(result.answer, answer)),
   };
 }
 
@@ -33,10 +37,14 @@ async function checkAnswer(
   runner: Runner,
   job: Job,
   report: AgentReport,
-  answer: string,
+  answer: Answer<PlannerAnswer>,
 ): Promise<EventData<"plan.answered">> {
-  const { policy, takenIds } = job.run.spec;
-  const read = readPlannerAnswer(answer, planContext(runner.availableAgents.agents, policy, takenIds));
+  const { policy } = job.run.spec;
+  const missing = ["The answer holds no plan. Give YAML or JSON with a `tasks` list."];
+  const read =
+    answer.kind === "valid" && "plan" in answer.value
+      ? answer.value
+      : { problems: answer.kind === "invalid" ? answer.problems : missing };
   const problems =
     "plan" in read
       ? routeProblems(

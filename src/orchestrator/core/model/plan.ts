@@ -52,10 +52,20 @@ export function baseMergeTask(commit: string): TaskOutline {
   return { id: "(base)", title: "Merge the base branch", files: [], needs: [], origin: { kind: "base", commit } };
 }
 
-export const Plan = z.object({ tasks: z.array(TaskOutline.extend({ description: z.string().optional() })) });
+export const Plan = z.object({
+  /** The pull request's. */
+  title: z.string().optional(),
+  /** For the maintainer. */
+  notes: z.string().optional(),
+  /** Names and formats that the tasks must agree on. */
+  shared: z.string().optional(),
+  /** What must be true for the request to be done. */
+  criteria: z.array(z.string()).optional(),
+  tasks: z.array(TaskOutline.extend({ description: z.string().optional() })),
+});
 export type Plan = z.infer<typeof Plan>;
 export type PlannedTask = Plan["tasks"][number];
 
-/** `digest` names the whole `Plan`, as JSON. */
-export const PlanOutline = z.object({ digest: Digest, tasks: z.array(TaskOutline) });
+/** `digest` names the whole `Plan`, as JSON. `criteria` counts its criteria, if it has any. */
+export const PlanOutline = z.object({ digest: Digest, tasks: z.array(TaskOutline), criteria: z.number().optional() });
 export type PlanOutline = z.infer<typeof PlanOutline>;
