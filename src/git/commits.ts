@@ -46,6 +46,12 @@ export async function isAncestor(context: GitContext, ancestor: string, commit: 
   throw gitError("merge-base", result);
 }
 
+export async function mergeBase(context: GitContext, one: string, other: string): Promise<string | null> {
+  const result = await tryGit(["merge-base", checkedId(one), checkedId(other)], context);
+  if (result.code > 1) throw gitError("merge-base", result);
+  return result.stdout.toString().trim() || null;
+}
+
 function formatIdentity({ author, at }: NewCommit): string {
   const seconds = Math.floor(Date.parse(at) / 1000);
   if (!(seconds >= 0)) throw new Error(`${JSON.stringify(at)} is not a time that a commit can have.`);

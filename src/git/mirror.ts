@@ -34,6 +34,8 @@ export interface Mirror {
   revision(commit: string): Promise<Revision>;
   readCommit(commit: string): Promise<Pick<NewCommit, "tree" | "parents" | "message">>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
+  /** The newest commit that both descend from. Null when they share no history. */
+  mergeBase(one: string, other: string): Promise<string | null>;
   tree(treeish: string): Tree;
   changes(from: string, to: string): Promise<FileChange[]>;
   /** A patch that `git apply` takes, cut and marked past `maxBytes`. */

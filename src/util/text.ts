@@ -15,6 +15,13 @@ export function tail(text: string, maxBytes: number, mark: string = "[cut] …")
   return mark + bytes.toString("utf8", characterStart(bytes, bytes.length - maxBytes + Buffer.byteLength(mark), 1));
 }
 
+/** The start and the end of the text within `maxBytes`. It keeps more of the end, where errors tend to be. */
+export function clipMiddle(text: string, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const startBytes = Math.floor(maxBytes / 4);
+  return clip(text, startBytes, "") + tail(text, maxBytes - startBytes, "\n[… cut …]\n");
+}
+
 function characterStart(bytes: Buffer, index: number, step: 1 | -1): number {
   let start = index;
   while (((bytes[start] ?? 0) & 0xc0) === 0x80) start += step;

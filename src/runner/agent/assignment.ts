@@ -14,6 +14,8 @@ export interface Assignment {
   prompt: string;
   /** The typed answer that the prompt asks for. */
   answer?: AnswerFormat;
+  /** The contributing guide and the nested instruction files that concern the work, as the base commit has them. */
+  guides?: Guide[];
   model: string | null;
   effort: Effort | null;
   /** Null for all of them. */
@@ -29,6 +31,12 @@ export interface Assignment {
   /** After each model call that the gateway has counted. */
   onModelCall?(): void;
   onOutput(text: string): void;
+}
+
+export interface Guide {
+  path: string;
+  /** Null when there was no room to quote it. */
+  text: string | null;
 }
 
 /** All its text is masked. */

@@ -4,14 +4,16 @@ import { canonicalJson } from "../../audit/chain.ts";
 import type { AgentReport } from "../../orchestrator/core/model/events.ts";
 import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
+import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import { sha256 } from "../../util/digest.ts";
-import { clip, tail } from "../../util/text.ts";
+import { clip, clipMiddle } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import type { AgentResult, Assignment } from "../agent/assignment.ts";
+import { readGuides } from "../agent/instructions.ts";
 import type { LiveLog } from "./live-log.ts";
 import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
@@ -38,9 +40,11 @@ export async function callAgent(
       .catch((error) => runner.log.warn({ run: run.id, work, err: error }, "Spend was not recorded"));
   };
   const spend = (usd: number): void => enqueue(() => recordSpend(runner, job, route.agent, usd));
+  const guides = await readGuides((await job.mirror()).tree(run.spec.base.commit), call.task?.files ?? ["**"]);
   job.beginPaidWork();
   const result = await runner.runAgent(agent, {
     ...assignment,
+    guides,
     repository: run.spec.repository,
     run: run.id,
     model: route.model,
@@ -81,7 +85,7 @@ export function notLaunchedReport({ work }: Job, failure: Failure): AgentReport 
   return { work, failure, usage: unknownUsage, answer: null, transcript: null, blockedHosts: [] };
 }
 
-/** The run's request, with its images put where the agent can read them. */
+/** The run's request, with its images and the pull request's diff put where the agent can read them. */
 export async function loadRequest(
   runner: Runner,
   job: Job,
@@ -94,7 +98,27 @@ export async function loadRequest(
       await writeForAgent(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)),
     );
   }
+  const diff = runner.secrets.mask(await diffSoFar(job));
+  if (diff) {
+    const path = await writeForAgent(runner, worktree, "pull-request.patch", diff);
+    request.context.push({
+      label: `the pull request's diff before this run, whole in ${path}`,
+      text: clip(diff, 16_000),
+    });
+  }
   return { request, imagePaths };
+}
+
+export const maxPatchBytes = 20_000_000;
+
+/** What the pull request that a run adds to has changed already, without its audit logs. */
+async function diffSoFar(job: Job): Promise<string> {
+  const { pull, command, base, start } = job.run.spec;
+  if (pull === null || !runKinds[command].pushes) return "";
+  const mirror = await job.mirror();
+  const from = (await mirror.mergeBase(base.commit, start.commit)) ?? base.commit;
+  const to = await mirror.edit(start.tree, [{ path: ".divisi/audit", from }]);
+  return mirror.patch(from, to, { maxBytes: maxPatchBytes });
 }
 
 /** Writes a file outside the checkout, and gives its path as the agent sees it. */
@@ -108,11 +132,9 @@ export async function writeForAgent(
   return `${launcher.inside(worktree.dirs).tmp}/${name}`;
 }
 
-/** Shortens a blob of output for a prompt, keeping more of its end, where errors tend to be. Empty if it has expired. */
+/** Shortens a blob of output for a prompt. Empty if it has expired. */
 export async function excerpt(blobs: BlobTable, digest: string | null | undefined, maxBytes: number): Promise<string> {
-  const text = (digest && (await blobs.get(digest))?.toString()) || "";
-  if (Buffer.byteLength(text) <= maxBytes) return text;
-  return `${clip(text, maxBytes / 4, "")}\n${tail(text, (maxBytes * 3) / 4, "[… cut …]\n")}`;
+  return clipMiddle((digest && (await blobs.get(digest))?.toString()) || "", maxBytes);
 }
 
 async function agentFailure(

@@ -1,9 +1,17 @@
 import { resolveRole } from "../../config/roles.ts";
-import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import type { PlannedTask, TaskOutline } from "../../orchestrator/core/model/plan.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Request } from "../../orchestrator/core/model/request.ts";
 import { listed, paragraphs } from "../../util/text.ts";
-import { asData, bullets, gateList, requestSection, untrustedDataRule } from "./sections.ts";
+import {
+  asData,
+  bullets,
+  gateList,
+  type RedGate,
+  redGatesNote,
+  requestSection,
+  untrustedDataRule,
+} from "./sections.ts";
 
 export interface TaskBrief {
   policy: Policy;
@@ -12,9 +20,17 @@ export interface TaskBrief {
   task: PlannedTask;
   mayWiden: boolean;
   dependencies: Dependency[];
+  /** The plan's other tasks, besides those that this one needs. */
+  siblings: TaskOutline[];
+  /** The names and formats that the plan's tasks must agree on. */
+  shared?: string;
+  /** Null while it is not known. */
+  redGates: RedGate[] | null;
   /** Files that hold conflict markers from merging the base. */
   conflicts: string[];
   retry: LastFailure | null;
+  /** The start of the newest changes that did not land, and the file that holds them whole. */
+  previousChanges: { excerpt: string; path: string } | null;
   /** The checkout holds the changes of an interrupted attempt. */
   continues: boolean;
   /** The file that says which services have started. */
@@ -31,12 +47,12 @@ export interface Dependency {
 export interface LastFailure {
   reason: string;
   evidence: string;
-  /** The start of the previous changes, and the file that holds them whole. */
-  changes: { excerpt: string; path: string } | null;
+  /** What the checks on its tests noticed. */
+  notices: string[];
 }
 
 export function taskPrompt(brief: TaskBrief): string {
-  const { policy, request, imagePaths, task, dependencies, retry, continues } = brief;
+  const { policy, request, imagePaths, task, dependencies, retry, previousChanges, continues } = brief;
   const introduction = `You are doing one task of a plan for the repository in your working directory. Other agents do the other \
 tasks in their own checkouts, so do yours and no more. Nobody can answer questions: where the request is silent, follow the \
 repository's conventions.
@@ -50,9 +66,11 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
     requestSection(request, imagePaths),
     taskSection(brief),
     dependencies.length > 0 && dependenciesSection(dependencies),
-    gatesSection(policy, task),
+    planSection(brief),
+    gatesSection(brief),
     policy.services.length > 0 && servicesSection(brief),
     retry && retrySection(retry),
+    previousChanges && previousChangesSection(previousChanges),
     continues &&
       "# Work in progress\n\nAn earlier attempt was cut off. Its changes so far are in the checkout (see `git status`): go on from there.",
     "When you are done, say in a few sentences what you changed and anything that the reviewer should know.",
@@ -87,6 +105,16 @@ function dependenciesSection(dependencies: Dependency[]): string {
   );
 }
 
+function planSection({ siblings, shared }: TaskBrief): string {
+  const lines = siblings.map(({ id, title, files }) => `${id}: ${title} (${listed(files, 10)})`);
+  return paragraphs(
+    (shared || siblings.length > 0) && "# The rest of the plan",
+    shared && `Every task must use these names and formats exactly:\n\n${asData("shared", shared)}`,
+    siblings.length > 0 &&
+      `Other agents do these, and their work may not be in your checkout. Leave it to them, and make yours fit with it.\n\n${asData("other tasks", bullets(lines))}`,
+  );
+}
+
 function servicesSection({ policy, servicesStatus }: TaskBrief): string {
   return `# Services
 
@@ -94,25 +122,33 @@ These were started for you alone, and each gate gets its own afresh: ${listed(po
 One may have failed, and a gate cannot pass until they all start. Read ${servicesStatus} first: it says which are ready, and why any other is not.`;
 }
 
-function gatesSection(policy: Policy, task: PlannedTask): string {
+function gatesSection({ policy, task, redGates }: TaskBrief): string {
   if (policy.gates.length === 0)
     return "# Checking your work\n\nThis repository has no gates, so check your work as well as you can.";
   return paragraphs(
-    "# The gates\n\nYour work lands only if these pass in a clean checkout, where files that git ignores are absent. Run them before you finish.",
+    "# The gates\n\nThese run on your work in a clean checkout, where files that git ignores are absent, and it does not land if it breaks one. Run them before you finish.",
     gateList(policy),
+    redGatesNote(redGates),
     task.changesTests
       ? "This task may remove or skip tests, or change what a gate runs, as far as its description calls for."
       : "Do not remove or skip a test, or change what a gate runs: that is noticed and refused. Add tests for what you add, and update an assertion only where the behaviour is meant to change.",
   );
 }
 
-function retrySection({ reason, evidence, changes }: LastFailure): string {
+function retrySection({ reason, evidence, notices }: LastFailure): string {
   return paragraphs(
     "# The last attempt did not land",
     asData("why", reason),
     evidence && asData("evidence", evidence),
-    changes &&
-      `Its changes are not in your checkout. To start from them, run \`git apply --3way ${changes.path}\`.\n\n${asData("previous changes", changes.excerpt)}`,
+    notices.length > 0 && asData("also noticed in its change", bullets(notices)),
     "Find the cause before you change anything, and do not repeat what failed.",
+  );
+}
+
+function previousChangesSection({ path, excerpt }: NonNullable<TaskBrief["previousChanges"]>): string {
+  return paragraphs(
+    "# Earlier changes for this task",
+    `They did not land, and are not in your checkout. To start from them, run \`git apply --3way ${path}\`.`,
+    asData("previous changes", excerpt),
   );
 }

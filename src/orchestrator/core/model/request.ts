@@ -4,14 +4,27 @@ import { LockFiles, Policy } from "./policy.ts";
 import { KindRules, RunKind } from "./run-kinds.ts";
 import { Digest, Revision } from "./values.ts";
 
+/** A part of a request besides its title and body, such as a comment, a linked issue or a CI log. */
+export const Section = z.object({
+  label: z.string(),
+  text: z.string(),
+  /** Names the comment, issue or file that it was read from. A follow-up inherits such a section, as it was frozen. */
+  source: z.string().optional(),
+  /** Someone without write access wrote it. */
+  isOutside: z.boolean().optional(),
+  isForPlanner: z.boolean().optional(),
+});
+export type Section = z.infer<typeof Section>;
+
 /** The text that a maintainer started the run on, as they saw it. Stored as a JSON blob. */
 export const Request = z.object({
   title: z.string(),
   body: z.string(),
   /** What followed the command. */
   instructions: z.string(),
-  /** Comments, review threads and CI logs. */
-  context: z.array(z.object({ label: z.string(), text: z.string() })),
+  /** Who opened the issue. Their replies are part of the request. */
+  reporter: z.string().optional(),
+  context: z.array(Section),
   images: z.array(z.object({ name: z.string(), digest: Digest })),
   /** One sentence for each thing that was left out. */
   omissions: z.array(z.string()),
