@@ -37,7 +37,7 @@ export function timelineSpans(events: RunEvent[], nowMs: number): Span[] {
       start(workId.gates(data.candidate), `${taskByCandidate.get(data.candidate)}: gates`);
     else if (type === "candidate.gated") end(workId.gates(data.candidate), roundStatus(data));
     else if (type === "candidate.withdrawn") end(workId.gates(data.candidate), "stopped");
-    else if (type === "proof.started") start(workId.proof(data.task), `${data.task}: new tests on old code`);
+    else if (type === "proof.started") start(workId.proof(data.task), `${data.task}: evidence on its tests`);
     else if (type === "proof.finished") end(workId.proof(data.task), "passed");
     else if (type === "run.ended") for (const work of spans.keys()) end(work, "stopped");
   }

@@ -1,2 +1,7 @@
 // The entry point of the worker threads. See `thread.ts`.
+
+export { ranConcernedFiles } from "./test-integrity/evidence/focus.ts";
+export { planMixes } from "./test-integrity/evidence/mixes.ts";
+export { judgeNewTests } from "./test-integrity/evidence/new-tests.ts";
+export { judgeOldTests } from "./test-integrity/evidence/old-tests.ts";
 export { inspectChange } from "./test-integrity/inspect.ts";

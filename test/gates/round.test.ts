@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { proveTests } from "../../src/gates/run/proof.ts";
 import { fingerprint } from "../../src/gates/run/round.ts";
 import { gate, gatedRepository } from "../support/gates.ts";
 import { scratch } from "../support/scratch.ts";
@@ -92,18 +91,6 @@ test("failures that differ only in timings and paths have one fingerprint", () =
   expect(fingerprint(output(1.5, "x1", 2))).toBe(fingerprint(output(70, "y/z", 2)));
   expect(fingerprint(output(1.5, "x1", 2))).not.toBe(fingerprint(output(1.5, "x1", 3)));
   expect(fingerprint(" \n")).toBeNull();
-});
-
-test("new tests are tried on the parent's code", async () => {
-  const gates = [gate("test", "for t in tests/*; do sh $t || exit 1; done")];
-  const repository = await gatedRepository({ ...files, "tests/one.sh": "grep one a.txt\n" }, { gates });
-  const proof = async (changed: Record<string, string>) => {
-    const { addsTests, context, landing } = await repository.change(changed);
-    return addsTests && proveTests(context, landing);
-  };
-  expect(await proof({ "a.txt": "one two\n", "tests/two.sh": "grep two a.txt\n" })).toBe("failed-before");
-  expect(await proof({ "b.txt": "", "tests/two.sh": "test -s a.txt\n" })).toBe("passed-before");
-  expect(await proof({ "b.txt": "" })).toBe(false);
 });
 
 test("a gate is flaky when its own runner had to try a test again", async () => {

@@ -140,3 +140,32 @@ test("attempts wait for the base's gates only when approval depends on them", ()
   gateBase(blind, true);
   expect(started(blind)).toHaveLength(1);
 });
+
+test("a proof gives its slot to a dependant's gates, and then finishes", () => {
+  const run = new CoreRun(spec([outline("a"), outline("b", { needs: ["a"] })], { maxGates: 1 }));
+  const open = () => openWork(run.state).map(({ kind }) => kind);
+  function handIn(task: string, candidate: number) {
+    const [commit, tree, bundle] = [sha(task), sha(`tree ${task}`), sha256(task)];
+    const change = { from: run.state.tip.commit, to: commit, tree, bundle, files: [`${task}.txt`] };
+    run.tell({
+      type: "attempt.finished",
+      data: { ...agentReport(`${task}.1`), change, unmetSignals: [], notices: [] },
+    });
+    run.tell({ type: "candidate.merged", data: { candidate, commit, tree, bundle } });
+    return (editsTests: boolean) => {
+      run.tell({ type: "candidate.gated", data: { ...round(tree, true), candidate } });
+      const integrity = { broken: [], weakened: [], addsTests: false, editsTests, notices: [] };
+      run.tell({ type: "candidate.reviewed", data: { ...integrity, candidate } });
+    };
+  }
+  gateBase(run, true);
+  handIn("a", 1)(true);
+  expect(open()).toEqual(["proof", "attempt"]);
+  const land = handIn("b", 2);
+  expect(open()).toEqual(["gates"]);
+  land(false);
+  expect(open()).toContain("proof");
+  run.tell({ type: "proof.finished", data: { task: "a", proof: "unknown", settled: [] } });
+  expect(open()).not.toContain("proof");
+  expect(run.state.tasks[0]?.landing?.evidence).toEqual({ proof: "unknown", settled: [] });
+});

@@ -71,6 +71,7 @@ export class SimulatedWorld {
           broken: [],
           weakened: this.roll(10) ? [] : ["A test is gone."],
           addsTests: !this.roll(3),
+          editsTests: !this.roll(3),
           notices: [],
         };
         return [{ type: "candidate.reviewed", data: { ...review, candidate: work.candidate.id } }];

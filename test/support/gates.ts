@@ -115,8 +115,8 @@ export async function gatedRepository(
     ];
     const task = { title, files: ["**"] };
     const findings = await checkTestIntegrity(context(revision.commit), { parent, candidate, task, changesTests });
-    const landing = { parent: base.commit, commit: revision.commit, parentRound: baseRound, round: candidate.round };
-    return { ...findings, round: candidate.round, landing, context: context(revision.commit) };
+    const landed = { parent, candidate, task, integrity: findings };
+    return { ...findings, round: candidate.round, landed, context: context(revision.commit) };
   }
 
   return { root, policy, base, commit, counts, text, round, change };

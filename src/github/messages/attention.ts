@@ -2,6 +2,7 @@ import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts"
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
+import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { compact, groupBy, unique } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
@@ -59,9 +60,7 @@ export function attentionRemarks(head: Head): Remark[][] {
   const landed = head.lineage.tasks.filter(({ status }) => status === "landed");
   const all = [...(head.round?.notices ?? []), ...landed.flatMap(taskNotices)];
   const notices = (kind: Notice["kind"]): Remark[] =>
-    all
-      .filter((notice) => notice.kind === kind && !notice.byProducts)
-      .map(({ path, detail }) => ({ label: noticeLabels[kind], text: `in ${code(path)}: ${clip(detail, 400)}` }));
+    all.filter((notice) => notice.kind === kind && !notice.byProducts).map(noticeRemark);
   return [
     ...checkBlockers(head).map(({ details }) => details),
     head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedRemark),
@@ -94,9 +93,31 @@ export function attentionRemarks(head: Head): Remark[][] {
   ];
 }
 
-function taskNotices({ task, planned }: PullTask): Notice[] {
+/** For a task's own check run. Empty when there is nothing. */
+export function testAttentionSection(task: PullTask): string {
+  const kinds = groupBy(taskTestNotices(task), ({ kind }) => kind);
+  return formatSection([...kinds.values()].map((notices) => notices.map(noticeRemark)));
+}
+
+function noticeRemark({ kind, path, detail }: Notice): Remark {
+  // This kind quotes both a failure and an edit.
+  const text = kind === "changed-behaviour" ? detail : clip(detail, 400);
+  return { label: noticeLabels[kind], text: path ? `in ${code(path)}: ${text}` : text };
+}
+
+function taskNotices(pullTask: PullTask): Notice[] {
+  const { task, planned } = pullTask;
   const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
-  return compact([...reports, task.landing?.integrity, task.landing?.round]).flatMap(({ notices }) => notices);
+  return [
+    ...compact([...reports, task.landing?.round]).flatMap(({ notices }) => notices),
+    ...taskTestNotices(pullTask),
+  ];
+}
+
+function taskTestNotices({ task, history }: PullTask): Notice[] {
+  // Only a landing of an agent's attempt is proved, so a carried task has its evidence in an earlier run.
+  const proved = history.findLast((each) => each.task.landing?.attempt)?.task.landing;
+  return task.landing ? testNotices(task.landing, proved ?? task.landing) : [];
 }
 
 /** One line for all tasks. A name that few of them left behind is likelier to matter, so it comes first. */

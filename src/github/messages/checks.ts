@@ -3,6 +3,7 @@ import { compact } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
 import type { CheckContent } from "../api/check-runs.ts";
 import { lastAttempted, type PullTask } from "../lineage.ts";
+import { testAttentionSection } from "./attention.ts";
 import { taskTable } from "./description.ts";
 import { failedSetup, lastFailure } from "./failure.ts";
 import {
@@ -55,6 +56,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
       round && gateTable(run, round),
       blockedHostsNote([...taskBlockedHosts(planned.task), ...taskBlockedHosts(task)]),
       offer,
+      landed && testAttentionSection(pullTask),
     ),
     text: paragraphs(
       evidence && !isShown && output(await read(evidence), 6000),

@@ -40,9 +40,6 @@ export class Rounds {
       if (round && !round.spared)
         return [{ type: "candidate.gated", data: { ...round, candidate: work.candidate.id } }];
     }
-    // The proof only informs a reviewer, and would cost another round.
-    if (work.kind === "proof")
-      return [{ type: "proof.finished", data: { task: work.task.outline.id, proof: "unknown" } }];
     return perform(runner, job, work).catch((error: unknown) => {
       // Someone is watching, so an error is not retried for minutes.
       if (job.lease < maxTries || job.signal.aborted) throw error;

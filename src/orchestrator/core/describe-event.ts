@@ -1,5 +1,6 @@
+import { compact } from "../../util/lists.ts";
 import { formatDuration, formatUsd, listed, plural } from "../../util/text.ts";
-import type { RunEvent } from "./model/events.ts";
+import type { EventData, RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
 import type { AgentRoute } from "./model/policy.ts";
 import type { RunState } from "./model/state.ts";
@@ -55,9 +56,7 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "task.ended":
       return `${data.task}: ${data.status}. ${data.reason ?? ""}`.trim();
     case "proof.finished":
-      return data.proof === "unknown"
-        ? null
-        : `${data.task}: its tests: ${data.proof === "failed-before" ? "fails before, passes after" : "passed before too"}.`;
+      return describeEvidence(data);
     case "wait.started":
       return `${data.task ?? "The run"} waits until ${data.until}. ${data.reason}`;
     case "work.delayed":
@@ -87,4 +86,14 @@ function formatRoute({ agent, model }: AgentRoute): string {
 
 function formatCost(usd: number | null): string {
   return usd === null ? "" : `, for ${formatUsd(usd)}`;
+}
+
+function describeEvidence({ task, proof, notices = [] }: EventData<"proof.finished">): string | null {
+  const findings = compact([
+    proof === "failed-before" && "fails before, passes after",
+    proof === "passed-before" && "passed before too",
+    notices.some(({ kind }) => kind === "changed-behaviour") && "old tests fail on its code",
+    notices.some(({ kind }) => kind === "unchecked-tests") && "old tests no longer build or load",
+  ]);
+  return findings.length === 0 ? null : `${task}: its tests: ${findings.join("; ")}.`;
 }

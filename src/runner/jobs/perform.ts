@@ -1,8 +1,8 @@
 import type { GateContext } from "../../gates/run/gate.ts";
 import { sparedGates, unmatchedPaths } from "../../gates/run/paths.ts";
-import { proveTests } from "../../gates/run/proof.ts";
 import { runRound } from "../../gates/run/round.ts";
 import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
+import { proveTests } from "../../gates/test-integrity/evidence/prove.ts";
 import type { Fact } from "../../orchestrator/core/model/events.ts";
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { Candidate } from "../../orchestrator/core/model/state.ts";
@@ -120,12 +120,17 @@ async function checkCandidate(
 }
 
 async function prove(runner: Runner, job: Job, { task, landing }: WorkOfKind<"proof">): Promise<Fact> {
-  const { parent, commit, round } = landing;
+  const { id, title, files } = task.outline;
   const parentRound = landedTasks(job.run)[landing.order - 1]?.landing.round ?? job.run.base.round;
+  if (!parentRound) return { type: "proof.finished", data: { task: id, proof: "unknown" } };
   await using output = liveLog(runner, job);
-  const context = await gateContext(runner, job, commit, output);
-  const proof = parentRound ? await proveTests(context, { parent, commit, parentRound, round }) : "unknown";
-  return { type: "proof.finished", data: { task: task.outline.id, proof } };
+  const evidence = await proveTests(await gateContext(runner, job, landing.commit, output), {
+    parent: { commit: landing.parent, round: parentRound },
+    candidate: landing,
+    task: { title, files },
+    integrity: landing.integrity,
+  });
+  return { type: "proof.finished", data: { task: id, ...evidence } };
 }
 
 async function gateContext(runner: Runner, job: Job, commit: string, output: LiveLog): Promise<GateContext> {
