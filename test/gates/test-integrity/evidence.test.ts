@@ -160,7 +160,8 @@ test.each([
     [/^changed-behaviour/, /^unproven-change/],
   ],
 ])("new tests on old code: %s", async (_, settings, changed, title, proof, shown) => {
-  expect(await prove(settings, changed, { title })).toMatchObject({ proof, shown: shown.map(expect.stringMatching) });
+  const expected = shown.map((pattern) => expect.stringMatching(pattern));
+  expect(await prove(settings, changed, { title })).toMatchObject({ proof, shown: expected });
 });
 
 test("200,000 failed old tests give one short notice", async () => {
