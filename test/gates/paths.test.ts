@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sparedGates } from "../../src/gates/run/paths.ts";
+import { sparedGates } from "../../src/gates/paths.ts";
 import { CoreRun, outline, round, sha, spec } from "../orchestrator/run-builder.ts";
 import { gate, scratchMirror } from "../support/gates.ts";
 

@@ -1,5 +1,5 @@
+import { sparedGates, unmatchedPaths } from "../../gates/paths.ts";
 import type { GateContext } from "../../gates/run/gate.ts";
-import { sparedGates, unmatchedPaths } from "../../gates/run/paths.ts";
 import { runRound } from "../../gates/run/round.ts";
 import { checkTestIntegrity } from "../../gates/test-integrity/check.ts";
 import { proveTests } from "../../gates/test-integrity/evidence/prove.ts";

@@ -1,15 +1,15 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Mirror, Tree } from "../../git/mirror.ts";
-import { modes } from "../../git/trees.ts";
-import type { Gate } from "../../orchestrator/core/model/gate.ts";
-import type { RunSpec } from "../../orchestrator/core/model/request.ts";
-import type { Notice } from "../../orchestrator/core/model/values.ts";
-import { isInFolder, pathMatcher } from "../../util/path-matcher.ts";
-import { inlineCode, listed } from "../../util/text.ts";
-import { type Comparison, compareCommits } from "../test-integrity/comparison.ts";
-import { changedDefinitions } from "../test-integrity/definitions/definitions.ts";
-import { withPrerequisites } from "./checkout.ts";
+import type { Mirror, Tree } from "../git/mirror.ts";
+import { modes } from "../git/trees.ts";
+import type { Gate } from "../orchestrator/core/model/gate.ts";
+import type { RunSpec } from "../orchestrator/core/model/request.ts";
+import type { Notice } from "../orchestrator/core/model/values.ts";
+import { isInFolder, pathMatcher } from "../util/path-matcher.ts";
+import { inlineCode, listed } from "../util/text.ts";
+import { withPrerequisites } from "./run/checkout.ts";
+import { type Comparison, compareCommits } from "./test-integrity/comparison.ts";
+import { changedDefinitions } from "./test-integrity/definitions/definitions.ts";
 
 interface GatedChange {
   parent: string;
