@@ -1,5 +1,8 @@
 // The entry point of the worker threads. See `thread.ts`.
 
+export { findAnnotations } from "./reports/annotations.ts";
+export { fingerprint } from "./reports/fingerprint.ts";
+export { failedTestLabels, mergeReports, readReport } from "./reports/read.ts";
 export { ranConcernedFiles } from "./test-integrity/evidence/focus.ts";
 export { planMixes } from "./test-integrity/evidence/mixes.ts";
 export { judgeNewTests } from "./test-integrity/evidence/new-tests.ts";

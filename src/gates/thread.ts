@@ -1,6 +1,6 @@
 // Reports and source are parsed and compared in worker threads, so that heartbeats and webhooks are never held up.
 import { join } from "node:path";
-import { Piscina } from "piscina";
+import type { Piscina } from "piscina";
 import { packageRoot } from "../util/package.ts";
 import { formatDuration } from "../util/text.ts";
 
@@ -11,7 +11,7 @@ export class DeadlineError extends Error {
   override readonly name = "DeadlineError";
 }
 
-let pool: Piscina | undefined;
+let pool: Promise<Piscina> | undefined;
 
 /**
  * Calls a function that `thread-tasks.ts` exports under this name. Its input and result are copied, so they must be
@@ -20,22 +20,42 @@ let pool: Piscina | undefined;
 export async function inThread<Task extends (input: never) => unknown>(
   name: string,
   input: Parameters<Task>[0],
-  signal: AbortSignal,
+  signal: AbortSignal = new AbortController().signal,
   deadlineMs: number = threadDeadlineMs,
 ): Promise<Awaited<ReturnType<Task>>> {
-  pool ??= new Piscina({
+  pool ??= startPool();
+  const threads = await pool;
+  const deadline = AbortSignal.timeout(deadlineMs);
+  try {
+    return await threads.run(input, { name, signal: AbortSignal.any([signal, deadline]) });
+  } catch (error) {
+    signal.throwIfAborted();
+    throw deadline.aborted ? new DeadlineError(`It took longer than ${formatDuration(deadlineMs)}.`) : error;
+  }
+}
+
+/** For `catch`: gives this value in place of a `DeadlineError`. */
+export function ifPastDeadline<Value>(fallback: Value): (error: unknown) => Value {
+  return (error) => {
+    if (error instanceof DeadlineError) return fallback;
+    throw error;
+  };
+}
+
+async function startPool(): Promise<Piscina> {
+  const { Piscina } = await import("piscina");
+  const started = new Piscina({
     filename: join(packageRoot, "dist", "thread-tasks.js"),
     minThreads: 0,
     maxThreads: 8,
     idleTimeout: 20_000,
     // Otherwise an idle thread sleeps, and git's processes and timers in it are never cleaned up.
     atomics: "disabled",
+    // Some of the options that Node itself may be started with are refused in a thread.
+    execArgv: [],
+    // Past this, the task fails. Without it, the system might end the whole process first.
+    resourceLimits: { maxOldGenerationSizeMb: 2048 },
   });
-  const deadline = AbortSignal.timeout(deadlineMs);
-  try {
-    return await pool.run(input, { name, signal: AbortSignal.any([signal, deadline]) });
-  } catch (error) {
-    signal.throwIfAborted();
-    throw deadline.aborted ? new DeadlineError(`It took longer than ${formatDuration(deadlineMs)}.`) : error;
-  }
+  // A thread that fails between tasks is just dropped. With no listener, its error would end the process.
+  return started.on("error", () => {});
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fingerprint } from "../../src/gates/run/round.ts";
+import { fingerprint } from "../../src/gates/reports/fingerprint.ts";
 import { gate, gatedRepository } from "../support/gates.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -69,7 +69,7 @@ export function manifestGates(found: DetectedProject[], taken: string[]): Gate[]
       detected: true,
       report: report
         ? {
-            format: report.format,
+            ...report,
             command: inFolder(folder, report.command),
             ...(report.files && { files: folder + report.files }),
           }

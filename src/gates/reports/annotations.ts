@@ -14,19 +14,23 @@ export interface Annotation {
 interface GateOutput {
   output: string;
   /** The blob that the verdict's `tests.list` names. */
-  tests: Buffer | null;
-  hasPath(path: string): boolean;
+  tests: Uint8Array | null;
+  /** The tree's files. */
+  paths: string[];
 }
 
 /** GitHub's own limits are 255 characters and 64 KB. */
 const maxTitleBytes = 255;
 const maxMessageBytes = 4096;
+/** More than a check run shows. */
+const maxAnnotations = 100;
 
-/** A gate's failures, each at its file and line. Those in files outside the tree are left out. */
-export function findAnnotations({ output, tests, hasPath }: GateOutput): Annotation[] {
+/** A gate's failures, each at its file and line. Those in files outside the tree are left out. For a worker thread. */
+export function findAnnotations({ output, tests, paths }: GateOutput): Annotation[] {
+  const tree = new Set(paths);
   const text = stripVTControlCharacters(output).replaceAll("\r\n", "\n");
   const folder = /^\$ cd '?(.+?)'? && /.exec(text)?.[1] ?? "";
-  const locate = (path: string): string | undefined => resolveInTree(path, folder, hasPath);
+  const locate = (path: string): string | undefined => resolveInTree(path, folder, tree);
   const failures = withStatus(tests ? decodeTests(tests) : [], "failed").flatMap((test) =>
     annotateFailure(test, locate),
   );
@@ -43,15 +47,15 @@ export function findAnnotations({ output, tests, hasPath }: GateOutput): Annotat
     title: clip(found.title, maxTitleBytes),
     message: clip(found.message.trim(), maxMessageBytes),
   }));
-  return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()];
+  return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()].slice(0, maxAnnotations);
 }
 
 /** The checkout's path differs between runners, so an absolute path gives its longest suffix that is in the tree. */
-function resolveInTree(written: string, folder: string, hasPath: (path: string) => boolean): string | undefined {
+function resolveInTree(written: string, folder: string, tree: Set<string>): string | undefined {
   const path = written.replace(/^file:\/\//, "");
   if (/(?:^|\/)(?:node_modules|site-packages)\//.test(path)) return undefined;
   const choices = path.startsWith("/") ? pathSuffixes(path) : [posix.join(folder, path), posix.normalize(path)];
-  return choices.find((choice) => choice !== "" && hasPath(choice));
+  return choices.find((choice) => choice !== "" && tree.has(choice));
 }
 
 /** For `a/b/c`: `b/c`, `c` and the empty path. */

@@ -1,62 +1,60 @@
+// Gathers the bytes of a gate's reports. `read.ts` parses them, in a worker thread.
 import { randomUUID } from "node:crypto";
 import { lstat, readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import type { Folders } from "../../adapters/invocation.ts";
 import type { GateReport } from "../../orchestrator/core/model/gate.ts";
-import { errorMessage } from "../../util/errors.ts";
 import { programPath } from "../../util/package.ts";
-import { clip } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { capturedFormats, nodeReporter, prepareCapture, readableCapture } from "./capture/capture.ts";
-import type { LineReader, ReportFormat } from "./formats/format.ts";
 import { formats } from "./formats/index.ts";
-import { maxMessageBytes, type TestResult } from "./test-results.ts";
 
 interface Collector {
   env: Record<string, string>;
   onLine?: (line: string) => void;
-  /** Turns the runner's output into text for people. */
-  readable?: (text: string) => string;
   finish(): Promise<CollectedReport>;
 }
 
 export interface CollectedReport {
-  tests: TestResult[] | null;
+  /** In the order that they were written. */
+  files: ReportFile[];
   problems: string[];
 }
+
+export interface ReportFile {
+  /** Null for what the gate printed. */
+  name: string | null;
+  format: string;
+  chunks: Uint8Array[];
+  /** The runner's working directory, against which it names files. */
+  folder: string;
+}
+
+type Directory = "worktree" | "tmp";
 
 /** In the last release's commands, each workspace writes this report in its own folder. */
 const workspaceReport = ".divisi.report";
 
+/** For all of a gate's reports together. */
 const maxReportBytes = 256 * 1024 * 1024;
+
+/** Turns a runner's output into text for people. */
+export function readableOutput(report: GateReport | null, output: string): string {
+  if (report?.format === "captured") return readableCapture(output);
+  return report && !report.files ? (formats[report.format].readable?.(output) ?? output) : output;
+}
 
 /** Call it just before the gate starts: only files written after that are trusted. */
 export async function collectReport(report: GateReport, worktree: Worktree, inside: Folders): Promise<Collector> {
   const folder = `reports-${randomUUID()}`;
   const env = { DIVISI_REPORTS: posix.join(inside.tmp, folder) };
-  const relativize = ({ tests, problems }: CollectedReport): CollectedReport => ({
-    tests: tests?.map((test) => relativeTo(inside.worktree, test)) ?? null,
-    problems,
-  });
+  const { format } = report;
 
-  if (report.format === "captured") {
+  if (format === "captured") {
     await prepareCapture(worktree, folder);
-    const finish = async (): Promise<CollectedReport> => relativize(await readCaptured(worktree, folder));
-    return { env, readable: readableCapture, finish };
+    return { env, finish: (): Promise<CollectedReport> => readCaptured(worktree, folder) };
   }
-
-  const format = formats[report.format];
-  const isPrinted = !report.files && (format.lines !== undefined || !report.command);
-  if (isPrinted) {
-    const reader = format.lines?.() ?? documentReader(format);
-    const finish = async (): Promise<CollectedReport> => {
-      const tests = reader.end();
-      return relativize({ tests: tests.length > 0 ? tests : null, problems: [] });
-    };
-    const onLine = (line: string): void => reader.read(stripVTControlCharacters(line));
-    return { env, onLine, readable: format.readable, finish };
-  }
+  if (!report.files && (formats[format].isPrinted || !report.command)) return { env, ...collectPrinted(format) };
 
   // This also makes the folder.
   await worktree.write(
@@ -68,98 +66,81 @@ export async function collectReport(report: GateReport, worktree: Worktree, insi
   const before = await fileVersions(worktree, where, glob);
   const finish = async (): Promise<CollectedReport> => {
     const fresh = [...(await fileVersions(worktree, where, glob))].filter(([path, now]) => before.get(path) !== now);
-    const paths = fresh.map(([path]) => path).sort();
+    const paths = fresh.map(([path]) => path);
     if (paths.length === 0 && !report.command) {
-      return { tests: null, problems: [`The gate wrote no report that matches ${glob}.`] };
+      return { files: [], problems: [`The gate wrote no report that matches ${glob}.`] };
     }
-    const parse = (path: string, text: string): TestResult[] => {
-      const tests = format.parse(text);
-      return posix.basename(path) === workspaceReport
-        ? tests.map((test) => inFolder(posix.dirname(path), test))
-        : tests;
-    };
-    return relativize(await parseFiles(worktree, where, paths, parse));
+    return readFiles(worktree, where, paths, async (path) => ({
+      format,
+      folder: posix.basename(path) === workspaceReport ? posix.dirname(path) : "",
+    }));
   };
   return { env, finish };
 }
 
 async function readCaptured(worktree: Worktree, folder: string): Promise<CollectedReport> {
-  const paths = await worktree.find("tmp", `${folder}/*.{${Object.keys(capturedFormats).join(",")}}`);
-  const { tests, problems } = await parseFiles(worktree, "tmp", paths, async (path, text) => {
+  const found = await fileVersions(worktree, "tmp", `${folder}/*.{${Object.keys(capturedFormats).join(",")}}`);
+  return readFiles(worktree, "tmp", [...found.keys()], async (path) => {
     const extension = posix.extname(path);
     const cwd = await worktree.read("tmp", path.slice(0, -extension.length), 4096);
-    const found = capturedFormats[extension.slice(1)]?.parse(text) ?? [];
-    return found.map((test) => inFolder(cwd?.toString().trim() ?? "", test));
+    return { format: extension.slice(1), folder: cwd?.toString().trim() ?? "" };
   });
-  return { tests: tests?.length ? tests : null, problems };
 }
 
-/** For an XML report that is printed, perhaps between other lines. */
-function documentReader(format: ReportFormat): LineReader {
-  let text = "";
+/** Lines are kept as they arrive, since the stored output may be truncated. */
+function collectPrinted(format: string): Omit<Collector, "env"> {
+  const chunks: Buffer[] = [];
+  let pending = "";
+  let bytes = 0;
+  function flush(): void {
+    const chunk = Buffer.from(pending);
+    pending = "";
+    bytes += chunk.length;
+    if (bytes <= maxReportBytes) chunks.push(chunk);
+  }
   return {
-    read(line: string): void {
-      if (text.length < maxReportBytes && (text || /<(?:\?xml|testsuite)/.test(line))) text += `${line}\n`;
+    onLine(line: string): void {
+      pending += `${line}\n`;
+      if (pending.length > 2 ** 20) flush();
     },
-    end(): TestResult[] {
-      try {
-        return format.parse(text);
-      } catch {
-        return [];
-      }
+    async finish(): Promise<CollectedReport> {
+      flush();
+      return bytes > maxReportBytes
+        ? { files: [], problems: ["The gate's report could not be read. It printed more than 256 MiB."] }
+        : { files: [{ name: null, format, chunks, folder: "" }], problems: [] };
     },
   };
 }
 
-/** No process can set a file's ctime back, so it distinguishes a new report from a committed or leftover one. */
-async function fileVersions(
-  worktree: Worktree,
-  folder: "worktree" | "tmp",
-  glob: string,
-): Promise<Map<string, string>> {
-  const found = new Map<string, string>();
-  for (const path of await worktree.find(folder, glob)) {
-    const stats = await lstat(join(worktree.dirs[folder], path), { bigint: true }).catch(() => null);
-    if (stats) found.set(path, `${stats.ino} ${stats.ctimeNs} ${stats.size}`);
+/**
+ * The oldest comes first. No process can set a file's ctime back, so it distinguishes a new report from a committed or
+ * leftover one.
+ */
+async function fileVersions(worktree: Worktree, where: Directory, glob: string): Promise<Map<string, string>> {
+  const found: { path: string; changedNs: bigint; version: string }[] = [];
+  for (const path of (await worktree.find(where, glob)).sort()) {
+    const stats = await lstat(join(worktree.dirs[where], path), { bigint: true }).catch(() => null);
+    if (stats) found.push({ path, changedNs: stats.ctimeNs, version: `${stats.ino} ${stats.ctimeNs} ${stats.size}` });
   }
-  return found;
+  found.sort((a, b) => Number(a.changedNs - b.changedNs));
+  return new Map(found.map(({ path, version }) => [path, version]));
 }
 
-async function parseFiles(
+async function readFiles(
   worktree: Worktree,
-  folder: "worktree" | "tmp",
+  where: Directory,
   paths: string[],
-  parse: (path: string, text: string) => TestResult[] | Promise<TestResult[]>,
+  describe: (path: string) => Promise<Pick<ReportFile, "format" | "folder">>,
 ): Promise<CollectedReport> {
-  const lists: TestResult[][] = [];
+  const files: ReportFile[] = [];
   const problems: string[] = [];
+  let bytesLeft = maxReportBytes;
   for (const path of paths) {
-    try {
-      const content = await worktree.read(folder, path, maxReportBytes);
-      if (!content) throw new Error("It is larger than 256 MiB, or is not a plain file.");
-      lists.push(await parse(path, content.toString()));
-    } catch (error) {
-      const name = folder === "tmp" ? posix.basename(path) : path;
-      problems.push(`The report ${name} could not be read. ${clip(errorMessage(error), 300)}`);
-    }
+    const name = where === "tmp" ? posix.basename(path) : path;
+    const content = await worktree.read(where, path, bytesLeft);
+    bytesLeft -= content?.length ?? 0;
+    if (content) files.push({ name, chunks: [content], ...(await describe(path)) });
+    else problems.push(`The report ${name} could not be read. It is not a plain file, or the reports exceed 256 MiB.`);
   }
-  return { tests: lists.length > 0 ? lists.flat() : null, problems };
-}
-
-/** A runner names files relative to its working directory. */
-function inFolder(folder: string, test: TestResult): TestResult {
-  return test.file && !posix.isAbsolute(test.file) ? { ...test, file: posix.join(folder, test.file) } : test;
-}
-
-/** Without a sandbox each checkout has a path of its own, which must not become part of a test's name. */
-function relativeTo(root: string, test: TestResult): TestResult {
-  const relative = (text: string): string => text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "");
-  const { name, title, file, message } = test;
-  return {
-    ...test,
-    name: relative(name),
-    title: title && title !== name ? relative(title) : undefined,
-    file: file ? posix.normalize(relative(file)) : undefined,
-    message: message ? clip(relative(stripVTControlCharacters(message)).trim(), maxMessageBytes) : undefined,
-  };
+  return { files, problems };
 }

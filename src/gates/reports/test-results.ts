@@ -45,7 +45,7 @@ export function testLabel({ file, name }: TestResult): string {
   return file && !name.includes(file) ? `${file}: ${name}` : name;
 }
 
-export function countByStatus(tests: TestResult[]): Record<TestResult["status"], number> {
+function countByStatus(tests: TestResult[]): Record<TestResult["status"], number> {
   const counts = { passed: 0, failed: 0, skipped: 0 };
   for (const { status } of tests) counts[status]++;
   return counts;
@@ -60,8 +60,7 @@ export function withStatus(tests: TestResult[], status: TestResult["status"]): T
 }
 
 /** For a gate that failed twice: a test counts as passed if it passed in either run. */
-export function mergeRerun(first: TestResult[] | null, second: TestResult[] | null): TestResult[] | null {
-  if (!first || !second) return first ?? second;
+export function mergeRerun(first: TestResult[], second: TestResult[]): TestResult[] {
   const failed = withStatus(first, "failed");
   const stillFailed = new Set(without(failed, without(withStatus(second, "passed"), withStatus(first, "passed"))));
   return first.map((test) =>

@@ -2,11 +2,13 @@ import type { BlockedHost, Gate, Verdict } from "../../orchestrator/core/model/g
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Exit, Launcher } from "../../sandbox/launch.ts";
 import type { BlobKind } from "../../store/schema.ts";
-import { formatDuration, plural } from "../../util/text.ts";
+import { formatDuration } from "../../util/text.ts";
 import type { Worktree, WorktreeSource, Worktrees } from "../../worktrees/worktree.ts";
-import type { CollectedReport } from "../reports/collect.ts";
-import { collectReport } from "../reports/collect.ts";
-import { type TestReport, type TestResult, toReport } from "../reports/test-results.ts";
+import { onRunnerFailure } from "../detect/test-runners.ts";
+import { collectReport, readableOutput } from "../reports/collect.ts";
+import type { ReadReport, ReportInput, readReport } from "../reports/read.ts";
+import type { TestReport } from "../reports/test-results.ts";
+import { DeadlineError, inThread } from "../thread.ts";
 
 /** What is needed to run a repository's gates on `source.commit`. */
 export interface GateContext {
@@ -31,13 +33,10 @@ export interface GateRun {
   blockedHosts: BlockedHost[];
 }
 
-const maxFailuresShown = 50;
-
 /** Runs one gate once. */
 export async function runGate(context: GateContext, worktree: Worktree, gate: Gate): Promise<GateRun> {
   const { launcher, signal } = context;
   const report = gate.report && (await collectReport(gate.report, worktree, launcher.inside(worktree.dirs)));
-  const readable = report?.readable ?? ((text: string): string => text);
   const exit = await launcher.launch({
     phase: "gates",
     repository: context.source.repository,
@@ -49,23 +48,26 @@ export async function runGate(context: GateContext, worktree: Worktree, gate: Ga
     timeoutMs: gate.timeoutMs,
     signal,
     onLine: report?.onLine,
-    onOutput: (text: string): void => context.onOutput(readable(text)),
+    onOutput: (text: string): void => context.onOutput(readableOutput(gate.report, text)),
   });
   signal.throwIfAborted();
 
-  const collected = (await report?.finish()) ?? { tests: null, problems: [] };
-  const failures = collected.tests?.filter(({ status }) => status === "failed") ?? [];
-  const printed = relativizePaths(readable(exit.output), launcher.inside(worktree.dirs).worktree);
-  const notes = outputNotes(gate, exit, collected, failures, printed).map((remark) => `\n[divisi] ${remark}\n`);
+  const root = launcher.inside(worktree.dirs).worktree;
+  const ending = { gate, exitedZero: exit.code === 0, output: exit.output, root };
+  const { tests, flaky, printed, notes } = report
+    ? await read({ ...ending, onFailure: onRunnerFailure(gate), ...(await report.finish()) }, signal)
+    : { tests: null, flaky: false, printed: exit.output, notes: [] };
+  const stopped = exit.ending === "timed-out" ? [`The gate was stopped after ${formatDuration(gate.timeoutMs)}.`] : [];
+  const remarks = [...stopped, ...notes].map((note) => `\n[divisi] ${note}\n`).join("");
   // Paths in the output are relative to the `cd` folder, so readers and annotations need to see it.
   const heading = gate.detected && gate.run.startsWith("cd ") ? `$ ${gate.run}\n` : "";
   return {
     gate,
-    result: couldNotStart(exit) ? "not-run" : exit.code === 0 && failures.length === 0 ? "passed" : "failed",
+    result: couldNotStart(exit) ? "not-run" : exit.code === 0 && !tests?.failed ? "passed" : "failed",
     durationMs: exit.durationMs,
-    output: heading + printed + notes.join(""),
-    tests: collected.tests && toReport(collected.tests),
-    flaky: collected.tests?.some((test) => test.flaky) === true,
+    output: heading + relativizePaths(printed, root) + remarks,
+    tests,
+    flaky,
     blockedHosts: exit.blockedHosts,
   };
 }
@@ -79,21 +81,10 @@ function relativizePaths(output: string, root: string): string {
   return output.replaceAll(`file://${root}/`, "./").replaceAll(`${root}/`, "./");
 }
 
-function outputNotes(
-  gate: Gate,
-  exit: Exit,
-  { problems }: CollectedReport,
-  failures: TestResult[],
-  printed: string,
-): string[] {
-  const notes = [...problems];
-  if (exit.ending === "timed-out") notes.push(`The gate was stopped after ${formatDuration(gate.timeoutMs)}.`);
-  if (exit.code === 0 && failures.length > 0) {
-    notes.push(`The command exited with 0, but its report has ${plural(failures.length, "failure")}.`);
-  }
-  const notPrinted = failures.filter(({ name, title }) => !printed.includes(title ?? name));
-  for (const { name, message = "" } of notPrinted.slice(0, maxFailuresShown)) notes.push(`Failed: ${name}\n${message}`);
-  if (notPrinted.length > maxFailuresShown)
-    notes.push(`${notPrinted.length - maxFailuresShown} more failures are cut.`);
-  return notes;
+async function read(input: ReportInput, signal: AbortSignal): Promise<ReadReport> {
+  return inThread<typeof readReport>("readReport", input, signal).catch((error: unknown) => {
+    if (!(error instanceof DeadlineError)) throw error;
+    const notes = [`The gate's report could not be read, so only its exit status counts. ${error.message}`];
+    return { tests: null, flaky: false, printed: input.output, notes };
+  });
 }

@@ -1,8 +1,9 @@
-import { stripVTControlCharacters } from "node:util";
 import type { EventData } from "../../orchestrator/core/model/events.ts";
 import type { Round, SetupResult, Verdict } from "../../orchestrator/core/model/gate.ts";
-import { sha256 } from "../../util/digest.ts";
-import { countByStatus, decodeTests, encodeTests, mergeRerun } from "../reports/test-results.ts";
+import type { fingerprint } from "../reports/fingerprint.ts";
+import type { mergeReports } from "../reports/read.ts";
+import type { TestReport } from "../reports/test-results.ts";
+import { ifPastDeadline, inThread } from "../thread.ts";
 import type { Checkout } from "./checkout.ts";
 import { openCheckout, withPrerequisites } from "./checkout.ts";
 import type { GateContext, GateRun } from "./gate.ts";
@@ -32,7 +33,7 @@ export async function runRound(context: GateContext, { tree, spared = [], onPrep
   if (setup) await onPrepared?.({ setup, blockedHosts: setupHosts, toolchains });
   if (setup && !setup.ok) {
     const notRun = { result: "not-run", flaky: false, durationMs: 0, output: setup.output, tests: null } as const;
-    const failure = fingerprint(checkout.setup?.output ?? "");
+    const failure = await takeFingerprint(context, checkout.setup?.output ?? "");
     const verdicts = gates.map(({ name }) => ({ gate: name, ...notRun, fingerprint: failure }));
     return { ...round, setup, verdicts, blockedHosts: setupHosts, notices };
   }
@@ -73,35 +74,27 @@ async function storeVerdict(context: GateContext, first: GateRun, rerun: GateRun
   const output = flaky
     ? `${first.output}\n[divisi] It failed, and then passed in a second clean checkout:\n${rerun.output}`
     : first.output;
-  const [before = null, after = null] = [first.tests, rerun?.tests].map((tests) => tests && decodeTests(tests.list));
-  const tests = flaky ? after : mergeRerun(before, after);
+  const tests = flaky ? rerun.tests : await mergeTests(context, first.tests, rerun?.tests);
   return {
     gate: first.gate.name,
     result: flaky ? "passed" : first.result,
     flaky: flaky || (first.result === "passed" && first.flaky),
     durationMs: first.durationMs + (rerun?.durationMs ?? 0),
     output: await context.putBlob("output", output),
-    fingerprint: flaky || first.result === "passed" ? null : fingerprint(first.output),
-    tests: tests && { ...countByStatus(tests), list: await context.putBlob("work", encodeTests(tests)) },
+    fingerprint: flaky || first.result === "passed" ? null : await takeFingerprint(context, first.output),
+    tests: tests && { ...tests, list: await context.putBlob("work", tests.list) },
   };
 }
 
-/** Output that differs between two runs of the same failure. */
-const volatilePatterns = [
-  /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\b\d\d?:\d\d:\d\d\b/g,
-  /\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?)\b/g,
-  /\b(?:duration_ms|time|pid|seed)\W{1,3}[\d.]+/gi,
-  /\(node:\d+\)|(?<=thread '[^'\n]{1,200}' )\(\d+\)/g,
-  /\b0x[0-9a-f]{6,}\b/gi,
-  /(?<![\w.])\/(?:[^\s/:'"()]+\/)+/g,
-];
+async function mergeTests(
+  { signal }: GateContext,
+  first: TestReport | null,
+  second?: TestReport | null,
+): Promise<TestReport | null> {
+  if (!first || !second) return first ?? second ?? null;
+  return inThread<typeof mergeReports>("mergeReports", [first, second], signal).catch(ifPastDeadline(first));
+}
 
-/** Equal for two outputs that differ only in timings, paths and the order of their lines. */
-export function fingerprint(output: string): string | null {
-  const stable = volatilePatterns.reduce(
-    (text, pattern) => text.replace(pattern, ""),
-    stripVTControlCharacters(output),
-  );
-  const lines = stable.split("\n").map((line) => line.trim());
-  return output.trim() === "" ? null : sha256(lines.filter(Boolean).sort().join("\n"));
+function takeFingerprint({ signal }: GateContext, output: string): Promise<string | null> {
+  return inThread<typeof fingerprint>("fingerprint", output, signal).catch(ifPastDeadline(null));
 }

@@ -1,4 +1,5 @@
-import { findAnnotations } from "../../gates/reports/annotations.ts";
+import type { findAnnotations } from "../../gates/reports/annotations.ts";
+import { ifPastDeadline, inThread } from "../../gates/thread.ts";
 import type { Round } from "../../orchestrator/core/model/gate.ts";
 import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
@@ -61,19 +62,21 @@ async function findLineFailures(
   const red = round?.verdicts.filter(({ result }) => result === "failed") ?? [];
   const mirror = red.length > 0 && (await findMirror(services, context, run));
   if (!round || !mirror) return [];
-  const paths = new Set(await mirror.tree(round.tree).paths());
-  const found = red.map(async ({ gate, output, tests }) =>
-    findAnnotations({
+  const paths = await mirror.tree(round.tree).paths();
+  const found = red.map(async ({ gate, output, tests }) => {
+    const input = {
       output: await context.read(output),
       tests: tests && (await services.store.blobs.get(tests.list)),
-      hasPath: (path) => paths.has(path),
-    }).map(({ path, line, title, message }) => ({
+      paths,
+    };
+    const annotations = await inThread<typeof findAnnotations>("findAnnotations", input).catch(ifPastDeadline([]));
+    return annotations.map(({ path, line, title, message }) => ({
       path,
       line,
       title: title || gate,
       message: message || title || gate,
-    })),
-  );
+    }));
+  });
   return (await Promise.all(found)).flat();
 }
 

@@ -1,5 +1,6 @@
 // Set-up and the gates of one round, as a rehearsal reports them.
-import { decodeTests, testLabel, withStatus } from "../../gates/reports/test-results.ts";
+import type { failedTestLabels } from "../../gates/reports/read.ts";
+import { inThread } from "../../gates/thread.ts";
 import type { Gate, Verdict } from "../../orchestrator/core/model/gate.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
@@ -78,7 +79,9 @@ async function readGate({ blobs, policy, round, isHead }: Source, gate: Gate, ve
   const ran = round.setup?.ok !== false && !inherited;
   const output = ran && (result !== "passed" || flaky) ? await readOutput(blobs, verdict.output) : null;
   const causes = output === null || flaky ? [] : likelyCauses({ policy, round, output }, gate);
-  const failed = tests?.failed ? withStatus(decodeTests(await readBlob(blobs, tests.list)), "failed") : [];
+  const failed = tests?.failed
+    ? await inThread<typeof failedTestLabels>("failedTestLabels", await readBlob(blobs, tests.list))
+    : [];
   return {
     name: gate.name,
     run: gate.run,
@@ -88,7 +91,7 @@ async function readGate({ blobs, policy, round, isHead }: Source, gate: Gate, ve
     inherited,
     durationMs,
     tests: tests && { passed: tests.passed, failed: tests.failed, skipped: tests.skipped },
-    failedTests: failed.map(testLabel),
+    failedTests: failed,
     output: output && ending(flaky ? firstTry(output) : output),
     advice: isHead && ran && causes.length === 0 ? gateAdvice(round, gate, verdict) : causes,
   };

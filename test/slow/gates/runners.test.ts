@@ -152,7 +152,7 @@ test.each<[string, string[], () => Files, string | null]>([
   expect({ result, tests }, printed).toMatchObject({ result: "failed", tests: { passed: 1, failed: 1, skipped: 1 } });
   expect(printed).toContain("boom");
   expect(printed).not.toMatch(/^[{<]/m);
-  const annotations = findAnnotations({ output: printed, tests: blob, hasPath: (path) => path in files });
+  const annotations = findAnnotations({ output: printed, tests: blob, paths: Object.keys(files) });
   expect(annotations.map(({ path, line }) => `${path}:${line}`)).toEqual(place ? [place] : []);
 });
 
@@ -221,7 +221,7 @@ test.each<[string, string[], Files, string]>([
 ])("what `%s` reports is put on its line", async (run, toolchains, files, expected) => {
   const repository = await gatedRepository(files, { gates: [gate("lint", `${run}; true`)] }, machine(...toolchains));
   const { printed } = (await repository.round()).verdict("lint");
-  const annotations = findAnnotations({ output: printed, tests: null, hasPath: (path) => path in files });
+  const annotations = findAnnotations({ output: printed, tests: null, paths: Object.keys(files) });
   expect(
     annotations.map(({ path, line, title }) => `${path}:${line} ${title}`),
     printed,

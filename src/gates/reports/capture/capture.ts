@@ -33,7 +33,8 @@ export const capturedFormats: Record<string, ReportFormat> = {
 
 /** Jest and Vitest say where their report went, and that random path would make two equal failures look different. */
 export function readableCapture(output: string): string {
-  return readableGoOutput(output).replace(/^.*written to.*\.jest-json\b.*\n?/gm, "");
+  const lines = readableGoOutput(output).split(/(?<=\n)/);
+  return lines.filter((line) => !(line.includes("written to") && line.includes(".jest-json"))).join("");
 }
 
 /** The last release's commands name this file themselves. */

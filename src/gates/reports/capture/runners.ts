@@ -102,6 +102,8 @@ interface MochaTest {
   title: string;
   file?: string;
   titlePath(): string[];
+  /** The results of a parallel worker have only some of the methods. */
+  currentRetry?(): number;
 }
 
 function mocha(run: Run): void {
@@ -124,7 +126,9 @@ function mocha(run: Run): void {
     if (!status || runner !== outermost) return;
     const { title, file, type } = test;
     const name = test.titlePath().join(" > ");
-    tests.push({ name, title, file, status, message: describeError(error), whole: type === "hook" || undefined });
+    const whole = type === "hook" || undefined;
+    const flaky = (status === "passed" && (test.currentRetry?.() ?? 0) > 0) || undefined;
+    tests.push({ name, title, file, status, message: describeError(error), whole, flaky });
   });
 }
 

@@ -8,7 +8,7 @@ const statuses: Record<string, TestResult["status"]> = { ok: "passed", FAILED: "
 
 /** Reads `cargo test 2>&1`: Cargo names each target on stderr, and the tests print on stdout. */
 function cargoReader(): LineReader {
-  const tests: TestResult[] = [];
+  const runs: TestResult[][] = [[]];
   const failures = new Map<string, TestResult>();
   let target = "";
   let currentFailure: TestResult | undefined;
@@ -18,7 +18,10 @@ function cargoReader(): LineReader {
       const started = /^\s+(?:Running .*[/(]([^/]+)-[0-9a-f]+(?:\.exe)?(?:\)|(?: [^/]*)?`)|Doc-tests (\S+))$/.exec(
         line,
       );
-      if (started) target = started[1] ?? started[2] ?? "";
+      if (started) {
+        target = started[1] ?? started[2] ?? "";
+        runs.push([]);
+      }
       const failureName = /^---- (.+) stdout ----$/.exec(line)?.[1];
       if (failureName || started || line === "failures:") currentFailure = failures.get(failureName ?? "");
       else if (currentFailure)
@@ -31,9 +34,9 @@ function cargoReader(): LineReader {
       const name = path.replace(/ \(line \d+\)/, "");
       const title = name.includes(" - ") ? name : name.split("::").at(-1);
       const test: TestResult = { name: `${target} > ${name}`, title, status };
-      tests.push(test);
+      runs.at(-1)?.push(test);
       if (status === "failed") failures.set(path, test);
     },
-    end: (): TestResult[] => tests,
+    end: (): TestResult[][] => runs,
   };
 }

@@ -20,41 +20,50 @@ const statuses = new Map<string, TestResult["status"]>([
 ]);
 const progress = /^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- PASS)/;
 
+/** One run of a package's tests. With `-count=2` it holds each twice, while a retry is a run of its own. */
+interface PackageRun {
+  tests: TestResult[];
+  /** The output of each test that has no result yet. The package's own is under the empty name. */
+  running: Map<string, string>;
+}
+
 function goReader(): LineReader {
-  const tests: TestResult[] = [];
-  const running = new Map<string, { title: string | undefined; output: string }>();
+  const runs: TestResult[][] = [];
+  const packages = new Map<string, PackageRun>();
+
+  /** A test that hangs or ends the process never gets a result of its own. */
+  function unfinished(name: string, { running }: PackageRun): TestResult[] {
+    const tests = [...running].filter(([title]) => title);
+    return tests.map(([title, message]) => ({ name: `${name} > ${title}`, title, status: "failed", message }));
+  }
+
   return {
     read(line: string): void {
       const event = parseEvent(line);
       if (!event?.Package) return;
-      const name = event.Test ? `${event.Package} > ${event.Test}` : event.Package;
-      const test = running.get(name) ?? { title: event.Test, output: "" };
-      running.set(name, test);
-      if (event.Output && !progress.test(event.Output)) test.output = tail(test.output + event.Output, maxMessageBytes);
+      const { Package: name, Test: title = "", Output: text } = event;
+      const run: PackageRun = packages.get(name) ?? { tests: [], running: new Map() };
+      packages.set(name, run);
+      const earlier = run.running.get(title) ?? "";
+      const output = text && !progress.test(text) ? tail(earlier + text, maxMessageBytes) : earlier;
+      run.running.set(title, output);
       const status = statuses.get(event.Action);
       if (!status) return;
-      running.delete(name);
-      // A benchmark starts like a test, and gets no result when it passes.
-      if (!event.Test && status !== "failed") {
-        for (const other of running.keys()) if (other.startsWith(`${name} > `)) running.delete(other);
+      run.running.delete(title);
+      const message = status === "failed" ? output : undefined;
+      if (title) {
+        // A subtest that is named after its input may hold a pointer, which differs in every run.
+        run.tests.push({ name: `${name} > ${title}`.replace(/0x[0-9a-f]{10,12}\b/g, "0x…"), title, status, message });
+        return;
       }
-      const message = status === "failed" ? test.output : undefined;
-      const hasFailedTest = (): boolean => tests.some((t) => t.status === "failed" && t.name.startsWith(`${name} > `));
-      // A subtest that is named after its input may hold a pointer, which differs in every run.
-      if (event.Test)
-        tests.push({ name: name.replace(/0x[0-9a-f]{10,12}\b/g, "0x…"), title: event.Test, status, message });
-      else if (status === "failed" && !hasFailedTest()) tests.push({ name, status, message, whole: true });
+      packages.delete(name);
+      if (status === "failed" && !run.tests.some((test) => test.status === "failed")) {
+        run.tests.push({ name, status, message, whole: true });
+      }
+      // A benchmark starts like a test, and gets no result when it passes.
+      runs.push(status === "failed" ? run.tests.concat(unfinished(name, run)) : run.tests);
     },
-    end(): TestResult[] {
-      // A test that hangs or ends the process never gets a result of its own.
-      const unfinished = [...running].filter(([, { title }]) => title);
-      return [
-        ...tests,
-        ...unfinished.map(
-          ([name, { title, output }]): TestResult => ({ name, title, status: "failed", message: output }),
-        ),
-      ];
-    },
+    end: (): TestResult[][] => runs.concat([...packages].map(([name, run]) => run.tests.concat(unfinished(name, run)))),
   };
 }
 
@@ -68,5 +77,6 @@ export function readableGoOutput(output: string): string {
 }
 
 function parseEvent(line: string): z.infer<typeof GoEvent> | undefined {
+  if (!line.startsWith("{")) return undefined;
   return GoEvent.safeParse(parseJson(line)).data;
 }

@@ -17,6 +17,7 @@ const JestReport = z.object({
           title: z.string(),
           status: z.string(),
           failureMessages: z.array(z.string()).nullish(),
+          invocations: z.number().optional(),
           location: z.object({ line: z.number() }).nullish(),
         }),
       ),
@@ -37,6 +38,9 @@ function parseJestJson(text: string): TestResult[] {
         message: test.failureMessages?.join("\n"),
         // Node's runner reports a file as a test when it declares none, or does not load.
         whole: test.title === file || undefined,
+        // Jest counts the tries. Vitest keeps the errors of those that failed.
+        flaky:
+          (test.status === "passed" && ((test.invocations ?? 1) > 1 || !!test.failureMessages?.length)) || undefined,
       }),
     );
     const failedAsAWhole = status === "failed" && !tests.some((test) => test.status === "failed");

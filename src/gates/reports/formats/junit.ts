@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { TestResult } from "../test-results.ts";
-import type { ReportFormat } from "./format.ts";
+import { type TestResult, testKey } from "../test-results.ts";
+import type { ReportFormat, TestRun } from "./format.ts";
 import { decodeEntities, parseXml } from "./xml.ts";
 
-export const junit: ReportFormat = { parse: parseJunit };
+export const junit: ReportFormat = { parse: parseJunit, runs: splitTries };
 
 const Detail = z.union([z.string(), z.object({ "@message": z.string().optional(), "#text": z.string().optional() })]);
 const Case = z.object({
@@ -39,11 +39,53 @@ function collectTests(suite: z.infer<typeof Suite>, names: string[], file: strin
     const name = named ? inner["@name"] : undefined;
     return collectTests(inner, name ? [...names, name] : names, inner["@file"] ?? file);
   };
+  const tests = (suite.testcase ?? []).map((test) => toTestResult(Case.parse(test || {}), names, file));
+  const isPytest = suite["@name"] === "pytest" || tests.some((test) => test.file?.endsWith(".py"));
   return [
-    ...(suite.testcase ?? []).map((test) => toTestResult(Case.parse(test || {}), names, file)),
+    ...(isPytest ? withoutEmptyTries(tests) : tests),
     ...(suite.testsuite ?? []).flatMap((child) => within(child, true)),
     ...(suite.testsuites ?? []).flatMap((child) => within(child, false)),
   ];
+}
+
+/** Under pytest's plugins for retries, each try that failed is an empty entry, which looks like a pass. */
+function withoutEmptyTries(tests: TestResult[]): TestResult[] {
+  const last = new Map(tests.map((test) => [testKey(test), test]));
+  return tests.filter((test) => {
+    const final = last.get(testKey(test)) ?? test;
+    if (final === test || test.status !== "passed") return true;
+    if (final.status === "passed") final.flaky = true;
+    return false;
+  });
+}
+
+/** Node, Bun, Jest, Vitest and Mocha write one entry for each test, and let two tests share a name. */
+const oneEntryForEachTest = /<testsuites name="(?:bun test|jest tests|vitest tests|Mocha Tests)"|<!-- duration_ms /;
+
+/** gotestsum, Gradle and others write an entry for each try. The second tries make a second run, and so on. */
+function splitTries(text: string): TestRun[] {
+  const tests = parseJunit(text);
+  const isGo = text.includes('<property name="go.version"');
+  if (oneEntryForEachTest.test(text) || (isGo && repeatsEveryTest(tests))) return [{ tests }];
+
+  const runs: TestRun[] = [];
+  const tries = new Map<string, number>();
+  for (const test of tests) {
+    const key = `${testKey(test)}\n${test.line}`;
+    const earlier = tries.get(key) ?? 0;
+    if (earlier > 0 || test.status === "failed") tries.set(key, earlier + 1);
+    // Go allows no two tests with one name.
+    runs[earlier] ??= { tests: [], ambiguous: earlier > 0 && !isGo };
+    runs[earlier].tests.push(test);
+  }
+  return runs;
+}
+
+/** As `go test -count=2` does. A retry repeats no top-level test that never failed. */
+function repeatsEveryTest(tests: TestResult[]): boolean {
+  const failed = new Set(tests.filter(({ status }) => status === "failed").map(testKey));
+  const steady = tests.filter((test) => !failed.has(testKey(test)) && !test.title?.includes("/")).map(testKey);
+  return new Set(steady).size < steady.length;
 }
 
 function toTestResult(test: z.infer<typeof Case>, suites: string[], suiteFile: string | undefined): TestResult {

@@ -16,7 +16,8 @@ export const nodeTap: ReportFormat = {
 };
 
 function tapReader(withAssertions: boolean): LineReader {
-  const tests: TestResult[] = [];
+  const runs: TestResult[][] = [];
+  let tests: TestResult[] = [];
   let parser: Parser | undefined;
 
   const listen = (stream: Parser, suites: string[]): Parser => {
@@ -45,13 +46,15 @@ function tapReader(withAssertions: boolean): LineReader {
       // A script may run several streams in turn, and a parser stops at the end of one.
       if (!parser || /^TAP version \d+$/.test(line)) {
         parser?.end();
+        tests = [];
+        runs.push(tests);
         parser = listen(new Parser(), []);
       }
       parser.write(`${line}\n`);
     },
-    end(): TestResult[] {
+    end(): TestResult[][] {
       parser?.end();
-      return tests;
+      return runs;
     },
   };
 }

@@ -16,6 +16,7 @@ const outcome = new RegExp(`(?:^|\\.\\.\\. )(${Object.keys(statuses).join("|")})
 
 /** Reads `python -m unittest -v 2>&1`. A docstring or a warning can come between a test's name and its outcome. */
 function unittestReader(): LineReader {
+  const runs: TestResult[][] = [];
   const tests = new Map<string, TestResult>();
   let running: TestResult | undefined;
   let currentFailure: TestResult | undefined;
@@ -41,6 +42,8 @@ function unittestReader(): LineReader {
         currentFailure = undefined;
         for (const test of undecided) test.status = "passed";
         undecided.clear();
+        runs.push([...tests.values()]);
+        tests.clear();
       } else if (currentFailure) {
         if (!/^[=-]{70}$/.test(line))
           currentFailure.message = clip(`${currentFailure.message ?? ""}${line}\n`, maxMessageBytes);
@@ -57,6 +60,6 @@ function unittestReader(): LineReader {
         running = undefined;
       }
     },
-    end: (): TestResult[] => [...tests.values()],
+    end: (): TestResult[][] => [...runs, [...tests.values()]],
   };
 }

@@ -33,6 +33,8 @@ export const GateReport = z.object({
   files: z.string().optional(),
   /** What runs in place of a detected gate's `run`: the same command, asking its runner for the report. */
   command: z.string().optional(),
+  /** Its script starts a runner again when that fails, as `jest || jest` does. */
+  retries: z.boolean().optional(),
 });
 export type GateReport = z.infer<typeof GateReport>;
 
