@@ -28,7 +28,7 @@ const maxAnnotations = 100;
 /** A gate's failures, each at its file and line. Those in files outside the tree are left out. For a worker thread. */
 export function findAnnotations({ output, tests, paths }: GateOutput): Annotation[] {
   const tree = new Set(paths);
-  const text = stripVTControlCharacters(output).replaceAll("\r\n", "\n");
+  const text = plainText(output);
   const folder = /^\$ cd '?(.+?)'? && /.exec(text)?.[1] ?? "";
   const locate = (path: string): string | undefined => resolveInTree(path, folder, tree);
   const failures = withStatus(tests ? decodeTests(tests) : [], "failed").flatMap((test) =>
@@ -48,6 +48,15 @@ export function findAnnotations({ output, tests, paths }: GateOutput): Annotatio
     message: clip(found.message.trim(), maxMessageBytes),
   }));
   return [...new Map(all.map((found) => [JSON.stringify(found), found])).values()].slice(0, maxAnnotations);
+}
+
+/** Whether a compiler or linter complains in this output, about any file. */
+export function hasDiagnostics(output: string): boolean {
+  return parseDiagnostics(plainText(output)).length > 0;
+}
+
+function plainText(output: string): string {
+  return stripVTControlCharacters(output).replaceAll("\r\n", "\n");
 }
 
 /** The checkout's path differs between runners, so an absolute path gives its longest suffix that is in the tree. */

@@ -2,7 +2,7 @@
 import type { Notice } from "../../../orchestrator/core/model/values.ts";
 import { compact, groupBy, unique } from "../../../util/lists.ts";
 import { clip, inlineCode, listed } from "../../../util/text.ts";
-import { findAnnotations } from "../../reports/annotations.ts";
+import { hasDiagnostics } from "../../reports/annotations.ts";
 import { truncateNotices } from "../../reports/notices.ts";
 import { mergeRerun, type TestResult, testKey, without, withStatus } from "../../reports/test-results.ts";
 import { compareCommits } from "../comparison.ts";
@@ -100,8 +100,7 @@ function judgeGate(input: OldTestTrial, gate: string): GateFindings {
     if (!turnedRed || failsOnlyCoverage(trial.output)) return none;
     const quote = quoteOutput(trial.output);
     // Where there was a report, or a compiler or linter complains, the gate stopped before any test could fail.
-    const hasDiagnostics = findAnnotations({ output: trial.output, tests: null, hasPath: () => true }).length > 0;
-    const stoppedEarly = before.tests.length > 0 || hasDiagnostics || trial.result === "not-run";
+    const stoppedEarly = before.tests.length > 0 || hasDiagnostics(trial.output) || trial.result === "not-run";
     return stoppedEarly ? { ...none, obstacle: { quote } } : { ...none, failure: quote };
   }
 
