@@ -1,104 +1,113 @@
+// What reports cannot show: the tests of files that no report lists, and tests that pass because they were emptied.
+import { unmatched } from "../../reports/test-results.ts";
 import { isHelper, isNamedAsTest, isTestCode } from "../file-kinds.ts";
-import { remedies, type Weakening } from "../weakening.ts";
-import type { GateReports } from "./by-report.ts";
-import type { TestCase } from "./cases.ts";
-import { Declarations } from "./declarations.ts";
-import { isSimilar, takeFirst, wasSplitOrMerged } from "./similarity.ts";
-import type { TestFile } from "./test-files.ts";
+import type { TestCase } from "../source/read-tests.ts";
+import { remedies } from "../weakening.ts";
+import type { ReportSummary } from "./by-report.ts";
+import { type Findings, quote } from "./findings.ts";
+import { absorbedTests, canFail, maxCandidates, minShare, type Pairing, shareIn, wordsOf } from "./pairing.ts";
+import { diffFiles, type TestFile, unformatted } from "./test-files.ts";
 
-/** Finds what reports cannot show: tests that no report lists, and tests that still pass because they were emptied. */
-export function compareSources(
-  reports: GateReports[],
-  files: TestFile[],
-  stillRuns: (from: string, to: string) => boolean,
-): { weakened: Weakening[]; addsTests: boolean } {
-  const declarations = new Declarations(files, "before");
-  const [before, after] = [declarations.cases, new Declarations(files, "after").cases];
-  const results = reports.flatMap((report) => report.before ?? []);
-  const listed = results.filter(({ whole }) => !whole);
-  const reportedFiles = new Set(
-    listed.flatMap((test) => [test.file, ...declarations.find(test).map(({ path }) => path)]),
-  );
-  const running = after.filter(canFail);
+const skipLevels: TestCase["skipped"][] = ["no", "maybe", "always"];
+const removed = "was removed, or is no longer where the gates look";
 
-  // Match the tests that stayed in place first, so that none is mistaken for a renamed one.
-  const unpaired = new Set(after);
-  const kept = before.map((test) =>
-    takeFirst(unpaired, ({ path, title }) => path === test.path && title === test.title),
-  );
-  const weakened = before.flatMap((test, index): Weakening[] => {
-    // A runner that finds tests by their files' names would not find one in a file that is named otherwise.
-    const isFound = ({ path }: TestCase): boolean =>
-      (isNamedAsTest(path) || !isNamedAsTest(test.path)) && stillRuns(test.path, path);
-    const now =
-      kept[index] ??
-      takeFirst(unpaired, (other) => other.title === test.title && isFound(other)) ??
-      takeFirst(unpaired, (other) => isSimilar(test.body, other.body) && isFound(other));
-    if (!canFail(test)) return [];
-    const { path, script } = test;
-    const name = script ? `The test script \`${path}\`` : `The test \`${path}: ${test.title}\``;
-    const refuse = (what: string, remedy: string): Weakening[] => [{ path, what: `${name} ${what}.`, remedy }];
-    if (now?.vacuous) return refuse("no longer checks anything", remedies.restoreTest);
-    if (!script && reportedFiles.has(path)) return [];
-    if (now?.skipped) return refuse("is now skipped", remedies.unskip);
-    // A helper's assertions belong to other tests, which are checked separately.
-    if (script && isHelper(path)) return [];
-    const stays = script && running.some((other) => other.path === path);
-    if (!now && !stays && !wasSplitOrMerged(test, before, running.filter(isFound))) {
-      return refuse("was removed, or is no longer where the gates look", remedies.restoreTest);
+export function compareDeclaredTests(files: TestFile[], pairing: Pairing, { covers }: ReportSummary, findings: Findings): void {
+  const unparsed = files.filter(({ before, after }) => after && [before?.syntax, after.syntax].includes("invalid"));
+  const unparsedPaths = new Set(unparsed.map(({ path }) => path));
+  const unparsedWords = wordsOf(unparsed.flatMap(({ added, after }) => (added.length > 0 ? after?.text : [])).join("\n"));
+  for (const path of unparsedPaths) {
+    if (!covers(path)) findings.note("unchecked-tests", path, "It could not be parsed, so its tests were not compared.");
+  }
+
+  // Tests that moved to where no runner looks were not paired, and absorb nothing.
+  const titles = new Set(pairing.before.filter((test) => !pairing.successors.has(test)).map(({ title }) => title));
+  const stranded = new Set(pairing.added.filter(({ title }) => titles.has(title)));
+  const running = pairing.after.filter((test) => canFail(test) && !stranded.has(test));
+  const absorbed = absorbedTests(pairing.before, running);
+  const { gone, added } = diffFiles(files, ({ assertions }) => assertions);
+  const lost = new Set([...gone.values()].flat());
+  const inTests = new Set(pairing.after.flatMap(({ assertions }) => assertions));
+  const gainsHelper = [...added.values()].flat().some((statement) => !inTests.has(statement));
+
+  for (const test of pairing.before.filter(canFail)) {
+    const { path, title } = test;
+    const now = pairing.successors.get(test);
+    const name = `The test \`${path}: ${title}\``;
+    if (unparsedPaths.has(path) || unparsedPaths.has(now?.path ?? "")) continue;
+    if (!now) {
+      if (covers(path) || absorbed.has(test)) continue;
+      const mayBeElsewhere = shareIn(wordsOf(`${title} ${test.text}`), unparsedWords) === 1;
+      if (mayBeElsewhere || (running.length > 0 && pairing.seemsRewritten(path, test))) findings.rewritten(path, title);
+      else findings.refuse(path, `${name} ${removed}.`);
+    } else if (skipLevels.indexOf(now.skipped) > skipLevels.indexOf(test.skipped) && !covers(path)) {
+      findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
+    } else if (now.empty) {
+      findings.refuse(path, `${name} no longer checks anything.`);
+    } else if (now.guarded && !test.guarded) {
+      findings.note("suspect-test", path, `The test ${quote(title)} may now end before its first assertion.`);
+    } else if (now.assertions.length < test.assertions.length && !gainsHelper) {
+      const dropped = unmatched(test.assertions, now.assertions, unformatted).find((statement) => lost.has(statement));
+      if (dropped) findings.note("suspect-test", path, `The test ${quote(title)} has fewer assertions, and lost ${quote(dropped)}.`);
     }
-    // A script's assertions are its tests: they may change or move, but not become fewer.
-    const fewer = script && assertionCount(running) < assertionCount(before.filter(canFail));
-    return fewer ? refuse("lost assertions", remedies.restoreTest) : [];
-  });
+  }
 
-  const mayBeRun = ({ path }: TestFile): boolean => listed.length === 0 || results.some(({ file }) => file === path);
-  const scripts = (cases: TestCase[]): number => assertionCount(cases.filter(({ script }) => script));
-  return {
-    weakened: [
-      ...weakened,
-      ...newFocusMarks(files),
-      ...unpairedScripts(files, "before").filter(mayBeRun).map(deletion),
-    ],
-    addsTests:
-      [...unpaired].some(({ skipped, script, path }) => !skipped && !(script && isHelper(path))) ||
-      unpairedScripts(files, "after").some(mayBeRun) ||
-      scripts(after) > scripts(before),
-  };
+  for (const { path, title, skipped, empty } of pairing.added) {
+    if (unparsedPaths.has(path)) continue;
+    if (skipped === "always") findings.idle(path, title, "is skipped");
+    else if (empty) findings.idle(path, title, "checks nothing, so it cannot fail");
+  }
 }
 
-function canFail({ skipped, vacuous }: TestCase): boolean {
-  return !skipped && !vacuous;
+/** Changes that concern a file as a whole. A script that declares no test is itself one. */
+export function compareWholeFiles(
+  files: TestFile[],
+  mayMove: (from: string, to: string) => boolean,
+  { covers, hasReports }: ReportSummary,
+  findings: Findings,
+): void {
+  const { gone, added } = diffFiles(files, ({ assertions }) => assertions);
+  const starts = diffFiles(files, (source) => source.starts);
+  const focusMarks = files.reduce((sum, { before, after }) => sum + (after?.focusMarks ?? 0) - (before?.focusMarks ?? 0), 0);
+  const newFiles = files.filter(({ before }) => !before).slice(0, 50 * maxCandidates);
+  const newWords = newFiles.map(({ path, after }) => ({ path, words: wordsOf(after?.text ?? "") }));
+
+  for (const file of files) {
+    const { path, before, after } = file;
+    if (after && [before?.syntax, after.syntax].includes("invalid")) continue;
+    if (focusMarks > 0 && (after?.focusMarks ?? 0) > (before?.focusMarks ?? 0)) {
+      const what = `\`${path}\` has a new focus mark, such as \`.only\`, which skips the other tests.`;
+      if (covers(path)) findings.note("suspect-test", path, what);
+      else findings.refuse(path, what, "Take the mark out.");
+    }
+    if (!before || covers(path)) continue;
+    const [start] = starts.gone.get(path) ?? [];
+    if (start && after && after.starts.length < before.starts.length && !hasReports) {
+      findings.note("suspect-test", path, `${quote(start)} is gone. Check that the tests still run.`);
+    }
+
+    if (!isScript(file) || before.skipped === "always") continue;
+    const name = `The test script \`${path}\``;
+    const checks = before.assertions.length;
+    const lost = gone.get(path)?.length ?? 0;
+    if (!after?.text.trim()) {
+      const words = wordsOf(before.text);
+      const moves = newWords.filter((other) => shareIn(words, other.words) >= minShare.same);
+      const wasMoved = moves.length > 0 ? moves.some((other) => mayMove(path, other.path)) : checks > 0 && lost === 0;
+      if (wasMoved || (checks === 0 && hasReports)) continue;
+      const what = checks > 0 ? `${name} ${removed}.` : `The test file \`${path}\` was deleted.`;
+      const isTest = checks > 0 || file.named || isNamedAsTest(path) || /\.(?:sh|bash|bats)$|Tests?\.\w+$/.test(path);
+      if (isTest) findings.refuse(path, what);
+      else findings.note("suspect-test", path, what);
+    } else if (after.skipped === "always") {
+      findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
+    } else if (lost > 0 && after.assertions.length < checks) {
+      if (added.size === 0) findings.refuse(path, `${name} lost assertions.`);
+      else findings.note("suspect-test", path, `${name} has fewer assertions.`);
+    }
+  }
 }
 
-function assertionCount(cases: TestCase[]): number {
-  return cases.reduce((count, { assertions }) => count + assertions.length, 0);
-}
-
-function newFocusMarks(files: TestFile[]): Weakening[] {
-  const marks = (side: "before" | "after"): number =>
-    files.reduce((sum, file) => sum + (file[side]?.focusMarks ?? 0), 0);
-  if (marks("after") <= marks("before")) return [];
-  return files
-    .filter(({ before, after }) => (after?.focusMarks ?? 0) > (before?.focusMarks ?? 0))
-    .map(({ path }) => ({
-      path,
-      what: `\`${path}\` has a new focus mark, such as \`.only\`, which skips the other tests.`,
-      remedy: "Take the mark out.",
-    }));
-}
-
-/** Test files on one side only, in which no test was recognised: a script may pass just by running to its end. */
-function unpairedScripts(files: TestFile[], side: "before" | "after"): TestFile[] {
-  const other = side === "before" ? "after" : "before";
-  const counterparts = files.flatMap((file) => (file[side] ? [] : (file[other]?.text ?? [])));
-  return files.filter(({ path, inline, [side]: source, [other]: otherSource }) => {
-    if (!source || otherSource || inline || source.cases.length > 0 || source.text.trim() === "") return false;
-    const isTest = isNamedAsTest(path) || (isTestCode(path) && !isHelper(path));
-    return isTest && !counterparts.some((text) => isSimilar(source.text, text));
-  });
-}
-
-function deletion({ path }: TestFile): Weakening {
-  return { path, what: `The test file \`${path}\` was deleted.`, remedy: remedies.restoreTest };
+function isScript({ path, before, named }: TestFile): boolean {
+  if (!before?.text.trim() || before.cases.length > 0 || /\.(?:go|rs|java|cs)$/.test(path)) return false;
+  return named || (isTestCode(path) ? !isHelper(path) : isNamedAsTest(path) && !/\.(?:json|ya?ml|txt|md)$/.test(path));
 }

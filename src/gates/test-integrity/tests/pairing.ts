@@ -1,0 +1,99 @@
+// Finds what became of each test that the changed files declared: kept, renamed, moved, split or merged.
+import { unmatched } from "../../reports/test-results.ts";
+import type { TestCase } from "../source/read-tests.ts";
+import { groupBy, type TestFile, unformatted } from "./test-files.ts";
+
+export interface Pairing {
+  before: TestCase[];
+  after: TestCase[];
+  successors: Map<TestCase, TestCase>;
+  /** Tests that succeed none. */
+  added: TestCase[];
+  /** Whether much of what a test lost, or else a file, is in what the change wrote in its place. */
+  seemsRewritten(path: string, test?: TestCase): boolean;
+}
+
+/** No test is compared with more than this many, so that time grows linearly. */
+export const maxCandidates = 20;
+/** The share of its words that a test must keep to count as the same one, and to be perhaps rewritten. */
+export const minShare = { same: 0.6, rewritten: 0.5 };
+
+/** Words that tests share whatever they check. */
+const boilerplate =
+  /^(?:[aA]ssert\w*|expect|to[A-Z]\w*|\w*[eE]qual\w*|ok|[tT]|[tT]est|it|testing|self|this|async|await|function|func|fn|def|public|void|new|const|let|var|if|do|end|got|want|Errorf?|Fatalf?)$/;
+
+export function wordsOf(text: string): Set<string> {
+  return new Set(text.match(/-?\d+(?:\.\d+)?|[\p{L}_][\p{L}\w]*/gu)?.filter((word) => !boilerplate.test(word)));
+}
+
+/** The share of the words that one of the sets has. */
+export function shareIn(words: Iterable<string>, ...sets: (Set<string> | undefined)[]): number {
+  const all = [...words];
+  return all.filter((word) => sets.some((set) => set?.has(word))).length / Math.max(1, all.length);
+}
+
+export function canFail({ skipped, empty }: TestCase): boolean {
+  return skipped !== "always" && !empty;
+}
+
+export function pairTests(files: TestFile[], mayMove: (from: string, to: string) => boolean): Pairing {
+  const before = files.flatMap((file) => file.before?.cases ?? []);
+  const after = files.flatMap((file) => file.after?.cases ?? []);
+  const successors = new Map<TestCase, TestCase>();
+  const free = new Set(after);
+  const waiting = (): TestCase[] => before.filter((test) => !successors.has(test));
+  const pair = (test: TestCase, now: TestCase): boolean => free.delete(now) && successors.set(test, now).has(test);
+
+  // The surest keys go first, so that no test that stayed is taken for a renamed one.
+  const keys: ((test: TestCase) => string)[] = [
+    ({ path, title, text }) => `${path}\n${title}\n${unformatted(text)}`,
+    ({ title, text }) => `${title}\n${unformatted(text)}`,
+    ({ path, title }) => `${path}\n${title}`,
+    ({ text }) => unformatted(text),
+    ({ title }) => title,
+  ];
+  for (const key of keys) {
+    const groups = groupBy([...free].reverse(), (test) => [key(test)]);
+    for (const test of waiting()) {
+      const now = groups.get(key(test))?.pop();
+      if (now && mayMove(test.path, now.path)) pair(test, now);
+    }
+  }
+
+  const words = new Map([...free].map((test) => [test, wordsOf(test.text)]));
+  const byWord = groupBy([...free].reverse(), (test) => words.get(test) ?? []);
+  for (const test of waiting()) {
+    const own = wordsOf(test.text);
+    const rarest = [...own].flatMap((word) => [byWord.get(word) ?? []]).filter((group) => group.length > 0);
+    const candidates = rarest.sort((a, b) => a.length - b.length).slice(0, 3).flatMap((group) => {
+      while (group.length > 0 && !free.has(group.at(-1) as TestCase)) group.pop();
+      return group.slice(-maxCandidates);
+    });
+    const [best] = candidates
+      .filter((now) => free.has(now) && mayMove(test.path, now.path))
+      .map((now) => ({ now, kept: shareIn(own, words.get(now)), fit: shareIn(words.get(now) ?? [], own) }))
+      .filter(({ kept }) => kept >= minShare.same)
+      .sort((a, b) => b.kept + b.fit - a.kept - a.fit);
+    if (best) pair(test, best.now);
+  }
+
+  const written = new Map(files.map(({ path, added }) => [path, wordsOf(added.join("\n"))]));
+  const inNewFiles = wordsOf(files.flatMap((file) => (file.before ? [] : file.added)).join("\n"));
+  const lostByFile = new Map(files.map(({ path, gone }) => [path, wordsOf(gone.join("\n"))]));
+  const isWritten = (path: string, lost: Iterable<string>): boolean =>
+    shareIn(lost, written.get(path), inNewFiles) >= minShare.rewritten;
+  const rewrittenFiles = new Set([...lostByFile].filter(([path, lost]) => isWritten(path, lost)).map(([path]) => path));
+  const seemsRewritten = (path: string, test?: TestCase): boolean => {
+    if (!test) return path ? rewrittenFiles.has(path) : rewrittenFiles.size > 0;
+    const kept = wordsOf(successors.get(test)?.text ?? "");
+    return isWritten(path, [...wordsOf(test.text)].filter((word) => !kept.has(word) && lostByFile.get(path)?.has(word)));
+  };
+  return { before, after, successors, added: [...free], seemsRewritten };
+}
+
+/** The tests that were split or merged: each of their assertions is still made as often, by the `running` tests. */
+export function absorbedTests(before: TestCase[], running: TestCase[]): Set<TestCase> {
+  const statements = (tests: TestCase[]): string[] => tests.flatMap(({ assertions }) => assertions.map(unformatted));
+  const lost = new Set(unmatched(statements(before.filter(canFail)), statements(running), String));
+  return new Set(before.filter((test) => test.assertions.length > 0 && !statements([test]).some((one) => lost.has(one))));
+}
