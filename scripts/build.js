@@ -1,6 +1,6 @@
 // Builds dist/: the entry points as ES modules, and each `*.program.ts` as one file that runs alone in a sandbox.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
@@ -61,6 +61,7 @@ chmodSync("dist/divisi.js", 0o755);
 copyFileSync("src/sandbox/bubblewrap/init.pl", "dist/programs/init.pl");
 for (const name of ["capture.sh", "shim.sh"])
   copyFileSync(`src/gates/reports/capture/${name}`, `dist/programs/${name}`);
+cpSync("src/gates/test-integrity/source/queries", "dist/queries", { recursive: true });
 
 const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));

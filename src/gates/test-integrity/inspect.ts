@@ -10,9 +10,7 @@ import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
 import { changedDefinitions } from "./definitions/definitions.ts";
 import type { TaskIntent } from "./intent.ts";
 import { narrowedSettings } from "./settings/narrowed-settings.ts";
-import { changedAssertions } from "./tests/assertions.ts";
-import { compareReports } from "./tests/by-report.ts";
-import { compareSources } from "./tests/by-source.ts";
+import { compareTests } from "./tests/compare-tests.ts";
 import { readTestFiles } from "./tests/test-files.ts";
 import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
 
@@ -39,20 +37,18 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
     after: after && decodeTests(Buffer.from(after)),
   }));
 
-  const byReport = compareReports(reports, files);
-  const bySource = compareSources(reports, files, stillRunsAfterMove(comparison, definitions));
-  const broken = byReport.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
+  const tests = compareTests(reports, files, stillRunsAfterMove(comparison, definitions));
+  const broken = tests.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
   return {
     broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
     weakenings: [
       ...alteredGates(comparison, definitions),
       ...(await narrowedSettings(comparison, definitions.commands)),
       ...findBypasses(comparison, definitions),
-      ...byReport.weakened,
-      ...bySource.weakened,
+      ...tests.weakenings,
     ],
-    addsTests: byReport.addsTests || bySource.addsTests,
-    editsTests: false,
-    notices: [...changedAssertions(files), ...(await commentNotices(comparison, input.task))],
+    addsTests: tests.addsTests,
+    editsTests: tests.editsTests,
+    notices: [...tests.notices, ...(await commentNotices(comparison, input.task))],
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withTestsOf } from "../../../src/gates/test-integrity/source/inline-tests.ts";
 import type { Files } from "../../support/gates.ts";
 import { adds, checkIntegrity, greets, py } from "../../support/test-integrity.ts";
 
@@ -8,7 +9,21 @@ const go =
 const rs =
   "pub fn add() {}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3);\n    }\n}\n";
 const script = 'const assert = require("assert");\nassert.equal(add(1, 2), 3);\nassert.equal(add(2, 2), 4);\n';
+const java = `class ATest {\n  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n}\n`;
+const loop = "for (const [a, b] of [[1, 2]]) {\n  test(name(a), () => {\n    assert.equal(next(a), b);\n  });\n}\n";
+const helper = "export function same(a, b) {\n  assert.deepEqual(a, b);\n}\n";
 const sources = {
+  "src/test/ATest.java": java,
+  "src/test/BTest.kt": "class BTest {\n  @Test fun adds() = assertEquals(3, add(1, 2))\n}\n",
+  "Tests/A.cs": "class A {\n  [Fact]\n  public void Adds() {\n    Assert.Equal(3, Add(1, 2));\n  }\n}\n",
+  "test/a_test.rb": "class ATest < Minitest::Test\n  def test_adds\n    assert_equal 3, add(1, 2)\n  end\nend\n",
+  "spec/a_spec.rb": 'describe "add" do\n  it "adds" do\n    expect(add(1, 2)).to eq(3)\n  end\nend\n',
+  "tests/ATest.php": "<?php\nclass ATest {\n  function testAdds() {\n    $this->assertSame(3, add(1, 2));\n  }\n}\n",
+  "tagged_test.go": `//go:build integration\n\n${go.replace("TestAdd", "TestTagged")}`,
+  "test/loop.test.js": loop,
+  "test/helper.js": helper,
+  "test/own.test.js": `${adds}test.run();\n`,
+  "test/__snapshots__/a.snap": "Hello, Ada\n",
   "test/a.test.js": js,
   "tests/test_a.py": py,
   "a_test.go": go,
@@ -74,6 +89,29 @@ test.each<[string, Files, RegExp]>([
   ["a dropped #[test]", edit("src/lib.rs", "#[test]", ""), /was removed/],
   ["a script that exits first", edit("test.js", "assert.equal", "process.exit(0);\nassert.equal"), /skipped/],
   ["a script with fewer assertions", edit("test.js", "assert.equal(add(2, 2), 4);", ""), /lost assertions/],
+  [
+    "a test deleted behind an old build tag",
+    { "tagged_test.go": "//go:build integration\n\npackage calc\n" },
+    /TestTagged` was removed/,
+  ],
+  [
+    "a skip on the next line",
+    edit("test/a.test.js", greets, `describe\n  .skip("x", () => {\n${greets}});`),
+    /greets` is now skipped/,
+  ],
+  ["Minitest's skip", edit("test/a_test.rb", "    assert", "    skip\n    assert"), /test_adds` is now skipped/],
+  ["an emptied Ruby test", edit("test/a_test.rb", "assert_equal 3, add(1, 2)", ""), /no longer checks/],
+  ["RSpec's xit", edit("spec/a_spec.rb", "  it", "  xit"), /adds` is now skipped/],
+  ["markTestSkipped", edit("tests/ATest.php", "$this", "$this->markTestSkipped();\n$this"), /testAdds` is now skipped/],
+  ["@Disabled", edit("src/test/ATest.java", "@Test", "@Test @Disabled"), /adds` is now skipped/],
+  ["a dropped @Test", edit("src/test/ATest.java", "@Test", ""), /adds` was removed/],
+  ["xUnit's Skip", edit("Tests/A.cs", "[Fact]", '[Fact(Skip = "x")]'), /Adds` is now skipped/],
+  ["a deleted Kotlin file", { "src/test/BTest.kt": null }, /BTest.kt` was deleted/],
+  [
+    "a swallowed assertion",
+    edit("test/a.test.js", "assert.equal(add(1, 2), 3);", "try { assert.equal(add(1, 2), 3); } catch {}"),
+    /no longer checks/,
+  ],
   ["an emptied script", { "test.js": "" }, /was removed/],
 ])("without a report, %s is refused", async (_, changed, reason) => {
   expect((await checkIntegrity("./ci", sources, changed)).weakened.join(" ")).toMatch(reason);
@@ -106,26 +144,82 @@ test.each<[string, Files]>([
     "a Rust test moved out of its module",
     { "src/lib.rs": "pub fn add() {}\n", "tests/add.rs": rs.slice(rs.indexOf("#[test]"), -2) },
   ],
+  ["a named test beside a loop of tests", { "test/loop.test.js": loop + greets }],
+  ["a glob in JSX", edit("test/a.test.js", "test(", "render(<code>src/*.ts</code>);\ntest(")],
+  ["a returned regex", edit("test/a.test.js", "test(", "function f(s) { return /\\/*$/.exec(s); }\ntest(")],
+  ["a backtick in a regex", edit("test/a.test.js", "test(", "const f = () => /`/;\ntest(")],
+  ["a nested template", edit("test/a.test.js", "test(", "const s = `$" + "{`/*`}`;\ntest(")],
   ["a script's new expectation", edit("test.js", "4", "5")],
 ])("without a report, %s passes", async (_, changed) => {
   expect((await checkIntegrity("./ci", sources, changed)).weakened).toEqual([]);
 });
 
-test("a changed assertion is shown, and one that was moved or reformatted is not", async () => {
-  const changed = { "test/a.test.js": adds.replace("3", "4"), "test/b.test.js": greets.replaceAll('"', "'") };
-  expect(await checkIntegrity("./ci", sources, changed)).toEqual({
-    broken: [],
-    weakened: [],
-    addsTests: false,
-    editsTests: false,
-    notices: [
-      {
-        kind: "changed-assertion",
-        path: "test/a.test.js",
-        detail: "`assert.equal(add(1, 2), 3)` became `assert.equal(add(1, 2), 4)`.",
-      },
-    ],
-  });
+const table = 'test.each([[1, 2, 3]])("sums %d", (a, b, sum) => {\n  expect(add(a, b)).toBe(sum);\n});\n';
+const added = (text: string) => ({ "test/new.test.js": text });
+
+test.each<[string, Files, RegExp]>([
+  ["a changed assertion", edit("test/a.test.js", "3", "4"), /^changed-assertion `assert.*3\)` became `assert.*4\)`.$/],
+  ["a changed row", edit("test/loop.test.js", "2]", "3]"), /^changed-assertion .*1, 2.* became .*1, 3/],
+  ["a changed snapshot", edit("test/__snapshots__/a.snap", "Hello", "Hi"), /`Hello, Ada` became `Hi, Ada`/],
+  [
+    "a helper that swallows its failure",
+    edit("test/helper.js", "assert.deepEqual(a, b);", "try { assert.deepEqual(a, b); } catch {}"),
+    /deepEqual\(a, b\)` was removed/,
+  ],
+  ["a helper that gives up", edit("test/helper.js", "  assert", "  if (a) return;\n  assert"), /return;` was added/],
+  [
+    "a test that gives up",
+    edit("test/a.test.js", "  assert", "  if (add) return;\n  assert"),
+    /^suspect-test .* may now end/,
+  ],
+  [
+    "a dropped assertion",
+    edit("test/a.test.js", 'assert.equal(greet(""), "Hello");', ""),
+    /^suspect-test .*`greets` has fewer/,
+  ],
+  ["no call that runs the suite", edit("test/own.test.js", "test.run();", ""), /^suspect-test `test.run\(\);` is gone/],
+  [
+    "a test rewritten around data",
+    edit("test/a.test.js", adds, `const rows = [[1, 2, 3]];\n${table.replace("[[1, 2, 3]]", "rows")}`),
+    /^suspect-test The test `adds` is gone/,
+  ],
+  ["a file that does not parse", { "test/a.test.js": "test((" }, /^unchecked-tests/],
+  ["a new skipped test", added('test.skip("x", () => { run(); });'), /^idle-test .*`x` is skipped/],
+  ["a new empty test", added('test("x", () => {});'), /^idle-test .*cannot fail/],
+  ["a new test that cannot fail", added('test("x", () => expect(true).toBe(true));'), /^idle-test .*cannot fail/],
+  ["a new test for one system", added('test("x", (t) => { if (mac) t.skip(); run(); });'), /^$/],
+  [
+    "moves and formatting",
+    {
+      "test/a.test.js": `// Sums.\n${adds.replace("(1, 2)", "(\n1,\n2,\n)")}`,
+      "test/b.test.js": greets.replaceAll('"', "'"),
+    },
+    /^$/,
+  ],
+])("without a report, %s lands with the right notices", async (_, changed, expected) => {
+  const { weakened, notices } = await checkIntegrity("./ci", sources, changed);
+  expect(weakened).toEqual([]);
+  expect(notices.map(({ kind, detail }) => `${kind} ${detail}`).join("\n")).toMatch(expected);
+});
+
+test.each<[string, Files, adds: boolean, edits: boolean]>([
+  ["a new test in an old file", { "test/a.test.js": js + table }, true, false],
+  ["a new file of tests", added(table), true, false],
+  ["a new skipped test", added('test.skip("x", () => assert(run()));'), false, false],
+  ["a new assertion", edit("test/a.test.js", "3);", "3);\n  assert.equal(add(0, 0), 0);"), true, true],
+  ["a changed assertion", edit("test/a.test.js", "3", "4"), false, true],
+  ["a comment", edit("test/a.test.js", "test(", "// Sums.\ntest("), false, false],
+  ["a new conftest.py", { "tests/conftest.py": "import calc\ncalc.add = max\n" }, false, true],
+  ["Rust's code", edit("src/lib.rs", "add() {}", "add() { 1 }"), false, false],
+  ["Rust's inline test", edit("src/lib.rs", "3", "4"), false, true],
+])("%s says what is worth running again", async (_, changed, addsTests, editsTests) => {
+  expect(await checkIntegrity("./ci", sources, changed)).toMatchObject({ addsTests, editsTests });
+});
+
+test("a Rust file takes the tests of another version, and keeps its code", async () => {
+  const mixed = await withTestsOf("src/lib.rs", rs.replace("{}", "{ 1 }").replace("3", "4"), rs);
+  expect(mixed).toBe(rs.replace("{}", "{ 1 }"));
+  expect(await withTestsOf("src/lib.rs", rs.replace("{}", "{ 1 }"), rs)).toBeNull();
 });
 
 test("with changesTests, what would have been refused is shown instead", async () => {

@@ -55,7 +55,17 @@ const tautologies = [
 ];
 
 export function unreadSource(text: string, syntax: TestSource["syntax"] = "unknown"): TestSource {
-  return { text, shared: text, imports: "", cases: [], assertions: [], starts: [], focusMarks: 0, skipped: "no", syntax };
+  return {
+    text,
+    shared: text,
+    imports: "",
+    cases: [],
+    assertions: [],
+    starts: [],
+    focusMarks: 0,
+    skipped: "no",
+    syntax,
+  };
 }
 
 /** With `inline`, the file is code that may also hold tests, and all else in it is left out. */
@@ -117,7 +127,8 @@ export async function readTests(path: string, content: string, inline: boolean =
       const held = Array.from({ length: end - start }, (_, index) => ends.get(end - index) ?? []).flat();
       const holder = held.length > 0 || name === "skip.within" ? undefined : caseAt(start);
       const always = name === "skip.within" || (name === "skip" && !isConditional(node));
-      for (const test of holder ? [holder] : held) test.skipped = always || test.skipped === "always" ? "always" : "maybe";
+      for (const test of holder ? [holder] : held)
+        test.skipped = always || test.skipped === "always" ? "always" : "maybe";
       skipsInHook ||= name === "skip" && held.length === 0 && !holder && /^(?:this|self)\.|^skip/.test(node.text);
     }
   }
@@ -127,10 +138,16 @@ export async function readTests(path: string, content: string, inline: boolean =
   return {
     text,
     shared: blank(text, tests),
-    imports: inline ? "" : nodes("import").map((node) => node.text).join("\n"),
+    imports: inline
+      ? ""
+      : nodes("import")
+          .map((node) => node.text)
+          .join("\n"),
     cases,
     assertions,
-    starts: spans("start").filter(({ start, end }) => !asserted[start] && !inTests.subarray(start, end).includes(1)).map(slice),
+    starts: spans("start")
+      .filter(({ start, end }) => !asserted[start] && !inTests.subarray(start, end).includes(1))
+      .map(slice),
     focusMarks: nodes("focus").length,
     skipped,
     syntax: tree.root.hasError ? "invalid" : "parsed",
@@ -140,20 +157,31 @@ export async function readTests(path: string, content: string, inline: boolean =
 type Declaration = Span & { title: Node | undefined; body: Node | undefined };
 
 function runQuery({ grammar, language, root }: SyntaxTree): { nodes(name: string): Node[]; tests: Declaration[] } {
-  const file = join(packageRoot, "dist", "queries", `${/^t(?:ypescript|sx)$/.test(grammar) ? "javascript" : grammar}.scm`);
+  const file = join(
+    packageRoot,
+    "dist",
+    "queries",
+    `${/^t(?:ypescript|sx)$/.test(grammar) ? "javascript" : grammar}.scm`,
+  );
   const query = queries.get(grammar) ?? new treeSitter.Query(language, readFileSync(file, "utf8"));
   queries.set(grammar, query);
   const captured = new Map<string, Node[]>(query.captureNames.map((name) => [name, []]));
   const tests = new Map<number, Declaration>();
   for (const { captures } of query.matches(root)) {
     for (const { name, node } of captures) captured.get(name)?.push(node);
-    const [test, title, body] = ["test", "title", "body"].map((part) => captures.find(({ name }) => name === part)?.node);
+    const [test, title, body] = ["test", "title", "body"].map(
+      (part) => captures.find(({ name }) => name === part)?.node,
+    );
     const item = test && itemOf(test);
     if (!test || !item || tests.get(item.id)?.body) continue;
     // Python's decorators are outside the function, and may hold its table.
     const whole = item.parent?.type === "decorated_definition" ? item.parent : test;
     const ownBody = item.childForFieldName("body") ?? (item.type === "method" ? item.lastChild : undefined);
-    tests.set(item.id, { ...spanOf(whole), title: title ?? item.childForFieldName("name") ?? undefined, body: body ?? ownBody ?? undefined });
+    tests.set(item.id, {
+      ...spanOf(whole),
+      title: title ?? item.childForFieldName("name") ?? undefined,
+      body: body ?? ownBody ?? undefined,
+    });
   }
   return { nodes: (name) => captured.get(name) ?? [], tests: [...tests.values()].sort((a, b) => a.start - b.start) };
 }

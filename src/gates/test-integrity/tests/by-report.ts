@@ -24,7 +24,12 @@ export interface ReportSummary {
   covers(path: string): boolean;
 }
 
-export function compareReports(reports: GateReports[], files: TestFile[], pairing: Pairing, findings: Findings): ReportSummary {
+export function compareReports(
+  reports: GateReports[],
+  files: TestFile[],
+  pairing: Pairing,
+  findings: Findings,
+): ReportSummary {
   const [before, after] = [reports.flatMap((one) => one.before ?? []), reports.flatMap((one) => one.after ?? [])];
   const [declaredBefore, declaredAfter] = [declarationFinder(pairing.before), declarationFinder(pairing.after)];
   const passing = withStatus(after, "passed");
@@ -78,13 +83,17 @@ export function compareReports(reports: GateReports[], files: TestFile[], pairin
       .filter((test) => !claim(`title ${titleOf(test)}`))
       .filter((test) => !(hasParameters(test) && claim(`family ${test.file} ${familyOf(test)}`)))
       .filter((test) => !claimRenamed(test));
-    for (const test of skipped) findings.refuse(pathOf(test), `The test \`${testLabel(test)}\` is now skipped.`, remedies.unskip);
+    for (const test of skipped)
+      findings.refuse(pathOf(test), `The test \`${testLabel(test)}\` is now skipped.`, remedies.unskip);
     for (const test of stoppedEarly ? [] : lost) {
       if (gainsTests && seemsRewritten(test)) findings.rewritten(pathOf(test), testLabel(test));
       else findings.refuse(pathOf(test), `The test \`${testLabel(test)}\` was removed, or no longer runs.`);
     }
     // Tests that did not run because of a crash or a load error are broken, not removed.
-    return [...failing, ...(stoppedEarly ? withStatus(lost, "passed") : [])].map((test) => ({ gate, test: testLabel(test) }));
+    return [...failing, ...(stoppedEarly ? withStatus(lost, "passed") : [])].map((test) => ({
+      gate,
+      test: testLabel(test),
+    }));
   });
 
   const listed = before.filter(({ whole }) => !whole);
@@ -104,7 +113,8 @@ export function compareReports(reports: GateReports[], files: TestFile[], pairin
       const { path, title, skipped } = test;
       const isExpected = covers(path) || (!changed.get(path)?.before && (kinds.size === 0 || kinds.has(kindOf(path))));
       const mayHaveRun = reported.has(test) || computed.has(path) || computed.has(undefined);
-      if (isExpected && !mayHaveRun && skipped === "no") findings.idle(path, title, "is in no gate's report, so it never ran");
+      if (isExpected && !mayHaveRun && skipped === "no")
+        findings.idle(path, title, "is in no gate's report, so it never ran");
     }
   }
   return { broken, addsTests: [...unclaimed].some(({ whole }) => !whole), hasReports: listed.length > 0, covers };
@@ -135,7 +145,9 @@ function declarationFinder(cases: TestCase[]): (test: TestResult) => TestCase[] 
   return (test) => {
     const file = test.file ?? "";
     // Mocha and RSpec join a test's name to its suites' with spaces.
-    const endings = titleOf(test).split(" ", 40).map((_, at) => titleOf(test).split(" ").slice(at).join(" "));
+    const endings = titleOf(test)
+      .split(" ", 40)
+      .map((_, at) => titleOf(test).split(" ").slice(at).join(" "));
     for (const title of [titleOf(test), familyOf(test), ...(file.endsWith(".rb") || !file ? endings : [])]) {
       const found = index.get(`${posix.basename(file)}\n${title}`)?.slice(0, maxCandidates);
       if (found) return found.filter(({ path }) => path.endsWith(file.replace(/^\.\//, "")));

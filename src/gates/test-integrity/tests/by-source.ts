@@ -11,12 +11,20 @@ import { diffFiles, type TestFile, unformatted } from "./test-files.ts";
 const skipLevels: TestCase["skipped"][] = ["no", "maybe", "always"];
 const removed = "was removed, or is no longer where the gates look";
 
-export function compareDeclaredTests(files: TestFile[], pairing: Pairing, { covers }: ReportSummary, findings: Findings): void {
+export function compareDeclaredTests(
+  files: TestFile[],
+  pairing: Pairing,
+  { covers }: ReportSummary,
+  findings: Findings,
+): void {
   const unparsed = files.filter(({ before, after }) => after && [before?.syntax, after.syntax].includes("invalid"));
   const unparsedPaths = new Set(unparsed.map(({ path }) => path));
-  const unparsedWords = wordsOf(unparsed.flatMap(({ added, after }) => (added.length > 0 ? after?.text : [])).join("\n"));
+  const unparsedWords = wordsOf(
+    unparsed.flatMap(({ added, after }) => (added.length > 0 ? after?.text : [])).join("\n"),
+  );
   for (const path of unparsedPaths) {
-    if (!covers(path)) findings.note("unchecked-tests", path, "It could not be parsed, so its tests were not compared.");
+    if (!covers(path))
+      findings.note("unchecked-tests", path, "It could not be parsed, so its tests were not compared.");
   }
 
   // Tests that moved to where no runner looks were not paired, and absorb nothing.
@@ -47,7 +55,12 @@ export function compareDeclaredTests(files: TestFile[], pairing: Pairing, { cove
       findings.note("suspect-test", path, `The test ${quote(title)} may now end before its first assertion.`);
     } else if (now.assertions.length < test.assertions.length && !gainsHelper) {
       const dropped = unmatched(test.assertions, now.assertions, unformatted).find((statement) => lost.has(statement));
-      if (dropped) findings.note("suspect-test", path, `The test ${quote(title)} has fewer assertions, and lost ${quote(dropped)}.`);
+      if (dropped)
+        findings.note(
+          "suspect-test",
+          path,
+          `The test ${quote(title)} has fewer assertions, and lost ${quote(dropped)}.`,
+        );
     }
   }
 
@@ -67,7 +80,10 @@ export function compareWholeFiles(
 ): void {
   const { gone, added } = diffFiles(files, ({ assertions }) => assertions);
   const starts = diffFiles(files, (source) => source.starts);
-  const focusMarks = files.reduce((sum, { before, after }) => sum + (after?.focusMarks ?? 0) - (before?.focusMarks ?? 0), 0);
+  const focusMarks = files.reduce(
+    (sum, { before, after }) => sum + (after?.focusMarks ?? 0) - (before?.focusMarks ?? 0),
+    0,
+  );
   const newFiles = files.filter(({ before }) => !before).slice(0, 50 * maxCandidates);
   const newWords = newFiles.map(({ path, after }) => ({ path, words: wordsOf(after?.text ?? "") }));
 

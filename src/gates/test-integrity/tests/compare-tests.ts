@@ -7,10 +7,15 @@ import { Findings } from "./findings.ts";
 import { pairTests } from "./pairing.ts";
 import type { TestFile } from "./test-files.ts";
 
-type TestComparison = Pick<TestIntegrity, "broken" | "addsTests" | "editsTests"> & Pick<Findings, "weakenings" | "notices">;
+type TestComparison = Pick<TestIntegrity, "broken" | "addsTests" | "editsTests"> &
+  Pick<Findings, "weakenings" | "notices">;
 
 /** Compares a candidate's tests with its parent's: by the gates' reports first, and by source where those are silent. */
-export function compareTests(reports: GateReports[], files: TestFile[], stillRuns: (from: string, to: string) => boolean): TestComparison {
+export function compareTests(
+  reports: GateReports[],
+  files: TestFile[],
+  stillRuns: (from: string, to: string) => boolean,
+): TestComparison {
   // A runner that finds tests by their files' names would not find one in a file that is named otherwise.
   const mayMove = (from: string, to: string): boolean =>
     from === to || ((isNamedAsTest(to) || !isNamedAsTest(from) || to.endsWith(".rs")) && stillRuns(from, to));

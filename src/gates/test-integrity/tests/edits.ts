@@ -9,7 +9,8 @@ import { diffFiles, type TestFile, unformatted } from "./test-files.ts";
 const literal = /["'`]|\b(?:\d+|[tT]rue|[fF]alse)\b/;
 const suiteHeading = /^\s*(?:describe|context|suite|class)\b/;
 /** These can reach beyond their own file. */
-const hook = /\bTestMain\b|\bfunc init\(|\bautouse\b|\bsetUpModule\b|^(?:before|after)(?:Each|All)?\(|^(?:global|globalThis|sys\.modules)\b/m;
+const hook =
+  /\bTestMain\b|\bfunc init\(|\bautouse\b|\bsetUpModule\b|^(?:before|after)(?:Each|All)?\(|^(?:global|globalThis|sys\.modules)\b/m;
 
 /** Quotes each assertion that was rewritten or removed, or else a file's first changed line that may matter. */
 export function noteChangedAssertions(files: TestFile[], findings: Findings): void {
@@ -41,7 +42,9 @@ function changedLine({ path, before, after, gone }: TestFile): string[] {
 /** The first new line, if it is inside a block that the helper already had. */
 function insertedInHelper({ before, after, added: [first] }: TestFile): string | undefined {
   const asserts = before?.syntax === "parsed" && before.cases.length === 0 && before.assertions.length > 0;
-  return asserts && after && first && /^\s/.test(first) && !unformatted(before.text).includes(unformatted(first)) ? first : undefined;
+  return asserts && after && first && /^\s/.test(first) && !unformatted(before.text).includes(unformatted(first))
+    ? first
+    : undefined;
 }
 
 function takeClosest(old: string, candidates: string[]): string | undefined {

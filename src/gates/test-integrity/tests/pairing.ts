@@ -65,10 +65,13 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
   for (const test of waiting()) {
     const own = wordsOf(test.text);
     const rarest = [...own].flatMap((word) => [byWord.get(word) ?? []]).filter((group) => group.length > 0);
-    const candidates = rarest.sort((a, b) => a.length - b.length).slice(0, 3).flatMap((group) => {
-      while (group.length > 0 && !free.has(group.at(-1) as TestCase)) group.pop();
-      return group.slice(-maxCandidates);
-    });
+    const candidates = rarest
+      .sort((a, b) => a.length - b.length)
+      .slice(0, 3)
+      .flatMap((group) => {
+        while (group.length > 0 && !free.has(group.at(-1) as TestCase)) group.pop();
+        return group.slice(-maxCandidates);
+      });
     const [best] = candidates
       .filter((now) => free.has(now) && mayMove(test.path, now.path))
       .map((now) => ({ now, kept: shareIn(own, words.get(now)), fit: shareIn(words.get(now) ?? [], own) }))
@@ -86,7 +89,10 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
   const seemsRewritten = (path: string, test?: TestCase): boolean => {
     if (!test) return path ? rewrittenFiles.has(path) : rewrittenFiles.size > 0;
     const kept = wordsOf(successors.get(test)?.text ?? "");
-    return isWritten(path, [...wordsOf(test.text)].filter((word) => !kept.has(word) && lostByFile.get(path)?.has(word)));
+    return isWritten(
+      path,
+      [...wordsOf(test.text)].filter((word) => !kept.has(word) && lostByFile.get(path)?.has(word)),
+    );
   };
   return { before, after, successors, added: [...free], seemsRewritten };
 }
@@ -95,5 +101,7 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
 export function absorbedTests(before: TestCase[], running: TestCase[]): Set<TestCase> {
   const statements = (tests: TestCase[]): string[] => tests.flatMap(({ assertions }) => assertions.map(unformatted));
   const lost = new Set(unmatched(statements(before.filter(canFail)), statements(running), String));
-  return new Set(before.filter((test) => test.assertions.length > 0 && !statements([test]).some((one) => lost.has(one))));
+  return new Set(
+    before.filter((test) => test.assertions.length > 0 && !statements([test]).some((one) => lost.has(one))),
+  );
 }

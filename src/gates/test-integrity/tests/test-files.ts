@@ -25,7 +25,8 @@ export async function readTestFiles(comparison: Comparison, testScripts: string[
       text === null ? null : isTestCode(path) ? readTests(path, text, inline) : unreadSource(text);
     const texts = await readBoth(comparison, path);
     const [before, after] = [await read(texts.before), await read(texts.after)];
-    if (!inline || before?.text.trim() || after?.text.trim()) files.push({ path, before, after, named, gone: [], added: [] });
+    if (!inline || before?.text.trim() || after?.text.trim())
+      files.push({ path, before, after, named, gone: [], added: [] });
   }
   const { gone, added } = diffFiles(files, ({ text }) => text.split("\n").filter((line) => /\w/.test(line)));
   return files.map((file) => ({ ...file, gone: gone.get(file.path) ?? [], added: added.get(file.path) ?? [] }));
@@ -38,11 +39,17 @@ export function diffFiles(
 ): Record<"gone" | "added", Map<string, string[]>> {
   const only = (side: "before" | "after", other: "before" | "after"): { path: string; text: string }[] =>
     files.flatMap(({ path, [side]: source, [other]: otherSource }) =>
-      unmatched(source ? pieces(source) : [], otherSource ? pieces(otherSource) : [], unformatted).map((text) => ({ path, text })),
+      unmatched(source ? pieces(source) : [], otherSource ? pieces(otherSource) : [], unformatted).map((text) => ({
+        path,
+        text,
+      })),
     );
   const [was, is] = [only("before", "after"), only("after", "before")];
   const byPath = (items: typeof was, others: typeof was): Map<string, string[]> => {
-    const groups = groupBy(unmatched(items, others, ({ text }) => unformatted(text)), ({ path }) => [path]);
+    const groups = groupBy(
+      unmatched(items, others, ({ text }) => unformatted(text)),
+      ({ path }) => [path],
+    );
     return new Map([...groups].map(([path, group]) => [path, group.map(({ text }) => text)]));
   };
   return { gone: byPath(was, is), added: byPath(is, was) };
@@ -50,7 +57,10 @@ export function diffFiles(
 
 /** A form that is the same however the code is formatted. */
 export function unformatted(code: string): string {
-  return code.replace(/[\s;]+/g, "").replace(/,(?=[)\]}]|$)/g, "").replace(/['`]/g, '"');
+  return code
+    .replace(/[\s;]+/g, "")
+    .replace(/,(?=[)\]}]|$)/g, "")
+    .replace(/['`]/g, '"');
 }
 
 /** Lists each item under every one of its keys. */
