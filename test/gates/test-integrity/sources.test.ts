@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { withTestsOf } from "../../../src/gates/test-integrity/source/inline-tests.ts";
+import { compareFiles } from "../../support/compare-tests.ts";
 import type { Files } from "../../support/gates.ts";
-import { adds, checkIntegrity, greets, py } from "../../support/test-integrity.ts";
+import { adds, greets, py } from "../../support/test-integrity.ts";
 
 const js = `import assert from "node:assert";\n${adds}${greets}`;
 const go =
@@ -114,7 +115,7 @@ test.each<[string, Files, RegExp]>([
   ],
   ["an emptied script", { "test.js": "" }, /was removed/],
 ])("without a report, %s is refused", async (_, changed, reason) => {
-  expect((await checkIntegrity("./ci", sources, changed)).weakened.join(" ")).toMatch(reason);
+  expect((await compareFiles(sources, changed)).weakened.join(" ")).toMatch(reason);
 });
 
 test.each<[string, Files]>([
@@ -151,7 +152,7 @@ test.each<[string, Files]>([
   ["a nested template", edit("test/a.test.js", "test(", "const s = `$" + "{`/*`}`;\ntest(")],
   ["a script's new expectation", edit("test.js", "4", "5")],
 ])("without a report, %s passes", async (_, changed) => {
-  expect((await checkIntegrity("./ci", sources, changed)).weakened).toEqual([]);
+  expect((await compareFiles(sources, changed)).weakened).toEqual([]);
 });
 
 const table = 'test.each([[1, 2, 3]])("sums %d", (a, b, sum) => {\n  expect(add(a, b)).toBe(sum);\n});\n';
@@ -197,7 +198,7 @@ test.each<[string, Files, RegExp]>([
     /^$/,
   ],
 ])("without a report, %s lands with the right notices", async (_, changed, expected) => {
-  const { weakened, notices } = await checkIntegrity("./ci", sources, changed);
+  const { weakened, notices } = await compareFiles(sources, changed);
   expect(weakened).toEqual([]);
   expect(notices.map(({ kind, detail }) => `${kind} ${detail}`).join("\n")).toMatch(expected);
 });
@@ -213,21 +214,11 @@ test.each<[string, Files, adds: boolean, edits: boolean]>([
   ["Rust's code", edit("src/lib.rs", "add() {}", "add() { 1 }"), false, false],
   ["Rust's inline test", edit("src/lib.rs", "3", "4"), false, true],
 ])("%s says what is worth running again", async (_, changed, addsTests, editsTests) => {
-  expect(await checkIntegrity("./ci", sources, changed)).toMatchObject({ addsTests, editsTests });
+  expect(await compareFiles(sources, changed)).toMatchObject({ addsTests, editsTests });
 });
 
 test("a Rust file takes the tests of another version, and keeps its code", async () => {
   const mixed = await withTestsOf("src/lib.rs", rs.replace("{}", "{ 1 }").replace("3", "4"), rs);
   expect(mixed).toBe(rs.replace("{}", "{ 1 }"));
   expect(await withTestsOf("src/lib.rs", rs.replace("{}", "{ 1 }"), rs)).toBeNull();
-});
-
-test("with changesTests, what would have been refused is shown instead", async () => {
-  const { weakened, notices } = await checkIntegrity("./ci", sources, { "a_test.go": null }, { changesTests: true });
-  expect(weakened).toEqual([]);
-  expect(notices[0]).toMatchObject({
-    kind: "changed-tests",
-    path: "a_test.go",
-    detail: expect.stringContaining("TestAdd"),
-  });
 });

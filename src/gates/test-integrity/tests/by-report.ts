@@ -64,10 +64,17 @@ export function compareReports(
       return !now && !hasParameters(test) && absorbed.has(old);
     });
   };
+  const families = new Set(after.filter(hasParameters).map(familyOf));
+  const isRefactored = (old: TestCase): boolean => {
+    const now = pairing.successors.get(old);
+    return now !== undefined && running.has(now) && !kept.has(now) && absorbed.has(old);
+  };
   const seemsRewritten = (test: TestResult): boolean => {
     const declared = declaredBefore(test);
     if (declared.length === 0) return pairing.seemsRewritten(pathOf(test));
-    return declared.some((old) => pairing.seemsRewritten(old.path, old));
+    // Subtests that were made inline leave their test with all of its assertions, and with no subtest.
+    const isInlined = hasParameters(test) && !families.has(familyOf(test));
+    return declared.some((old) => pairing.seemsRewritten(old.path, old) || (isInlined && isRefactored(old)));
   };
 
   const broken = reports.flatMap(({ gate, passed, before, after }) => {

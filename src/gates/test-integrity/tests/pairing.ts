@@ -19,11 +19,17 @@ export const maxCandidates = 20;
 export const minShare = { same: 0.6, rewritten: 0.5 };
 
 /** Words that tests share whatever they check. */
-const boilerplate =
-  /^(?:[aA]ssert\w*|expect|to[A-Z]\w*|\w*[eE]qual\w*|ok|[tT]|[tT]est|it|testing|self|this|async|await|function|func|fn|def|public|void|new|const|let|var|if|do|end|got|want|Errorf?|Fatalf?)$/;
+const boilerplate = new Set([
+  ..."async await const def do end fn func function if let new public self this var void".split(" "),
+  ..."each it mark parametrize pytest Run t T test Test testing".split(" "),
+  ..."Error Errorf expect expected Fatal Fatalf got ok want".split(" "),
+]);
+const matcher = /^(?:[aA]ssert|to[A-Z])|[eE]qual/;
 
 export function wordsOf(text: string): Set<string> {
-  return new Set(text.match(/-?\d+(?:\.\d+)?|[\p{L}_][\p{L}\w]*/gu)?.filter((word) => !boilerplate.test(word)));
+  return new Set(
+    text.match(/-?\d+(?:\.\d+)?|[\p{L}_][\p{L}\w]*/gu)?.filter((word) => !boilerplate.has(word) && !matcher.test(word)),
+  );
 }
 
 /** The share of the words that one of the sets has. */

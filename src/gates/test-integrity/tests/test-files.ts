@@ -24,9 +24,9 @@ export async function readTestFiles(comparison: Comparison, testScripts: string[
     const read = async (text: string | null): Promise<TestSource | null> =>
       text === null ? null : isTestCode(path) ? readTests(path, text, inline) : unreadSource(text);
     const texts = await readBoth(comparison, path);
+    if (inline && !/^\s*#\[(?:[\w:]*test|cfg\(.*\btest)\b/m.test(`${texts.before}\n${texts.after}`)) continue;
     const [before, after] = [await read(texts.before), await read(texts.after)];
-    if (!inline || before?.text.trim() || after?.text.trim())
-      files.push({ path, before, after, named, gone: [], added: [] });
+    files.push({ path, before, after, named, gone: [], added: [] });
   }
   const { gone, added } = diffFiles(files, ({ text }) => text.split("\n").filter((line) => /\w/.test(line)));
   return files.map((file) => ({ ...file, gone: gone.get(file.path) ?? [], added: added.get(file.path) ?? [] }));

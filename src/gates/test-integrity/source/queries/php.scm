@@ -7,5 +7,5 @@
 [(function_call_expression) (member_call_expression) (scoped_call_expression) (object_creation_expression)] @call
 (expression_statement (_) @assertion (#match? @assertion "^(\\$this->|\\w+::)?(assert|expect|fail)"))
 (expression_statement (_) @skip (#match? @skip "^(\\$this->|\\w+::)markTest(Skipped|Incomplete)"))
-(member_call_expression name: (_) @_name (#match? @_name "^(skip|todo)$") object: (_) @_test (#match? @_test "^(it|test)\\(")) @skip
+(member_call_expression object: (_) @_test name: (_) @_name (#match? @_name "^(skip|todo)$") (#match? @_test "^(it|test)\\(")) @skip
 ((return_statement) @return (#eq? @return "return;"))
