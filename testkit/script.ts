@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { ReviewerAnswer } from "../src/config/review.ts";
 import { programPath } from "../src/util/package.ts";
 
 /** What the scripted agent does in one call, in this order. */
@@ -13,7 +14,7 @@ export interface Step {
   exit?: number;
 }
 
-/** Steps by `<task>` or `<task>@<agent>`, with `(plan)` for the planner. The last step repeats. */
+/** Steps by `<task>` or `<task>@<agent>`, with `(plan)` for the planner and `(review)` for the reviewer. The last step repeats. */
 export type Steps = Record<string, Step[]>;
 
 export interface ScriptedCall {
@@ -26,6 +27,12 @@ export interface ScriptedCall {
 }
 
 export const plannerKey = "(plan)";
+export const reviewerKey = "(review)";
+
+/** A reviewer's last words. */
+export function reviewAnswer(review: ReviewerAnswer): string {
+  return `\`\`\`divisi-review\n${JSON.stringify(review)}\n\`\`\``;
+}
 
 /** Stands in for a model in the demo and the tests: a `generic` agent that does as it is told here. */
 export class Script {
@@ -66,11 +73,17 @@ export class Script {
   }
 
   /** The planner's answer. A task given by its id alone owns `<id>.txt`, which is what an unscripted task writes. */
-  proposes(tasks: (string | object)[]): void {
+  proposes(tasks: (string | object)[], rest: object = {}): void {
     const planned = tasks.map((task) =>
       typeof task === "string" ? { id: task, title: `Do ${task}`, files: [`${task}.txt`] } : task,
     );
-    this.on(plannerKey).says(`Here is the plan.\n\n\`\`\`json\n${JSON.stringify({ tasks: planned })}\n\`\`\``);
+    this.on(plannerKey).says(`Here is the plan.\n\n\`\`\`json\n${JSON.stringify({ ...rest, tasks: planned })}\n\`\`\``);
+  }
+
+  /** The reviewer's answers, one for each call in a run. */
+  reviews(...reviews: ReviewerAnswer[]): void {
+    const attempts = this.on(reviewerKey);
+    for (const review of reviews) attempts.says(reviewAnswer(review));
   }
 
   /** The calls so far. Inside a sandbox they cannot be recorded. */

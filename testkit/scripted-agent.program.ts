@@ -2,10 +2,11 @@ import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { plannerKey, readCalls, type ScriptedCall, type Step, type Steps } from "./script.ts";
+import { plannerKey, readCalls, reviewerKey, type ScriptedCall, type Step, type Steps } from "./script.ts";
 
 const [folder = "", agent = "", ...args] = process.argv.slice(2);
-const { DIVISI_RUN_ID: run = "", DIVISI_TASK_ID: task = plannerKey, DIVISI_ATTEMPT } = process.env;
+const { DIVISI_RUN_ID: run = "", DIVISI_PHASE, DIVISI_TASK_ID, DIVISI_ATTEMPT } = process.env;
+const task = DIVISI_TASK_ID ?? (DIVISI_PHASE === "review" ? reviewerKey : plannerKey);
 const attempt = Number(
   DIVISI_ATTEMPT ?? readCalls(folder).filter((call) => call.run === run && call.task === task).length + 1,
 );

@@ -10,6 +10,7 @@ export const defaults = {
   timeoutMs: 30 * 60_000,
   gateTimeoutMs: 60 * 60_000,
   autoFix: 0,
+  review: { when: "auto", repairs: 1 },
   lfs: "fetch",
   maxAgents: 8,
   maxGates: 4,

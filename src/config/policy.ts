@@ -33,6 +33,11 @@ export function resolvePolicy(sources: PolicySources): Policy {
     dailyBudgetUsd: limits.dailyBudgetUsd ?? null,
     autoFix: chosen.autoFix ?? defaults.autoFix,
     lfs: chosen.lfs ?? defaults.lfs,
+    review: {
+      when: settings.review?.when ?? grants.defaults.review?.when ?? defaults.review.when,
+      repairs: settings.review?.repairs ?? grants.defaults.review?.repairs ?? defaults.review.repairs,
+      isSet: chosen.review !== undefined,
+    },
     routing: resolveRouting(sources),
   };
 }
@@ -94,6 +99,7 @@ function resolveRouting({ settings, grants, command, environmentAgent, autoAgent
     return {
       main: withRegisteredName(pickChoice(source), at("agent")),
       planner: withRegisteredName(source.planner ?? {}, at("planner")),
+      reviewer: withRegisteredName(pickChoice(source.review ?? {}), at("review")),
       roles: new Map(
         Object.entries(source.roles ?? {}).map(([name, role]) => [name, withRegisteredName(role, at(`roles.${name}`))]),
       ),
@@ -106,6 +112,7 @@ function resolveRouting({ settings, grants, command, environmentAgent, autoAgent
   return {
     command: withRegisteredName(pickChoice(command), "`--agent`"),
     planner: overlay(operator.planner, repository.planner),
+    reviewer: overlay(operator.reviewer, repository.reviewer),
     roles: Object.fromEntries(
       roleNames.map((name) => [name, overlay(operator.roles.get(name) ?? {}, repository.roles.get(name) ?? {})]),
     ),
@@ -120,6 +127,7 @@ function resolveRouting({ settings, grants, command, environmentAgent, autoAgent
 interface Layer {
   main: Choice;
   planner: Choice;
+  reviewer: Choice;
   roles: Map<string, Role>;
   fallback: Routing["fallback"] | undefined;
 }

@@ -48,6 +48,7 @@ export interface RepositorySettings {
   agent?: string;
   model?: string;
   planner?: Choice;
+  review?: Choice & { when?: "auto" | "always" | "never"; repairs?: number };
   roles?: Record<string, Role>;
   fallback?: (Choice & { agent: string })[];
   setup?: string;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Gate } from "../../orchestrator/core/model/gate.ts";
+import { ReviewPolicy } from "../../orchestrator/core/model/review.ts";
 import { Effort, Tool } from "../../orchestrator/core/model/values.ts";
 import { quoted } from "../../util/quoting.ts";
 import { formatDuration } from "../../util/text.ts";
@@ -118,6 +119,22 @@ const cache = z.object({
   paths: globs(checkoutOrHomeGlob).describe("Globs of what to restore, in the checkout or after `~/` in the home."),
 });
 
+const review = z
+  .object({
+    when: ReviewPolicy.shape.when
+      .optional()
+      .describe(`\`auto\` means if the plan has criteria. Default \`${defaults.review.when}\`.`),
+    ...choice,
+    agent: text.optional().describe("The reviewer. Default: the planner's agent."),
+    repairs: z
+      .int()
+      .min(0)
+      .max(5)
+      .optional()
+      .describe(`The most repairs in one run. Default ${defaults.review.repairs}.`),
+  })
+  .meta({ shorthand: "when" });
+
 /** `.github/divisi.yml`, and the operator's `defaults`. */
 export const repositorySchema = z
   .object({
@@ -125,6 +142,7 @@ export const repositorySchema = z
     agent: text.optional().describe("The agent for tasks that name none."),
     model: modelName.optional().describe("That agent's model."),
     planner: z.object(choice).meta({ shorthand: "agent" }).optional().describe("The agent that writes the plan."),
+    review: review.optional().describe("The review of the whole change, once the tasks have landed."),
     roles: named(roleName, role).optional().describe("Changes to the built-in roles, and new ones."),
     fallback: z
       .array(z.object({ ...choice, agent: text.describe("The agent's name.") }).meta({ shorthand: "agent" }))

@@ -152,6 +152,7 @@ const needsRunner: Record<Work["kind"], boolean> = {
   "base-check": false,
   plan: true,
   attempt: true,
+  review: true,
   merge: false,
   gates: true,
   integrity: true,

@@ -82,5 +82,5 @@ const standIn: Routing = {
 
 /** The policy for `replaying`: a commit is the same at every attempt, so it gets one. */
 export function withoutAgents(policy: Policy): Policy {
-  return { ...policy, routing: standIn, attempts: 1 };
+  return { ...policy, routing: standIn, attempts: 1, review: undefined };
 }

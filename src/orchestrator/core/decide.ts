@@ -7,6 +7,7 @@ import { endRun, followBase, startProof } from "./rules/ending.ts";
 import { haltRun, stopAgent } from "./rules/halting.ts";
 import { joinQueue, settleCandidate, startGates, withdrawCandidate } from "./rules/merge-queue.ts";
 import { makePlan } from "./rules/planning.ts";
+import { reviewTip } from "./rules/review.ts";
 import { endTask, startAttempt } from "./rules/scheduling.ts";
 import { agentCalls } from "./views.ts";
 import { openWork, workId } from "./work.ts";
@@ -29,6 +30,7 @@ const rules: Rule[] = [
   startAttempt,
   startProof,
   followBase,
+  reviewTip,
   endRun,
 ];
 
@@ -75,6 +77,8 @@ function isExpected(run: RunState | null, { type, data }: Fact): boolean {
       return Object.hasOwn(run.cards, data.card) && agentCalls(run).some(awaitsReport(data.work));
     case "plan.answered":
       return run.plannerCalls.some(awaitsReport(data.work));
+    case "review.answered":
+      return run.reviewerCalls.some(awaitsReport(data.work));
     case "attempt.finished":
       return run.tasks.some((task) => task.attempts.some(awaitsReport(data.work)));
     case "plan.approved":

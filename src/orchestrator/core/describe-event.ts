@@ -4,6 +4,7 @@ import type { EventData, RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
 import type { AgentRoute } from "./model/policy.ts";
 import type { RunState } from "./model/state.ts";
+import { countObjections } from "./review.ts";
 
 /** A line for someone who follows a run, given the state before the event. Null for bookkeeping. */
 export function describeEvent(before: RunState | null, { type, data }: RunEvent): string | null {
@@ -57,6 +58,15 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
       return `${data.task}: ${data.status}. ${data.reason ?? ""}`.trim();
     case "proof.finished":
       return describeEvidence(data);
+    case "review.started":
+      return `Reviewing ${data.subject.commit.slice(0, 8)} with ${formatRoute(data.route)}.`;
+    case "review.answered":
+      return (
+        data.failure?.reason ??
+        `Reviewed${formatCost(data.usage.costUsd)}: ${countObjections(data.review) || "nothing stands in the way"}.`
+      );
+    case "review.failed":
+      return "No usable review could be had.";
     case "wait.started":
       return `${data.task ?? "The run"} waits until ${data.until}. ${data.reason}`;
     case "work.delayed":

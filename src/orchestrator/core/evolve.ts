@@ -1,4 +1,4 @@
-import type { EventData, EventType, RunEvent } from "./model/events.ts";
+import type { AgentReport, EventData, EventType, RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentRoute } from "./model/policy.ts";
@@ -42,6 +42,8 @@ function initialState(id: string, spec: RunSpec, at: string): RunState {
     candidatesMade: 0,
     tip: spec.start,
     tipRound: null,
+    reviewerCalls: [],
+    reviewFailure: null,
     bundles: spec.bundles,
     cards: {},
     waits: [],
@@ -109,13 +111,15 @@ const reducers: Reducers = {
   "agent.stopped": (run, { work }) => withAgentCall(run, work, { stopped: true }),
 
   "plan.started": (run, { work, route }) => ({ plannerCalls: [...run.plannerCalls, newCall(run, work, route)] }),
-  "plan.answered": (run, report) => ({
-    plannerCalls: withCall(run.plannerCalls, report.work, {
-      report,
-      finishedAt: run.now,
-      ...(report.failure && reported(report.failure)),
-    }),
+  "plan.answered": (run, report) => ({ plannerCalls: withCall(run.plannerCalls, report.work, answered(run, report)) }),
+
+  "review.started": (run, { work, route, subject }) => ({
+    reviewerCalls: [...run.reviewerCalls, { ...newCall(run, work, route), subject }],
   }),
+  "review.answered": (run, report) => ({
+    reviewerCalls: withCall(run.reviewerCalls, report.work, answered(run, report)),
+  }),
+  "review.failed": (_, { reason }) => ({ reviewFailure: reason }),
 
   "attempt.started": (run, { work, task, from, route }) => ({
     tasks: withTask(run, task, ({ attempts }) => ({
@@ -217,8 +221,16 @@ function newCall(run: RunState, work: string, route: AgentRoute): AgentCall<neve
   };
 }
 
+function answered<Report extends AgentReport>(run: RunState, report: Report): Partial<AgentCall<Report>> {
+  return { report, finishedAt: run.now, ...(report.failure && reported(report.failure)) };
+}
+
 function withAgentCall(run: RunState, work: string, change: Partial<AgentCall<never>>): Partial<RunState> {
-  return { plannerCalls: withCall(run.plannerCalls, work, change), tasks: withAttempt(run, work, change) };
+  return {
+    plannerCalls: withCall(run.plannerCalls, work, change),
+    reviewerCalls: withCall(run.reviewerCalls, work, change),
+    tasks: withAttempt(run, work, change),
+  };
 }
 
 function findCandidate(run: RunState, id: number): Candidate {

@@ -25,6 +25,21 @@ export function plannerRoutes(routing: Routing): AgentRoute[] {
   return withFallbacks(routing, rules, firstMatch(rules));
 }
 
+/** A reviewer that the settings name wins over `--agent`, so that choosing who works does not choose who judges. */
+export function reviewerRoutes(routing: Routing): AgentRoute[] {
+  const { command, planner, reviewer = {} } = routing;
+  const chosen: RoutingRules = [
+    ["command", command],
+    ["reviewer", reviewer],
+  ];
+  const rules: RoutingRules = [
+    ...(reviewer.agent ? chosen.toReversed() : chosen),
+    ["planner", planner],
+    ...defaultRules(routing),
+  ];
+  return withFallbacks(routing, rules, firstMatch(rules));
+}
+
 export function roleSettings(routing: Routing, role: string | undefined): Role {
   return (role !== undefined && Object.hasOwn(routing.roles, role) && routing.roles[role]) || {};
 }

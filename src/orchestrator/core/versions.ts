@@ -37,6 +37,10 @@ export interface Rules {
   provesEditedTests: boolean;
   /** Whether a proof gives up its place when a candidate needs it for the gates. */
   proofsYield: boolean;
+  /** Whether a run can be reviewed. */
+  reviews: boolean;
+  /** The first answer about a tree, and its repairs. */
+  reviewerAttempts: number;
 }
 
 const version1: Rules = {
@@ -60,9 +64,17 @@ const version1: Rules = {
   recordsFailureCodes: false,
   provesEditedTests: false,
   proofsYield: false,
+  reviews: false,
+  reviewerAttempts: 2,
 };
 
-const version2: Rules = { ...version1, recordsFailureCodes: true, provesEditedTests: true, proofsYield: true };
+const version2: Rules = {
+  ...version1,
+  recordsFailureCodes: true,
+  provesEditedTests: true,
+  proofsYield: true,
+  reviews: true,
+};
 
 const versions = [version1, version2];
 

@@ -87,7 +87,7 @@ export function taskSummaries(run: RunState): TaskSummary[] {
 }
 
 export function agentCalls(run: RunState): AgentCall[] {
-  return [...run.plannerCalls, ...run.tasks.flatMap((task) => task.attempts)];
+  return [...run.plannerCalls, ...run.tasks.flatMap((task) => task.attempts), ...run.reviewerCalls];
 }
 
 /** The sum of the costs that are known, or null when none is. */

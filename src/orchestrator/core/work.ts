@@ -1,5 +1,5 @@
 import type { Round } from "./model/gate.ts";
-import type { Attempt, Candidate, Landing, PlannerCall, RunState, Task, Wait } from "./model/state.ts";
+import type { Attempt, Candidate, Landing, PlannerCall, ReviewerCall, RunState, Task, Wait } from "./model/state.ts";
 import type { Revision } from "./model/values.ts";
 import { rulesFor } from "./versions.ts";
 import { isLive, isPlanOnly } from "./views.ts";
@@ -14,6 +14,7 @@ export type Work = { id: string } & (
   | { kind: "gates"; candidate: Candidate; merged: Revision }
   | { kind: "integrity"; candidate: Candidate; parent: Gated; gated: Gated }
   | { kind: "proof"; task: Task; landing: Landing }
+  | { kind: "review"; call: ReviewerCall }
   | { kind: "wait"; wait: Wait }
 );
 
@@ -37,6 +38,7 @@ export const workId = {
   /** Stored jobs and logs hold this id. */
   integrity: (candidate: number): string => `review-${candidate}`,
   proof: (task: string): string => `proof:${task}`,
+  review: (number: number): string => `reviewer-${number}`,
   wait: (number: number): string => `wait-${number}`,
 };
 
@@ -51,6 +53,7 @@ export function openWork(run: RunState): Work[] {
     ...run.plannerCalls.filter(isLive).map((call): Work => ({ id: call.work, kind: "plan", call })),
     ...run.tasks.flatMap(taskWork),
     ...run.queue.flatMap((candidate) => candidateWork(run, candidate)),
+    ...run.reviewerCalls.filter(isLive).map((call): Work => ({ id: call.work, kind: "review", call })),
     ...waits,
   ].filter(({ id }) => !Object.hasOwn(run.abandoned, id));
   return rulesFor(run).proofsYield ? withoutProofsInTheWay(run, work) : work;

@@ -87,6 +87,7 @@ export const WorkJob = z.object({ run: z.string(), work: z.string() });
 const lanes: Record<Work["kind"], Lane> = {
   plan: "agents",
   attempt: "agents",
+  review: "agents",
   base: "gates",
   gates: "gates",
   proof: "gates",

@@ -18,7 +18,8 @@ import type { Secrets } from "../../util/secrets.ts";
 import { clip, listed } from "../../util/text.ts";
 import { withCurrentRules } from "../core/current-rules.ts";
 import type { AgentRoute, Policy } from "../core/model/policy.ts";
-import { plannerRoutes, taskRoutes } from "../core/routing.ts";
+import { runKinds } from "../core/model/run-kinds.ts";
+import { plannerRoutes, reviewerRoutes, taskRoutes } from "../core/routing.ts";
 import { rulesOfVersion, rulesVersion } from "../core/versions.ts";
 import { auditLogPath } from "../core/views.ts";
 import {
@@ -140,7 +141,7 @@ function checkCommands(secrets: Secrets, { setup, gates }: Policy): void {
 /** Checks every agent that the run might use, before any money is spent. */
 function checkRoutes(
   availableAgents: AvailableAgents,
-  { plan, policy: { routing } }: NewRun,
+  { command, plan, policy: { routing, review } }: NewRun,
   promptBytes: number,
 ): void {
   const anyTask = { id: "", title: "", files: [], needs: [] };
@@ -160,8 +161,12 @@ function checkRoutes(
     });
   }
   const planner = plan ? undefined : routes[0]?.[0]?.agent;
+  // Whether there will be a review is not known yet, so only a reviewer that the settings name is checked.
+  const mayReview = runKinds[command].isReviewed && review?.when !== "never";
+  const reviewer =
+    mayReview && (routing.reviewer?.agent || routing.reviewer?.model) ? reviewerRoutes(routing).slice(0, 1) : [];
   const problems = [
-    ...routeProblems(availableAgents, routes.flat(), promptBytes),
+    ...routeProblems(availableAgents, [...routes.flat(), ...reviewer], promptBytes),
     ...(planner && !availableAgents.agents.find(planner)?.canPlan
       ? [`\`${planner}\` cannot plan. Set \`planner\`, or give a plan.`]
       : []),

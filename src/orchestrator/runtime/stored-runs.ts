@@ -78,5 +78,5 @@ export function maskedJson(value: unknown, secrets: Secrets): string {
 /** Descriptions can be long, so they stay in the plan's blob and out of the log. */
 export function toPlanOutline(plan: Plan, digest: string): PlanOutline {
   const tasks = plan.tasks.map(({ description: _, ...outline }) => outline);
-  return { digest, tasks, ...(plan.criteria?.length && { criteria: plan.criteria.length }) };
+  return { digest, tasks, ...(plan.criteria?.length && { criteria: plan.criteria }) };
 }

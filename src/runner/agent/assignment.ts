@@ -4,13 +4,14 @@ import type { BlockedHost } from "../../orchestrator/core/model/gate.ts";
 import type { AgentCard, Effort, FailureKind, Tool, Usage } from "../../orchestrator/core/model/values.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 
-/** One use of an agent, to plan or to work. */
+/** One use of an agent, to plan, work or review. */
 export interface Assignment {
   repository: string;
   worktree: Worktree;
   run: string;
-  /** Null for the planner. `number` counts the task's attempts from 1. */
+  /** Null for the planner and the reviewer. `number` counts the task's attempts from 1. */
   task: { id: string; title: string; files: string[]; number: number } | null;
+  isReview?: boolean;
   prompt: string;
   /** The typed answer that the prompt asks for. */
   answer?: AnswerFormat;

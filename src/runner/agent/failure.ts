@@ -7,11 +7,14 @@ import { clip, formatDuration, listed } from "../../util/text.ts";
 import type { AgentResult, Assignment } from "./assignment.ts";
 
 /** Why the agent must not start, or null. */
-export function precheck(agent: Agent, { model, prompt, task, apply }: Assignment): AgentResult["failure"] {
+export function precheck(agent: Agent, { model, prompt, task, isReview, apply }: Assignment): AgentResult["failure"] {
   const name = `\`${agent.name}\``;
   const obstacle = agent.obstacle();
   if (obstacle !== null) return { kind: "infrastructure", reason: `${name} cannot run. ${obstacle}` };
-  if (task === null && !agent.canPlan) return { kind: "work", reason: `${name} cannot plan. Set \`planner.agent\`.` };
+  if (task === null && !agent.canPlan) {
+    const what = isReview ? "review. Set `review.agent`" : "plan. Set `planner.agent`";
+    return { kind: "work", reason: `${name} cannot ${what}.` };
+  }
   if (model !== null && !agent.choosesModel) {
     return { kind: "work", reason: `${name} cannot choose a model. Remove the model \`${model}\`.` };
   }

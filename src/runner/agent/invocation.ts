@@ -90,7 +90,7 @@ export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
     dirs: assignment.worktree.dirs,
     ...assignment.worktree.environment,
     // The planner only reads, and has had no set-up that a service might need.
-    ...(call.task === null && { services: [] }),
+    ...(call.task === null && !assignment.isReview && { services: [] }),
     reservedEnv: [
       ...agent.secretVariables,
       ...(agent.adapter.providers ?? []).flatMap(({ baseUrlVariable }) => baseUrlVariable ?? []),
@@ -135,7 +135,7 @@ function environment({ agent, assignment, call, invocation }: PreparedCall): Rec
     ...(endpoint?.key && { [endpoint.keyVariable]: endpoint.key }),
     ...pickDefined(invocation.env ?? {}),
     DIVISI_RUN_ID: assignment.run,
-    DIVISI_PHASE: task === null ? "plan" : "task",
+    DIVISI_PHASE: assignment.isReview ? "review" : task === null ? "plan" : "task",
     DIVISI_TASK_ID: task?.id,
     DIVISI_ATTEMPT: task?.number.toString(),
   });

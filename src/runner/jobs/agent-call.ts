@@ -1,10 +1,12 @@
-// What planning and attempts have in common: one agent, in one worktree, within the budget.
+// What planning, attempts and reviews have in common: one agent, in one worktree, within the budget.
 
 import { canonicalJson } from "../../audit/chain.ts";
+import type { Mirror } from "../../git/mirror.ts";
 import type { AgentReport } from "../../orchestrator/core/model/events.ts";
 import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
+import type { AgentCall } from "../../orchestrator/core/model/state.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
@@ -18,7 +20,8 @@ import type { LiveLog } from "./live-log.ts";
 import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
 
-interface AgentCallOptions extends Pick<Assignment, "worktree" | "task" | "prompt" | "answer" | "tools" | "apply"> {
+interface AgentCallOptions
+  extends Pick<Assignment, "worktree" | "task" | "isReview" | "prompt" | "answer" | "tools" | "apply"> {
   route: AgentRoute;
   output: LiveLog;
 }
@@ -90,6 +93,7 @@ export async function loadRequest(
   runner: Runner,
   job: Job,
   worktree: Worktree,
+  { withDiff = true }: { withDiff?: boolean } = {},
 ): Promise<{ request: Request; imagePaths: string[] }> {
   const request = await readJsonBlob(runner.store.blobs, job.run.spec.request, Request);
   const imagePaths: string[] = [];
@@ -98,7 +102,7 @@ export async function loadRequest(
       await writeForAgent(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)),
     );
   }
-  const diff = runner.secrets.mask(await diffSoFar(job));
+  const diff = withDiff && runner.secrets.mask(await diffSoFar(job));
   if (diff) {
     const path = await writeForAgent(runner, worktree, "pull-request.patch", diff);
     request.context.push({
@@ -111,13 +115,17 @@ export async function loadRequest(
 
 export const maxPatchBytes = 20_000_000;
 
-/** What the pull request that a run adds to has changed already, without its audit logs. */
+/** What the pull request that a run adds to has changed already. */
 async function diffSoFar(job: Job): Promise<string> {
   const { pull, command, base, start } = job.run.spec;
   if (pull === null || !runKinds[command].pushes) return "";
-  const mirror = await job.mirror();
-  const from = (await mirror.mergeBase(base.commit, start.commit)) ?? base.commit;
-  const to = await mirror.edit(start.tree, [{ path: ".divisi/audit", from }]);
+  return changeDiff(await job.mirror(), base.commit, start.commit);
+}
+
+/** What a commit has changed since it parted from the base, without the audit logs. */
+export async function changeDiff(mirror: Mirror, base: string, commit: string): Promise<string> {
+  const from = (await mirror.mergeBase(base, commit)) ?? base;
+  const to = await mirror.edit((await mirror.revision(commit)).tree, [{ path: ".divisi/audit", from }]);
   return mirror.patch(from, to, { maxBytes: maxPatchBytes });
 }
 
@@ -135,6 +143,22 @@ export async function writeForAgent(
 /** Shortens a blob of output for a prompt. Empty if it has expired. */
 export async function excerpt(blobs: BlobTable, digest: string | null | undefined, maxBytes: number): Promise<string> {
   return clipMiddle((digest && (await blobs.get(digest))?.toString()) || "", maxBytes);
+}
+
+/** The failure of a planner or a reviewer whose answer cannot be used. `previousAnswer` hands it back to them. */
+export async function invalidAnswer(job: Job, cause: string, problems: string[]): Promise<Failure> {
+  const evidence = await job.putBlob("output", problems.join("\n"));
+  return { kind: "work", reason: clip(`${cause} ${problems.join(" ")}`, 2000), evidence };
+}
+
+export async function previousAnswer(
+  { store }: Runner,
+  calls: AgentCall[],
+): Promise<{ answer: string; problems: string } | null> {
+  const invalid = calls.findLast(({ failure }) => failure?.kind === "work");
+  if (!invalid?.failure) return null;
+  const problems = (await excerpt(store.blobs, invalid.failure.evidence, 8000)) || invalid.failure.reason;
+  return { answer: await excerpt(store.blobs, invalid.report?.answer, 32_000), problems };
 }
 
 async function agentFailure(

@@ -17,6 +17,7 @@ import { attempt } from "./attempt.ts";
 import { reuseOrGate } from "./green-bases.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
 import { plan } from "./plan.ts";
+import { review } from "./review.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
 import { budgetReached } from "./spending.ts";
 
@@ -28,6 +29,8 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
       return (await overBudget(runner, job, work)) ?? [await plan(runner, job, work.call)];
     case "attempt":
       return (await overBudget(runner, job, work)) ?? [await attempt(runner, job, work.task, work.call)];
+    case "review":
+      return (await overBudget(runner, job, work)) ?? [await review(runner, job, work.call)];
     case "base":
       return [{ type: "base.gated", data: await reuseOrGate(runner, job, () => gateBase(runner, job)) }];
     case "gates":
@@ -45,7 +48,7 @@ export async function perform(runner: Runner, job: Job, work: Work): Promise<Fac
 async function overBudget(
   runner: Runner,
   job: Job,
-  { kind, call }: WorkOfKind<"plan" | "attempt">,
+  { kind, call }: WorkOfKind<"plan" | "attempt" | "review">,
 ): Promise<Fact[] | null> {
   const reached = await budgetReached(runner, job);
   if (!reached || !call.launch) return reached && [reached];
@@ -57,12 +60,12 @@ async function overBudget(
     }),
     usage: { tokens: null, costUsd: spentUsd > call.launch.lostUsd ? spentUsd - call.launch.lostUsd : null },
   };
-  return [
-    reached,
-    kind === "plan"
-      ? { type: "plan.answered", data: { ...report, plan: null } }
-      : { type: "attempt.finished", data: { ...report, change: null, unmetSignals: [], notices: [] } },
-  ];
+  const facts: Record<typeof kind, Fact> = {
+    plan: { type: "plan.answered", data: { ...report, plan: null } },
+    attempt: { type: "attempt.finished", data: { ...report, change: null, unmetSignals: [], notices: [] } },
+    review: { type: "review.answered", data: { ...report, review: null } },
+  };
+  return [reached, facts[kind]];
 }
 
 async function gateBase(runner: Runner, job: Job): Promise<Round> {

@@ -6,9 +6,8 @@ import { taskRoutes } from "../../orchestrator/core/routing.ts";
 import { planContext, routeProblems } from "../../orchestrator/runtime/available-agents.ts";
 import { maskedJson, toPlanOutline } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
-import { clip } from "../../util/text.ts";
-import { type PlannerBrief, plannerPrompt } from "../prompts/planner.ts";
-import { callAgent, excerpt, loadRequest, notLaunchedReport } from "./agent-call.ts";
+import { plannerPrompt } from "../prompts/planner.ts";
+import { callAgent, invalidAnswer, loadRequest, notLaunchedReport, previousAnswer } from "./agent-call.ts";
 import { liveLog } from "./live-log.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
 import { cooldownFailure } from "./spending.ts";
@@ -21,7 +20,11 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
   const { spec } = job.run;
   await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, spec.start.commit));
   await using output = liveLog(runner, job);
-  const brief = { spec, ...(await loadRequest(runner, job, worktree)), repair: await previousAnswer(runner, job) };
+  const brief = {
+    spec,
+    ...(await loadRequest(runner, job, worktree)),
+    repair: await previousAnswer(runner, job.run.plannerCalls),
+  };
   const answer = plannerFormat(planContext(runner.availableAgents.agents, spec.policy, spec.takenIds));
   const call = { route, worktree, output, answer, task: null, prompt: plannerPrompt(brief) };
   const { report, result } = await callAgent(runner, job, { ...call, tools: ["read", "search"] });
@@ -58,14 +61,6 @@ async function checkAnswer(
       plan: toPlanOutline(read.plan, await job.putBlob("record", maskedJson(read.plan, runner.secrets))),
     };
   }
-  const evidence = await job.putBlob("output", problems.join("\n"));
-  const reason = clip(`The planner's answer is not a valid plan. ${problems.join(" ")}`, 2000);
-  return { ...report, plan: null, failure: { kind: "work", reason, evidence } };
-}
-
-async function previousAnswer(runner: Runner, { run }: Job): Promise<PlannerBrief["repair"]> {
-  const invalid = run.plannerCalls.findLast(({ failure }) => failure?.kind === "work");
-  if (!invalid?.failure) return null;
-  const problems = (await excerpt(runner.store.blobs, invalid.failure.evidence, 8000)) || invalid.failure.reason;
-  return { answer: await excerpt(runner.store.blobs, invalid.report?.answer, 32_000), problems };
+  const failure = await invalidAnswer(job, "The planner's answer is not a valid plan.", problems);
+  return { ...report, plan: null, failure };
 }

@@ -1,5 +1,6 @@
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import { absentTasks, newestReview, repairable } from "../../orchestrator/core/review.ts";
 import { decisiveAttempt, describeLeftOut } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
@@ -31,7 +32,8 @@ export async function taskBrief(
     policy: spec.policy,
     servicesStatus: servicesStatusPath(runner.launcher.inside(worktree.dirs)),
     task: planned?.tasks.find(({ id }) => id === task.outline.id) ?? task.outline,
-    mayWiden: spec.policy.ownership === "widen" && approval.status !== "approved",
+    mayWiden: spec.policy.ownership === "widen" && approval.status !== "approved" && !task.outline.repairsReview,
+    objections: task.outline.repairsReview ? repairable(newestReview(job.run), absentTasks(job.run)) : null,
     dependencies: await Promise.all(needs.map((need) => describeDependency(runner, need))),
     siblings: tasks.filter((other) => other !== task && !needs.includes(other)).map(({ outline }) => outline),
     shared: planned?.shared,

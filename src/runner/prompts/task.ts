@@ -2,7 +2,9 @@ import { resolveRole } from "../../config/roles.ts";
 import type { PlannedTask, TaskOutline } from "../../orchestrator/core/model/plan.ts";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import type { Request } from "../../orchestrator/core/model/request.ts";
+import type { Objections } from "../../orchestrator/core/review.ts";
 import { listed, paragraphs } from "../../util/text.ts";
+import { objectionList } from "./reviewer.ts";
 import {
   asData,
   bullets,
@@ -19,6 +21,8 @@ export interface TaskBrief {
   imagePaths: string[];
   task: PlannedTask;
   mayWiden: boolean;
+  /** What a review found, if this task repairs that. */
+  objections: Objections | null;
   dependencies: Dependency[];
   /** The plan's other tasks, besides those that this one needs. */
   siblings: TaskOutline[];
@@ -77,7 +81,7 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
   );
 }
 
-function taskSection({ task, mayWiden, conflicts }: TaskBrief): string {
+function taskSection({ task, mayWiden, conflicts, objections }: TaskBrief): string {
   const signals = (task.signals ?? []).map((signal) => {
     if ("exists" in signal) return `\`${signal.exists}\` exists.`;
     if ("gate" in signal) return `The gate \`${signal.gate}\` passes.`;
@@ -86,6 +90,11 @@ function taskSection({ task, mayWiden, conflicts }: TaskBrief): string {
   return paragraphs(
     `# Your task: ${task.id}`,
     asData("task", paragraphs(task.title, task.description)),
+    objections &&
+      paragraphs(
+        "The plan's work is in your checkout, and a reviewer holds these against it. Put each right at its cause, and change nothing else. Where you can show that one is mistaken, leave the code as it is and say why.",
+        objectionList(objections),
+      ),
     conflicts.length > 0 &&
       `The base branch has been merged into your checkout, and conflicts in ${listed(conflicts, 100)}. Resolve each so that the intent of both sides survives, and leave no marker.`,
     `You own these files:\n${bullets(task.files.map((path) => `\`${path}\``))}`,

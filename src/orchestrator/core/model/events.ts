@@ -5,6 +5,7 @@ import { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import { PlanOutline, TaskOutline } from "./plan.ts";
 import { AgentRoute } from "./policy.ts";
 import { RunSpec } from "./request.ts";
+import { Review, ReviewSubject } from "./review.ts";
 import { AgentCard, Digest, Failure, Notice, Revision, Sha, Time, Usage } from "./values.ts";
 
 /** What an attempt changed, as the difference between two commits. */
@@ -18,7 +19,7 @@ export const Change = z.object({
 export type Change = z.infer<typeof Change>;
 
 const AgentReport = z.object({
-  /** The id of the planner call or the attempt. */
+  /** The id of the attempt, or of the call to the planner or the reviewer. */
   work: z.string(),
   failure: Failure.nullable(),
   usage: Usage,
@@ -64,6 +65,7 @@ const facts = {
   "candidate.gated": Round.extend({ candidate: z.number() }),
   "candidate.reviewed": TestIntegrity.extend({ candidate: z.number() }),
   "proof.finished": TestEvidence.extend({ task: z.string() }),
+  "review.answered": AgentReport.extend({ review: Review.nullable() }),
   "budget.reached": z.object({ limit: z.enum(["run", "day"]), spentUsd: z.number() }),
   "wait.ended": z.object({ work: z.string() }),
   "work.delayed": z.object({ work: z.string(), reason: z.string() }),
@@ -105,6 +107,9 @@ const decisions = {
   }),
   "proof.started": z.object({ task: z.string() }),
   "base.check-started": z.object({}),
+  "review.started": z.object({ work: z.string(), subject: ReviewSubject, route: AgentRoute, reason: z.string() }),
+  /** No usable review of the tip could be had. */
+  "review.failed": z.object({ reason: z.string() }),
   /** `task` is null when the run as a whole waits. */
   "wait.started": z.object({ work: z.string(), task: z.string().nullable(), until: Time, reason: z.string() }),
   "run.halted": z.object({ status: z.enum(["failed", "skipped", "cancelled"]), reason: z.string() }),

@@ -44,6 +44,8 @@ export const TaskOutline = z.object({
   race: z.array(z.string()).optional(),
   signals: z.array(Signal).optional(),
   origin: Origin.optional(),
+  /** It puts right what a review found, and may never change a file that it does not own. No plan can set it. */
+  repairsReview: z.boolean().optional(),
 });
 export type TaskOutline = z.infer<typeof TaskOutline>;
 
@@ -66,6 +68,6 @@ export const Plan = z.object({
 export type Plan = z.infer<typeof Plan>;
 export type PlannedTask = Plan["tasks"][number];
 
-/** `digest` names the whole `Plan`, as JSON. `criteria` counts its criteria, if it has any. */
-export const PlanOutline = z.object({ digest: Digest, tasks: z.array(TaskOutline), criteria: z.number().optional() });
+/** `digest` names the whole `Plan`, as JSON. */
+export const PlanOutline = z.object({ digest: Digest, tasks: z.array(TaskOutline), criteria: Plan.shape.criteria });
 export type PlanOutline = z.infer<typeof PlanOutline>;

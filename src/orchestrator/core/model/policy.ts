@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { CachedPaths, Service, ToolchainPin } from "./environment.ts";
 import { Gate, OmittedStep, Setup } from "./gate.ts";
+import { ReviewPolicy } from "./review.ts";
 import { Effort, Tool } from "./values.ts";
 
 /** One routing rule's choice. Agents' names are in the registry's spelling. */
@@ -17,6 +18,7 @@ export type Role = z.infer<typeof Role>;
 export const Routing = z.object({
   command: Choice,
   planner: Choice,
+  reviewer: Choice.optional(),
   /** The roles that the settings define or change. */
   roles: z.record(z.string(), Role),
   environment: Choice,
@@ -34,6 +36,7 @@ export const AgentRoute = z.object({
   rule: z.enum([
     "command",
     "planner",
+    "reviewer",
     "task",
     "role",
     "environment",
@@ -68,6 +71,7 @@ export const Policy = z.object({
   dailyBudgetUsd: z.number().nullable(),
   autoFix: z.number(),
   lfs: z.enum(["fetch", "pointers"]),
+  review: ReviewPolicy.optional(),
   routing: Routing,
 });
 export type Policy = z.infer<typeof Policy>;

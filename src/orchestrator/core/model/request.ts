@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PlanOutline } from "./plan.ts";
 import { LockFiles, Policy } from "./policy.ts";
+import { ReviewHistory } from "./review.ts";
 import { KindRules, RunKind } from "./run-kinds.ts";
 import { Digest, Revision } from "./values.ts";
 
@@ -63,6 +64,8 @@ export const RunSpec = z.object({
   bundles: z.array(Digest),
   /** Ids that the pull request's earlier tasks have, which the planner may not use. */
   takenIds: z.array(z.string()),
+  /** Given to a follow-up on a pull request that has criteria or was reviewed. */
+  reviewHistory: ReviewHistory.optional(),
   /** A plan that was given, so that no planner runs. */
   plan: PlanOutline.nullable(),
   policy: Policy.extend({ lockFiles: LockFiles }),

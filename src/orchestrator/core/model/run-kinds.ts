@@ -25,6 +25,8 @@ export const KindRules = z.object({
   allowsBrokenSetup: z.boolean(),
   /** Its tasks land in the plan's order, because each change was made on top of those before it. */
   landsInOrder: z.boolean(),
+  /** What it lands is reviewed, as far as the `review` setting asks for that. */
+  isReviewed: z.boolean().optional(),
 });
 export type KindRules = z.infer<typeof KindRules>;
 
@@ -42,6 +44,7 @@ const ordinary: RunKindTraits = {
   reusesPlan: false,
   allowsBrokenSetup: false,
   landsInOrder: false,
+  isReviewed: true,
   pushes: true,
   repairs: false,
   gatesOnly: false,
@@ -51,11 +54,18 @@ export const runKinds: Record<RunKind, RunKindTraits> = {
   run: ordinary,
   plan: { ...ordinary, needsApproval: "always" },
   retry: { ...ordinary, reusesPlan: true },
-  drop: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true },
+  drop: { ...ordinary, isReviewed: false, needsApproval: "never", allowsBrokenSetup: true },
   fix: { ...ordinary, allowsBrokenSetup: true, repairs: true },
   "auto-fix": { ...ordinary, allowsBrokenSetup: true, repairs: true },
-  regate: { ...ordinary, needsApproval: "never", pushes: false, gatesOnly: true },
+  regate: { ...ordinary, isReviewed: false, needsApproval: "never", pushes: false, gatesOnly: true },
   carry: { ...ordinary, needsApproval: "never", landsInOrder: true },
-  apply: { ...ordinary, needsApproval: "never", pushes: false },
-  rehearse: { ...ordinary, needsApproval: "never", allowsBrokenSetup: true, pushes: false, gatesOnly: true },
+  apply: { ...ordinary, isReviewed: false, needsApproval: "never", pushes: false },
+  rehearse: {
+    ...ordinary,
+    isReviewed: false,
+    needsApproval: "never",
+    allowsBrokenSetup: true,
+    pushes: false,
+    gatesOnly: true,
+  },
 };

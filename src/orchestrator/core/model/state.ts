@@ -4,6 +4,7 @@ import type { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import type { PlanOutline, TaskOutline } from "./plan.ts";
 import type { AgentRoute } from "./policy.ts";
 import type { RunSpec } from "./request.ts";
+import type { ReviewSubject } from "./review.ts";
 import type { AgentCard, Failure, Revision } from "./values.ts";
 
 /** The state that a run's events fold into. */
@@ -26,6 +27,9 @@ export interface RunState {
   tip: Revision;
   /** The tip's verdicts. */
   tipRound: Round | null;
+  reviewerCalls: ReviewerCall[];
+  /** Why no usable review of the tip could be had. */
+  reviewFailure: string | null;
   /** Every git bundle that the run's commits need, in an order that can be unpacked. */
   bundles: string[];
   cards: Record<string, AgentCard>;
@@ -51,7 +55,7 @@ export type Approval =
   | { status: "approved"; by: string }
   | { status: "waived" };
 
-/** One use of an agent, to plan or to work. */
+/** One use of an agent, to plan, work or review. */
 export interface AgentCall<Result extends AgentReport = AgentReport> {
   work: string;
   route: AgentRoute;
@@ -73,6 +77,10 @@ export interface Diagnosis {
 }
 
 export type PlannerCall = AgentCall<EventData<"plan.answered">>;
+
+export interface ReviewerCall extends AgentCall<EventData<"review.answered">> {
+  subject: ReviewSubject;
+}
 
 export interface Attempt extends AgentCall<EventData<"attempt.finished">> {
   /** The commit that its worktree starts from. */

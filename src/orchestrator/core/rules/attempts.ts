@@ -110,7 +110,7 @@ function checkProtectedPaths(run: RunState, { outline }: Task, { files }: Change
 function checkWidening(run: RunState, task: Task, widened: string[]): Diagnosis | undefined {
   const { ownership, lockFiles } = run.spec.policy;
   if (widened.length === 0) return undefined;
-  if (run.approval.status === "approved" || ownership === "strict") {
+  if (run.approval.status === "approved" || ownership === "strict" || task.outline.repairsReview) {
     const reason = `It changed ${listed(widened)}, which the task does not own.`;
     return diagnose(run, { code: "not-owned", names: widened, reason });
   }

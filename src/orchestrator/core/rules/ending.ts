@@ -3,6 +3,7 @@ import type { Decision } from "../model/events.ts";
 import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
 import type { Landing, RunState } from "../model/state.ts";
+import { countObjections, currentReview, needsReview, reviewPassed } from "../review.ts";
 import { later } from "../time.ts";
 import { rulesFor } from "../versions.ts";
 import { agentCalls, baseMerge, costUsd, redGates, requestedTasks } from "../views.ts";
@@ -53,6 +54,7 @@ export function endRun(run: RunState): Decision | undefined {
 function runOutcome(run: RunState): RunOutcome {
   if (run.cancel) return "cancelled";
   if (!run.plan || isAborted(run)) return "failed";
+  if (needsReview(run) && !reviewPassed(run)) return "partial";
   const statuses = requestedTasks(run).map(({ end }) => end?.status);
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");
   if (!hasLanded) return statuses.every((status) => status === "no-change") && !baseMerge(run) ? "no-change" : "failed";
@@ -63,14 +65,17 @@ function runOutcome(run: RunState): RunOutcome {
 
 function explainOutcome(run: RunState, status: RunOutcome): string | null {
   if (runStatuses[status].succeeded) return null;
-  if (run.halt) return run.halt.reason;
+  if (run.halt) return run.reviewFailure === null ? run.halt.reason : `${run.halt.reason} There is no review.`;
   const merge = baseMerge(run)?.end;
   const missing = requestedTasks(run).filter(({ end }) => !isDelivered(run, end?.status));
+  const objections = countObjections(currentReview(run));
   const red = redGates(run).map(({ gate }) => gate);
   return [
     missing.length > 0 && `${listed(missing.map(({ outline }) => outline.id))} did not land.`,
     merge?.reason && `The base branch moved, and could not be merged. ${merge.reason}`,
     red.length > 0 && `Still red: ${listed(red)}.`,
+    objections && `The review did not pass: ${objections}.`,
+    run.reviewFailure !== null && `There is no usable review. ${run.reviewFailure}`,
   ]
     .filter(Boolean)
     .join(" ");

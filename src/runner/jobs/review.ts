@@ -1,0 +1,137 @@
+import { readAnswer } from "../../config/answer.ts";
+import { type ReviewerAnswer, reviewerFormat } from "../../config/review.ts";
+import { setupFor } from "../../gates/detect/detect.ts";
+import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
+import { Plan } from "../../orchestrator/core/model/plan.ts";
+import type { Review } from "../../orchestrator/core/model/review.ts";
+import type { ReviewerCall, RunState } from "../../orchestrator/core/model/state.ts";
+import { absentTasks, newestReview, objections, reviewCriteria } from "../../orchestrator/core/review.ts";
+import { testNotices } from "../../orchestrator/core/test-notices.ts";
+import { landedTasks } from "../../orchestrator/core/views.ts";
+import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { unique } from "../../util/lists.ts";
+import { clip, paragraphs } from "../../util/text.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
+import { type ReviewerBrief, reviewerPrompt } from "../prompts/reviewer.ts";
+import {
+  callAgent,
+  changeDiff,
+  invalidAnswer,
+  loadRequest,
+  notLaunchedReport,
+  previousAnswer,
+  writeForAgent,
+} from "./agent-call.ts";
+import { liveLog } from "./live-log.ts";
+import { type Runner, worktreeSource } from "./runner.ts";
+import { cooldownFailure } from "./spending.ts";
+
+const maxExcerptBytes = 60_000;
+const maxEvidenceLines = 60;
+
+/** Asks an agent for its verdict on one commit, against a base. It needs no task, and its worktree is never read. */
+export async function review(runner: Runner, job: Job, call: ReviewerCall): Promise<Fact> {
+  return { type: "review.answered", data: await askReviewer(runner, job, call) };
+}
+
+async function askReviewer(runner: Runner, job: Job, call: ReviewerCall): Promise<EventData<"review.answered">> {
+  const { route, subject } = call;
+  const cooldown = await cooldownFailure(runner, route);
+  if (cooldown) return { ...notLaunchedReport(job, cooldown), review: null };
+
+  await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, subject.commit));
+  await using output = liveLog(runner, job);
+  const { policy } = job.run.spec;
+  const setup = policy.setup && (await setupFor((await job.mirror()).tree(subject.tree), policy.setup));
+  // If set-up fails, the code can still be read.
+  if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
+  job.signal.throwIfAborted();
+
+  const brief = await reviewerBrief(runner, job, call, worktree);
+  const { report, result } = await callAgent(runner, job, {
+    route,
+    worktree,
+    output,
+    task: null,
+    isReview: true,
+    prompt: reviewerPrompt(brief),
+    answer: reviewerFormat,
+    tools: null,
+  });
+  if (report.failure) return { ...report, review: null };
+
+  // Tools often name files by their full paths, which mean nothing on a pull request and do not belong in its log.
+  const root = `${runner.launcher.inside(worktree.dirs).worktree}/`;
+  const answer = readAnswer(result.answer.replaceAll(root, ""), reviewerFormat);
+  if (answer.kind === "valid") {
+    const { commit, tree } = subject;
+    return { ...report, review: { commit, tree, ...toVerdict(answer.value, brief.criteria) } };
+  }
+  const problems = answer.kind === "invalid" ? answer.problems : ["It has no `divisi-review` block."];
+  const failure = await invalidAnswer(job, "The reviewer's answer is not a valid review.", problems);
+  return { ...report, review: null, failure };
+}
+
+/** The verdict goes into the log, so each text is kept short. The answer's blob has them whole. */
+function toVerdict(answer: ReviewerAnswer, criteria: string[]): Omit<Review, "commit" | "tree"> {
+  const short = (text: string | undefined, maxBytes: number): string => clip(text?.trim() ?? "", maxBytes);
+  return {
+    criteria: criteria.map((text, index) => {
+      const { met, evidence } = answer.criteria?.[index] ?? { met: false, evidence: "The reviewer did not judge it." };
+      return { text, met, evidence: short(evidence, 1000) };
+    }),
+    findings: (answer.findings ?? []).map(({ path, line, blocking, text }) => ({
+      path: short(path?.replace(/^\.\//, ""), 500) || null,
+      line: line || null,
+      blocking,
+      text: short(text, 1500),
+    })),
+    summary: short(answer.summary, 3000),
+  };
+}
+
+async function reviewerBrief(
+  runner: Runner,
+  job: Job,
+  { subject }: ReviewerCall,
+  worktree: Worktree,
+): Promise<ReviewerBrief> {
+  const { run } = job;
+  const patch = runner.secrets.mask(await changeDiff(await job.mirror(), subject.base, subject.commit));
+  const excerpt = clip(patch, maxExcerptBytes);
+  const onThisTree = run.reviewerCalls.filter((call) => call.subject.tree === subject.tree);
+  return {
+    ...(await loadRequest(runner, job, worktree, { withDiff: false })),
+    policy: run.spec.policy,
+    criteria: reviewCriteria(run),
+    diff: { excerpt, isCut: excerpt !== patch, path: await writeForAgent(runner, worktree, "change.patch", patch) },
+    round: run.tipRound?.tree === subject.tree ? run.tipRound : null,
+    startRound: run.base.round,
+    testEvidence: testEvidence(run),
+    missing: absentTasks(run).map(({ id, title, status }) => `${id} (${status}): ${title}`),
+    claims: await claims(runner, run),
+    earlier: objections(newestReview(run)),
+    repair: await previousAnswer(runner, onThisTree),
+  };
+}
+
+function testEvidence(run: RunState): string[] {
+  const notices = [
+    ...landedTasks(run).flatMap(({ landing }) => testNotices(landing)),
+    ...(run.spec.reviewHistory?.notices ?? []),
+  ];
+  const lines = unique(
+    notices.map(({ kind, path, detail }) => `${kind}${path && ` in ${path}`}: ${clip(detail, 400)}`),
+  );
+  const more = lines.length - maxEvidenceLines;
+  return more > 0 ? [...lines.slice(0, maxEvidenceLines), `And ${more} more.`] : lines;
+}
+
+/** In the plan's words, not the agent's. */
+async function claims({ store }: Runner, { plan, tasks }: RunState): Promise<string[]> {
+  const ids = tasks.filter(({ end }) => end?.status === "no-change").map(({ outline }) => outline.id);
+  if (!plan || ids.length === 0) return [];
+  const planned = (await readJsonBlob(store.blobs, plan.digest, Plan)).tasks.filter(({ id }) => ids.includes(id));
+  return planned.map(({ id, title, description }) => paragraphs(`${id}: ${title}`, description));
+}
