@@ -3,6 +3,7 @@ import { auditVerify } from "./audit-verify.ts";
 import { criticalPath } from "./critical-path.ts";
 import { idleServer } from "./idle-server.ts";
 import { largeRepository } from "./large-repository.ts";
+import { largeSuites } from "./large-suites.ts";
 import { manyIssues } from "./many-issues.ts";
 import { manyTasks } from "./many-tasks.ts";
 import { rounds } from "./rounds.ts";
@@ -16,6 +17,7 @@ export const benchmarks: Record<string, Benchmark> = {
   rounds,
   "many-tasks": manyTasks,
   "audit-verify": auditVerify,
+  "large-suites": largeSuites,
   webhooks,
   "many-issues": manyIssues,
   "idle-server": idleServer,

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { Commits } from "../../src/orchestrator/runtime/commits.ts";
+import { performControlWork } from "../../src/orchestrator/runtime/control.ts";
 import { type Job, runJob } from "../../src/orchestrator/runtime/worker.ts";
 import { silentLog } from "../../src/util/log.ts";
 import { CoreRun, outline, spec } from "./run-builder.ts";
@@ -75,4 +76,13 @@ test("a job fetches again when the job whose fetch it shared is cancelled", asyn
 
   expect((await both).map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
   expect(fetches).toHaveLength(2);
+});
+
+test("a check of tests that the last release queued for the server is passed on to a runner", async () => {
+  const { state } = new CoreRun(spec([outline("a")]));
+  const sent = [];
+  const store = { jobs: { send: async (job) => sent.push(job) } };
+  const facts = await performControlWork({ store }, {}, { run: state }, { kind: "integrity", id: "check" });
+  expect(facts).toEqual([]);
+  expect(sent).toMatchObject([{ lane: "gates", urgent: true, payload: { run: state.id, work: "check" } }]);
 });

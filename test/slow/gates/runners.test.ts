@@ -228,3 +228,17 @@ test.each<[string, string[], Files, string]>([
   ).toEqual([expected]);
   expect(annotations[0].message).toMatch(/\w+ \S+/);
 });
+
+const failsOnce = 'let tries = 0;\nconst once = () => { if (tries++ === 0) throw new Error("unlucky"); };\n';
+
+test.each<[string, Files]>([
+  ["jest", { "a.test.js": `jest.retryTimes(1);\n${failsOnce}it("wavers", once); it("holds", () => {});` }],
+  ["vitest run --globals --retry=1", { "a.test.js": `${failsOnce}it("wavers", once); it("holds", () => {});` }],
+  ["mocha --retries 1", { "test/a.js": `${failsOnce}it("wavers", once); it("holds", () => {});` }],
+])("a test that `%s` tries again is flaky", async (script, files) => {
+  const all = { ...files, "package.json": manifest(script) };
+  const repository = await gatedRepository(all, { setup: null }, machine("node-tools"));
+  const { result, flaky, list, printed } = (await repository.round()).verdict("test");
+  const outcomes = list?.map(({ name, status, flaky }) => `${flaky ? "flaky" : status} ${name}`);
+  expect([result, flaky, outcomes], printed).toEqual(["passed", true, ["flaky wavers", "passed holds"]]);
+});
