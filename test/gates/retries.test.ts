@@ -32,9 +32,9 @@ const jest = (file: object) => JSON.stringify({ testResults: [{ name: "a.js", as
 const jestTest = (more: object) =>
   jest({ assertionResults: [{ ancestorTitles: [], title: "a", status: "passed", failureMessages: [], ...more }] });
 
-function read(format: string, texts: string[], exitCode: number, run = "make test") {
+function read(format: string, texts: string[], exitCode: number, run = "make test", output = "") {
   const files = texts.map((text) => ({ name: "report", format, chunks: [Buffer.from(text)], folder: "" }));
-  const ending = { exitedZero: exitCode === 0, output: "", root: "/work", problems: [] };
+  const ending = { exitedZero: exitCode === 0, output, root: "/work", problems: [] };
   const tested = gate("test", run, { report: { format: "captured" } });
   return readReport({ gate: tested, onFailure: onRunnerFailure(tested), files, ...ending });
 }
@@ -80,6 +80,12 @@ test.each<[string, string, string[], number, string, string?]>([
     ({ name, status, flaky }) => name.split(" > ").at(-1) + (flaky ? "~" : marks[status]),
   );
   expect(found.sort().join(" ")).toBe(expected);
+});
+
+test("CTest's failed tries are read from its output", () => {
+  const output = "1/2 Test #1: a ......***Failed    0.01 sec\n    Test #1: a ......   Passed    0.01 sec\n";
+  const { notes } = read("junit", [junit("a b")], 0, "ctest --repeat until-pass:2", output);
+  expect(notes).toEqual(["Flaky, and passed only on a retry: `a`."]);
 });
 
 test("of many failures, the output names some and counts all", () => {

@@ -7,7 +7,7 @@ import { clip, listed, plural } from "../../util/text.ts";
 import { capturedFormats } from "./capture/capture.ts";
 import { type CollectedReport, type ReportFile, readableOutput } from "./collect.ts";
 import type { TestRun } from "./formats/format.ts";
-import { foldRetries, type OnFailure } from "./retries.ts";
+import { foldRetries, markCtestRetries, type OnFailure } from "./retries.ts";
 import type { TestReport, TestResult } from "./test-results.ts";
 import { decodeTests, maxMessageBytes, mergeRerun, testLabel, toReport, withStatus } from "./test-results.ts";
 
@@ -39,7 +39,7 @@ export function readReport({ gate, onFailure, exitedZero, output, root, files, p
       return [];
     }
   });
-  const tests = foldRetries(parsed.flat(), onFailure, exitedZero);
+  const tests = markCtestRetries(foldRetries(parsed.flat(), onFailure, exitedZero), output);
   // A file that lists no tests is a report. Output that names none is not.
   const isFile = gate.report?.format !== "captured" && files.some(({ name }) => name);
   const printed = readableOutput(gate.report, output);

@@ -20,6 +20,14 @@ export function foldRetries(runs: TestRun[], onFailure: OnFailure, exitedZero: b
   });
 }
 
+/** With `--repeat until-pass`, CTest reports only a test's last try. Its output shows the others. */
+export function markCtestRetries(tests: TestResult[], output: string): TestResult[] {
+  const failures = output.matchAll(/\bTest +#\d+: (.{1,500}?) \.+\*{3}(?:Failed|Timeout|Exception)/g);
+  const failedOnce = new Set(Array.from(failures, ([, name]) => name));
+  for (const { name } of tests.filter(isFailed)) failedOnce.delete(name);
+  return tests.map((test) => (test.status === "passed" && failedOnce.has(test.name) ? { ...test, flaky: true } : test));
+}
+
 function isFailed({ status }: TestResult): boolean {
   return status === "failed";
 }
