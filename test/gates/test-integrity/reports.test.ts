@@ -59,6 +59,14 @@ test.each<[string, Files, Files, string, string, RegExp]>([
     "x",
     /^refused .*removed/,
   ],
+  [
+    "the last of many namesakes renamed",
+    js(adds.repeat(30) + greets.replace("greets", "adds")),
+    js(adds.repeat(30) + greets),
+    `${"adds ".repeat(30)}adds`,
+    `${"adds ".repeat(30)}greets`,
+    /^$/,
+  ],
   ["an emptied test", js(adds), js('test("adds", () => {});'), "adds", "adds", /^refused .*no longer checks/],
   ["a mark that skips nothing here", js(adds), js(adds.replace("test", "test.skipIf(mac)")), "adds", "adds", /^$/],
   [

@@ -31,17 +31,19 @@ export function compareReports(
   findings: Findings,
 ): ReportSummary {
   const [before, after] = [reports.flatMap((one) => one.before ?? []), reports.flatMap((one) => one.after ?? [])];
-  const [declaredBefore, declaredAfter] = [declarationFinder(pairing.before), declarationFinder(pairing.after)];
+  const { untouched } = pairing;
+  const declaredBefore = declarationFinder(pairing.before, untouched);
+  const declaredAfter = declarationFinder(pairing.after, untouched);
   const passing = withStatus(after, "passed");
-  const running = new Set(passing.flatMap(declaredAfter));
+  const passingNames = new Set(passing.flatMap(declaredAfter).map(({ path, title }) => path + title));
+  const running = new Set(pairing.after.filter((test) => canFail(test) && passingNames.has(test.path + test.title)));
   const absorbed = absorbedTests(pairing.before, [...running]);
   const changed = new Map(files.map((file) => [file.path, file]));
   const pathOf = (test: TestResult): string => declaredBefore(test)[0]?.path ?? test.file ?? "";
 
   // A test that newly passes, in any gate, can stand for one that left.
   const unclaimed = new Set(without(passing, ran(before)));
-  const kept = new Set([...pairing.successors].filter(([old, now]) => old.text === now.text).map(([, now]) => now));
-  const gainsTests = unclaimed.size > 0 || [...running].some((test) => !kept.has(test) && canFail(test));
+  const gainsTests = unclaimed.size > 0 || [...running].some((test) => !untouched.has(test));
   const heirs = groupBy(unclaimed, (test) => {
     const declared = declaredAfter(test)[0];
     const names = declared ? [`declared ${declared.title}`] : [`computed ${test.file ?? ""}`, "computed"];
@@ -60,21 +62,21 @@ export function compareReports(
       const now = pairing.successors.get(old);
       if (now && claim(`declared ${now.title}`)) return true;
       // A display name or a table may give it a name that its source does not show.
-      if (now && !running.has(now) && (now.title !== old.title || !kept.has(now))) return claim(computed);
+      if (now && !running.has(now) && !untouched.has(now)) return claim(computed);
       return !now && !hasParameters(test) && absorbed.has(old);
     });
   };
   const families = new Set(after.filter(hasParameters).map(familyOf));
   const isRefactored = (old: TestCase): boolean => {
     const now = pairing.successors.get(old);
-    return now !== undefined && running.has(now) && !kept.has(now) && absorbed.has(old);
+    return now !== undefined && running.has(now) && !untouched.has(now) && absorbed.has(old);
   };
   const seemsRewritten = (test: TestResult): boolean => {
     const declared = declaredBefore(test);
-    if (declared.length === 0) return pairing.seemsRewritten(pathOf(test));
+    if (declared.length === 0) return pairing.rewritten.has(pathOf(test));
     // Subtests that were made inline leave their test with all of its assertions, and with no subtest.
     const isInlined = hasParameters(test) && !families.has(familyOf(test));
-    return declared.some((old) => pairing.seemsRewritten(old.path, old) || (isInlined && isRefactored(old)));
+    return declared.some((old) => pairing.rewritten.has(old) || (isInlined && isRefactored(old)));
   };
 
   const broken = reports.flatMap(({ gate, passed, before, after }) => {
@@ -147,15 +149,20 @@ function compareResults(
 }
 
 /** Finds the declarations that a reported test may come from. There are none when its name is computed. */
-function declarationFinder(cases: TestCase[]): (test: TestResult) => TestCase[] {
-  const index = groupBy(cases, ({ path, title }) => [`\n${title}`, `${posix.basename(path)}\n${title}`]);
+function declarationFinder(cases: TestCase[], untouched: Set<TestCase>): (test: TestResult) => TestCase[] {
+  // Many tests may share a title, and only the first few are looked at.
+  const changedFirst = cases.toSorted((a, b) => Number(untouched.has(a)) - Number(untouched.has(b)));
+  const index = groupBy(changedFirst, ({ path, title }) => [`\n${title}`, `${posix.basename(path)}\n${title}`]);
   return (test) => {
     const file = test.file ?? "";
     // Mocha and RSpec join a test's name to its suites' with spaces.
-    const endings = titleOf(test)
-      .split(" ", 40)
-      .map((_, at) => titleOf(test).split(" ").slice(at).join(" "));
-    for (const title of [titleOf(test), familyOf(test), ...(file.endsWith(".rb") || !file ? endings : [])]) {
+    const words =
+      file.endsWith(".rb") || !file
+        ? titleOf(test)
+            .split(" ")
+            .slice(-maxCandidates * 2)
+        : [];
+    for (const title of [titleOf(test), familyOf(test), ...words.map((_, at) => words.slice(at).join(" "))]) {
       const found = index.get(`${posix.basename(file)}\n${title}`)?.slice(0, maxCandidates);
       if (found) return found.filter(({ path }) => path.endsWith(file.replace(/^\.\//, "")));
     }

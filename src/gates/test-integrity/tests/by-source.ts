@@ -22,8 +22,8 @@ export function compareDeclaredTests(
   const unparsedWords = wordsOf(
     unparsed.flatMap(({ added, after }) => (added.length > 0 ? after?.text : [])).join("\n"),
   );
-  for (const path of unparsedPaths) {
-    if (!covers(path))
+  for (const { path, gone, added } of unparsed) {
+    if (!covers(path) && gone.length + added.length > 0)
       findings.note("unchecked-tests", path, "It could not be parsed, so its tests were not compared.");
   }
 
@@ -45,7 +45,7 @@ export function compareDeclaredTests(
     if (!now) {
       if (covers(path) || absorbed.has(test)) continue;
       const mayBeElsewhere = shareIn(wordsOf(`${title} ${test.text}`), unparsedWords) === 1;
-      if (mayBeElsewhere || (running.length > 0 && pairing.seemsRewritten(path, test))) findings.rewritten(path, title);
+      if (mayBeElsewhere || (running.length > 0 && pairing.rewritten.has(test))) findings.rewritten(path, title);
       else findings.refuse(path, `${name} ${removed}.`);
     } else if (skipLevels.indexOf(now.skipped) > skipLevels.indexOf(test.skipped) && !covers(path)) {
       findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
@@ -125,5 +125,10 @@ export function compareWholeFiles(
 
 function isScript({ path, before, named }: TestFile): boolean {
   if (!before?.text.trim() || before.cases.length > 0 || /\.(?:go|rs|java|cs)$/.test(path)) return false;
-  return named || (isTestCode(path) ? !isHelper(path) : isNamedAsTest(path) && !/\.(?:json|ya?ml|txt|md)$/.test(path));
+  return (
+    named ||
+    (isTestCode(path)
+      ? !isHelper(path)
+      : isNamedAsTest(path) && !/\.(?:json|ya?ml|toml|xml|properties|ini|env|txt|md)$/.test(path))
+  );
 }

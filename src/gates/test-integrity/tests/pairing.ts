@@ -7,10 +7,12 @@ export interface Pairing {
   before: TestCase[];
   after: TestCase[];
   successors: Map<TestCase, TestCase>;
+  /** On both sides, the tests that kept their file, title and text. */
+  untouched: Set<TestCase>;
   /** Tests that succeed none. */
   added: TestCase[];
-  /** Whether much of what a test lost, or else a file, is in what the change wrote in its place. */
-  seemsRewritten(path: string, test?: TestCase): boolean;
+  /** The tests and paths that lost much that the change wrote again in some form. The path "" stands for any. */
+  rewritten: Set<TestCase | string>;
 }
 
 /** No test is compared with more than this many, so that time grows linearly. */
@@ -52,7 +54,7 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
 
   // The surest keys go first, so that no test that stayed is taken for a renamed one.
   const keys: ((test: TestCase) => string)[] = [
-    ({ path, title, text }) => `${path}\n${title}\n${unformatted(text)}`,
+    exactKey,
     ({ title, text }) => `${title}\n${unformatted(text)}`,
     ({ path, title }) => `${path}\n${title}`,
     ({ text }) => unformatted(text),
@@ -86,21 +88,33 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
     if (best) pair(test, best.now);
   }
 
-  const written = new Map(files.map(({ path, added }) => [path, wordsOf(added.join("\n"))]));
+  const isSame = ([old, now]: [TestCase, TestCase]): boolean => exactKey(old) === exactKey(now);
+  const untouched = new Set([...successors].filter(isSame).flat());
+  const rewritten = findRewritten(files, successors, untouched);
+  return { before, after, successors, untouched, added: [...free], rewritten };
+}
+
+function exactKey({ path, title, text }: TestCase): string {
+  return `${path}\n${title}\n${unformatted(text)}`;
+}
+
+function findRewritten(
+  files: TestFile[],
+  successors: Pairing["successors"],
+  untouched: Set<TestCase>,
+): Pairing["rewritten"] {
   const inNewFiles = wordsOf(files.flatMap((file) => (file.before ? [] : file.added)).join("\n"));
-  const lostByFile = new Map(files.map(({ path, gone }) => [path, wordsOf(gone.join("\n"))]));
-  const isWritten = (path: string, lost: Iterable<string>): boolean =>
-    shareIn(lost, written.get(path), inNewFiles) >= minShare.rewritten;
-  const rewrittenFiles = new Set([...lostByFile].filter(([path, lost]) => isWritten(path, lost)).map(([path]) => path));
-  const seemsRewritten = (path: string, test?: TestCase): boolean => {
-    if (!test) return path ? rewrittenFiles.has(path) : rewrittenFiles.size > 0;
-    const kept = wordsOf(successors.get(test)?.text ?? "");
-    return isWritten(
-      path,
-      [...wordsOf(test.text)].filter((word) => !kept.has(word) && lostByFile.get(path)?.has(word)),
-    );
-  };
-  return { before, after, successors, added: [...free], seemsRewritten };
+  const found = files.flatMap(({ path, before, gone, added }) => {
+    const [lost, written] = [wordsOf(gone.join("\n")), wordsOf(added.join("\n"))];
+    const isWritten = (words: Iterable<string>): boolean => shareIn(words, written, inNewFiles) >= minShare.rewritten;
+    const tests = (before?.cases ?? []).filter((test) => {
+      if (untouched.has(test)) return false;
+      const kept = wordsOf(successors.get(test)?.text ?? "");
+      return isWritten([...wordsOf(test.text)].filter((word) => lost.has(word) && !kept.has(word)));
+    });
+    return isWritten(lost) ? [path, "", ...tests] : tests;
+  });
+  return new Set<TestCase | string>(found);
 }
 
 /** The tests that were split or merged: each of their assertions is still made as often, by the `running` tests. */

@@ -4,7 +4,7 @@
 (call_expression function: (_) @_f arguments: (arguments . (_) @title [(arrow_function body: (_) @body) (function_expression body: (_) @body) (identifier) (call_expression)])
   (#match? @_f "^(t\\.|Deno\\.)?[xf]?(it|test|specify)\\s*($|\\.(?!describe|step|before|after|extend|use))")) @test
 [(call_expression) (new_expression) (throw_statement) (await_expression)] @call
-(call_expression function: (_) @_f (#match? @_f "^(assert|expect|should\\b|(deep|strict|not|deepStrict)?[eE]qual$|ok$|t\\.(?!test|skip|todo|end|plan|mock|log|teardown|after|before))|\\.(expect|assert\\w*|should\\.[.\\w]+)$")) @assertion
+(call_expression function: (_) @_f (#match? @_f "^(assert|expect|should\\b|(deep|strict|not|deepStrict)?[eE]qual$|ok$|t\\.(?!test|skip|todo|end|plan|mock|log|teardown|after|before)(assert\\.)?\\w+$)|\\.(expect|assert\\w*|should\\.[.\\w]+)$")) @assertion
 (expression_statement (member_expression) @assertion (#match? @assertion "^expect\\(|\\.should\\."))
 (if_statement consequence: (_) @_then (#match? @_then "^[^}]{0,200}\\b(throw |process\\.exit(\\([^0)]|Code))")) @assertion
 (call_expression function: (_) @_f (#match? @_f "^x(it|test|describe|context)\\b|^(it|test|describe|context|suite|specify|t|this|ctx)\\b[.\\w\\s]*\\.(skip|todo|fixme|failing|fails)\\b")) @skip
