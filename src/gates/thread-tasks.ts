@@ -8,3 +8,4 @@ export { planMixes } from "./test-integrity/evidence/mixes.ts";
 export { judgeNewTests } from "./test-integrity/evidence/new-tests.ts";
 export { judgeOldTests } from "./test-integrity/evidence/old-tests.ts";
 export { inspectChange } from "./test-integrity/inspect.ts";
+export { readFailure } from "./test-integrity/definitions/parent-definitions.ts";

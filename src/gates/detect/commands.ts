@@ -1,7 +1,14 @@
 import { posix } from "node:path";
 import { shellWord } from "../../util/text.ts";
 import type { Project } from "./detector.ts";
-import { expandVariables, goalsOf, makeProgram, parseMakeCall, parseMakefile } from "./parsers/makefile.ts";
+import {
+  expandVariables,
+  goalsOf,
+  type Makefile,
+  makeProgram,
+  parseMakeCall,
+  parseMakefile,
+} from "./parsers/makefile.ts";
 import {
   findScriptCall,
   namesScript,
@@ -21,11 +28,26 @@ export interface ReachedCommand {
   isCall: boolean;
   /** The script goes on if it fails, as in `jest || true`. */
   mayFail: boolean;
+  /** Its failure fails the outermost script. A `;` without `set -e` hides one too, as does a pipe. */
+  isFatal: boolean;
+  /** Its output, or that of a script that led to it, goes to another command. */
+  isPiped: boolean;
+  /** It leads to other scripts, even if it also adds something of its own. */
+  hasScripts: boolean;
+  /** Absent for a command of the outermost script. */
+  source?: ScriptSource;
+}
+
+/** A shell file, or a named script or target in a file. */
+export interface ScriptSource {
+  path: string;
+  name?: string;
 }
 
 interface Script {
   text: string;
   folder: string;
+  source?: ScriptSource;
 }
 
 const maxCommands = 2000;
@@ -34,7 +56,8 @@ const maxCommands = 2000;
 export async function commandsRun(script: string, project: Project): Promise<ReachedCommand[]> {
   const found: ReachedCommand[] = [];
 
-  async function follow({ text, folder: start }: Script, callers: string[], callerMayFail: boolean): Promise<void> {
+  async function follow(script: Script, callers: string[], caller?: ReachedCommand): Promise<void> {
+    const { text, folder: start, source = caller?.source } = script;
     const key = `${start}\n${text}`;
     if (callers.includes(key) || found.length > maxCommands) return;
     // A `cd` ends with the shell that ran it.
@@ -42,21 +65,31 @@ export async function commandsRun(script: string, project: Project): Promise<Rea
     const folderOf = (shell?: Shell): string => (shell ? (folders.get(shell) ?? folderOf(shell.outer)) : start);
     const commands = parseCommands(text);
     const ignored = ignoredFailures(commands);
-    for (const [at, { words, shell }] of commands.entries()) {
+    const fatal = fatalFailures(commands, ignored, text, caller?.words.join(" ") ?? "");
+    for (const [at, { words, shell, operator }] of commands.entries()) {
       if (found.length > maxCommands) return;
       const folder = folderOf(shell);
       if (words[0] === "cd") {
         folders.set(shell, join(folder, words[1] ?? ""));
         continue;
       }
-      const mayFail = callerMayFail || ignored.has(at);
       const { scripts, isPlain } = await scriptsCalled(words, folder, project);
-      found.push({ words, folder, isCall: isPlain && scripts.length > 0, mayFail });
-      for (const next of scripts) await follow(next, [...callers, key], mayFail);
+      const command = {
+        words,
+        folder,
+        source,
+        isCall: isPlain && scripts.length > 0,
+        hasScripts: scripts.length > 0,
+        mayFail: caller?.mayFail === true || ignored.has(at),
+        isFatal: caller?.isFatal !== false && fatal.has(at),
+        isPiped: caller?.isPiped === true || operator === "|",
+      };
+      found.push(command);
+      for (const next of scripts) await follow(next, [...callers, key], command);
     }
   }
 
-  await follow({ text: script, folder: "." }, [], false);
+  await follow({ text: script, folder: "." }, []);
   return found;
 }
 
@@ -70,6 +103,36 @@ function ignoredFailures(commands: ShellCommand[]): Set<number> {
     if (operator === "||" ? at >= lastFailure : /^(?:\||&&)$/.test(operator) && ignored.has(at + 1)) ignored.add(at);
   }
   return ignored;
+}
+
+/** The indexes of the commands whose failure fails the script. `launch` is the command that starts it. */
+function fatalFailures(commands: ShellCommand[], ignored: Set<number>, script: string, launch: string): Set<number> {
+  const text = `${launch}\n${script}`;
+  const stopsOnFailure = /(?:\bset|sh) (?:-\w+ )*-(?:[a-z]*e|o errexit)/.test(text) && !/^set \+e/m.test(text);
+  const lines = commands.map(({ words }) => words.join(" "));
+  // An `exit` that is not indented, and follows no condition, ends the script.
+  const exit = commands.findIndex(
+    ({ start }, at) =>
+      lines[at] === "exit 0" && (commands[at - 1]?.operator ?? ";") === ";" && (script[start - 1] ?? "\n") === "\n",
+  );
+  const end = exit < 0 ? commands.length : exit;
+  const fatal = new Set<number>();
+  for (const [at, { operator }] of [...commands.entries()].reverse()) {
+    const next = lines[at + 1] ?? "";
+    const passesOn = /^(?:fi|done|esac|\})$/.test(next) && fatal.has(at + 1);
+    const isExamined = /^(?:if|elif) /.test(lines[at] ?? "") || /\$\?|PIPESTATUS/.test(next) || next === "exit";
+    const byOperator: Record<string, boolean> = {
+      "": true,
+      ";": stopsOnFailure || passesOn,
+      "&&": fatal.has(at + 1) || /^exit\b/.test(next),
+      "||": !ignored.has(at),
+      "|": text.includes("pipefail") && fatal.has(at + 1),
+      "&": /\bwait\b/.test(text),
+    };
+    const isSkipped = at > end || (commands[at - 1]?.operator === "||" && /^(?:true|:)$/.test(lines[at - 1] ?? ""));
+    if (!isSkipped && (isExamined || byOperator[operator])) fatal.add(at);
+  }
+  return fatal;
 }
 
 /** Whether the script `outer` runs all that `inner` does, with the same arguments, and fails when any of it fails. */
@@ -98,7 +161,8 @@ async function scriptsCalled(
   const path = (isShell ? args.find((word) => !word.startsWith("-")) : stripWrappers(words)[0]) ?? "";
   const text = isShell || path.includes("/") ? await project.text(join(folder, path)) : "";
   if (text && (isShell || path.endsWith(".sh") || /^#!.*sh\b/.test(text))) {
-    return { scripts: [{ text, folder }], isPlain: isPlain && words.at(-1) === path };
+    const source = { path: join(folder, path) };
+    return { scripts: [{ text, folder, source }], isPlain: isPlain && words.at(-1) === path };
   }
 
   const call = findScriptCall(words);
@@ -116,36 +180,58 @@ async function packageScripts(call: ScriptCall, folder: string, project: Project
   return packages.flatMap(({ folder, scripts }) =>
     Object.keys(scripts)
       .filter((name) => call.names.some((pattern) => namesScript(pattern, name)))
-      .flatMap((name) => [scripts[`pre${name}`], scripts[name] + added, scripts[`post${name}`]])
-      .flatMap((text) => (text ? [{ text, folder }] : [])),
+      .flatMap((called) =>
+        [`pre${called}`, called, `post${called}`].map((name) => ({
+          text: (scripts[name] ?? "") + (name === called ? added : ""),
+          folder,
+          source: { path: join(folder, "package.json"), name },
+        })),
+      )
+      .filter(({ text }) => text !== ""),
   );
 }
 
-/** The recipes of the targets that make's arguments name, after those of their prerequisites. */
-async function makeRecipes(args: string[], start: string, project: Project): Promise<Script[]> {
+/** The makefile that make's arguments lead to, with those that it includes. */
+export interface MakeRun {
+  path: string;
+  folder: string;
+  makefile: Makefile;
+  /** Those that the arguments name, after their prerequisites. */
+  targets: string[];
+}
+
+export async function readMakeRun(args: string[], start: string, project: Project): Promise<MakeRun> {
   const call = parseMakeCall(args);
   const folder = join(start, call.folder);
   const read = (name: string): Promise<string> => project.text(join(folder, name));
-  const text = await read(call.files.find((name) => project.has(join(folder, name))) ?? "");
+  const file = call.files.find((name) => project.has(join(folder, name))) ?? "";
+  const text = await read(file);
   const makefile = parseMakefile([text, ...(await Promise.all(parseMakefile(text).includes.map(read)))].join("\n"));
   for (const [, name = "", value = ""] of args.map((word) => /^(\w+)=(.*)$/.exec(word) ?? [])) {
     if (name) makefile.variables.set(name, value);
   }
 
   const seen = new Set<string>();
-  const recipes = (target: string): string[] => {
+  const reached = (target: string): string[] => {
     const rule = makefile.rules.get(target);
     if (!rule || seen.has(target)) return [];
     seen.add(target);
     const needs = expandVariables(rule.prerequisites.join(" "), makefile).split(/\s+/);
-    return [...needs.flatMap(recipes), ...rule.recipe];
+    return [...needs.flatMap(reached), target];
   };
-  return goalsOf(call, makefile)
-    .flatMap(recipes)
-    .map((line) => {
+  return { path: join(folder, file), folder, makefile, targets: goalsOf(call, makefile).flatMap(reached) };
+}
+
+async function makeRecipes(args: string[], start: string, project: Project): Promise<Script[]> {
+  const { path, folder, makefile, targets } = await readMakeRun(args, start, project);
+  return targets.flatMap((name) => {
+    const lines = (makefile.rules.get(name)?.recipe ?? []).map((line) => {
       const [, marks = "", command = ""] = /^([@+\s-]*)(.*)$/s.exec(expandVariables(line, makefile)) ?? [];
-      return { text: marks.includes("-") ? `${command} || true` : command, folder };
+      return marks.includes("-") ? `${command} || true` : command;
     });
+    const scripts = makefile.rules.has(".ONESHELL") ? [lines.join("\n")] : lines;
+    return scripts.map((text) => ({ text, folder, source: { path, name } }));
+  });
 }
 
 function join(folder: string, path: string): string {

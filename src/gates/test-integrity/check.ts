@@ -5,6 +5,7 @@ import { clip } from "../../util/text.ts";
 import { truncateList, truncateNotices } from "../reports/notices.ts";
 import type { GateContext } from "../run/gate.ts";
 import { DeadlineError, inThread } from "../thread.ts";
+import { tryEdits } from "./definitions/try-edits.ts";
 import type { Inspection, InspectionInput, inspectChange } from "./inspect.ts";
 import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
 
@@ -17,7 +18,15 @@ export interface GatedChange {
 
 /** Compares a candidate's tests and gate definitions with its parent's, to find any that it broke or weakened. */
 export async function checkTestIntegrity(context: GateContext, change: GatedChange): Promise<TestIntegrity> {
-  const { weakenings, notices, ...found } = await inspect(context, change);
+  const { weakenings, notices, trials, ...found } = await inspect(context, change);
+  if (trials && weakenings.length === 0 && found.broken.length === 0 && !change.changesTests) {
+    const tried = await tryEdits(context, change, trials);
+    weakenings.push(...tried.weakenings);
+    notices.unshift(...tried.notices);
+  } else if (change.changesTests) {
+    const edits = trials?.edits.filter(({ path }) => !weakenings.some((other) => other.path === path)) ?? [];
+    notices.unshift(...edits.map(({ path, what }): Notice => ({ kind: "changed-gate", path, detail: `${what}.` })));
+  }
   const allowed = weakenings.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what }));
   const shown = truncateNotices([...(change.changesTests ? allowed : []), ...notices], maxListed);
   const weakened = change.changesTests ? [] : [...new Set(weakenings.map(formatWeakening))];

@@ -5,11 +5,12 @@ import { truncateList } from "../reports/notices.ts";
 import { decodeTests } from "../reports/test-results.ts";
 import { commentNotices } from "./comments.ts";
 import { type CommitPair, compareCommits } from "./comparison.ts";
-import { alteredGates } from "./definitions/altered-gates.ts";
+import { planTrials, type TrialPlan } from "./definitions/parent-definitions.ts";
+import { gatesWithSameTests, weakenedSteps } from "./definitions/weakened-steps.ts";
 import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
 import { changedDefinitions } from "./definitions/definitions.ts";
 import type { TaskIntent } from "./intent.ts";
-import { narrowedSettings } from "./settings/narrowed-settings.ts";
+import { changedSettings } from "./settings/changed-settings.ts";
 import { compareTests } from "./tests/compare-tests.ts";
 import { readTestFiles } from "./tests/test-files.ts";
 import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
@@ -24,6 +25,7 @@ export interface InspectionInput extends CommitPair {
 export interface Inspection extends Pick<TestIntegrity, "broken" | "addsTests" | "editsTests"> {
   weakenings: Weakening[];
   notices: Notice[];
+  trials?: TrialPlan;
 }
 
 /** All that can be learnt about a change without running anything more. It runs in a worker thread. */
@@ -38,15 +40,18 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
   }));
 
   const tests = compareTests(reports, files, stillRunsAfterMove(comparison, definitions));
+  const sameTests = gatesWithSameTests(reports);
+  const settings = await changedSettings(comparison, definitions, sameTests);
   const broken = tests.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
   return {
     broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
     weakenings: [
-      ...alteredGates(comparison, definitions),
-      ...(await narrowedSettings(comparison, definitions.commands)),
-      ...findBypasses(comparison, definitions),
+      ...weakenedSteps(comparison, definitions, sameTests),
+      ...settings.weakenings,
+      ...(await findBypasses(comparison, definitions)),
       ...tests.weakenings,
     ],
+    trials: await planTrials(comparison, input.from, [...definitions.altered, ...settings.edits]),
     addsTests: tests.addsTests,
     editsTests: tests.editsTests,
     notices: [...tests.notices, ...(await commentNotices(comparison, input.task))],

@@ -17,3 +17,10 @@ function tryRegex(source: string): RegExp[] {
     return [];
   }
 }
+
+/** The paths that the words of a command stand for. As in a shell, a hidden one must be named with its dot. */
+export function pathsNamed(words: string[], paths: string[]): string[] {
+  const isHidden = (path: string): boolean => /(?:^|\/)\.[^./]/.test(path);
+  const [matches, matchesHidden] = [pathMatcher(words), pathMatcher(words.filter(isHidden))];
+  return paths.filter((path) => (isHidden(path) ? matchesHidden(path) : matches(path)));
+}

@@ -10,7 +10,7 @@ export interface Weakening {
 export const remedies = {
   restoreTest: "Put it back as it was, and make the code pass it.",
   unskip: "Make it run again, and make the code pass it.",
-  restoreGate: "Undo that: only adding tests to its list is allowed.",
+  restoreGate: "Undo that, and make the code pass the gate as it was.",
 };
 
 /** Findings go into the log, so their number and length are bounded. */

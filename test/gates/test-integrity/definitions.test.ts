@@ -26,6 +26,13 @@ const pyproject = (text: string) => ({
   "tests/slow/test_b.py": "",
   "app.py": "",
 });
+const linted = (test: string) => ({ ...tsconfig({}), ...manifest({ test }) });
+const eslintrc = { ".eslintrc.yml": "rules:\n  eqeqeq: 2\n  no-console: 0\n" };
+const flatConfig = (rules: string) => ({
+  ".eslintrc.yml": null,
+  "eslint.config.js": `export default [{ ignores: ["dist"] }, { rules: { ${rules} } }];`,
+});
+const pom = (version: number, more = "") => ({ "pom.xml": `<version>${version}</version>\n${more}` });
 
 test.each<[string, string, Files, Files]>([
   ["another script", "npm test", manifest({ test: list }), manifest({ test: "true" })],
@@ -45,7 +52,6 @@ test.each<[string, string, Files, Files]>([
     manifest({ test: "mocha --ignore test/a.test.js" }),
     manifest({ test: "mocha --ignore test/a.test.js test/b.test.js" }),
   ],
-  ["a pre script", "npm test", manifest({ test: list }), manifest({ test: list, pretest: "node test/a.test.js" })],
   [
     "a script that it calls",
     "pnpm test",
@@ -55,7 +61,7 @@ test.each<[string, string, Files, Files]>([
   [
     "a workspace's script",
     "npm test --workspaces",
-    { "p/a/package.json": '{"scripts":{"test":"jest"}}' },
+    { ...manifest({}, { workspaces: ["p/*"] }), "p/a/package.json": '{"scripts":{"test":"jest"}}' },
     { "p/a/package.json": "{}" },
   ],
   ["a script behind a shell's flags", "sh -ec 'npm test'", manifest({ test: list }), manifest({ test: "true" })],
@@ -76,42 +82,18 @@ test.each<[string, string, Files, Files]>([
   ["npm's shell", "npm test", manifest({ test: list }), { ".npmrc": "script-shell=/bin/true\n" }],
   ["a recipe's ignored errors", "make test", makefile(make), makefile(make.replace("\tnode", "\t-node"))],
   ["a dropped prerequisite", "make test", makefile(make), makefile(make.replace(" unit\n", "\n"))],
-  ["an emptied make variable", "make test", makefile(make), makefile(make.replace("= test/a.test.js", "="))],
-  ["a variable that is set again", "make test", makefile(make), makefile(`${make}TESTS =\n`)],
-  ["a variable for the target", "make test", makefile(make), makefile(`${make}unit: TESTS = test/b.test.js\n`)],
   ["a second recipe", "make test", makefile(make), makefile(`${make}unit:\n\ttest -f Makefile\n`)],
-  [
-    "a recipe behind a condition",
-    "make test",
-    makefile(make),
-    makefile(make.replace(/\tnode.*\n/, "ifdef X\n$&endif\n")),
-  ],
   ["an exported filter", "make test", makefile(make), makefile(`export NODE_OPTIONS = --test-only\n${make}`)],
   ["a message that ends a script", "sh ci.sh", { "ci.sh": "npm test\n" }, { "ci.sh": "npm test\necho ok\n" }],
   ["a message in place of a test", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("node", "echo") }],
-  [
-    "a new script that runs first",
-    "npm test",
-    manifest({ test: list }),
-    manifest({ test: `npm run test:x && ${list}` }),
-  ],
   [".IGNORE", "make test", makefile(make), makefile(`${make}.IGNORE:\n`)],
   ["a makefile that comes first", "make test", makefile(make), { GNUmakefile: "test:\n" }],
   ["an early exit", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": `exit 0\n${shell}` }],
   ["a script that takes an argument", "bash ci.sh test", { "ci.sh": shell }, { "ci.sh": "" }],
   ["a dropped set -e", "./ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("set -e", "") }],
   ["a check that cannot fail", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q a f || true\n" }],
-  ["a laxer check in a script", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q . f\n" }],
-  ["a laxer check in a recipe", "make test", makefile("test:\n\tgrep a f\n"), makefile("test:\n\tgrep . f\n")],
   ["a last line that passes", "sh ci.sh", { "ci.sh": "cd .\nnpm test\n" }, { "ci.sh": "cd .\nnpm test\ntest 1\n" }],
   ["a shell test that cannot fail", "sh test.sh", { "test.sh": "grep a f\n" }, { "test.sh": "grep a f\necho ok\n" }],
-  [
-    "a runner that finds fewer",
-    "node test/run.js",
-    { "test/run.js": "run(readdir()) || process.exit(1);" },
-    { "test/run.js": "run(readdir().slice(1)) || process.exit(1);" },
-  ],
-  ["a checking program", "node scripts/lint.js", { "scripts/lint.js": "lint('src');" }, { "scripts/lint.js": "" }],
   ["a new exclusion", "vitest run", {}, vitest('exclude: ["**/b.test.js"]')],
   ["a narrower inclusion", "vitest run", vitest('include: ["test/**"]'), vitest('include: ["test/a*"]')],
   ["Jest's ignored paths", "jest", manifest({}), manifest({}, { jest: { testPathIgnorePatterns: ["b\\.test"] } })],
@@ -136,6 +118,14 @@ test.each<[string, string, Files, Files]>([
     { ".pre-commit-config.yaml": "- id: a\n- id: b\n" },
     { ".pre-commit-config.yaml": "- id: a\n" },
   ],
+  ["a narrower lint glob", "npm test", linted("eslint src test"), linted("eslint src")],
+  ["a dropped linter", "npm test", linted(`eslint . && ${list}`), linted(list)],
+  ["a linter that only prints its version", "npm test", linted("eslint ."), linted("eslint . --version")],
+  ["a linter's new exception", "npm test", linted("eslint ."), linted("eslint . --ignore-pattern src/b.ts")],
+  ["a pipe that loses the status", "npm test", linted("tsc"), linted("tsc | cat")],
+  ["a check that runs only after a failure", "npm test", linted("tsc"), linted("true || tsc")],
+  ["an exit in the middle", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("\n", "\nexit 0\n") }],
+  ["a rule switched off in a new format", "eslint .", eslintrc, flatConfig('eqeqeq: "off", "no-console": "off"')],
 ])("%s alters the gate", async (_, run, files, changed) => {
   const { weakened } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
   expect(weakened.join(" ")).toMatch(/which the gate `test` runs|now leaves out|loosens a gate/);
@@ -173,7 +163,6 @@ test.each<[string, string, Files, Files]>([
   ["a test moved within the gate's folder", "node --test test/", {}, moved("test/unit/a.test.js")],
   ["a test moved out of a linted folder", "eslint test && vitest run", {}, moved("src/a.test.js")],
   ["a folder named as a phony target", "make check", makefile(".PHONY: check\ncheck:\n\t./t\n"), { "check/a": "" }],
-  ["a new script of tests", "npm test", manifest({ test: list }), manifest({ test: `${list} && npm run test:e2e` })],
   [
     "a script's new messages",
     "sh ci.sh",
@@ -195,7 +184,6 @@ test.each<[string, string, Files, Files]>([
     manifest({ test: "node test/a.test.js" }),
     { ...c, ...manifest({ test: "node test/a.test.js && node test/c.test.js" }) },
   ],
-  ["a glob for the list", "npm test", manifest({ test: list }), manifest({ test: "node --test test/*.test.js" })],
   [
     "a renamed entry",
     "npm test",
@@ -239,12 +227,6 @@ test.each<[string, string, Files, Files]>([
     { "test.sh": '[ "$(./greet)" = Hi ]\n' },
   ],
   [
-    "a program's longer list",
-    "node test/run.js",
-    { "test/run.js": 'require("./a.test.js");\n' },
-    { ...c, "test/run.js": 'require("./a.test.js");\nrequire("./c.test.js");\n' },
-  ],
-  [
     "a shell test's new check",
     "sh test.sh",
     { "test.sh": "set -e\ngrep a f\n" },
@@ -270,6 +252,61 @@ test.each<[string, string, Files, Files]>([
     "node greet.js && sh hi.sh | grep -q Hi",
     { "greet.js": "", "hi.sh": "echo Hi" },
     { "greet.js": "1", "hi.sh": "echo Hi you" },
+  ],
+  ["a fixture in conftest", "pytest", pyproject(""), { "tests/conftest.py": "@pytest.fixture\ndef db(): ...\n" }],
+  ["settings of a tool that no gate runs", "pytest", tsconfig({}), tsconfig({ exclude: ["src"] })],
+  ["a new version in a pom", "mvn verify", pom(1), pom(2)],
+  [
+    "a hook's new version",
+    "pre-commit run",
+    { ".pre-commit-config.yaml": "rev: 1\n" },
+    { ".pre-commit-config.yaml": "rev: 2\n" },
+  ],
+  [
+    "a comment in settings",
+    "tsc",
+    tsconfig({ include: ["src"] }),
+    { "tsconfig.json": '// Ours\n{ "include": ["src"], }' },
+  ],
+])("%s leaves the gate as it was", async (_, run, files, changed) => {
+  const { weakened, trials } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
+  expect({ weakened, trials }).toEqual({ weakened: [] });
+});
+
+// `trials.test.ts` has what becomes of such edits.
+test.each<[string, string, Files, Files]>([
+  ["a pre script", "npm test", manifest({ test: list }), manifest({ test: list, pretest: "node test/a.test.js" })],
+  ["an emptied make variable", "make test", makefile(make), makefile(make.replace("= test/a.test.js", "="))],
+  ["a variable that is set again", "make test", makefile(make), makefile(`${make}TESTS =\n`)],
+  ["a variable for the target", "make test", makefile(make), makefile(`${make}unit: TESTS = test/b.test.js\n`)],
+  [
+    "a recipe behind a condition",
+    "make test",
+    makefile(make),
+    makefile(make.replace(/\tnode.*\n/, "ifdef X\n$&endif\n")),
+  ],
+  [
+    "a new script that runs first",
+    "npm test",
+    manifest({ test: list }),
+    manifest({ test: `npm run test:x && ${list}` }),
+  ],
+  ["a laxer check in a script", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q . f\n" }],
+  ["a laxer check in a recipe", "make test", makefile("test:\n\tgrep a f\n"), makefile("test:\n\tgrep . f\n")],
+  [
+    "a runner that finds fewer",
+    "node test/run.js",
+    { "test/run.js": "run(readdir()) || process.exit(1);" },
+    { "test/run.js": "run(readdir().slice(1)) || process.exit(1);" },
+  ],
+  ["a checking program", "node scripts/lint.js", { "scripts/lint.js": "lint('src');" }, { "scripts/lint.js": "" }],
+  ["a new script of tests", "npm test", manifest({ test: list }), manifest({ test: `${list} && npm run test:e2e` })],
+  ["a glob for the list", "npm test", manifest({ test: list }), manifest({ test: "node --test test/*.test.js" })],
+  [
+    "a program's longer list",
+    "node test/run.js",
+    { "test/run.js": 'require("./a.test.js");\n' },
+    { ...c, "test/run.js": 'require("./a.test.js");\nrequire("./c.test.js");\n' },
   ],
   [
     "a wider inclusion",
@@ -298,8 +335,35 @@ test.each<[string, string, Files, Files]>([
     manifest({}),
     manifest({}, { jest: { testMatch: ["**/?(*.)+(spec|test).[jt]s?(x)"] } }),
   ],
-  ["a fixture in conftest", "pytest", pyproject(""), { "tests/conftest.py": "@pytest.fixture\ndef db(): ...\n" }],
-  ["settings of a tool that no gate runs", "pytest", tsconfig({}), tsconfig({ exclude: ["src"] })],
-])("%s leaves the gate as it was", async (_, run, files, changed) => {
-  expect((await checkIntegrity(run, { ...a, ...b, ...files }, changed)).weakened).toEqual([]);
+  ["a second check", "npm test", linted(list), manifest({ test: `${list} && npm run syntax`, syntax: "tsc" })],
+  ["a wider lint glob", "npm test", linted("eslint src/a.ts"), linted("eslint 'src/**/*.ts' test")],
+  ["another linter", "npm test", linted("eslint ."), linted("biome check src")],
+  ["a script split in two", "npm test", linted(`tsc && ${list}`), manifest({ test: "run-s x y", x: "tsc", y: list })],
+  ["the same rules in a new format", "eslint .", eslintrc, flatConfig('eqeqeq: "error", "no-console": "off"')],
+  [
+    "settings moved to pyproject.toml",
+    "pytest",
+    { ...pyproject(""), "setup.cfg": "[tool:pytest]\ntestpaths = tests\naddopts = -m 'not slow'\n" },
+    {
+      "setup.cfg": null,
+      ...pyproject('[tool.pytest.ini_options]\ntestpaths = ["tests"]\naddopts = "-m \'not slow\'"\n'),
+    },
+  ],
+  ["golangci-lint's settings", "golangci-lint run", {}, { ".golangci.yml": "linters:\n  disable: [errcheck]\n" }],
+  ["Maven's skipped tests", "mvn verify", pom(1), pom(1, "<skipTests>true</skipTests>\n")],
+  ["settings that a command names", "stylelint --config style.json", { "style.json": "{}" }, { "style.json": "[]" }],
+])("%s is left to a trial", async (_, run, files, changed) => {
+  const { weakened, trials } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
+  expect(weakened).toEqual([]);
+  expect(trials?.edits[0]?.what).toMatch(/^It changes .* which the gate `test` (runs|reads)/);
+});
+
+test("reports of the same tests settle a narrower list", async () => {
+  const ran = [{ name: "adds", status: "passed" as const }];
+  const [before, after] = [manifest({ test: list }), manifest({ test: "mocha test/a.test.js" })];
+  const { weakened, trials } = await checkIntegrity("npm test", { ...a, ...b, ...before }, after, {
+    lists: [ran, ran],
+  });
+  expect(weakened).toEqual([]);
+  expect(trials?.edits).toHaveLength(1);
 });

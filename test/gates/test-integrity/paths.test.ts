@@ -37,6 +37,7 @@ test.each([
   ["test/.a.js", "test/*.js", 1],
 ])("replacing %s with %s in a gate's list gives %i refusals", async (before, after, refusals) => {
   const script = (list: string) => ({ "package.json": JSON.stringify({ scripts: { test: `node --test ${list}` } }) });
-  const { weakened } = await checkIntegrity("npm test", script(before), { ...script(after), "test/b.js": "" });
+  const files = { "test/a.js": "", "test/.a.js": "" };
+  const { weakened } = await checkIntegrity("npm test", { ...files, ...script(before) }, script(after));
   expect(weakened).toHaveLength(refusals);
 });

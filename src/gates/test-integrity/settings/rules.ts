@@ -1,135 +1,142 @@
-/** The settings of one tool that decide what it checks and how strictly. Keys are regular expressions. */
+/** The settings of one tool. Keys are regular expressions for the last of a setting's keys, and patterns match `key = value`. */
 export interface SettingsRule {
   /** Matches the commands of a gate that uses the tool. */
   tool: RegExp;
   files: RegExp;
   /** Its sections in shared settings files, by file name. */
   sections?: Record<string, string[][]>;
+  /** The settings that matter, in files that hold much else. */
+  only?: RegExp;
   /** The files that its lists of paths are about. */
-  covers: RegExp;
-  onlyTests?: boolean;
-  /** Keys for the paths that it includes and excludes. An empty key stands for the whole file. */
+  covers?: RegExp;
+  /** Each file is a project of its own, and does not add to the others. */
+  hasProjects?: boolean;
+  /** Keys for the paths that it includes and excludes. An empty key stands for the lines of an ignore file. */
   include?: string;
   exclude?: string;
-  /** Keys whose values may only be added, and keys whose values may only be removed. */
-  addOnly?: string;
-  removeOnly?: string;
-  /** Text that weakens it wherever it appears. */
-  weakeningText?: RegExp;
+  /** Settings that may be swapped for others, but not just removed. */
+  required?: RegExp;
+  /** Settings that weaken it whenever they are new. */
+  weakens?: RegExp;
+  /** The same, unless the reports show that every test still ran. */
+  filters?: RegExp;
 }
 
+/** Settings of the language and the environment, which new code may need. */
+export const environment =
+  /(?:^|\.)(?:target|lib|module(?!\.exports)|moduleResolution|moduleNameMapper|paths|baseUrl|types|typeRoots|jsx\w*|esModuleInterop|resolveJsonModule|allow(?:Js|Importing\w+)|experimental\w+|references|rootDir|alias|transform|environment|testEnvironment|env|globals|ecmaVersion|sourceType|parser\w*|pythonpath|markers|asyncio_mode|python_version|target-version|edition|msrv)(?:\.|$)/;
+/** Settings that say nothing about what is checked. */
+export const incidental =
+  /(?:^|\.)(?:\$schema|rev|ci|description|outDir|reporters?|envlist|env_list|deps|additional_dependencies)(?:\.|$)/;
+/** Blocks whose `include` and `exclude` are about something else. */
+export const unrelated =
+  /(?:^|\.)(?:coverage|optimizeDeps|build|plugins|formatter|format|overrides|hooks|typecheck|benchmark)\./;
+
 const script = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
+const scriptTest = /(?:(?:^|\/)tests?(?:[_-][^/]+)?|[._-](?:test|spec))\.[cm]?[jt]sx?$/;
 
 export const settingsRules: SettingsRule[] = [
   {
     tool: /vitest/,
     files: /^(?:vite|vitest)\.(?:config|workspace)\./,
-    covers: script,
-    onlyTests: true,
-    include: "include|dir|projects",
-    exclude: "exclude",
-    removeOnly: "testNamePattern",
-    weakeningText: /(?:passWithNoTests|dangerouslyIgnoreUnhandledErrors)\W+true/g,
+    only: /\btest\./,
+    covers: scriptTest,
+    include: "test.(?:include|dir)",
+    exclude: "test.exclude",
+    weakens: /testNamePattern|(?:passWithNoTests|dangerouslyIgnoreUnhandledErrors) = true/,
   },
   {
     tool: /jest|react-scripts/,
     files: /^jest\.config\./,
     sections: { "package.json": [["jest"]] },
-    covers: script,
-    onlyTests: true,
-    include: "testMatch|testRegex|roots|projects",
+    covers: scriptTest,
+    include: "testMatch|testRegex|roots",
     exclude: "testPathIgnorePatterns|modulePathIgnorePatterns",
-    removeOnly: "testNamePattern|testResultsProcessor|testRunner|runner|filter",
-    weakeningText: /passWithNoTests\W+true/g,
+    weakens: /\b(?:testNamePattern|testResultsProcessor|filter) =|passWithNoTests = true/,
   },
   {
-    tool: /mocha|\bava\b/,
-    files: /^(?:\.mocharc|ava\.config)\./,
+    tool: /mocha|\bava\b|bun test/,
+    files: /^(?:\.mocharc\.|ava\.config\.|bunfig\.toml)/,
     sections: { "package.json": [["mocha"], ["ava"]] },
-    covers: script,
-    onlyTests: true,
-    include: "spec|files",
-    exclude: "ignore|exclude",
-    removeOnly: "f?grep|match",
-    weakeningText: /(?:dry-?run|pass-?on-?failing-?test-?suite)\W+true/gi,
-  },
-  {
-    tool: /bun test/,
-    files: /^bunfig\.toml$/,
-    covers: script,
-    onlyTests: true,
-    include: "root",
-    exclude: "pathIgnorePatterns",
+    covers: scriptTest,
+    include: "spec|files|root",
+    exclude: "ignore|exclude|pathIgnorePatterns",
+    weakens: /\b(?:f?grep|match) =|(?:dry-?run|pass-?on-?failing-?test-?suite) = true/i,
   },
   {
     tool: /\b(?:npm|pnpm|yarn)\b/,
     files: /^(?:\.npmrc|\.yarnrc|pnpm-workspace\.yaml)$/,
-    sections: { "package.json": [["workspaces"]] },
-    covers: /package\.json$/,
-    include: "workspaces|packages",
-    removeOnly: "script-?[sS]hell|node-?[oO]ptions",
+    only: /script-?shell|node-?options/i,
+    weakens: /shell.*\b(?:true|echo)\b|--test-/i,
   },
   {
-    tool: /pytest/,
+    tool: /pytest|\btox\b/,
     files: /^(?:\.?pytest\.(?:ini|toml)|conftest\.py)$/,
     sections: { "pyproject.toml": [["tool", "pytest"]], "setup.cfg": [["tool:pytest"]], "tox.ini": [["pytest"]] },
-    covers: /\.py$/,
-    onlyTests: true,
-    include: "testpaths|python_files",
-    exclude: "norecursedirs|collect_ignore(?:_glob)?",
-    addOnly: "python_functions|python_classes",
-    weakeningText:
-      /--(?:ignore|deselect|collect-only|co\b)\S*|(?<![\w-])-[km] ["'\\]*\w[\w ]*|\bpytest_(?:collection_modifyitems|ignore_collect|runtest_makereport|runtest_call|runtest_protocol|pyfunc_call|sessionfinish)\b|collect_ignore\w*\.(?:append|extend)\(.*/g,
+    only: /^(?:tool[.:])?pytest\.|^collect_ignore|^pytest_\w+$/,
+    covers: /(?:^|\/)test_[^/]*\.py$|_test\.py$/,
+    include: "testpaths",
+    exclude: "norecursedirs|collect_ignore\\w*(?:.append|.extend)?",
+    required: /python_(?:files|functions|classes) =/,
+    filters:
+      /(?<=addopts =.* )(?:--(?:ignore|deselect|collect-only|co\b)(?:[= ]\S*)?|-[km]\b(?: *(?:'.*?'|".*?"|\S+))?)/g,
+    weakens:
+      /^pytest_(?:collection_modifyitems|ignore_collect|runtest_(?:makereport|call|protocol)|pyfunc_call|sessionfinish)$/,
   },
   {
     tool: /cargo/,
-    files: /^Cargo\.toml$/,
-    covers: /Cargo\.toml$/,
+    files: /^(?:\.?(?:clippy|rustfmt)|config)\.toml$/,
+    sections: {
+      "Cargo.toml": [
+        ["lints"],
+        ["lib"],
+        ["test"],
+        ["package", "autotests"],
+        ["workspace", "lints"],
+        ["workspace", "members"],
+        ["workspace", "default-members"],
+      ],
+    },
+    only: /^(?!(?:lib|test)\.(?:name|path|crate-type))/,
+    covers: /\/Cargo\.toml$/,
     include: "members|default-members",
-    weakeningText: /^(?:test|doctest|autotests) *= *false|^[\w-]+ *= *"allow"/gm,
-  },
-  {
-    tool: /cargo/,
-    files: /^config(?:\.toml)?$/,
-    covers: /\.rs$/,
-    weakeningText: /^\[target\.[^\]]+\][^[]*?^runner *=.*/gm,
+    weakens: /\b(?:test|doctest|autotests) = false|^target\..*\.runner =/,
   },
   {
     tool: /tsc\b/,
     files: /^[tj]sconfig.*\.json$/,
     covers: /\.(?:[cm]?tsx?|vue)$/,
+    hasProjects: true,
     include: "include|files",
     exclude: "exclude",
-    addOnly: "strict|strictNullChecks|noImplicitAny|checkJs",
-    weakeningText: /"noCheck"\W+true|"(?:strict\w*|noImplicit\w+)"\W+false/g,
+    required: /\b(?:strict|strictNullChecks|noImplicitAny|checkJs) = true|^extends =/,
+    weakens: /noCheck = true|\.(?:strict|strictNullChecks|noImplicitAny) = false/,
   },
   {
     tool: /eslint|next lint/,
-    files: /^(?:eslint\.config\.|\.eslintrc)/,
+    files: /^(?:eslint\.config\.|\.eslintrc|\.eslintignore)/,
     sections: { "package.json": [["eslintConfig"], ["eslintIgnore"]] },
     covers: script,
-    exclude: "ignores|ignorePatterns|eslintIgnore|globalIgnores",
-    weakeningText: /[\w/@-]+["']? *: *\[? *(?:["'](?:off|warn)["']|0\b)/g,
+    exclude: "ignores|ignorePatterns|eslintIgnore|globalIgnores|",
   },
-  { tool: /eslint|next lint/, files: /^\.eslintignore$/, covers: script, exclude: "" },
   { tool: /prettier/, files: /^\.prettierignore$/, covers: script, exclude: "" },
+  { tool: /prettier/, files: /^(?:\.prettierrc|prettier\.config\.)/, sections: { "package.json": [["prettier"]] } },
   {
     tool: /biome/,
     files: /^biome\.jsonc?$/,
     covers: script,
     include: "includes?",
     exclude: "ignore",
-    weakeningText: /"(?:enabled|recommended)"\W+false|"\w+" *: *"(?:off|warn)"/g,
+    weakens: /^linter\.(?:enabled|rules\.recommended) = false/,
   },
   {
-    tool: /ruff|flake8/,
+    tool: /ruff|flake8|pre-commit/,
     files: /^(?:\.?ruff\.toml|\.flake8)$/,
     sections: { "pyproject.toml": [["tool", "ruff"]], "setup.cfg": [["flake8"]], "tox.ini": [["flake8"]] },
     covers: /\.py$/,
     include: "include",
     exclude: "(?:extend-)?exclude",
-    addOnly: "(?:extend-)?select",
-    removeOnly: "(?:extend-)?(?:ignore|per-file-ignores)",
+    required: /select =/,
   },
   {
     tool: /mypy/,
@@ -138,9 +145,28 @@ export const settingsRules: SettingsRule[] = [
     covers: /\.py$/,
     include: "files",
     exclude: "exclude",
-    addOnly: "strict",
-    removeOnly: "disable_error_code",
-    weakeningText: /ignore_errors\W+true/gi,
+    required: /\bstrict = true/i,
+    weakens: /mypy\.ignore_errors = true/i,
   },
-  { tool: /pre-commit/, files: /^\.pre-commit-config\.yaml$/, covers: /./, exclude: "exclude", addOnly: "id|entry" },
+  {
+    tool: /pre-commit/,
+    files: /^\.pre-commit-config\.yaml$/,
+    covers: /./,
+    exclude: "exclude",
+    required: /\b(?:id|entry) =/,
+  },
+  { tool: /pyright/, files: /^pyrightconfig\.json$/, sections: { "pyproject.toml": [["tool", "pyright"]] } },
+  {
+    tool: /\btox\b/,
+    files: /^tox\.(?:ini|toml)$/,
+    sections: { "pyproject.toml": [["tool", "tox"]] },
+    only: /commands|ignore_(?:errors|outcome)/,
+  },
+  { tool: /golangci/, files: /^\.golangci\./ },
+  { tool: /rubocop|rspec|rake/, files: /^\.(?:rubocop.*\.yml|rspec)$/ },
+  {
+    tool: /mvn|gradle/,
+    files: /^pom\.xml$|\.gradle(?:\.kts)?$/,
+    only: /<\/?(?:\w+\.)*(?:skip|exclude[sd]|include|groups|testFailure|failOn)|ignoreFailures|onlyIf|enabled *=|\b(?:ex|in)clude(?:Tests\w+|Tags)|\bexclude\W+\*/,
+  },
 ];

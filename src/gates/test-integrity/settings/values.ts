@@ -1,49 +1,70 @@
-import { parseJson, parseToml, valueAt } from "../../../util/documents.ts";
-import { blockEnd, lexSource, statementEnd } from "../syntax.ts";
+import type { Node } from "@vscode/tree-sitter-wasm";
+import { parseJson, parseToml, parseYaml } from "../../../util/documents.ts";
+import { grammarFor, parse } from "../source/parser.ts";
 
-/** Blocks whose `include` and `exclude` are about something else. */
-const unrelated = /\b(?:coverage|optimizeDeps|deps|build|plugins|formatter|overrides)["']? *: *(?=[[{])/g;
-
-/** The text that is one tool's settings: its sections of a shared file, or else all but comments and unrelated blocks. */
-export function extractSettings(name: string, content: string | null, keys: string[][] | undefined): string {
-  if (content === null) return "";
-  if (keys && /\.(?:cfg|ini)$/.test(name)) {
-    return content
-      .split(/^(?=\[)/m)
-      .filter((section) => keys.some(([key]) => section.startsWith(`[${key}`)))
-      .join("");
-  }
-  if (keys) {
-    const whole = name.endsWith(".toml") ? parseToml(content) : parseJson(content);
-    return JSON.stringify(Object.fromEntries(keys.map((key) => [key.at(-1), valueAt(whole, ...key)])), null, 1);
-  }
-  const { text, code } = lexSource(name, content);
-  return [...text.matchAll(unrelated)].reduce((rest, { index, 0: key }) => {
-    const end = statementEnd(code, index + key.length, "\n,");
-    return rest.slice(0, index) + " ".repeat(end - index) + rest.slice(end);
-  }, text);
+/** One value of a settings file, in any format. Each item of a list is a setting of its own. */
+export interface Setting {
+  /** The keys that lead to it, joined by dots. */
+  key: string;
+  value: string;
 }
 
-/** The strings under these keys, in JSON, TOML, INI, YAML, JavaScript or Python alike. */
-export function settingValues(settings: string, keys: string | undefined): string[] {
-  if (keys === undefined) return [];
-  if (keys === "") return settings.match(/\S+/g) ?? [];
-  // Python's strings and comments are close enough to those of all these formats.
-  const { code } = lexSource("settings.py", settings);
-  const assignments = settings.matchAll(new RegExp(`(?<![\\w-])(?:${keys})["']? *(?:[:=]|\\+=|(?=\\()) *`, "g"));
-  return [...assignments].flatMap(({ index, 0: assignment }) => {
-    const start = index + assignment.length;
-    // In INI and YAML, a value may be the indented lines below its key.
-    const isBelow = settings[start] === "\n";
-    const isBareList = /^[^"'[({]/.test(settings.charAt(start)) && assignment.includes("=");
-    const value = settings.slice(
-      start,
-      isBelow || isBareList ? blockEnd(code, index) : statementEnd(code, start, "\n,"),
-    );
-    const strings = [...value.matchAll(/"((?:\\.|[^"\\])*)"|'([^']*)'/g)].map(
-      ([, double, single]) => double ?? single ?? "",
-    );
-    if (strings.length > 0) return strings.map((string) => string.replaceAll("\\\\", "\\"));
-    return (value.match(/[^\s,[\]]+/g) ?? []).filter((word) => word !== "-");
+export async function readSettings(path: string, text: string): Promise<Setting[]> {
+  const isJson = /\.json[c5]?$/.test(path) || (/rc$/.test(path) && /^\s*[{/]/.test(text));
+  const json = isJson ? parseJson(text) : undefined;
+  if (json !== undefined) return flatten(json, []);
+  if (path.endsWith(".toml")) return flatten(parseToml(text), []);
+  if (/\.ya?ml$|(?:eslint|prettier)rc$/.test(path) && !isJson) return flatten(parseYaml(text), []);
+  // JSON with comments is a JavaScript expression.
+  const grammar = isJson ? "javascript" : grammarFor(path);
+  if (!grammar) return readLines(text);
+  using tree = await parse(grammar, isJson ? `(${text}\n)` : text);
+  return readCode(tree.root, []);
+}
+
+function flatten(value: unknown, keys: string[]): Setting[] {
+  if (Array.isArray(value)) return value.flatMap((item) => flatten(item, keys));
+  if (value === undefined || value === null) return [];
+  if (typeof value !== "object") return [{ key: keys.join("."), value: String(value) }];
+  return Object.entries(value).flatMap(([key, inner]) => flatten(inner, [...keys, key]));
+}
+
+/** The literals and names in a program, under the keys, variables and calls that hold them. */
+function readCode(node: Node | null, keys: string[]): Setting[] {
+  if (!node || /^(?:comment|import_)/.test(node.type)) return [];
+  const unquote = (text: string): string => text.replace(/^r?["'`]|["'`]$/g, "").replaceAll("\\\\", "\\");
+  if (node.namedChildCount === 0 || /^(?:string|regex)$/.test(node.type)) {
+    return /^(?:object|array|arguments|list)$/.test(node.type)
+      ? []
+      : [{ key: keys.join("."), value: unquote(node.text) }];
+  }
+  const field = (...names: string[]): Node | null =>
+    names.map((name) => node.childForFieldName(name)).find(Boolean) ?? null;
+  if (!/^(?:pair|(?:augmented_)?assignment|call(?:_expression)?)$/.test(node.type)) {
+    return node.namedChildren.flatMap((child) => readCode(child, keys));
+  }
+  const key = unquote(field("key", "left", "function")?.text.slice(0, 100) ?? "");
+  // In ESLint's flat format, `ignores` beside other keys holds for that block alone.
+  const isLocal =
+    key === "ignores" && node.parent?.namedChildren.some((other) => /^(?:files|rules)\b/.test(other?.text ?? ""));
+  return readCode(field("value", "right", "arguments"), [...keys, ...(isLocal ? ["overrides"] : []), key]);
+}
+
+/** An INI file. In any other, each line is a value. */
+function readLines(text: string): Setting[] {
+  let [section, key] = ["", ""];
+  return text.split("\n").flatMap((line) => {
+    if (/^\s*(?:[#;]|\/\/|$)/.test(line)) return [];
+    const heading = /^\[(.*)\]\s*$/.exec(line)?.[1];
+    const [, name, rest = line] = /^([\w.-]+) *=(.*)/.exec(line) ?? [];
+    section = heading ?? section;
+    key = name ?? (/^\s/.test(line) ? key : "");
+    if (heading !== undefined) return [];
+    const values = key === "" || /opts|commands|options/.test(key) ? [rest.trim()] : rest.split(/[\s,]+/);
+    return values.filter(Boolean).map((value) => ({ key: [section, key].filter(Boolean).join("."), value }));
   });
+}
+
+export function settingText({ key, value }: Setting): string {
+  return key ? `${key} = ${value}` : value;
 }
