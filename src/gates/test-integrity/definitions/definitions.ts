@@ -5,7 +5,9 @@ import { clip, inlineCode } from "../../../util/text.ts";
 import { type Project, projectAt } from "../../detect/detector.ts";
 import { optionValues } from "../../detect/invocations.ts";
 import { unmatched } from "../../reports/test-results.ts";
-import { type Comparison, readBoth } from "../comparison.ts";
+import type { Comparison } from "../comparison.ts";
+import { isShell } from "../file-kinds.ts";
+import { readTests } from "../source/read-tests.ts";
 import { describeEdit, gateScript, type Step, stepKey, stepsOf } from "./steps.ts";
 
 /** What the gates run on each side of a change. */
@@ -49,7 +51,7 @@ export async function changedDefinitions(
       changed.has(path),
     );
     for (const path of files) {
-      if (holdsTests(path, await readBoth(comparison, path), comparison)) found.testScripts.push(path);
+      if (await holdsTests(path, await projects.before.text(path), comparison)) found.testScripts.push(path);
       else if (!before.some(({ source }) => source?.path === path))
         found.altered.push({ gate, path, what: describeEdit({ source: { path } }, gate) });
     }
@@ -71,12 +73,11 @@ function filesUsed({ source, file, folder, words, kind }: Step, { isTest }: Comp
 }
 
 /** False for a script that finds or lists other tests, or checks the code in some other way. */
-function holdsTests(path: string, { before }: { before: string | null }, { isTest }: Comparison): boolean {
-  const text = before ?? "";
+async function holdsTests(path: string, text: string, { isTest }: Comparison): Promise<boolean> {
+  const { cases, assertions } = await readTests(path, text);
   const isNamedSo = isTest(path) || /^tests?\.\w+$/.test(posix.basename(path));
-  if (/\.(?:ba)?sh$/.test(path) || /^#!.*sh\b/.test(text))
-    return isNamedSo && /\[ |\b(?:grep|diff|cmp|assert\w*) |^\s*test /m.test(text);
-  if (/^\s*(?:await )?(?:assert\w*[.( ]|(?:expect|test|it|describe)\(|def test_)/m.test(text)) return true;
+  if (isShell(path, text)) return isNamedSo && cases.length + assertions.length > 0;
+  if (cases.length > 0 || assertions.some((assertion) => /^(?:assert|expect)/.test(assertion))) return true;
   return isNamedSo && !/readdir|listdir|glob|discover|[._](?:test|spec)\.|\btest_\w|--test|\btests?\//.test(text);
 }
 
