@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { paragraphs } from "../../util/text.ts";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { anthropicUsage } from "../families/common-events.ts";
 import { flag, mcpJson, toolNames } from "../invocation.ts";
@@ -39,6 +40,7 @@ export const claude: Adapter = defineAdapter({
       ...flag("--tools", call.tools && toolNames(call.tools, tools).join(",")),
       ...flag("--model", call.model),
       ...flag("--effort", call.effort),
+      ...flag("--json-schema", call.answerSchema && JSON.stringify(call.answerSchema)),
       ...(call.settings.args ?? []),
     ],
     stdin: call.prompt,
@@ -57,12 +59,18 @@ export const claude: Adapter = defineAdapter({
           error_status: z.number().nullish(),
         }),
         z.object({
+          type: z.literal("assistant"),
+          parent_tool_use_id: z.null().optional(),
+          message: z.object({ content: z.array(z.object({ text: z.string().optional() })) }),
+        }),
+        z.object({
           type: z.literal("result"),
           subtype: z.string(),
           is_error: z.boolean(),
           api_error_status: z.number().nullish(),
           terminal_reason: z.string().nullish(),
           result: z.string().optional(),
+          structured_output: z.looseObject({}).nullish(),
           total_cost_usd: z.number().optional(),
           usage: anthropicUsage.optional(),
         }),
@@ -75,12 +83,22 @@ export const claude: Adapter = defineAdapter({
         report.hopeless = true;
         return;
       }
+      if (event.type === "assistant") {
+        // A model that ends with a block is told once to use the schema instead, and may then only say that it has answered.
+        report.answer = event.message.content.findLast(({ text = "" }) => holdsBlock(text))?.text ?? report.answer;
+        return;
+      }
       const { usage, result = "" } = event;
       report.costUsd = event.total_cost_usd ?? null;
       report.tokens = usage ?? null;
-      if (!event.is_error) report.answer = result;
+      report.typedAnswer = event.structured_output ?? undefined;
+      if (!event.is_error) report.answer = holdsBlock(result) ? result : paragraphs(report.answer, result);
       else if (event.terminal_reason === "api_error" && !event.api_error_status) report.fail("infrastructure", result);
       else report.failWithStatus(event.api_error_status, result || event.subtype);
     },
   ),
 });
+
+function holdsBlock(text: string): boolean {
+  return text.includes("```divisi-");
+}

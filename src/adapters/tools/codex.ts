@@ -1,14 +1,19 @@
+import * as z from "zod";
+import type { JsonSchema } from "../../config/answer.ts";
+import { parseJsonAs } from "../../util/documents.ts";
 import { type Adapter, defineAdapter } from "../definition.ts";
 import { codexFamily } from "../families/codex.ts";
 import { openai } from "../providers.ts";
 
-export const codex: Adapter = defineAdapter({
-  ...codexFamily(".codex"),
+const family = codexFamily(".codex");
+
+export const codex: Adapter<{ outputSchema: boolean }> = defineAdapter({
+  ...family,
   name: "codex",
   title: "Codex CLI",
   evidence: "binary",
   evidenceVersion: "0.177.3",
-  note: "It reads and edits through its shell, so a role's `tools` limit it only when Divisi has no sandbox.",
+  note: "It reads and edits through its shell, so a role's `tools` limit it only when Divisi has no sandbox. Set `options.outputSchema: false` for a server that cannot call tools under a schema.",
   command: "codex",
   install: "npm i -g @openai/codex",
   providers: [{ ...openai, keys: ["CODEX_API_KEY", "OPENAI_API_KEY"] }],
@@ -17,4 +22,32 @@ export const codex: Adapter = defineAdapter({
     reach: ["https://chatgpt.com", "https://auth.openai.com", "https://api.openai.com"],
   },
   models: openai.models,
+  // Some servers apply a schema to every reply, and the model can then call no tool.
+  options: () => z.strictObject({ outputSchema: z.boolean().default(true) }),
+
+  invoke(call) {
+    const invocation = family.invoke(call);
+    if (!call.answerSchema || !call.options.outputSchema) return invocation;
+    const [subcommand = "", ...args] = invocation.args;
+    return {
+      ...invocation,
+      args: [subcommand, "--output-schema", `${call.folders.tmp}/answer-schema.json`, ...args],
+      files: { ...invocation.files, tmp: { "answer-schema.json": JSON.stringify(strict(call.answerSchema)) } },
+    };
+  },
+  // Its remarks between tool calls have the schema's shape too, so only the last message counts.
+  finish(_, report) {
+    report.typedAnswer = parseJsonAs(z.looseObject({}), report.answer) ?? undefined;
+  },
 });
+
+/** OpenAI takes a schema only if each object requires all its keys and allows no other. An optional key may be null. */
+function strict({ items, properties, required = [], ...rest }: JsonSchema): object {
+  if (items) return { ...rest, items: strict(items) };
+  if (!properties) return rest;
+  const members = Object.entries(properties).map(([key, member]) => [
+    key,
+    required.includes(key) ? strict(member) : { anyOf: [strict(member), { type: "null" }] },
+  ]);
+  return { ...rest, properties: Object.fromEntries(members), required: Object.keys(properties), additionalProperties: false };
+}
