@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ReviewerAnswer } from "../src/config/review.ts";
+import type { TaskResult } from "../src/orchestrator/core/model/outcomes.ts";
 import { programPath } from "../src/util/package.ts";
 
 /** What the scripted agent does in one call, in this order. */
@@ -9,6 +10,8 @@ export interface Step {
   files?: Record<string, string | null>;
   shell?: string;
   say?: string;
+  /** The `divisi-result` block that it ends with. */
+  result?: TaskResult;
   /** It stays until it is stopped. */
   hang?: boolean;
   exit?: number;
@@ -68,6 +71,7 @@ export class Script {
       writes: (files) => does({ files }),
       runs: (shell) => does({ shell }),
       says: (say) => does({ say }),
+      reports: (status, summary, files) => does({ files, result: { status, summary } }),
     };
     return attempts;
   }
@@ -86,6 +90,11 @@ export class Script {
     for (const review of reviews) attempts.says(reviewAnswer(review));
   }
 
+  /** The planner asks or answers in place of a plan. */
+  replies(message: { question: string } | { answer: string }): void {
+    this.on(plannerKey).says(`\`\`\`json\n${JSON.stringify(message)}\n\`\`\``);
+  }
+
   /** The calls so far. Inside a sandbox they cannot be recorded. */
   calls(task?: string): ScriptedCall[] {
     return readCalls(this.folder).filter((call) => task === undefined || call.task === task);
@@ -102,6 +111,7 @@ interface Attempts {
   writes(files: Record<string, string | null>): Attempts;
   runs(shell: string): Attempts;
   says(text: string): Attempts;
+  reports(status: TaskResult["status"], summary: string, files?: Step["files"]): Attempts;
 }
 
 export function readCalls(folder: string): ScriptedCall[] {

@@ -24,7 +24,7 @@ function record(call: ScriptedCall): void {
   }
 }
 
-function perform({ files = {}, shell, say = "Done.", hang, exit }: Step): void {
+function perform({ files = {}, shell, say = "Done.", result, hang, exit }: Step): void {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(path), { recursive: true });
     if (content === null) rmSync(path);
@@ -32,6 +32,7 @@ function perform({ files = {}, shell, say = "Done.", hang, exit }: Step): void {
   }
   const status = shell === undefined ? 0 : spawnSync("sh", ["-c", shell], { stdio: "inherit" }).status;
   console.log(say);
+  if (result) console.log(`\`\`\`divisi-result\n${JSON.stringify(result)}\n\`\`\``);
   if (hang) setInterval(() => {}, 60_000);
   process.exitCode = exit ?? status ?? 1;
 }

@@ -5,12 +5,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readDatabaseUrl, resolveHome } from "../config/environment.ts";
 import type { FeedLine } from "../local/run-feed.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
+import { plannerMessage, runMessage } from "../orchestrator/core/results.ts";
 import { taskSummaries } from "../orchestrator/core/views.ts";
 import { RunReader } from "../orchestrator/runtime/stored-runs.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import type { RunRow } from "../store/tables/runs.ts";
 import { UserError } from "../util/errors.ts";
+import { compact } from "../util/lists.ts";
 import { stopRequested } from "../util/signals.ts";
 import { formatUsd, forTerminal, plural } from "../util/text.ts";
 import { serverEnvironment } from "./dotenv.ts";
@@ -54,9 +56,10 @@ export async function runView(store: Store, id: string): Promise<View> {
   const row = await findRun(store, id);
   const run = await new RunReader(store).state(id);
   const reason = run.outcome?.reason ?? null;
+  const asked = plannerMessage(run)?.text;
   return {
-    value: { ...runSummary(row), reason, tasks: taskSummaries(run) },
-    lines: [...runRows([row]), ...(reason ? [reason] : []), "", ...taskRows(run)],
+    value: { ...runSummary(row), reason, message: runMessage(run), tasks: taskSummaries(run) },
+    lines: [...runRows([row]), ...compact([reason, asked]), "", ...taskRows(run)],
   };
 }
 

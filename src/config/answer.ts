@@ -22,22 +22,24 @@ export interface AnswerFormat<Value = unknown> {
   find?(lines: string[]): Block[];
 }
 
-/** `words` is what the agent said outside its block and its thinking. */
+/** `words` is what the agent said outside its block and its thinking. `text` is the block. */
 export type Answer<Value> = { words: string } & (
   | { kind: "valid"; value: Value }
-  | { kind: "invalid"; problems: string[] }
+  | { kind: "invalid"; problems: string[]; text: string }
   | { kind: "missing" }
 );
 
-export function readAnswer<Value>(text: string, format: AnswerFormat<Value>): Answer<Value> {
-  const lines = withoutThinking(decode(text)).split("\n");
+export function readAnswer<Value>(answer: string, format: AnswerFormat<Value>): Answer<Value> {
+  const lines = withoutThinking(decode(answer)).split("\n");
   const file = `The ${format.noun}`;
   let words = lines.join("\n").trim();
+  let text = words;
   try {
     if (format.find) checkFileSize(file, Buffer.byteLength(words));
     const blocks = format.find?.(lines) ?? blocksIn(format.block, lines).slice(-1);
     const last = blocks.at(-1);
     if (!last) return { kind: "missing", words };
+    text = last.text;
     words = [...lines.slice(0, last.start), ...lines.slice(last.next)].join("\n").trim();
 
     const read = (content: string): Value => parseFile(file, content, format.schema, { byModel: true });
@@ -46,9 +48,14 @@ export function readAnswer<Value>(text: string, format: AnswerFormat<Value>): An
     if (others.length <= 1 && others.every((content) => isDeepStrictEqual(read(content), value))) {
       return { kind: "valid", value, words };
     }
-    return { kind: "invalid", problems: [`The answer holds more than one ${format.noun}. Give only one.`], words };
+    return {
+      kind: "invalid",
+      problems: [`The answer holds more than one ${format.noun}. Give only one.`],
+      text,
+      words,
+    };
   } catch (error) {
-    if (error instanceof InvalidFile) return { kind: "invalid", problems: error.problems, words };
+    if (error instanceof InvalidFile) return { kind: "invalid", problems: error.problems, text, words };
     throw error;
   }
 }

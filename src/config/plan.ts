@@ -15,19 +15,22 @@ export function readPlan(source: { file: string; content: string | Uint8Array; c
 
 export function plannerFormat(context: PlanContext): AnswerFormat<PlannerAnswer> {
   const schema = plannerAnswerSchema(context);
-  return { noun: "plan", block: "divisi-plan", schema, unlisted: ["agent", "model", "race"], find: findPlanBlocks };
+  const unlisted = ["agent", "model", "race", ...(context.takenIds.length === 0 ? ["finishes"] : [])];
+  return { noun: "plan", block: "divisi-plan", schema, unlisted, find: findPlanBlocks };
 }
 
 /** YAML that `readPlan` reads back as the same plan, without any origins. */
 export function planToYaml({ title, notes, shared, criteria, tasks }: Plan): string {
-  const written = tasks.map(({ id, title, description, files, needs, origin: _origin, ...rest }) => ({
-    id,
-    title,
-    description,
-    files,
-    needs: needs.length > 0 ? needs : undefined,
-    ...rest,
-  }));
+  const written = tasks.map(
+    ({ id, title, description, files, needs, origin: _origin, replies: _replies, ...rest }) => ({
+      id,
+      title,
+      description,
+      files,
+      needs: needs.length > 0 ? needs : undefined,
+      ...rest,
+    }),
+  );
   return stringify({ title, notes, shared, criteria, tasks: written }, { lineWidth: 0, aliasDuplicateObjects: false });
 }
 

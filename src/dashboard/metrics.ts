@@ -98,6 +98,7 @@ function eventCounter(store: Store): () => Promise<Sample[]> {
 
 function eventSamples({ type, data }: RunEvent): Sample[] {
   if (type === "task.landed") return [["divisi_attempts_total", { result: "landed" }, 1]];
+  if (type === "task.ended" && data.status === "blocked") return [["divisi_attempts_total", { result: "blocked" }, 1]];
   if (type === "attempt.failed" || type === "candidate.blamed")
     return [["divisi_attempts_total", { result: data.failure.kind }, 1]];
   if (type !== "base.gated" && type !== "candidate.gated") return [];

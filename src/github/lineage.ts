@@ -1,5 +1,7 @@
 import { runStatuses, type TaskOutcome, taskStatuses } from "../orchestrator/core/model/outcomes.ts";
 import type { RunState, Task } from "../orchestrator/core/model/state.ts";
+import { shortfall } from "../orchestrator/core/results.ts";
+import { reviewPassed } from "../orchestrator/core/review.ts";
 import {
   baseMerge,
   decisiveAttempt,
@@ -115,6 +117,28 @@ export function failedBaseMerge({ runs }: Lineage): { task: Task; commit: string
 /** The tasks that keep the pull request from being complete. */
 export function missingTasks({ tasks }: Lineage): PullTask[] {
   return tasks.filter(({ status }) => !taskStatuses[status].delivered);
+}
+
+export type UnfinishedTask = PullTask & { shortfall: string };
+
+/** The tasks that landed only a part of their work, or that nothing but their agent's word says are done. */
+export function unfinishedPullTasks({ runs, tasks }: Lineage): UnfinishedTask[] {
+  const takenOver = tasks.map(({ planned }) => planned.task.outline.finishes);
+  const isReviewed = ({ run }: PullTask): boolean =>
+    runs
+      .slice(runs.findIndex(({ state }) => state.id === run.id))
+      .some(({ state }) => (state.id === run.id || state.spec.traits.reusesPlan) && reviewPassed(state));
+  return tasks.flatMap((task) => {
+    const why = shortfall(task.task) ?? shortfall(task.planned.task);
+    if (why === null || !taskStatuses[task.status].succeeded || takenOver.includes(task.id)) return [];
+    return !task.landed && (isReviewed(task) || changedNothing(task.run)) ? [] : { ...task, shortfall: why };
+  });
+}
+
+/** A follow-up that finds nothing to do leaves the pull request as it was. A `retry` has tasks to account for. */
+function changedNothing({ spec, outcome, tasks }: RunState): boolean {
+  const takesOver = spec.traits.reusesPlan || tasks.some(({ outline }) => outline.finishes);
+  return outcome?.status === "no-change" && !takesOver;
 }
 
 /** The newest task that an agent worked on. A carried task has an attempt of its own only if it had to be repaired. */

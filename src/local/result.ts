@@ -3,6 +3,7 @@ import { foldLineage } from "../github/lineage.ts";
 import { attentionRemarks } from "../github/messages/attention.ts";
 import { deliveredAt } from "../github/publication.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
+import { lastWords, plannerMessage } from "../orchestrator/core/results.ts";
 import { decisiveAttempt, isPlanOnly, unpricedAgents } from "../orchestrator/core/views.ts";
 import type { Store } from "../store/store.ts";
 import { unique } from "../util/lists.ts";
@@ -27,12 +28,15 @@ export async function outputExcerpts(blobs: Store["blobs"], run: RunState): Prom
     if (task.end?.status === "failed") await add(`Why ${task.outline.id} failed`, attempt?.failure?.evidence);
     if (attempt?.report?.outcome) await add(`What ${task.outline.id} found`, attempt.report.answer);
   }
+  for (const { task, text } of lastWords(run)) {
+    excerpts.push({ title: task === null ? "The planner's last words" : `The last words of ${task}'s agent`, text });
+  }
   return excerpts;
 }
 
 /** What a pull request with the run's work would show under "Needs attention". */
 export function attentionSentences(run: RunState): string[] {
-  if (isPlanOnly(run)) return [];
+  if (isPlanOnly(run) || plannerMessage(run)) return [];
   const lineage = foldLineage([{ state: run, publication: deliveredAt(run.tip.commit) }]);
   const head = { commit: run.tip.commit, run, lineage, round: run.tipRound, unmergedBase: null, receipt: null };
   return unique(attentionRemarks(head).flatMap((kind) => kind.map(({ label, text }) => `${label} ${text}`)));

@@ -1,6 +1,7 @@
 import { loadOperatorSettings } from "../config/operator.ts";
 import { connectJob, readActionsJob } from "../github/action.ts";
 import { readPublication } from "../github/publication.ts";
+import { isRunStatus, runStatuses } from "../orchestrator/core/model/outcomes.ts";
 import type { Store } from "../store/store.ts";
 import { plainLog } from "../util/log.ts";
 import { stopRequested } from "../util/signals.ts";
@@ -42,7 +43,7 @@ async function summarise(store: Store, runs: string[]): Promise<boolean> {
     const status = (await store.runs.get(id))?.status;
     const pull = (await readPublication(store, id))?.pull;
     console.log(`Run ${id}: ${status}${pull ? `, in pull request ${pull}` : ""}.`);
-    if (status === "failed" || status === "partial") wentWell = false;
+    if (status && isRunStatus(status) && runStatuses[status].wentWrong) wentWell = false;
   }
   return wentWell;
 }

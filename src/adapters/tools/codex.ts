@@ -49,5 +49,10 @@ function strict({ items, properties, required = [], ...rest }: JsonSchema): obje
     key,
     required.includes(key) ? strict(member) : { anyOf: [strict(member), { type: "null" }] },
   ]);
-  return { ...rest, properties: Object.fromEntries(members), required: Object.keys(properties), additionalProperties: false };
+  return {
+    ...rest,
+    properties: Object.fromEntries(members),
+    required: Object.keys(properties),
+    additionalProperties: false,
+  };
 }

@@ -8,6 +8,7 @@ import { attentionSentences, outputExcerpts, statusNotes } from "../../local/res
 import { runStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { lastWords, plannerMessage, runMessage } from "../../orchestrator/core/results.ts";
 import {
   agentCalls,
   auditLogPath,
@@ -135,7 +136,7 @@ async function publishAndPrint(local: Local, id: string, run: RunState | null, j
   } catch (error) {
     return stopEarly(errorMessage(error));
   }
-  if (!isPlanOnly(run)) return printResult(run, head, json);
+  if (!isPlanOnly(run) || plannerMessage(run)) return printResult(run, head, json);
 
   const outline = run.plannerCalls.at(-1)?.report?.plan;
   if (!outline) return stopEarly(run.outcome?.reason ?? "No plan was made.");
@@ -151,12 +152,14 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
     run: run.id,
     status: runStatus(run),
     reason: run.outcome?.reason ?? null,
+    message: runMessage(run),
     branch: head && run.spec.branch,
     head,
     auditLog: head && auditLogPath(run.id),
     costUsd: costUsd(agentCalls(run)),
     tasks: taskSummaries(run),
     attention: attentionSentences(run),
+    lastWords: lastWords(run),
   };
 
   if (json) printJson(result);
@@ -166,9 +169,11 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
       : "No branch was made.";
     const lines = [
       `Run ${run.id}: ${result.status}. ${result.reason ?? ""}`,
+      ...(plannerMessage(run) ? [result.message ?? ""] : []),
       ...taskRows(run),
       `Cost: ${formatUsd(result.costUsd)}`,
       where,
+      ...(result.status === "needs-input" ? ["To go on, run it again with your reply added to the goal."] : []),
     ];
     print(...lines.map((line) => line.trimEnd()));
   }

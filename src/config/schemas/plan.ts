@@ -1,6 +1,8 @@
 import * as z from "zod";
+import type { PlannerMessage } from "../../orchestrator/core/model/outcomes.ts";
 import type { Plan, PlannedTask, Signal } from "../../orchestrator/core/model/plan.ts";
 import { Effort } from "../../orchestrator/core/model/values.ts";
+import type { Problem } from "../../util/errors.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
 import { fileLimits } from "../reader/limits.ts";
 import { reject } from "../reader/read.ts";
@@ -14,7 +16,7 @@ export function planSchema(context: PlanContext): z.ZodType<Plan> {
     .transform(toPlan);
 }
 
-export type PlannerAnswer = { plan: Plan } | { message: { kind: "question" | "answer"; text: string } };
+export type PlannerAnswer = { plan: Plan } | { message: PlannerMessage };
 
 export function plannerAnswerSchema(context: PlanContext): z.ZodType<PlannerAnswer> {
   return z
@@ -69,6 +71,10 @@ function taskList(context: PlanContext, atLeast: number): z.ZodType<PlannedTask[
       .describe("It is meant to remove or skip tests, or to change what a gate runs."),
     race: z.array(agent).transform(checkRace).optional().describe("Agents that all try; the first to pass lands."),
     signals: z.array(signal(context.gates)).optional().describe("What must hold when it is done."),
+    finishes: text
+      .transform((name, issues) => findIgnoringCase(name, context.takenIds) ?? reject(issues, notEarlier(name)))
+      .optional()
+      .describe("An earlier task of the pull request that was left unfinished, and whose rest this one does."),
   });
   return (
     z
@@ -145,6 +151,13 @@ function knownName(
 
 function findIgnoringCase(name: string, names: string[]): string | null {
   return names.find((each) => each.toLowerCase() === name.toLowerCase()) ?? null;
+}
+
+function notEarlier(name: string): Problem {
+  return {
+    cause: `The pull request has no earlier task ${quoted(name)}.`,
+    remedy: "Name one that it has, or remove the key.",
+  };
 }
 
 function checkRace(agents: string[], context: z.RefinementCtx): string[] {

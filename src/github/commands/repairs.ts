@@ -1,5 +1,6 @@
 // What `fix` can repair. Each finder adds its evidence to the request, and returns a task if there is work to do.
 
+import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
@@ -108,13 +109,15 @@ export async function findReviewRepair(
     title: "Address the review",
     description:
       "Do what the review threads and reviews in the request ask. " +
-      "Your last words are posted in reply, so say briefly what you did about each.",
+      "Your last words are posted in reply, so say briefly what you did about each. " +
+      "Where one only asks a question, answer it and change nothing.",
+    replies: true,
     files: [anyFile, ...unique(threads.map(({ path }) => path))],
   };
   return { task, threads: threads.map((thread) => ({ ...thread, task: task.id })) };
 }
 
-/** The unresolved threads that have a trusted comment which no landed task was given. */
+/** The unresolved threads that have a trusted comment which no finished task was given. */
 async function findOpenThreads(
   { repo, trigger, issue }: CommandContext,
   lineage: Lineage,
@@ -137,8 +140,8 @@ async function findOpenThreads(
 
 function answeredComments(rows: RunRow[], lineage: Lineage): number[] {
   return rows.flatMap((row) => {
-    const landed = lineage.tasks.filter(({ run, status }) => run.id === row.id && status === "landed");
-    const answered = parseTarget(row).threads.filter((thread) => landed.some((task) => addressesThread(task, thread)));
+    const done = lineage.tasks.filter(({ run, status }) => run.id === row.id && taskStatuses[status].succeeded);
+    const answered = parseTarget(row).threads.filter((thread) => done.some((task) => addressesThread(task, thread)));
     return answered.flatMap(({ comments }) => comments);
   });
 }

@@ -6,10 +6,10 @@ import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { compact, groupBy, unique } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
-import { changedFiles, lastAttempted, missingTasks, type PullTask } from "../lineage.ts";
+import { changedFiles, lastAttempted, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { codeList, type Remark, remarkLine, retryOrDrop, sandboxesUsed } from "./phrases.ts";
+import { codeList, finishUnfinished, type Remark, remarkLine, retryOrDrop, sandboxesUsed } from "./phrases.ts";
 import { bullets, code } from "./safe.ts";
 
 const noticeLabels: Record<Notice["kind"], string> = {
@@ -40,7 +40,10 @@ const maxByProducts = 6;
 export function attentionSection(head: Head): string {
   const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
   const section = formatSection(attentionRemarks(head));
-  return section && paragraphs(section, canRetry && retryOrDrop);
+  return (
+    section &&
+    paragraphs(section, canRetry ? retryOrDrop : unfinishedPullTasks(head.lineage).length > 0 && finishUnfinished)
+  );
 }
 
 /** For a run with no description to show it in. A wrong toolchain may well be why nothing landed. */

@@ -1,3 +1,4 @@
+import { shortfall } from "../../orchestrator/core/results.ts";
 import { attemptsUsed, auditLogPath } from "../../orchestrator/core/views.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs, plural } from "../../util/text.ts";
@@ -43,6 +44,7 @@ export async function taskCheck(pullTask: PullTask, offer: string, read: ReadBlo
     conclusion: outcomeLabels[status].conclusion,
     title: compact([
       outcomeLabels[status].title,
+      landed && shortfall(planned.task) !== null && "in part",
       task.end?.held && "its patch is held",
       landed && round?.verdicts.length === 0 && "unverified",
       landed && round?.verdicts.some(({ result }) => result !== "passed") && "with a gate that was already red",

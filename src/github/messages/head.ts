@@ -2,7 +2,7 @@ import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { compact } from "../../util/lists.ts";
 import { clip, plural } from "../../util/text.ts";
-import { type Lineage, missingTasks } from "../lineage.ts";
+import { type Lineage, missingTasks, type UnfinishedTask, unfinishedPullTasks } from "../lineage.ts";
 import { failedSetup } from "./failure.ts";
 import { codeList, orchestrate, outcomeLabels, type Remark } from "./phrases.ts";
 import { code } from "./safe.ts";
@@ -30,6 +30,7 @@ interface Blocker {
 /** Why the pull request is not complete. */
 export function completionBlockers({ run, lineage, round, unmergedBase }: Head): Blocker[] {
   const missing = missingTasks(lineage);
+  const unfinished = unfinishedPullTasks(lineage);
   const red = (round?.verdicts ?? []).filter(({ result }) => result !== "passed").map(({ gate }) => gate);
   const isSetupBroken = round ? round.setup?.ok === false : failedSetup(run) !== null;
   return compact<Blocker>([
@@ -40,6 +41,10 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
         const text = `${code(id)} ${outcomeLabels[status].missing}. ${clip(end?.reason ?? "", 500)} ${next}`;
         return { label: "Missing:", text: text.trim() };
       }),
+    },
+    unfinished.length > 0 && {
+      title: `${plural(unfinished.length, "task")} unfinished`,
+      details: unfinished.map(unfinishedRemark),
     },
     isSetupBroken && {
       title: "set-up fails",
@@ -62,6 +67,12 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
       ],
     },
   ]);
+}
+
+function unfinishedRemark({ id, landed, shortfall }: UnfinishedTask): Remark {
+  const why = clip(shortfall, 1500);
+  if (!landed) return { label: "Not confirmed:", text: `${code(id)} changed nothing. ${why}` };
+  return { label: "Unfinished:", text: `${code(id)} landed only a part of its work. ${why}` };
 }
 
 /** Why the `divisi` check fails. With no gate, even a complete pull request is unverified. */

@@ -28,6 +28,8 @@ export function orchestrate(words: string = ""): string {
 
 export const retryOrDrop = `${orchestrate("retry")} runs the missing tasks again, and ${orchestrate("drop TASK")} does without one.`;
 
+export const finishUnfinished = `${orchestrate("retry")} has an agent do what is left, with any replies that you give here first.`;
+
 /** Untrusted names as inline code. `listed` in util/text.ts neither clips them nor disarms closing keywords and markers. */
 export function codeList(items: readonly string[], max: number = 10): string {
   const shown = items.slice(0, max).map((item) => code(item, 120));
@@ -39,13 +41,14 @@ export const outcomeLabels: Record<TaskOutcome, Pick<CheckContent, "conclusion" 
   landed: { conclusion: "success", title: "Landed", missing: "" },
   "no-change": { conclusion: "success", title: "No change", missing: "" },
   failed: { conclusion: "failure", title: "Failed", missing: "failed" },
+  blocked: { conclusion: "failure", title: "Blocked", missing: "is blocked" },
   skipped: { conclusion: "skipped", title: "Skipped", missing: "was skipped" },
   dropped: { conclusion: "skipped", title: "Dropped", missing: "" },
   cancelled: { conclusion: "skipped", title: "Cancelled", missing: "was skipped" },
 };
 
 export function statusLabel(run: RunState): string {
-  return runStatus(run).replace("awaiting-", "awaiting ");
+  return runStatus(run).replace(/^(awaiting|needs)-/, "$1 ");
 }
 
 export function taskLabel({ outline }: Task): string {

@@ -5,14 +5,15 @@ import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/vie
 import type { Problem } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
-import { changedFiles, missingTasks, type PullTask } from "../lineage.ts";
+import { changedFiles, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import { attentionSection, toolchainSection } from "./attention.ts";
 import { agentSummary, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { codeList, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
+import { codeList, finishUnfinished, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
 import { bullets, code, prose } from "./safe.ts";
+import { wordsSection } from "./words.ts";
 
 export interface ResultInput {
   run: RunState;
@@ -28,8 +29,17 @@ export function resultComment({ run, shown, offers }: ResultInput): string {
   // Divisi never edits a person's description, so the report goes in this comment.
   const details =
     head && !shown.isOurs && hasCommitsToPublish(run)
-      ? [attentionSection(head), taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id))]
-      : [bullets(failureLines(run), 10), !shown?.isOurs && toolchainSection(run), nextStep(run, head)];
+      ? [
+          attentionSection(head),
+          taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id)),
+          wordsSection(run),
+        ]
+      : [
+          bullets(failureLines(run), 10),
+          wordsSection(run),
+          !shown?.isOurs && toolchainSection(run),
+          nextStep(run, head),
+        ];
   return paragraphs(compact([headline(run, shown), head && verdict(head)]).join(" "), ...details, ...offers);
 }
 
@@ -47,7 +57,10 @@ function headline(run: RunState, shown: ResultInput["shown"]): string {
   }
   if (done) return `**${done}**`;
   if (runKinds[run.spec.command].gatesOnly && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
+  if (run.outcome?.status === "needs-input") return "**This needs your input.** Nothing was changed.";
+  if (run.outcome?.status === "answered") return "**Answered, with no change.**";
   if (run.outcome?.status !== "no-change") return `**Nothing landed.** ${prose(run.halt?.reason ?? "")}`.trim();
+  if (run.tasks.some(({ end }) => end?.unconfirmed)) return "**Nothing was changed.**";
   return `**${kindsOnGitHub[run.spec.command].noChangeHeadline}**`;
 }
 
@@ -59,6 +72,7 @@ function verdict(head: Head): string {
 function failureLines(run: RunState): string[] {
   return run.tasks.flatMap(({ outline, end }) => {
     if (!end || !taskStatuses[end.status].wentWrong || end.reason === run.halt?.reason) return [];
+    if (end.status === "blocked") return [];
     const what = outline.origin?.kind === "drop" ? "could not be dropped" : outcomeLabels[end.status].missing;
     return [`${code(outline.id)} ${what}. ${prose(end.reason ?? "", 500)}`];
   });
@@ -66,7 +80,17 @@ function failureLines(run: RunState): string[] {
 
 function nextStep(run: RunState, head: Head | undefined): string {
   if (run.outcome?.status === "failed") return whatToTry(run);
-  if (!head || missingTasks(head.lineage).every(({ task }) => task.end?.held)) return "";
+  if (run.outcome?.status === "needs-input" || run.tasks.some(({ end }) => end?.status === "blocked")) {
+    const drop = head ? ` ${orchestrate("drop TASK")} does without a task.` : "";
+    return `Reply here, then comment ${orchestrate("retry")}. To plan anew, comment ${orchestrate("<your reply>")}. Either way, the next run is given the conversation.${drop}`;
+  }
+  if (!head || missingTasks(head.lineage).every(({ task }) => task.end?.held)) {
+    if (head && unfinishedPullTasks(head.lineage).length > 0) return finishUnfinished;
+    const isDisputable = run.outcome?.status === "answered" || run.tasks.some(({ end }) => end?.unconfirmed);
+    return isDisputable && !hasCommitsToPublish(run)
+      ? `If something should change after all, say what in ${orchestrate("<instructions>")}.`
+      : "";
+  }
   if (run.halt) return `${prose(run.halt.reason)} ${whatToTry(run)}`;
   return retryOrDrop;
 }
@@ -83,8 +107,9 @@ export function refusalComment(run: RunState, { cause, remedy }: Problem): strin
 export async function threadReply(path: string, tasks: PullTask[], read: ReadBlob): Promise<string> {
   if (tasks.length === 0) return `No change to ${code(path)} landed, so this is still open.`;
   const answers = tasks.map(async (task) => {
-    if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
     const summary = await agentSummary(task, read);
+    if (task.status === "no-change") return paragraphs(`${code(task.id)} changed nothing.`, summary);
+    if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
     const done = changedFiles(task).includes(path)
       ? `Changed in ${task.landed.commit} by ${code(task.id)}.`
       : `${code(task.id)} landed as ${task.landed.commit}, and left ${code(path)} as it was.`;

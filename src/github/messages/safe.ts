@@ -23,6 +23,19 @@ export function quotation(text: string, maxBytes: number): string {
     .join("\n");
 }
 
+/** A quotation that keeps its code blocks, as an answer to a usage question needs. */
+export function quotationWithCode(text: string, maxBytes: number): string {
+  const parts = clip(text, maxBytes).split(/^ *```[^`\n]*$/m);
+  const isCode = (index: number): boolean => index % 2 === 1;
+  const quotedBlock = (part: string): string => output(part.replace(/^\n/, ""), maxBytes).replace(/^/gm, "> ");
+  return parts
+    .flatMap((part, index) =>
+      isCode(index) ? quotedBlock(part) : part.split(/\n\s*\n/).map((each) => quotation(each, maxBytes)),
+    )
+    .filter(Boolean)
+    .join("\n>\n");
+}
+
 function escapeMarkdown(text: string): string {
   return text
     .replace(/\S(?:.*\S)?/, neutralizeMentions)

@@ -26,6 +26,8 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "plan.started":
       return `Planning with ${formatRoute(data.route)}.`;
     case "plan.answered":
+      if (data.message)
+        return `The planner's ${data.message.kind}${formatCost(data.usage.costUsd)}: ${data.message.text}`;
       return (
         data.failure?.reason ??
         `Planned ${plural(data.plan?.tasks.length ?? 0, "task")}${formatCost(data.usage.costUsd)}.`

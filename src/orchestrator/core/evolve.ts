@@ -82,8 +82,8 @@ const reducers: Reducers = {
   }),
 
   "task.added": (run, outline) => ({ tasks: [...run.tasks, newTask(outline)] }),
-  "task.ended": (run, { task, status, reason, held = false }) => ({
-    tasks: withTask(run, task, () => ({ end: { status, reason, held } })),
+  "task.ended": (run, { task, status, reason, held = false, unconfirmed }) => ({
+    tasks: withTask(run, task, () => ({ end: { status, reason, held, ...(unconfirmed && { unconfirmed }) } })),
     waits: endWaits(run, (wait) => wait.task === task),
   }),
 

@@ -37,6 +37,8 @@ export interface Rules {
   provesEditedTests: boolean;
   /** Whether a proof gives up its place when a candidate needs it for the gates. */
   proofsYield: boolean;
+  /** Whether a planner's message and an agent's result are recorded, and so decide anything. */
+  recordsResults: boolean;
   /** Whether a run can be reviewed. */
   reviews: boolean;
   /** The first answer about a tree, and its repairs. */
@@ -64,6 +66,7 @@ const version1: Rules = {
   recordsFailureCodes: false,
   provesEditedTests: false,
   proofsYield: false,
+  recordsResults: false,
   reviews: false,
   reviewerAttempts: 2,
 };
@@ -73,6 +76,7 @@ const version2: Rules = {
   recordsFailureCodes: true,
   provesEditedTests: true,
   proofsYield: true,
+  recordsResults: true,
   reviews: true,
 };
 

@@ -64,7 +64,8 @@ export function taskModel(run: RunState, task: Task): string | null {
 /** The attempts that count towards the limit: those that failed at the work, and one that finished the task. */
 export function attemptsUsed(task: Task): number {
   const failed = task.attempts.filter(({ failure }) => failure?.kind === "work").length;
-  return failed + (task.landing?.attempt || task.end?.status === "no-change" || task.end?.held ? 1 : 0);
+  const endedByAgent = task.end?.status === "no-change" || task.end?.status === "blocked" || task.end?.held;
+  return failed + (task.landing?.attempt || endedByAgent ? 1 : 0);
 }
 
 interface TaskSummary {

@@ -12,7 +12,7 @@ import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.t
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import { sha256 } from "../../util/digest.ts";
-import { clip, clipMiddle } from "../../util/text.ts";
+import { clip, clipMiddle, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import type { AgentResult, Assignment } from "../agent/assignment.ts";
 import { readGuides } from "../agent/instructions.ts";
@@ -86,6 +86,11 @@ export async function callAgent(
 /** The report of an agent that was never started. */
 export function notLaunchedReport({ work }: Job, failure: Failure): AgentReport {
   return { work, failure, usage: unknownUsage, answer: null, transcript: null, blockedHosts: [] };
+}
+
+/** For the report of an agent that left nothing but words. A question tends to come last. */
+export function withLastWords(words: string): Pick<AgentReport, "lastWords"> {
+  return words === "" ? {} : { lastWords: tail(words, 3000) };
 }
 
 /** The run's request, with its images and the pull request's diff put where the agent can read them. */

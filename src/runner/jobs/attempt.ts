@@ -1,15 +1,19 @@
+import { readResult, resultFormat } from "../../config/result.ts";
 import { resolveRole } from "../../config/roles.ts";
 import { setupFor } from "../../gates/detect/detect.ts";
-import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
+import type { AgentReport, EventData, Fact } from "../../orchestrator/core/model/events.ts";
+import type { TaskResult } from "../../orchestrator/core/model/outcomes.ts";
 import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
+import { rulesFor } from "../../orchestrator/core/versions.ts";
 import { describeLeftOut, mergedCommit } from "../../orchestrator/core/views.ts";
 import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { clip, paragraphs, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { UnstorableChange } from "../../worktrees/worktree.ts";
 import { taskPrompt } from "../prompts/task.ts";
-import { callAgent, notLaunchedReport } from "./agent-call.ts";
+import { callAgent, notLaunchedReport, withLastWords } from "./agent-call.ts";
 import { type AttemptStart, collectChange } from "./change.ts";
 import { leftOutNotices } from "./left-out.ts";
 import { type LiveLog, liveLog } from "./live-log.ts";
@@ -50,20 +54,28 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
   const startedAtMs = Date.now();
   const earlier = task.attempts.slice(0, task.attempts.indexOf(call));
 
-  const { report, result } = await callAgent(runner, job, {
+  const called = await callAgent(runner, job, {
     route: call.route,
     worktree,
     output,
     task: { id, title, files, number: earlier.filter(({ launch, report }) => launch || !report).length + 1 },
     prompt: taskPrompt({ ...(await taskBrief(runner, job, task, worktree)), conflicts: start.conflicts, continues }),
+    answer: resultFormat,
     tools: resolveRole(job.run.spec.policy.routing, role).tools ?? null,
     ...(origin?.kind === "apply" && { apply: await readBlob(runner.store.blobs, origin.artifact) }),
   });
-  if (job.signal.aborted && report.failure) return { ...report, change: null, unmetSignals: [], notices: [] };
-  if (result.outcome && !report.failure) {
+  const { result } = called;
+  const unchanged = { change: null, unmetSignals: [], notices: [] };
+  if (job.signal.aborted && called.report.failure) return { ...called.report, ...unchanged };
+  if (result.outcome && !called.report.failure) {
     const artifact = result.outcome.artifact && (await job.putBlob("work", result.outcome.artifact));
-    return { ...report, change: null, unmetSignals: [], notices: [], outcome: { artifact } };
+    return { ...called.report, ...unchanged, outcome: { artifact } };
   }
+
+  const { words, ...report } = await withResult(job, called.report, result.answer);
+  const hasStopped = report.result?.status === "blocked" || report.result?.status === "question";
+  // A script may well exit with an error after it has said why it stops.
+  if (hasStopped && (report.failure?.kind ?? "work") === "work") return { ...report, ...unchanged, failure: null };
 
   const { refusal, notices, ...collected } = await job.retryStep(() =>
     collectChange(runner, job, task, worktree, start, result.strays),
@@ -73,7 +85,36 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
   const leftOut = [...edits, ...leftOutNotices(skipped, task.outline)];
   const reason = refusal ?? (collected.change || edits.length === 0 ? "" : describeLeftOut(leftOut).join(" "));
   const failure = report.failure ?? (reason ? { kind: "work" as const, reason } : null);
-  return { ...report, ...collected, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
+  const lastWords = collected.change || report.failure ? {} : withLastWords(words);
+  return { ...report, ...collected, ...lastWords, failure, notices: [...worktree.notices, ...leftOut, ...notices] };
+}
+
+const maxSummaryBytes = 4000;
+
+/** Adds the agent's result to its report, whose `answer` then holds the summary in place of the block. */
+async function withResult(
+  job: Job,
+  report: AgentReport,
+  answer: string,
+): Promise<AgentReport & { result?: TaskResult; words: string }> {
+  const read = readResult(answer);
+  if (read.result === null) return { ...report, words: read.words };
+  // What the block meant is unknown, so the work cannot count as done.
+  const { status, summary } =
+    read.result === "unreadable"
+      ? ({ status: "partial", summary: `Its result block could not be read. It ended: ${tail(answer, 1000)}` } as const)
+      : read.result;
+  const words = read.words.includes(summary) ? read.words : paragraphs(summary, read.words);
+  const told = { ...report, words, answer: words ? await job.putBlob("output", words) : null };
+  if (rulesFor(job.run).recordsResults) {
+    return {
+      ...told,
+      result: { status, summary: summary ? clip(summary, maxSummaryBytes) : tail(words, maxSummaryBytes) },
+    };
+  }
+  const isDone = status === "done" || status === "already-done";
+  const reason = `Its agent did not finish. ${clip(summary, 1000)}`;
+  return isDone ? told : { ...told, failure: report.failure ?? { kind: "work", reason } };
 }
 
 async function prepare(

@@ -1,13 +1,24 @@
+import { builtInAdapters } from "../../adapters/tools/index.ts";
 import { type Answer, readAnswer } from "../../config/answer.ts";
 import { type PlannerAnswer, plannerFormat } from "../../config/plan.ts";
 import type { AgentReport, EventData, Fact } from "../../orchestrator/core/model/events.ts";
+import type { AgentRoute, Policy } from "../../orchestrator/core/model/policy.ts";
 import type { PlannerCall } from "../../orchestrator/core/model/state.ts";
 import { taskRoutes } from "../../orchestrator/core/routing.ts";
+import { rulesFor } from "../../orchestrator/core/versions.ts";
 import { planContext, routeProblems } from "../../orchestrator/runtime/available-agents.ts";
 import { maskedJson, toPlanOutline } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
+import { clip, paragraphs } from "../../util/text.ts";
 import { plannerPrompt } from "../prompts/planner.ts";
-import { callAgent, invalidAnswer, loadRequest, notLaunchedReport, previousAnswer } from "./agent-call.ts";
+import {
+  callAgent,
+  invalidAnswer,
+  loadRequest,
+  notLaunchedReport,
+  previousAnswer,
+  withLastWords,
+} from "./agent-call.ts";
 import { liveLog } from "./live-log.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
 import { cooldownFailure } from "./spending.ts";
@@ -26,7 +37,14 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
     repair: await previousAnswer(runner, job.run.plannerCalls),
   };
   const answer = plannerFormat(planContext(runner.availableAgents.agents, spec.policy, spec.takenIds));
-  const call = { route, worktree, output, answer, task: null, prompt: plannerPrompt(brief) };
+  const call = {
+    route,
+    worktree,
+    output,
+    answer,
+    task: null,
+    prompt: plannerPrompt({ ...brief, asksCriteria: asksCriteria(runner, spec.policy, route) }),
+  };
   const { report, result } = await callAgent(runner, job, { ...call, tools: ["read", "search"] });
   return {
     type: "plan.answered",
@@ -36,31 +54,38 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
   };
 }
 
+const maxMessageBytes = 20_000;
+
 async function checkAnswer(
   runner: Runner,
   job: Job,
   report: AgentReport,
   answer: Answer<PlannerAnswer>,
 ): Promise<EventData<"plan.answered">> {
-  const { policy } = job.run.spec;
-  const missing = ["The answer holds no plan. Give YAML or JSON with a `tasks` list."];
-  const read =
-    answer.kind === "valid" && "plan" in answer.value
-      ? answer.value
-      : { problems: answer.kind === "invalid" ? answer.problems : missing };
-  const problems =
-    "plan" in read
-      ? routeProblems(
-          runner.availableAgents,
-          read.plan.tasks.flatMap((task) => taskRoutes(policy.routing, task)),
-        )
-      : read.problems;
-  if ("plan" in read && problems.length === 0) {
-    return {
-      ...report,
-      plan: toPlanOutline(read.plan, await job.putBlob("record", maskedJson(read.plan, runner.secrets))),
-    };
+  async function refuse(problems: string[], words: string = ""): Promise<EventData<"plan.answered">> {
+    const failure = await invalidAnswer(job, "The planner's answer is not a valid plan.", problems);
+    return { ...report, ...withLastWords(words), plan: null, failure };
   }
-  const failure = await invalidAnswer(job, "The planner's answer is not a valid plan.", problems);
-  return { ...report, plan: null, failure };
+  if (answer.kind === "missing") return refuse([noPlan], answer.words);
+  if (answer.kind === "invalid") return refuse(answer.problems, paragraphs(answer.words, answer.text));
+  if ("message" in answer.value) {
+    const { kind, text } = answer.value.message;
+    if (!rulesFor(job.run).recordsResults) return refuse(["This run needs `tasks`."], text);
+    return { ...report, plan: null, message: { kind, text: clip(text, maxMessageBytes) } };
+  }
+
+  const { plan } = answer.value;
+  const routes = plan.tasks.flatMap((task) => taskRoutes(job.run.spec.policy.routing, task));
+  const problems = routeProblems(runner.availableAgents, routes);
+  if (problems.length > 0) return refuse(problems);
+  return { ...report, plan: toPlanOutline(plan, await job.putBlob("record", maskedJson(plan, runner.secrets))) };
+}
+
+const noPlan = "The answer holds no plan. Give YAML or JSON with a `tasks` list, a `question` or an `answer`.";
+
+/** A `generic` agent or a plugin may have been written before there were reviews, and criteria would start one. */
+function asksCriteria({ availableAgents }: Runner, { review }: Policy, { agent }: AgentRoute): boolean {
+  if (!review || review.when === "never") return false;
+  const adapter = availableAgents.agents.find(agent)?.adapter;
+  return review.isSet || builtInAdapters.some((each) => each === adapter && each.name !== "generic");
 }

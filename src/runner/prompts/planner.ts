@@ -7,11 +7,22 @@ export interface PlannerBrief {
   spec: RunSpec;
   request: Request;
   imagePaths: string[];
+  asksCriteria: boolean;
   /** An earlier answer that could not be used, and why. */
   repair: { answer: string; problems: string } | null;
 }
 
-export function plannerPrompt({ spec, request, imagePaths, repair }: PlannerBrief): string {
+const criteriaExample = `criteria:
+  - "One thing that must be true for the request to be done"
+`;
+
+const criteriaAdvice = `A reviewer will judge the finished work by \`criteria\`. List each thing that the request asks for, every checkbox \
+included, as behaviour that can be checked in the checkout. Add nothing that it does not ask for, and leave out that the gates pass.`;
+
+const finishesAdvice =
+  "\n- `finishes`: the id of an earlier task that is listed as unfinished, if this one does all that is left of it.";
+
+export function plannerPrompt({ spec, request, imagePaths, asksCriteria, repair }: PlannerBrief): string {
   const { policy, takenIds } = spec;
   const introduction = `You are planning a change to the repository in your working directory. Read what you need of it, and \
 change nothing: only your answer is kept.
@@ -33,16 +44,22 @@ ${untrustedDataRule}`;
 
   const format = `# Your answer
 
-Answer with the plan as YAML in one code block, in this form:
+Answer with YAML in one code block. If your tool has a schema for its final answer, give the same keys there instead. A plan has this form:
 
 \`\`\`yaml
-tasks:
+title: "The pull request's title, in the style of the repository's recent commits"
+${asksCriteria ? criteriaExample : ""}tasks:
   - id: short-name
-    title: A commit subject, in the imperative
+    title: "A commit subject, in the imperative"
     description: |
       What to do and how to tell that it is done, for someone who has not read what you have.
     files: [path/to/file, path/to/folder, "path/**/*.glob"]
 \`\`\`
+
+Put text in quotes, or after \`|\`. ${asksCriteria ? criteriaAdvice : "Leave out `criteria`."}
+
+The plan may also have \`notes\`, for what you assumed or left out and the maintainer should know, and \`shared\`, for the exact names \
+and formats that several tasks must agree on. Every task is given \`shared\`.
 
 An id has only letters, digits, - and _.${takenIds.length > 0 ? ` These are taken: ${listed(takenIds, 200)}.` : ""} Paths are relative to the repository's root. A task may also have:
 
@@ -50,7 +67,16 @@ An id has only letters, digits, - and _.${takenIds.length > 0 ? ` These are take
 - \`role\`: one of ${listed(roleNames(policy.routing), 50)}.
 - \`effort\`: low, medium, high or max.
 - \`signals\`: checks that it is done, as in \`[{ exists: PATH }, { contains: { path: PATH, text: TEXT } }]\`. Give only those that any correct solution meets.
-- \`changesTests: true\`: only if the request means to remove or skip tests, or to change what a gate runs. Adding or updating tests does not need it.`;
+- \`changesTests: true\`: only if the request means to remove or skip tests, or to change what a gate runs. Adding or updating tests does not need it.${takenIds.length > 0 ? finishesAdvice : ""}
+
+# When a plan is the wrong answer
+
+Give one of these keys, with your text, in place of \`tasks\`. It is posted to the people who asked, and nothing is changed.
+
+- \`question\`: ask only what the code, its docs and its history cannot answer, and only if a wrong guess would waste the work. \
+Look first. Ask everything at once, and say which choice you would make. For a small doubt, choose, and say so in \`notes\`.
+- \`answer\`: for a question about usage, work that is already done, a duplicate, or a request that should not be carried out. \
+Give your evidence, such as the file and line. If only a part is done already, plan the rest.`;
 
   return paragraphs(
     introduction,
@@ -63,7 +89,7 @@ An id has only letters, digits, - and _.${takenIds.length > 0 ? ` These are take
         "# Your last answer could not be used",
         asData("your last answer", repair.answer),
         asData("what was wrong", repair.problems),
-        "Put these faults right, and answer with the whole plan again.",
+        "Put these faults right, and answer with the whole plan again. If you meant to ask or to answer, put your words under `question` or `answer`.",
       ),
   );
 }

@@ -58,8 +58,8 @@ export interface LastFailure {
 export function taskPrompt(brief: TaskBrief): string {
   const { policy, request, imagePaths, task, dependencies, retry, previousChanges, continues } = brief;
   const introduction = `You are doing one task of a plan for the repository in your working directory. Other agents do the other \
-tasks in their own checkouts, so do yours and no more. Nobody can answer questions: where the request is silent, follow the \
-repository's conventions.
+tasks in their own checkouts, so do yours and no more. Nobody can answer questions while you work: where the request is \
+silent, follow the repository's conventions.
 
 Your work is the files as you leave them. You need not commit, and you cannot push.`;
 
@@ -77,9 +77,28 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
     previousChanges && previousChangesSection(previousChanges),
     continues &&
       "# Work in progress\n\nAn earlier attempt was cut off. Its changes so far are in the checkout (see `git status`): go on from there.",
-    "When you are done, say in a few sentences what you changed and anything that the reviewer should know.",
+    resultSection,
   );
 }
+
+/** The example says `done`, so that a tool which echoes its prompt reports nothing else by accident. */
+const resultSection = `# Your answer
+
+End with this block. If your tool has a schema for its final answer, give the same keys there instead.
+
+\`\`\`divisi-result
+status: done
+summary: |
+  In a few sentences, what you changed and anything that the reviewer should know.
+\`\`\`
+
+The maintainers read the summary, and act on the status, so give the one that is true:
+
+- \`done\`: you did all of your task.
+- \`partial\`: what you did is sound and can land, but a part of your task is not done. Begin the summary with what is missing.
+- \`already-done\`: you changed nothing, because the repository already does all that your task asks. Say where, and how you checked.
+- \`blocked\`: the task cannot be done here, or not honestly. Say what stops you, and what would help. Your changes are discarded.
+- \`question\`: you need a decision that the request and the code cannot give, and a wrong guess would waste the work. Ask it in the summary. Your changes are discarded.`;
 
 function taskSection({ task, mayWiden, conflicts, objections }: TaskBrief): string {
   const signals = (task.signals ?? []).map((signal) => {
@@ -151,6 +170,8 @@ function retrySection({ reason, evidence, notices }: LastFailure): string {
     evidence && asData("evidence", evidence),
     notices.length > 0 && asData("also noticed in its change", bullets(notices)),
     "Find the cause before you change anything, and do not repeat what failed.",
+    "You may also stop. If the task cannot be done honestly, without weakening a test or a check, special-casing what it tests, or going outside the task, " +
+      "end with `status: blocked` and say why. That is a good answer, and far better than work that only looks done.",
   );
 }
 

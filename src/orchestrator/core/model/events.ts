@@ -1,7 +1,7 @@
 // Every event of a run is a fact or a decision.
 import * as z from "zod";
 import { BlockedHost, Round, SetupResult, TestEvidence, TestIntegrity } from "./gate.ts";
-import { RunOutcome, TaskOutcome } from "./outcomes.ts";
+import { PlannerMessage, RunOutcome, TaskOutcome, TaskResult } from "./outcomes.ts";
 import { PlanOutline, TaskOutline } from "./plan.ts";
 import { AgentRoute } from "./policy.ts";
 import { RunSpec } from "./request.ts";
@@ -27,6 +27,8 @@ const AgentReport = z.object({
   answer: Digest.nullable(),
   transcript: Digest.nullable(),
   blockedHosts: z.array(BlockedHost),
+  /** The end of that message, when it came with no plan or no change. */
+  lastWords: z.string().optional(),
 });
 export type AgentReport = z.infer<typeof AgentReport>;
 
@@ -43,13 +45,14 @@ const facts = {
   "agent.described": z.object({ id: Digest, card: AgentCard }),
   /** `lostUsd` is what earlier, interrupted launches of the same work are known to have cost. */
   "agent.launched": z.object({ work: z.string(), card: Digest, lostUsd: z.number() }),
-  "plan.answered": AgentReport.extend({ plan: PlanOutline.nullable() }),
+  "plan.answered": AgentReport.extend({ plan: PlanOutline.nullable(), message: PlannerMessage.optional() }),
   "plan.approved": z.object({ by: z.string(), request: Digest, plan: Digest }),
   "attempt.finished": AgentReport.extend({
     change: Change.nullable(),
     /** One sentence for each `exists` or `contains` signal that does not hold. */
     unmetSignals: z.array(z.string()),
     notices: z.array(Notice),
+    result: TaskResult.optional(),
     /** Set by a tool that works without changing files; `artifact` is its saved plan. */
     outcome: z.object({ artifact: Digest.nullable() }).optional(),
   }),
@@ -98,12 +101,13 @@ const decisions = {
   "candidate.blamed": z.object({ candidate: z.number(), failure: Failure }),
   "candidate.withdrawn": z.object({ candidate: z.number(), reason: z.string() }),
   "task.landed": Revision.extend({ task: z.string(), candidate: z.number() }),
-  /** `held` marks a workflow change, whose patch is offered instead. */
+  /** `held` marks a workflow change, whose patch is offered instead. `unconfirmed`: only its agent says that the work was there. */
   "task.ended": z.object({
     task: z.string(),
     status: TaskOutcome.exclude(["landed"]),
     reason: z.string().nullable(),
     held: z.boolean().optional(),
+    unconfirmed: z.boolean().optional(),
   }),
   "proof.started": z.object({ task: z.string() }),
   "base.check-started": z.object({}),

@@ -4,7 +4,18 @@ import * as z from "zod";
 /** How a status is shown. */
 export type StatusTone = "good" | "bad" | "busy" | "quiet";
 
-export const TaskOutcome = z.enum(["landed", "failed", "skipped", "no-change", "dropped", "cancelled"]);
+/** What a task's agent says of its own work. It can lower a verdict, and never stands in for the gates. */
+export const TaskResult = z.object({
+  status: z.enum(["done", "partial", "already-done", "blocked", "question"]),
+  summary: z.string(),
+});
+export type TaskResult = z.infer<typeof TaskResult>;
+
+/** What a planner gives in place of a plan. */
+export const PlannerMessage = z.object({ kind: z.enum(["question", "answer"]), text: z.string() });
+export type PlannerMessage = z.infer<typeof PlannerMessage>;
+
+export const TaskOutcome = z.enum(["landed", "failed", "blocked", "skipped", "no-change", "dropped", "cancelled"]);
 export type TaskOutcome = z.infer<typeof TaskOutcome>;
 export type TaskStatus = TaskOutcome | "waiting" | "running" | "gating";
 
@@ -31,11 +42,20 @@ export const taskStatuses: Record<TaskStatus, TaskStatusTraits> = {
   "no-change": { final: true, delivered: true, succeeded: true, wentWrong: false, tone: "good" },
   dropped: { final: true, delivered: true, succeeded: false, wentWrong: false, tone: "quiet" },
   failed: { final: true, delivered: false, succeeded: false, wentWrong: true, tone: "bad" },
+  blocked: { final: true, delivered: false, succeeded: false, wentWrong: true, tone: "bad" },
   skipped: { final: true, delivered: false, succeeded: false, wentWrong: true, tone: "quiet" },
   cancelled: { final: true, delivered: false, succeeded: false, wentWrong: false, tone: "quiet" },
 };
 
-export const RunOutcome = z.enum(["succeeded", "partial", "failed", "no-change", "cancelled"]);
+export const RunOutcome = z.enum([
+  "succeeded",
+  "partial",
+  "failed",
+  "no-change",
+  "needs-input",
+  "answered",
+  "cancelled",
+]);
 export type RunOutcome = z.infer<typeof RunOutcome>;
 export type RunStatus = RunOutcome | "planning" | "awaiting-approval" | "running";
 
@@ -57,6 +77,8 @@ export const runStatuses: Record<RunStatus, RunStatusTraits> = {
   running: { final: false, succeeded: false, wentWrong: false, discarded: false, tone: "busy" },
   succeeded: { final: true, succeeded: true, wentWrong: false, discarded: false, tone: "good" },
   "no-change": { final: true, succeeded: true, wentWrong: false, discarded: false, tone: "good" },
+  answered: { final: true, succeeded: true, wentWrong: false, discarded: false, tone: "good" },
+  "needs-input": { final: true, succeeded: false, wentWrong: true, discarded: false, tone: "bad" },
   partial: { final: true, succeeded: false, wentWrong: true, discarded: false, tone: "bad" },
   failed: { final: true, succeeded: false, wentWrong: true, discarded: false, tone: "bad" },
   cancelled: { final: true, succeeded: false, wentWrong: false, discarded: true, tone: "quiet" },

@@ -43,6 +43,10 @@ export const TaskOutline = z.object({
   changesTests: z.boolean().optional(),
   race: z.array(z.string()).optional(),
   signals: z.array(Signal).optional(),
+  /** An earlier task of the pull request that was left unfinished, and whose rest this one does. */
+  finishes: z.string().optional(),
+  /** It answers review feedback, where a reply with no change may be right. Only Divisi sets it. */
+  replies: z.boolean().optional(),
   origin: Origin.optional(),
   /** It puts right what a review found, and may never change a file that it does not own. No plan can set it. */
   repairsReview: z.boolean().optional(),

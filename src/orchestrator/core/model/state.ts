@@ -100,7 +100,7 @@ export interface Task {
   /** Why the change that the task came with did not land. */
   originFailure: Failure | null;
   landing: Landing | null;
-  end: { status: TaskOutcome; reason: string | null; held: boolean } | null;
+  end: { status: TaskOutcome; reason: string | null; held: boolean; unconfirmed?: boolean } | null;
 }
 
 export interface Landing extends Revision {

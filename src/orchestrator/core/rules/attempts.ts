@@ -3,8 +3,9 @@ import { listed } from "../../../util/text.ts";
 import type { Change, Decision, EventData } from "../model/events.ts";
 import type { Attempt, Diagnosis, RunState, Task } from "../model/state.ts";
 import { ownedBy, protectedBy, protectedEntries } from "../ownership.ts";
+import { givenUp } from "../results.ts";
 import { rulesFor } from "../versions.ts";
-import { describeLeftOut } from "../views.ts";
+import { describeLeftOut, isLive } from "../views.ts";
 import { diagnose, reported } from "./failures.ts";
 import { signalledGates } from "./verdicts.ts";
 
@@ -13,7 +14,7 @@ type AttemptReport = EventData<"attempt.finished">;
 /** Undefined while the attempt cannot be judged yet. */
 type Judgement = Diagnosis | Decision | undefined;
 
-/** Judges a finished attempt by the files that it changed, never by what the agent said. */
+/** Judges a finished attempt by the files that it changed, never by what the agent says that it did. */
 export function judgeAttempt(run: RunState): Decision | undefined {
   for (const task of run.tasks.filter(({ end }) => !end)) {
     for (const { work, report } of task.attempts.filter(awaitsJudgement)) {
@@ -36,14 +37,14 @@ export function attemptSignature(run: RunState, work: string): string | null {
   return null;
 }
 
-/** An agent that was stopped before it finished has not failed. */
+/** An agent that was stopped before it finished has not failed, and neither has one that gave up. */
 export function awaitsJudgement(attempt: Attempt): attempt is Attempt & { report: AttemptReport } {
   const { report, accepted, failure, stopped } = attempt;
-  return report !== null && !accepted && !failure && !(stopped && report.failure);
+  return report !== null && !accepted && !failure && !(stopped && report.failure) && !givenUp(attempt);
 }
 
 function judge(run: RunState, task: Task, report: AttemptReport): Judgement {
-  const { work, failure, outcome, change, unmetSignals } = report;
+  const { work, failure, outcome, change, unmetSignals, result } = report;
   const { id } = task.outline;
   if (failure) return reported(failure);
   if (outcome) return endUnchanged(task, "Its work is no change to files.");
@@ -58,14 +59,15 @@ function judge(run: RunState, task: Task, report: AttemptReport): Judgement {
   const widened = change.files.filter((path) => !owns(path));
   const violation = checkProtectedPaths(run, task, change) ?? checkWidening(run, task, widened);
   if (violation) return violation;
-  if (unmetSignals.length > 0) {
+  if (unmetSignals.length > 0 && result?.status !== "partial") {
     const reason = unmetSignals.join(" ");
     return diagnose(run, { code: "unmet-signals", details: unmetSignals, reason, fingerprint: change.tree });
   }
   return { type: "attempt.accepted", data: { work, task: id, widened } };
 }
 
-function judgeUnchanged(run: RunState, task: Task, { unmetSignals, notices }: AttemptReport): Judgement {
+function judgeUnchanged(run: RunState, task: Task, report: AttemptReport): Judgement {
+  const { unmetSignals, notices, result, lastWords } = report;
   const gates = signalledGates(task.outline);
   if (gates.length > 0 && !run.tipRound) return undefined;
   const redGates = gates.filter(
@@ -74,15 +76,31 @@ function judgeUnchanged(run: RunState, task: Task, { unmetSignals, notices }: At
   const details = [...unmetSignals, ...redGates];
   const hasFileSignal = (task.outline.signals ?? []).length > gates.length;
   const leftOut = describeLeftOut(notices);
+  const unmet = [...unmetSignals, ...redGates.map((gate) => `The gate \`${gate}\` does not pass.`)];
+  if (task.outline.replies && leftOut.length === 0 && (lastWords || result?.summary)) {
+    return endUnchanged(task, "Its agent replied, and changed nothing.");
+  }
+  if (result?.status === "already-done") return judgeClaim(task, result.summary, unmet);
   if (hasFileSignal && details.length === 0) {
     return endUnchanged(task, ["Its signals show that the work was already there.", ...leftOut].join(" "));
   }
-  const unmet = [...unmetSignals, ...redGates.map((gate) => `The gate \`${gate}\` does not pass.`)];
   return diagnose(run, {
     code: "nothing-changed",
     details,
     reason: [`The agent changed nothing${leftOut.length > 0 ? " that can land" : ""}.`, ...leftOut, ...unmet].join(" "),
   });
+}
+
+/** The agent says that the work was already there. `unmet` has a sentence for each signal that says otherwise. */
+function judgeClaim(task: Task, summary: string, unmet: string[]): Judgement {
+  const { id, signals = [] } = task.outline;
+  const claim = `Its agent says that this was already done${summary ? `: ${summary}` : "."}`;
+  if (signals.length > 0 && unmet.length === 0) return endUnchanged(task, `Its signals hold. ${claim}`);
+  // In a race, a change that may yet land is worth more than a claim.
+  if (task.attempts.some((rival) => isLive(rival) || (rival.report?.change && !rival.report.failure && !rival.failure)))
+    return undefined;
+  const reason = [...unmet, claim].join(" ");
+  return { type: "task.ended", data: { task: id, status: "no-change", reason, unconfirmed: true } };
 }
 
 function endUnchanged({ outline }: Task, reason: string): Decision {

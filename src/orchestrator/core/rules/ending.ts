@@ -3,6 +3,7 @@ import type { Decision } from "../model/events.ts";
 import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
 import type { Landing, RunState } from "../model/state.ts";
+import { unfinishedTasks } from "../results.ts";
 import { countObjections, currentReview, needsReview, reviewPassed } from "../review.ts";
 import { later } from "../time.ts";
 import { rulesFor } from "../versions.ts";
@@ -57,7 +58,9 @@ function runOutcome(run: RunState): RunOutcome {
   if (needsReview(run) && !reviewPassed(run)) return "partial";
   const statuses = requestedTasks(run).map(({ end }) => end?.status);
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");
+  if (!hasLanded && statuses.includes("blocked")) return "needs-input";
   if (!hasLanded) return statuses.every((status) => status === "no-change") && !baseMerge(run) ? "no-change" : "failed";
+  if (unfinishedTasks(run).length > 0) return "partial";
   return run.tasks.every(({ end }) => isDelivered(run, end?.status)) && redGates(run).length === 0
     ? "succeeded"
     : "partial";
@@ -69,9 +72,11 @@ function explainOutcome(run: RunState, status: RunOutcome): string | null {
   const merge = baseMerge(run)?.end;
   const missing = requestedTasks(run).filter(({ end }) => !isDelivered(run, end?.status));
   const objections = countObjections(currentReview(run));
+  const unfinished = unfinishedTasks(run).map(({ outline }) => outline.id);
   const red = redGates(run).map(({ gate }) => gate);
   return [
     missing.length > 0 && `${listed(missing.map(({ outline }) => outline.id))} did not land.`,
+    unfinished.length > 0 && `${listed(unfinished)} may be unfinished.`,
     merge?.reason && `The base branch moved, and could not be merged. ${merge.reason}`,
     red.length > 0 && `Still red: ${listed(red)}.`,
     objections && `The review did not pass: ${objections}.`,

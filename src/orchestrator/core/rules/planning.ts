@@ -1,9 +1,11 @@
 import type { Decision } from "../model/events.ts";
+import type { PlannerMessage } from "../model/outcomes.ts";
 import type { RunState } from "../model/state.ts";
+import { plannerMessage } from "../results.ts";
 import { plannerRoutes } from "../routing.ts";
 import { rulesFor } from "../versions.ts";
 import { agentCalls, costUsd, isLive, isPlanOnly } from "../views.ts";
-import { workId } from "../work.ts";
+import { isAborted, workId } from "../work.ts";
 import { isSetUp } from "./halting.ts";
 import { nextTry } from "./retries.ts";
 
@@ -16,6 +18,8 @@ export function makePlan(run: RunState): Decision | undefined {
     return { type: "run.ended", data: { status: "no-change", reason, costUsd: costUsd(agentCalls(run)) } };
   }
   if (plan) return { type: "plan.accepted", data: { digest: plan.digest } };
+  const message = plannerMessage(run);
+  if (message && !isAborted(run)) return endWithMessage(run, message);
   if (run.halt) return undefined;
 
   const abandoned = last && run.abandoned[last.work];
@@ -23,6 +27,13 @@ export function makePlan(run: RunState): Decision | undefined {
     return { type: "run.halted", data: { status: "failed", reason: `The planner could not run. ${abandoned}` } };
   const isBusy = (last && isLive(last)) || run.waits.some(({ over }) => !over);
   return isBusy || !(isPlanOnly(run) || isSetUp(run)) ? undefined : callPlanner(run);
+}
+
+/** It does not wait for the base's gates, since nothing will need them. */
+function endWithMessage(run: RunState, { kind }: PlannerMessage): Decision {
+  const status = kind === "question" ? "needs-input" : "answered";
+  const reason = kind === "question" ? "The planner has a question." : null;
+  return { type: "run.ended", data: { status, reason, costUsd: costUsd(agentCalls(run)) } };
 }
 
 function callPlanner(run: RunState): Decision {

@@ -9,7 +9,7 @@ import { type Rules, rulesFor } from "../versions.ts";
 export type NextTry =
   | { next: "start"; route: AgentRoute; reason: string }
   | { next: "wait"; until: string; reason: string }
-  | { next: "stop"; status: "failed" | "skipped"; reason: string };
+  | { next: "stop"; status: "failed" | "blocked" | "skipped"; reason: string };
 
 interface FailedCall {
   route: AgentRoute;

@@ -1,7 +1,8 @@
 import type { Decision, EventData } from "../model/events.ts";
-import type { TaskOutcome } from "../model/outcomes.ts";
+import type { TaskOutcome, TaskResult } from "../model/outcomes.ts";
 import type { RunState, Task } from "../model/state.ts";
 import { mayOverlap } from "../ownership.ts";
+import { givenUp } from "../results.ts";
 import { raceRoutes, taskRoutes } from "../routing.ts";
 import { rulesFor } from "../versions.ts";
 import { isLive } from "../views.ts";
@@ -99,7 +100,17 @@ function nextStep(run: RunState, task: Task): NextTry | undefined {
   const routes = taskRoutes(routing, outline);
   const racer = attempts.length < raceRoutes(routing, outline).length && routes[attempts.length];
   if (racer) return { next: "start", route: racer, reason: "It races the other agents." };
-  return attempts.some(isLive) ? undefined : nextTry(run, routes, attempts, maxAttempts);
+  if (attempts.some(isLive)) return undefined;
+  // An agent that gives up leaves a race to the others. If none of them lands, nobody tries again.
+  const result = attempts.map(givenUp).find(Boolean);
+  return result
+    ? { next: "stop", status: "blocked", reason: whyBlocked(result) }
+    : nextTry(run, routes, attempts, maxAttempts);
+}
+
+function whyBlocked({ status, summary }: TaskResult): string {
+  if (summary === "") return "Its agent stopped, and did not say why.";
+  return `Its agent ${status === "question" ? "asks" : "stopped"}: ${summary}`;
 }
 
 /** A dependency that is not in this run landed in an earlier one. */
