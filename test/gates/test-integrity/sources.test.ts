@@ -188,6 +188,15 @@ test.each<[string, Files, RegExp]>([
   ["a new skipped test", added('test.skip("x", () => { run(); });'), /^idle-test .*`x` is skipped/],
   ["a new empty test", added('test("x", () => {});'), /^idle-test .*cannot fail/],
   ["a new test that cannot fail", added('test("x", () => expect(true).toBe(true));'), /^idle-test .*cannot fail/],
+  [
+    "a fixture and a function named like tests",
+    {
+      "tests/test_b.py":
+        "@pytest.fixture\ndef test_db():\n    pass\n\ndef test_b():\n    def test():\n        pass\n    run(test)\n",
+    },
+    /^$/,
+  ],
+  ["a return in one branch", added('test("x", () => { if (mac) return; else assert(run()); });'), /^$/],
   ["a new test for one system", added('test("x", (t) => { if (mac) t.skip(); run(); });'), /^$/],
   [
     "moves and formatting",

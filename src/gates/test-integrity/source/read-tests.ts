@@ -1,5 +1,6 @@
 // Reads a file's tests with its language's query. The queries, in `queries/`, share these captures:
-//   @test, @title, @body      a test and its parts         @assertion, @call  what can fail
+//   @test, @title, @body      a test and its parts         @not-test          only named like one
+//   @assertion, @call         what can fail
 //   @skip, @skip.maybe        the tests that it holds, or else the test that holds it
 //   @skip.within              only the tests that it holds @skip.file(.maybe) every test
 //   @dead, @return            code that is not reached     @caught            code whose failure is swallowed
@@ -44,6 +45,15 @@ interface Span {
   end: number;
 }
 
+type Declaration = Span & { title: string; bodyStart: number | undefined };
+type Located = TestCase & Declaration;
+
+interface Captures {
+  nodes(name: string): Node[];
+  spans(...names: string[]): Span[];
+  declared: Declaration[];
+}
+
 const maxParsedLength = 2 * 1024 * 1024;
 const queries = new Map<string, Query>();
 
@@ -74,116 +84,112 @@ export async function readTests(path: string, content: string, inline: boolean =
   if (!grammar || grammar === "cpp") return unreadSource(content);
   if (content.length > maxParsedLength) return unreadSource(inline ? "" : content, "invalid");
   using tree = await parse(grammar, content);
-  const { nodes, tests } = runQuery(tree);
-  const spans = (...names: string[]): Span[] => names.flatMap((name) => nodes(name).map(spanOf));
-
-  const code = blank(content, spans("comment", "import"));
-  const kept = inline && coverage(content, [...spans("test-only"), ...tests]);
-  const text = kept ? code.replace(/\S/g, (character, at) => (kept[at] ? character : " ")) : code;
+  const { nodes, spans, declared } = runQuery(tree);
+  const code = blank(content, coverage(content, spans("comment", "import")), 1);
+  const text = inline ? blank(code, coverage(content, [...spans("test-only"), ...declared]), 0) : code;
   const slice = ({ start, end }: Span): string => text.slice(start, end);
 
-  // The innermost test at each offset.
-  const owners = new Int32Array(content.length + 1).fill(-1);
-  for (const [index, { start, end }] of tests.entries()) owners.fill(index, start, end);
   const skipped = nodes("skip.file").length > 0 ? "always" : nodes("skip.file.maybe").length > 0 ? "maybe" : "no";
-  const cases = tests.map(({ title, body, ...span }): TestCase => {
-    const name = title?.text.replace(/^(["'`])(.*)\1$/s, "$2").replace(/\\(.)/g, "$1") ?? "";
-    const own = slice(span).replace(title?.text ?? "", "");
-    return { path, title: name, text: own, assertions: [], skipped, guarded: false, empty: body !== undefined };
+  const cases = declared.map(({ title, ...span }): Located => {
+    const name = title.replace(/^(["'`])(.*)\1$/s, "$2").replace(/\\(.)/g, "$1");
+    // With no body of its own, it names a function that is defined elsewhere.
+    const empty = span.bodyStart !== undefined;
+    return {
+      ...span,
+      path,
+      title: name,
+      text: slice(span).replace(title, ""),
+      assertions: [],
+      skipped,
+      guarded: false,
+      empty,
+    };
   });
-  const caseAt = (offset: number): TestCase | undefined => cases[owners[offset] ?? -1];
+  const innermost: (Located | undefined)[] = new Array(content.length);
+  for (const test of cases) innermost.fill(test, test.start, test.end);
 
-  const unreached = nodes("return").map((node) => ({ start: node.endIndex, end: node.parent?.endIndex ?? 0 }));
+  // What follows a `return` in its block is never reached.
+  const unreached = nodes("return").flatMap(({ endIndex, parent }) =>
+    parent && !isBranch(parent) ? { start: endIndex, end: parent.endIndex } : [],
+  );
   const idle = coverage(content, [...spans("dead", "caught"), ...unreached]);
   const checks = outermost(spans("assertion")).filter((span) => !idle[span.start] && slice(span).trim() !== "");
   const asserted = coverage(content, checks);
-  const assertions: string[] = [];
-  const firstCheck = new Map<TestCase | undefined, number>();
-  for (const span of checks) {
-    const statement = slice(span).replace(/\s+/g, " ");
-    if (tautologies.some((tautology) => tautology.test(statement.replace(/^(?:self\.|\$this->)/, "")))) continue;
-    const test = caseAt(span.start);
-    assertions.push(statement);
-    test?.assertions.push(statement);
-    if (!firstCheck.has(test)) firstCheck.set(test, span.start);
+  const assertions = checks.filter((span) => !isTautology(slice(span)));
+  for (const span of assertions) innermost[span.start]?.assertions.push(slice(span));
+  for (const { start } of [...assertions, ...spans("call").filter(({ start }) => !idle[start] && !asserted[start])]) {
+    // A nested test is a call in the test that holds it.
+    const test = innermost[start - 1];
+    if (test && start >= (test.bodyStart ?? 0)) test.empty = false;
   }
-  const calls = spans("call").filter(({ start }) => !idle[start] && !asserted[start]);
-  // A nested test is a call in the test that holds it.
-  for (const { start } of calls) {
-    const test = caseAt(start - 1);
-    if (test && start >= (tests[owners[start - 1] ?? -1]?.body?.startIndex ?? 0)) test.empty = false;
-  }
-  for (const test of firstCheck.keys()) if (test) test.empty = false;
   for (const { start } of spans("return")) {
-    const test = caseAt(start);
-    if (test && start < (firstCheck.get(test) ?? 0)) test.guarded = true;
+    const test = innermost[start];
+    if (test?.assertions.length && !asserted.subarray(test.start, start).includes(1)) test.guarded = true;
   }
+  markSkips(cases, innermost, nodes);
 
-  const ends = new Map(tests.map(({ end }, index) => [end, cases[index]]));
-  let skipsInHook = false;
-  for (const name of ["skip.maybe", "skip.within", "skip"]) {
-    for (const node of nodes(name)) {
-      const { start, end } = spanOf(node);
-      const held = Array.from({ length: end - start }, (_, index) => ends.get(end - index) ?? []).flat();
-      const holder = held.length > 0 || name === "skip.within" ? undefined : caseAt(start);
-      const always = name === "skip.within" || (name === "skip" && !isConditional(node));
-      for (const test of holder ? [holder] : held)
-        test.skipped = always || test.skipped === "always" ? "always" : "maybe";
-      skipsInHook ||= name === "skip" && held.length === 0 && !holder && /^(?:this|self)\.|^skip/.test(node.text);
-    }
-  }
-  if (skipsInHook) for (const test of cases) test.guarded = true;
-
-  const inTests = coverage(content, tests);
+  const inTests = coverage(content, cases);
+  const starts = spans("start").filter(
+    ({ start, end }) => !asserted[start] && !inTests.subarray(start, end).includes(1),
+  );
+  const imports = inline ? [] : nodes("import").map((node) => node.text);
   return {
     text,
-    shared: blank(text, tests),
-    imports: inline
-      ? ""
-      : nodes("import")
-          .map((node) => node.text)
-          .join("\n"),
+    shared: blank(text, inTests, 1),
+    imports: imports.join("\n"),
     cases,
-    assertions,
-    starts: spans("start")
-      .filter(({ start, end }) => !asserted[start] && !inTests.subarray(start, end).includes(1))
-      .map(slice),
+    assertions: assertions.map(slice),
+    starts: starts.map(slice),
     focusMarks: nodes("focus").length,
     skipped,
     syntax: tree.root.hasError ? "invalid" : "parsed",
   };
 }
 
-type Declaration = Span & { title: Node | undefined; body: Node | undefined };
+function markSkips(cases: Located[], innermost: (Located | undefined)[], nodes: Captures["nodes"]): void {
+  const byEnd = new Map(cases.map((test) => [test.end, test]));
+  let skipsInHook = false;
+  for (const name of ["skip.maybe", "skip.within", "skip"]) {
+    for (const node of nodes(name)) {
+      const { start, end } = spanOf(node);
+      const held = Array.from({ length: end - start }, (_, index) => byEnd.get(end - index) ?? []).flat();
+      const marked = held.length > 0 || name === "skip.within" ? held : [innermost[start] ?? []].flat();
+      const always = name === "skip.within" || (name === "skip" && !isConditional(node));
+      for (const test of marked) test.skipped = always || test.skipped === "always" ? "always" : "maybe";
+      skipsInHook ||= name === "skip" && marked.length === 0 && /^(?:this|self)\.|^skip/.test(node.text);
+    }
+  }
+  if (skipsInHook) for (const test of cases) test.guarded = true;
+}
 
-function runQuery({ grammar, language, root }: SyntaxTree): { nodes(name: string): Node[]; tests: Declaration[] } {
-  const file = join(
-    packageRoot,
-    "dist",
-    "queries",
-    `${/^t(?:ypescript|sx)$/.test(grammar) ? "javascript" : grammar}.scm`,
-  );
+function runQuery({ grammar, language, root }: SyntaxTree): Captures {
+  const name = grammar === "typescript" || grammar === "tsx" ? "javascript" : grammar;
+  const file = join(packageRoot, "dist", "queries", `${name}.scm`);
   const query = queries.get(grammar) ?? new treeSitter.Query(language, readFileSync(file, "utf8"));
   queries.set(grammar, query);
   const captured = new Map<string, Node[]>(query.captureNames.map((name) => [name, []]));
+  const nodes = (name: string): Node[] => captured.get(name) ?? [];
   const tests = new Map<number, Declaration>();
   for (const { captures } of query.matches(root)) {
-    for (const { name, node } of captures) captured.get(name)?.push(node);
-    const [test, title, body] = ["test", "title", "body"].map(
-      (part) => captures.find(({ name }) => name === part)?.node,
-    );
+    for (const { name, node } of captures) nodes(name).push(node);
+    const find = (part: string): Node | undefined => captures.find(({ name }) => name === part)?.node;
+    const test = find("test");
     const item = test && itemOf(test);
-    if (!test || !item || tests.get(item.id)?.body) continue;
+    if (!test || !item || tests.get(item.id)?.bodyStart) continue;
     // Python's decorators are outside the function, and may hold its table.
-    const whole = item.parent?.type === "decorated_definition" ? item.parent : test;
-    const ownBody = item.childForFieldName("body") ?? (item.type === "method" ? item.lastChild : undefined);
-    tests.set(item.id, {
-      ...spanOf(whole),
-      title: title ?? item.childForFieldName("name") ?? undefined,
-      body: body ?? ownBody ?? undefined,
-    });
+    const whole = grammar === "python" && item.parent?.type === "decorated_definition" ? item.parent : test;
+    const title = find("title") ?? item.childForFieldName("name");
+    // An empty Ruby method has no body, only its `end`.
+    const body = find("body") ?? item.childForFieldName("body") ?? (item.type === "method" ? item.lastChild : null);
+    tests.set(item.id, { ...spanOf(whole), title: title?.text ?? "", bodyStart: body?.startIndex });
   }
-  return { nodes: (name) => captured.get(name) ?? [], tests: [...tests.values()].sort((a, b) => a.start - b.start) };
+  for (const { id } of nodes("not-test")) tests.delete(id);
+  const declared = [...tests.values()].sort((a, b) => a.start - b.start);
+  return { nodes, spans: (...names) => names.flatMap((name) => nodes(name).map(spanOf)), declared };
+}
+
+function isTautology(statement: string): boolean {
+  return tautologies.some((tautology) => tautology.test(statement.replace(/^(?:self\.|\$this->)/, "")));
 }
 
 /** Rust's attributes are siblings of the item that they apply to. */
@@ -198,11 +204,12 @@ function spanOf(node: Node): Span {
   return { start: node.startIndex, end: itemOf(node).endIndex };
 }
 
-function isConditional(node: Node): boolean {
-  for (let outer = node.parent; outer; outer = outer.parent) {
-    if (/^(?:if|unless|except|catch|rescue)|switch/.test(outer.type)) return true;
-  }
-  return false;
+function isBranch({ type }: Node): boolean {
+  return /^(?:if|unless|except|catch|rescue)|switch_(?:statement|expression)/.test(type);
+}
+
+function isConditional({ parent }: Node): boolean {
+  return parent !== null && (isBranch(parent) || isConditional(parent));
 }
 
 function outermost(spans: Span[]): Span[] {
@@ -220,8 +227,8 @@ function coverage(text: string, spans: Span[]): Uint8Array {
   return covered;
 }
 
-/** Keeps every offset and line. */
-function blank(text: string, spans: Span[]): string {
-  const covered = coverage(text, spans);
-  return text.replace(/\S/g, (character, at) => (covered[at] ? " " : character));
+/** Blanks the text wherever the coverage has this value, and keeps every offset and line. */
+function blank(text: string, covered: Uint8Array, value: 0 | 1): string {
+  if (!covered.includes(value)) return text;
+  return text.replace(/\S/g, (character, at) => (covered[at] === value ? " " : character));
 }

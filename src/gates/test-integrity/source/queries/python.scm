@@ -2,6 +2,8 @@
 (_ . (expression_statement (string)) @comment)
 [(import_statement) (import_from_statement)] @import
 (function_definition name: (_) @title body: (_) @body (#match? @title "^test")) @test
+(function_definition body: (block [(function_definition) @not-test (decorated_definition (function_definition) @not-test)]))
+(decorated_definition (decorator) @_mark (function_definition) @not-test (#match? @_mark "fixture"))
 [(call) (raise_statement) (import_statement) (import_from_statement)] @call
 [(assert_statement) (if_statement consequence: (block (raise_statement)))] @assertion
 (call function: (_) @_f (#match? @_f "(^|\\.)_?assert\\w*$|^(pytest\\.(raises|warns|fail)|self\\.fail\\w*)$")) @assertion
