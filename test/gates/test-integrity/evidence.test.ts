@@ -149,6 +149,14 @@ test.each([
     [/^unproven-change app.sh.*`more`/],
   ],
   ["the same with no report", silent(), codeAndUseless, "Fix it", "passed-before", [/^unproven-change app.sh/]],
+  [
+    "a test that no gate runs",
+    reporting(runner()),
+    { "app.sh": feature["app.sh"], "tests/e2e.sh": "false" },
+    "Fix it",
+    "unknown",
+    [],
+  ],
   ["only a test of what is", reporting(runner()), useless, "Fix it", "passed-before", [/^unproven-change .*no code/]],
   ["a test that was asked for", silent(), { ...useless, "README.md": "Hi" }, "Test colours", "passed-before", []],
   [

@@ -8,7 +8,7 @@ import { compareCommits } from "../comparison.ts";
 import { isTestCode } from "../file-kinds.ts";
 import { asksOnlyFor, type TaskIntent } from "../intent.ts";
 import { shortName } from "./quotes.ts";
-import { type GateResult, type ProvenChange, resultOf } from "./results.ts";
+import { decodeResults, type GateResult, type ProvenChange } from "./results.ts";
 
 interface NewTestTrial extends ProvenChange {
   trial: GateResult[];
@@ -18,53 +18,50 @@ interface NewTestTrial extends ProvenChange {
   testPaths: string[];
 }
 
+interface GateProof {
+  /** Null when the gate runs none of the changed tests. */
+  proof: Proof | null;
+  added?: TestResult[];
+  /** A test that failed on the parent passes now, which speaks for the change as a new test would. */
+  fixes?: boolean;
+}
+
 export async function judgeNewTests(input: NewTestTrial): Promise<{ proof: Proof; notices: Notice[] }> {
-  const gates = input.gates.map(({ name }) => judgeGate(input, name));
+  const gates = input.trial.map(({ gate }) => judgeGate(input, gate));
   const found = new Set(gates.map(({ proof }) => proof));
   if (found.has("failed-before")) return { proof: "failed-before", notices: [] };
-  if (found.has("unknown")) return { proof: "unknown", notices: [] };
-  const added = gates.flatMap((gate) => gate.added);
+  if (found.has("unknown") || !found.has("passed-before")) return { proof: "unknown", notices: [] };
+  const added = gates.flatMap((gate) => gate.added ?? []);
   return { proof: "passed-before", notices: gates.some(({ fixes }) => fixes) ? [] : await unproven(input, added) };
 }
 
-interface GateProof {
-  proof: Proof;
-  added: TestResult[];
-  /** What was red on the parent is green now, which speaks for the change as a new test would. */
-  fixes: boolean;
-}
-
 function judgeGate(input: NewTestTrial, gate: string): GateProof {
-  // It runs none of the changed files.
-  if (!input.trial.some((result) => result.gate === gate)) return { proof: "passed-before", added: [], fixes: false };
-  const [before, after, trial] = [
-    resultOf(input.before, gate),
-    resultOf(input.after, gate),
-    resultOf(input.trial, gate),
-  ];
+  const { before, after, trial } = decodeResults(input, gate);
   const bent = new Set(input.bent);
   const turnedRed = trial.result === "failed" && before.result === "passed";
   if (after.tests.length === 0) {
-    const proof =
-      trial.result === "passed" ? "passed-before" : turnedRed && !bent.has(gate) ? "failed-before" : "unknown";
-    return { proof, added: [], fixes: false };
+    if (trial.result === "passed") return { proof: "passed-before" };
+    return { proof: turnedRed && !bent.has(gate) ? "failed-before" : "unknown" };
   }
 
   const passing = withStatus(after.tests, "passed").filter((test) => !bent.has(testKey(test)));
   const passingKeys = new Set(passing.map(testKey));
-  const nowPass = (tests: TestResult[]): boolean =>
-    without(withStatus(tests, "failed"), withStatus(after.tests, "failed")).some((test) =>
-      passingKeys.has(testKey(test)),
-    );
-  const added = without(passing, [...withStatus(before.tests, "passed"), ...withStatus(before.tests, "failed")]);
-  const result = { added, fixes: nowPass(before.tests) };
-  if (nowPass(trial.tests)) return { ...result, proof: "failed-before" };
-  const notPassed = without(added, withStatus(trial.tests, "passed"));
-  if (notPassed.length === 0 && trial.tests.length > 0) return { ...result, proof: "passed-before" };
+  const passesNow = (test: TestResult): boolean => passingKeys.has(testKey(test));
+  const cured = (tests: TestResult[]): TestResult[] =>
+    without(withStatus(tests, "failed"), withStatus(after.tests, "failed"));
+  const failures = cured(trial.tests);
+  if (failures.some(passesNow)) return { proof: "failed-before" };
 
+  const added = without(passing, [...withStatus(before.tests, "passed"), ...withStatus(before.tests, "failed")]);
+  const passedBefore: GateProof = { proof: "passed-before", added, fixes: cured(before.tests).some(passesNow) };
+  if (added.length > 0 && without(added, withStatus(trial.tests, "passed")).length === 0) return passedBefore;
   // A test of something new cannot even be built or loaded without it.
-  const stoppedEarly = without(withStatus(trial.tests, "failed"), withStatus(before.tests, "failed")).length > 0;
-  return { ...result, proof: notPassed.length > 0 && (turnedRed || stoppedEarly) ? "failed-before" : "unknown" };
+  if (trial.tests.length === 0 ? turnedRed : failures.some(({ whole }) => whole)) return { proof: "failed-before" };
+  if (added.length > 0 || failures.length > 0 || trial.tests.length === 0) return { proof: "unknown" };
+
+  // What is new, if anything, is inside tests that the parent had.
+  const changed = new Set(input.testPaths);
+  return passing.some(({ file }) => !file || changed.has(file)) ? passedBefore : { proof: null };
 }
 
 async function unproven(input: NewTestTrial, added: TestResult[]): Promise<Notice[]> {

@@ -9,7 +9,7 @@ import { compareCommits } from "../comparison.ts";
 import { maxListed } from "../weakening.ts";
 import { EditedFiles } from "./edited-files.ts";
 import { failsOnlyCoverage, quoteMessage, quoteOutput, shortName } from "./quotes.ts";
-import { type GateResult, type ProvenChange, resultOf } from "./results.ts";
+import { decodeResults, type GateResult, type ProvenChange, resultOf } from "./results.ts";
 
 interface OldTestTrial extends ProvenChange {
   trial: GateResult[];
@@ -85,11 +85,7 @@ export async function judgeOldTests(input: OldTestTrial): Promise<OldTestFinding
 }
 
 function judgeGate(input: OldTestTrial, gate: string): GateFindings {
-  const [before, after, trial] = [
-    resultOf(input.before, gate),
-    resultOf(input.after, gate),
-    resultOf(input.trial, gate),
-  ];
+  const { before, after, trial } = decodeResults(input, gate);
   const earlier = resultOf(input.earlier ?? [], gate);
   const tests = mergeRerun(trial.tests, earlier.tests) ?? [];
   const passed = withStatus(tests, "passed");

@@ -18,7 +18,7 @@ export interface ProvenChange extends CommitPair {
   after: GateResult[];
 }
 
-export interface DecodedResult extends Omit<GateResult, "list"> {
+interface DecodedResult extends Omit<GateResult, "list"> {
   /** Empty when there was no report. */
   tests: TestResult[];
 }
@@ -27,4 +27,12 @@ export function resultOf(results: GateResult[], gate: string): DecodedResult {
   const found = results.find((result) => result.gate === gate);
   if (!found) return { gate, result: "not-run", output: "", tests: [] };
   return { gate, result: found.result, output: found.output, tests: found.list ? decodeTests(found.list) : [] };
+}
+
+type Trees = "before" | "after" | "trial";
+
+/** One gate's results on the parent, on the change and on a mix of the two. */
+export function decodeResults(results: Record<Trees, GateResult[]>, gate: string): Record<Trees, DecodedResult> {
+  const { before, after, trial } = results;
+  return { before: resultOf(before, gate), after: resultOf(after, gate), trial: resultOf(trial, gate) };
 }
