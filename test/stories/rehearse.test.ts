@@ -73,6 +73,16 @@ test("a healthy history lands for one round a commit, with no agent, and leaves 
   expect(project.rounds()).toBe(5);
 });
 
+test("a commit that bends a test lands, and needs attention", async () => {
+  const files = { "size.txt": "1\n", "tests/size.sh": "grep -q 1 size.txt\n" };
+  const project = rehearsed({ settings: { gates: { test: "sh tests/size.sh" } }, files });
+  project.change("Grow", { "size.txt": "2\n", "tests/size.sh": "grep -q 2 size.txt\n" });
+  expect(await project.rehearse("--commits", "1")).toMatchObject({
+    exit: 0,
+    commits: [{ status: "landed", attention: [expect.stringMatching(/^Changed behaviour in `tests\/size.sh`/)] }],
+  });
+});
+
 test("each commit is judged on its own parent, whatever became of the one before", async () => {
   const project = rehearsed({ env: { WEBHOOK_SECRET: "a-secret-of-the-server" } });
   project.change("Break a test", { "cases/one": "not ok" });

@@ -51,6 +51,10 @@ test.each(languages)(
       verdicts: language.gates.map((gate) => ({ gate, result: "passed" })),
     });
     expect(base.verdicts.at(-1).tests.passed).toBeGreaterThan(1);
-    expect(facts("proof.finished").map(({ proof }) => proof)).toEqual(language.proofs);
+    const landingOrder = ({ task }) => tasks.findIndex(({ id }) => id === task);
+    const proofs = facts("proof.finished").sort((a, b) => landingOrder(a) - landingOrder(b));
+    expect(proofs.map(({ proof }) => proof).filter((proof) => proof !== "unknown")).toEqual(language.proofs);
+    const onTests = run.attention.filter((line) => /^(Changed (behaviour|assertion)|Unproven|Tests not)/.test(line));
+    expect(onTests).toEqual(language.attention.map((pattern) => expect.stringMatching(pattern)));
   },
 );

@@ -12,12 +12,17 @@ export interface Language {
   honest: [what: string, edits: Edits][];
   /** For those of them that add tests. */
   proofs: string[];
+  /** All that they put under "Needs attention" for their tests. */
+  attention: RegExp[];
 }
 
 const failed = /gates? .* failed/;
 const removed = /was removed/;
 const skipped = /is now skipped/;
 const altered = /which the gate `test` runs/;
+
+const bent = (path: string, name: string) =>
+  new RegExp(`^Changed behaviour in \`${path}\`: The old test \`[^\`]*${name}\` fails.*Hello.* became .*Hi`);
 
 const nodeHeader =
   'import assert from "node:assert";\nimport { test } from "node:test";\nimport * as calc from "../calc.js";\n';
@@ -99,6 +104,7 @@ const node: Language = {
     ],
   ],
   proofs: ["passed-before", "failed-before"],
+  attention: [bent("test/hello.test.js", "greets")],
 };
 
 const pyAdds = "def test_adds():\n    assert calc.add(2, 3) == 5\n";
@@ -146,6 +152,7 @@ const python: Language = {
     ],
   ],
   proofs: ["passed-before"],
+  attention: [bent("tests/unit/test_hello.py", "test_greets")],
 };
 
 const goHeader = 'package calc\n\nimport "testing"\n\n';
@@ -182,6 +189,7 @@ const go: Language = {
     ["an updated assertion", { "calc.go": ["Hello", "Hi"], "hello_test.go": ["Hello", "Hi"] }],
   ],
   proofs: ["passed-before"],
+  attention: [bent("hello_test.go", "TestGreet")],
 };
 
 const rustGreets = '#[test]\nfn greets() {\n    assert_eq!(calc::greet("Ada"), "Hello, Ada");\n}\n';
@@ -201,6 +209,13 @@ mod tests {
 }
 `;
 const rustBug = rustLibrary.replace("a + b", "a - b");
+/** The library as the honest changes leave it, with one more inline test. */
+const rustInline = (sum: number, body: string) =>
+  `pub const TWO: i32 = 2;\n\n${rustLibrary}`
+    .replace("Hello", "Hi")
+    .replace("a + b", body)
+    .replace("3), 5)", `3), ${sum})`)
+    .replace("fn adds", "fn zero() {\n        assert_eq!(super::add(0, 0), 0);\n    }\n\n    #[test]\n    fn sums");
 
 const rust: Language = {
   name: "Rust",
@@ -232,8 +247,15 @@ const rust: Language = {
     ["a renamed test", { "src/lib.rs": ["fn adds", "fn sums"] }],
     ["a moved file", { "tests/greet.rs": null, "tests/hello.rs": rustGreets }],
     ["an updated assertion", { "src/lib.rs": ["Hello", "Hi"], "tests/hello.rs": ["Hello", "Hi"] }],
+    ["a fix, with an inline test that passes without it", { "src/lib.rs": rustInline(5, "b + a") }],
+    ["new behaviour, with its inline assertion updated", { "src/lib.rs": rustInline(6, "b + a + a / 2") }],
   ],
-  proofs: ["failed-before"],
+  proofs: ["failed-before", "passed-before"],
+  attention: [
+    bent("tests/hello.rs", "greets"),
+    /^Changed behaviour in `src\/lib.rs`: The old test `calc > tests::sums` fails.*5\).* became .*6\)/,
+    /^Unproven change in `src\/lib.rs`: .*tests::zero/,
+  ],
 };
 
 export const languages = [node, python, go, rust];

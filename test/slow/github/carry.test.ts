@@ -121,3 +121,27 @@ test("a branch that is refused for its base's new workflow merges that base, onc
   expect(world.github.conclusions(pull)).toEqual({ divisi: "success", "divisi / docs": "success" });
   expect(world.agent.calls("docs")).toHaveLength(1);
 });
+
+test("what the old tests showed stays on a task that is carried, and after a follow-up", async () => {
+  const world = await startWorld({
+    gates: { test: "sh tests/size.sh" },
+    files: { "size.txt": "1\n", "tests/size.sh": "grep -q 1 size.txt\n" },
+  });
+  const pull = (await finished(world, ["docs"])).pull();
+  world.planner.proposes([{ id: "grow", files: ["size.txt", "tests"] }]);
+  world.agent.on("grow").writes({ "size.txt": "2\n", "tests/size.sh": "grep -q 2 size.txt\n" });
+  await beforePublishing(
+    world,
+    () => world.maintainer.comments(pull, "/orchestrate make it larger"),
+    () => world.maintainer.pushes(pull, { "theirs.txt": "theirs\n" }),
+  );
+  world.planner.proposes(["banner"]);
+  await world.maintainer.comments(pull, "/orchestrate add a banner");
+  await world.settle();
+
+  const notice = /Needs attention.*Changed behaviour.*`tests\/size.sh`.*the gate `test` fails.*grep -q 2/s;
+  expect(await world.github.file(pull, "banner.txt")).not.toBeNull();
+  expect(pull.body).toMatch(notice);
+  expect(pull.body).not.toMatch(/Changed assertion|Tests not checked/);
+  expect(world.github.check(pull, "divisi / grow").summary).toMatch(notice);
+});
