@@ -4,7 +4,7 @@ import { compact, groupBy, unique } from "../../../util/lists.ts";
 import { clip, inlineCode, listed } from "../../../util/text.ts";
 import { hasDiagnostics } from "../../reports/annotations.ts";
 import { truncateNotices } from "../../reports/notices.ts";
-import { mergeRerun, type TestResult, testKey, without, withStatus } from "../../reports/test-results.ts";
+import { mergeRerun, type TestResult, testKey, unmatched, without, withStatus } from "../../reports/test-results.ts";
 import { compareCommits } from "../comparison.ts";
 import { maxListed } from "../weakening.ts";
 import { EditedFiles } from "./edited-files.ts";
@@ -35,7 +35,9 @@ interface GateFindings {
   failure?: string;
   /** A quotation, when some old tests could not be built or loaded. */
   obstacle?: { file?: string; quote: string };
-  /** Its report shows that every test that passed on the parent still does. */
+  /** The tests that passed on the parent, and now failed or did not run. */
+  notPassed: TestResult[];
+  /** It has a report, and nothing in the gate went worse with the old tests. */
   isIntact: boolean;
 }
 
@@ -89,11 +91,13 @@ function judgeGate(input: OldTestTrial, gate: string): GateFindings {
   const earlier = resultOf(input.earlier ?? [], gate);
   const tests = mergeRerun(trial.tests, earlier.tests) ?? [];
   const passed = withStatus(tests, "passed");
-  const none = { gate, passed, failed: [], isIntact: false };
+  const notPassed = without(withStatus(before.tests, "passed"), passed);
+  const none = { gate, passed, notPassed, failed: [], isIntact: false };
+  const failedEachTime = trial.result !== "passed" && earlier.result !== "passed";
+  const turnedRed = after.result === "passed" && failedEachTime && !failsOnlyCoverage(trial.output);
 
   if (tests.length === 0) {
-    const turnedRed = after.result === "passed" && trial.result !== "passed" && earlier.result !== "passed";
-    if (!turnedRed || failsOnlyCoverage(trial.output)) return none;
+    if (!turnedRed) return none;
     const quote = quoteOutput(trial.output);
     // Where there was a report, or a compiler or linter complains, the gate stopped before any test could fail.
     const stoppedEarly = before.tests.length > 0 || hasDiagnostics(trial.output) || trial.result === "not-run";
@@ -109,7 +113,7 @@ function judgeGate(input: OldTestTrial, gate: string): GateFindings {
     ...none,
     failed: failures.filter((test) => !isLoadError(test)),
     obstacle: unloaded && { file: unloaded.file, quote: quoteMessage(unloaded) },
-    isIntact: without(withStatus(before.tests, "passed"), passed).length === 0,
+    isIntact: notPassed.length === 0 && !turnedRed,
   };
 }
 
@@ -122,6 +126,8 @@ function describeFailures(tests: TestResult[]): string {
 
 /** The files whose old tests ran and passed. What tests only use is cleared when all of them did. */
 function clearedFiles(files: EditedFiles, gates: GateFindings[]): string[] {
-  const ran = compact(gates.flatMap(({ passed }) => passed.map((test) => files.declaring(test))));
-  return unique([...ran, ...(gates.every(({ isIntact }) => isIntact) ? files.support() : [])]);
+  const filesOf = (kind: "passed" | "notPassed"): string[] =>
+    unique(compact(gates.flatMap((gate) => gate[kind].map((test) => files.declaring(test)))));
+  const passed = unmatched(filesOf("passed"), filesOf("notPassed"), String);
+  return [...passed, ...(gates.every(({ isIntact }) => isIntact) ? files.support() : [])];
 }
