@@ -32,6 +32,7 @@ export function resolvePolicy(sources: PolicySources): Policy {
     budgetUsd: budgets.length > 0 ? Math.min(...budgets) : null,
     dailyBudgetUsd: limits.dailyBudgetUsd ?? null,
     autoFix: chosen.autoFix ?? defaults.autoFix,
+    ...(chosen.trustedBots && { trustedBots: chosen.trustedBots }),
     lfs: chosen.lfs ?? defaults.lfs,
     review: {
       when: settings.review?.when ?? grants.defaults.review?.when ?? defaults.review.when,

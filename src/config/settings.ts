@@ -65,6 +65,7 @@ export interface RepositorySettings {
   timeoutMs?: number;
   budgetUsd?: number;
   autoFix?: number;
+  trustedBots?: string[];
   lfs?: "fetch" | "pointers";
 }
 

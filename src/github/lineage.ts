@@ -1,7 +1,9 @@
 import { runStatuses, type TaskOutcome, taskStatuses } from "../orchestrator/core/model/outcomes.ts";
 import type { RunState, Task } from "../orchestrator/core/model/state.ts";
+import type { Notice } from "../orchestrator/core/model/values.ts";
 import { shortfall } from "../orchestrator/core/results.ts";
 import { reviewPassed } from "../orchestrator/core/review.ts";
+import { testNotices } from "../orchestrator/core/test-notices.ts";
 import {
   baseMerge,
   decisiveAttempt,
@@ -11,6 +13,7 @@ import {
 } from "../orchestrator/core/views.ts";
 import type { Runs } from "../orchestrator/runtime/ports.ts";
 import type { Tables } from "../store/tables/tables.ts";
+import { compact } from "../util/lists.ts";
 import { type Publication, readPublication } from "./publication.ts";
 import type { Thread } from "./target.ts";
 
@@ -148,6 +151,21 @@ export function lastAttempted({ task, planned }: PullTask): Task {
 
 export function changedFiles(task: PullTask): string[] {
   return decisiveAttempt(lastAttempted(task))?.report?.change?.files ?? [];
+}
+
+export function taskNotices(pullTask: PullTask): Notice[] {
+  const { task, planned } = pullTask;
+  const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
+  return [
+    ...compact([...reports, task.landing?.round]).flatMap(({ notices }) => notices),
+    ...taskTestNotices(pullTask),
+  ];
+}
+
+export function taskTestNotices({ task, history }: PullTask): Notice[] {
+  // Only a landing of an agent's attempt is proved, so a carried task has its evidence in an earlier run.
+  const proved = history.findLast((each) => each.task.landing?.attempt)?.task.landing;
+  return task.landing ? testNotices(task.landing, proved ?? task.landing) : [];
 }
 
 /** Whether the task addresses one of its run's review threads. */

@@ -132,6 +132,33 @@ test.each([
   });
 });
 
+const [issueText, reply] = [sha256("issue"), sha256("reply")];
+const followUp = {
+  authorCanWrite: false,
+  outsideText: [issueText],
+  earlierApproval: { run: "first", by: "maintainer", outsideText: [issueText] },
+};
+const retry = { command: "retry" as const, approvedBy: "maintainer" };
+
+test.each([
+  ["nothing new", {}, {}, "waived"],
+  ["new outside text", {}, { outsideText: [issueText, reply] }, "waiting"],
+  ["a protected path", { files: [".github/labels.yml"] }, {}, "waiting"],
+  ["changesTests", { changesTests: true }, {}, "waiting"],
+  ["the approved plan again", { changesTests: true }, retry, "approved"],
+  ["the approved plan and new outside text", {}, { ...retry, outsideText: [issueText, reply] }, "waiting"],
+])("after an approval, a follow-up with %s", (_, task, overrides, status) => {
+  const run = new CoreRun(spec([outline("a", task)], { approval: "auto" }, { ...followUp, ...overrides }));
+  gateBase(run, false);
+  expect(run.state.approval.status).toBe(status);
+});
+
+test("`approval: always` asks again for each follow-up", () => {
+  const run = new CoreRun(spec([outline("a")], { approval: "always" }, followUp));
+  gateBase(run, true);
+  expect(run.state.approval.status).toBe("waiting");
+});
+
 test("attempts wait for the base's gates only when approval depends on them", () => {
   const reported = { name: "test", run: "npm test", timeoutMs: 1, detected: true, report: { format: "tap" as const } };
   expect(started(new CoreRun(spec([outline("a")], { approval: "auto", gates: [reported] })))).toHaveLength(1);

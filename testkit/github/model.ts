@@ -66,6 +66,8 @@ interface Attachment {
   content: Buffer;
   contentType: string;
   signature: string;
+  /** Of a file that is not an image: whether only a browser's session may download it. */
+  isPrivate?: boolean;
 }
 
 interface Push {
@@ -160,6 +162,8 @@ export interface Issue extends Post {
   deleted: boolean;
   labels: Label[];
   comments: Comment[];
+  /** They may belong to other repositories. */
+  subIssues?: Issue[];
 }
 
 export interface Comment extends Post {

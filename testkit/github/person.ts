@@ -14,6 +14,7 @@ import {
 } from "./actions/issues.ts";
 import { type LineComment, mergePull, type NewReview, openPull, replyInThread, submitReview } from "./actions/pulls.ts";
 import { createFork } from "./actions/repositories.ts";
+import { attachFile } from "./attachments.ts";
 import type { Files } from "./git/write.ts";
 import { orNotFound } from "./http-error.ts";
 import type { Account, CheckRun, Comment, Issue, Pull, Repository, Review, ReviewComment, Role } from "./model.ts";
@@ -43,6 +44,15 @@ export class Person {
 
   edits(issue: Issue, text: Partial<IssueText>): Promise<void> {
     return this.afterWebhooks(editIssue(issue, text, this.account));
+  }
+
+  addsSubIssue(parent: Issue, child: Issue): void {
+    parent.subIssues = [...(parent.subIssues ?? []), child];
+  }
+
+  /** Uploads a file that is not an image, and gives the link that GitHub's editor would write. */
+  attaches(name: string, content: string | Buffer): string {
+    return `[${name}](${attachFile(this.repository, name, Buffer.from(content))})`;
   }
 
   labels(issue: Issue, name: string = "orchestrate"): Promise<void> {

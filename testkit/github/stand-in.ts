@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { readAppManifest } from "../../src/github/setup/manifest.ts";
 import { ensureAccount, newApp, newPrivateKey } from "./accounts.ts";
 import { createRepository, type RepositoryOptions } from "./actions/repositories.ts";
-import { attach, attachmentRoute } from "./attachments.ts";
+import { attach, attachmentRoutes } from "./attachments.ts";
 import { Faults } from "./faults.ts";
 import { prepareGit, signersFile } from "./git/bare-repository.ts";
 import { gitRoutes } from "./git/smart-http.ts";
@@ -98,7 +98,7 @@ const routes: StandInRoute[] = [
   ...gitDataRoutes,
   ...repositoryRoutes,
   graphqlRoute,
-  attachmentRoute,
+  ...attachmentRoutes,
   ...gitRoutes,
   ...registrationPages,
   ...repositoryPages,

@@ -181,6 +181,10 @@ export const repositorySchema = z
       .min(0)
       .optional()
       .describe(`How many times a pull request is repaired automatically. Default ${defaults.autoFix}.`),
+    trustedBots: z
+      .array(z.string().regex(/^[\w-]+\[bot\]$/i, 'must be a bot\'s login, such as `"coderabbitai[bot]"`'))
+      .optional()
+      .describe("Bots whose comments and review threads agents are given. They never give commands."),
     lfs: z
       .enum(["fetch", "pointers"])
       .optional()

@@ -7,7 +7,7 @@ import type { GitHubServices } from "../services.ts";
 import { type Command, type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
 import { launch, type RunStart, readRunStart } from "./launch.ts";
 import { findChecksRepair, findConflictRepair, findReviewRepair } from "./repairs.ts";
-import { openRequest } from "./run.ts";
+import { freezeRequest, openRequest } from "./run.ts";
 
 export const fix: CommentCommand = {
   name: "fix",
@@ -51,7 +51,7 @@ async function startRepair(
 ): Promise<CommandResult | null> {
   const { blobs } = services.store;
   const { repo, trigger, args } = command;
-  const { draft, title, body, authorCanWrite } = await openRequest(services, command, runStart.lineage);
+  const { draft, title, body, authorCanWrite } = await openRequest(services, command, runStart);
   const comment = trigger.kind === "comment" ? readCommandComment(repo.api, trigger, draft, args.instructions) : null;
   const hasText = Boolean(comment?.before || comment?.instructions);
   const review = await findReviewRepair(blobs, command, runStart.lineage, draft, hasText);
@@ -66,11 +66,12 @@ async function startRepair(
     const needs = tasks.filter(({ origin }) => origin).map(({ id }) => id);
     tasks.push({ ...task, needs });
   }
-  if (tasks.length === 0) return null;
+  const isOnlyFromBots = tasks.length === 1 && review?.isOnlyFromBots;
+  if (tasks.length === 0 || (kind === "auto-fix" && isOnlyFromBots)) return null;
 
   return launch(services, command, runStart, {
     command: kind,
-    frozen: await draft.freeze({ title, body, instructions: comment?.instructions ?? "" }),
+    frozen: await freezeRequest(command, draft, { title, body, instructions: comment?.instructions ?? "" }),
     plan: { tasks },
     authorCanWrite,
     threads: review?.threads,

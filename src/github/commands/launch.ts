@@ -10,6 +10,7 @@ import { UserError } from "../../util/errors.ts";
 import { type Lineage, readLineage } from "../lineage.ts";
 import { checkBranchRules } from "../publish/rules.ts";
 import type { FrozenRequest } from "../request/draft.ts";
+import { findEarlierApproval } from "../request/earlier-work.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Target, Thread } from "../target.ts";
 import type { CommandContext, CommandResult } from "./context.ts";
@@ -85,6 +86,7 @@ export async function launch(
   const run: NewRun = {
     approvedBy: null,
     parent: lineage.runs.at(-1)?.state.id ?? null,
+    earlierApproval: await findEarlierApproval(store.blobs, lineage),
     ...options,
     id,
     base,

@@ -11,15 +11,18 @@ import type { RunRow } from "../../store/tables/runs.ts";
 import { unique } from "../../util/lists.ts";
 import { listed, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
+import type { Comment } from "../api/comments.ts";
 import { addressesThread, failedBaseMerge, headAfter, type Lineage, missingTasks } from "../lineage.ts";
 import { failedSetup } from "../messages/failure.ts";
 import { addCiFailures } from "../request/ci.ts";
 import {
   addThread,
+  type Given,
+  givenComments,
   listResolvedThreads,
   type ReviewThread,
+  readComment,
   readThreads,
-  trustedComments,
 } from "../request/comments.ts";
 import type { Draft } from "../request/draft.ts";
 import { parseTarget, type Thread } from "../target.ts";
@@ -88,6 +91,13 @@ export async function findChecksRepair(
 
 const maxThreads = 50;
 
+interface ReviewRepair {
+  task: Repair;
+  threads: Thread[];
+  /** No person asked for any of it. */
+  isOnlyFromBots: boolean;
+}
+
 /** `hasText`: the comment holds more than the command. In a review or a thread, that text is review feedback too. */
 export async function findReviewRepair(
   blobs: BlobTable,
@@ -95,15 +105,15 @@ export async function findReviewRepair(
   lineage: Lineage,
   draft: Draft,
   hasText: boolean,
-): Promise<{ task: Repair; threads: Thread[] } | undefined> {
+): Promise<ReviewRepair | undefined> {
   const { repo, trigger } = command;
   const feedback = hasText && trigger.kind === "comment" ? trigger : null;
   const open = await findOpenThreads(command, lineage, draft, feedback?.thread ?? null);
   if (open.length > maxThreads) draft.omit(`Only ${maxThreads} of ${open.length} review threads were taken up.`);
   const threads: Thread[] = [];
-  for (const thread of open.slice(0, maxThreads)) threads.push(await addThread(repo, trigger, draft, thread));
+  for (const { thread } of open.slice(0, maxThreads)) threads.push(await addThread(repo, trigger, draft, thread));
   const reviews = await addReviews(blobs, command, lineage, draft);
-  if (threads.length + reviews === 0 && feedback?.where !== "review") return undefined;
+  if (threads.length + reviews.length === 0 && feedback?.where !== "review") return undefined;
   const task = {
     id: repairId("fix-review", lineage),
     title: "Address the review",
@@ -114,26 +124,33 @@ export async function findReviewRepair(
     replies: true,
     files: [anyFile, ...unique(threads.map(({ path }) => path))],
   };
-  return { task, threads: threads.map((thread) => ({ ...thread, task: task.id })) };
+  const isOnlyFromBots = [...open.flatMap(({ asks }) => asks), ...reviews].every(({ from }) => from === "bot");
+  return { task, threads: threads.map((thread) => ({ ...thread, task: task.id })), isOnlyFromBots };
 }
 
-/** The unresolved threads that have a trusted comment which no finished task was given. */
+interface OpenThread {
+  thread: ReviewThread;
+  /** Its trusted comments that no finished task was given. */
+  asks: Given<Comment>[];
+}
+
+/** The unresolved threads that still ask for something. */
 async function findOpenThreads(
   { repo, trigger, issue }: CommandContext,
   lineage: Lineage,
   draft: Draft,
   commandThread: number | null,
-): Promise<ReviewThread[]> {
+): Promise<OpenThread[]> {
   const { number } = requirePull(issue);
   const threads = await readThreads(repo.api, number);
   if (threads.length === 0) return [];
   const resolved = await listResolvedThreads(repo.api, number);
   const answered = answeredComments(issue.rows, lineage);
-  const open: ReviewThread[] = [];
+  const open: OpenThread[] = [];
   for (const thread of threads.filter(({ first }) => first.id === commandThread || !resolved.includes(first.id))) {
     const unanswered = thread.comments.filter(({ id }) => !answered.includes(id));
-    const trusted = await trustedComments(repo, trigger, draft, unanswered);
-    if (trusted.length > 0 || thread.first.id === commandThread) open.push(thread);
+    const asks = await givenComments(repo, trigger, draft, unanswered);
+    if (asks.length > 0 || thread.first.id === commandThread) open.push({ thread, asks });
   }
   return open;
 }
@@ -146,13 +163,13 @@ function answeredComments(rows: RunRow[], lineage: Lineage): number[] {
   });
 }
 
-/** Adds each reviewer's standing request for changes, unless an earlier repair has landed for it. Returns how many. */
+/** Adds each reviewer's standing request for changes, unless an earlier repair has landed for it. */
 async function addReviews(
   blobs: BlobTable,
   { repo, trigger, issue }: CommandContext,
   lineage: Lineage,
   draft: Draft,
-): Promise<number> {
+): Promise<Given<Comment>[]> {
   const { api } = repo;
   const query = { ...api.name, pull_number: requirePull(issue).number, per_page: 100 };
   const verdicts = (await api.octokit.paginate(api.octokit.rest.pulls.listReviews, query)).filter(
@@ -168,10 +185,7 @@ async function addReviews(
     done.push(...(await readJsonBlob(blobs, run.spec.request, Request)).context.map(({ label }) => label));
   }
   const reviewLabel = ({ id, user }: (typeof standing)[number]): string => `review ${id} by ${user?.login}`;
-  const fresh = (await trustedComments(repo, trigger, draft, standing)).filter((it) => !done.includes(reviewLabel(it)));
-  for (const review of fresh) {
-    const source = { name: `a review by ${review.user?.login}`, html: async () => review.body_html };
-    draft.add(reviewLabel(review), draft.read(review.body, source).text);
-  }
-  return fresh.length;
+  const fresh = (await givenComments(repo, trigger, draft, standing)).filter((it) => !done.includes(reviewLabel(it)));
+  for (const review of fresh) draft.add(reviewLabel(review), readComment(draft, review, "review"));
+  return fresh;
 }

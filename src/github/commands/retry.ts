@@ -14,14 +14,17 @@ import { lastFailure } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
 import { republish } from "../publish/publisher.ts";
+import { addConversation } from "../request/comments.ts";
 import type { FrozenRequest } from "../request/draft.ts";
-import { readFrozenRequest } from "../request/freeze.ts";
+import { addEarlierWork } from "../request/earlier-work.ts";
+import { readCommandComment, readFrozenRequest, reopen } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
 import { parseTarget, type Thread } from "../target.ts";
 import type { Trigger } from "../triggers.ts";
 import { type CommandContext, type CommandResult, type CommentCommand, isDiscarded } from "./context.ts";
-import { launch, readBranchLineage, readRunStart } from "./launch.ts";
+import { launch, type RunStart, readBranchLineage, readRunStart } from "./launch.ts";
 import { markHandled } from "./ordering.ts";
+import { freezeRequest } from "./run.ts";
 import { closure, dependsOn, requireTask } from "./tasks.ts";
 
 export const retry: CommentCommand = {
@@ -88,7 +91,7 @@ async function planAgain(
 ): Promise<CommandResult> {
   const { command: kind, authorCanWrite } = run.spec;
   const runStart = await readRunStart(services, withEarlierOptions(command, run), row.branch);
-  const frozen = await readFrozenRequest(services.store.blobs, run);
+  const frozen = await withNews(services, command, runStart, await readFrozenRequest(services.store.blobs, run));
   const { threads } = parseTarget(row);
   return launch(services, command, runStart, {
     command: kind,
@@ -129,12 +132,28 @@ async function retryTasks(
     .flatMap((row) => parseTarget(row).threads);
   return launch(services, command, runStart, {
     command: "retry",
-    frozen: await buildRetryRequest(blobs, newest, planningRuns, tasks),
+    frozen: await withNews(services, command, runStart, await buildRetryRequest(blobs, newest, planningRuns, tasks)),
     plan: { tasks: await Promise.all(tasks.map((task) => readPlannedTask(blobs, task))) },
     authorCanWrite: planningRuns.every(({ spec }) => spec.authorCanWrite),
     approvedBy: approvers.includes(null) ? null : approvers.at(-1),
     threads,
   });
+}
+
+/** Adds the conversation and the work since the request was frozen. */
+async function withNews(
+  { store }: GitHubServices,
+  command: CommandContext,
+  { lineage, policy }: RunStart,
+  frozen: FrozenRequest,
+): Promise<FrozenRequest> {
+  const { repo, trigger } = command;
+  const { title, body, instructions } = frozen.request;
+  const draft = reopen(frozen, trigger, policy);
+  await addConversation(repo, trigger, draft);
+  if (trigger.kind === "comment") readCommandComment(repo.api, trigger, draft, "");
+  await addEarlierWork(store.blobs, lineage, draft);
+  return freezeRequest(command, draft, { title, body, instructions });
 }
 
 /** Without `--agent`, the agent and model that were chosen by hand last time are used again. */
@@ -163,8 +182,7 @@ async function buildRetryRequest(
   const context = [...request.context];
   for (const run of planningRuns.filter((each) => each !== newest)) {
     const earlier = (await readFrozenRequest(blobs, run)).request;
-    const sections = [...earlier.context, { label: "earlier instructions", text: earlier.instructions }];
-    context.push(...sections.filter(({ text }) => text !== "" && !context.some((known) => known.text === text)));
+    context.push(...earlier.context.filter(({ text }) => !context.some((known) => known.text === text)));
   }
   const failures = [];
   for (const { id, task } of tasks) {

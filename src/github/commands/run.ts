@@ -1,12 +1,16 @@
+import type { Request } from "../../orchestrator/core/model/request.ts";
 import { UserError } from "../../util/errors.ts";
-import type { Lineage } from "../lineage.ts";
+import { compact } from "../../util/lists.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { addConversation, addThread, readThreads } from "../request/comments.ts";
+import type { Draft, FrozenRequest } from "../request/draft.ts";
+import { addEarlierWork, addOpenPulls, addReplacedPlan } from "../request/earlier-work.ts";
 import { type OpenRequest, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
+import { addReferences } from "../request/references.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Thread } from "../target.ts";
 import { type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
-import { launch, readRunStart } from "./launch.ts";
+import { launch, type RunStart, readRunStart } from "./launch.ts";
 
 export const run: CommentCommand = {
   name: "",
@@ -36,7 +40,7 @@ async function startRun(
   const { repo, trigger, issue, args } = command;
   const runStart = await readRunStart(services, command);
   const { policy, lineage } = runStart;
-  const { draft, title, body, plans, authorCanWrite } = await openRequest(services, command, lineage);
+  const { draft, title, body, plans, authorCanWrite } = await openRequest(services, command, runStart);
   await addConversation(repo, trigger, draft);
   const threads: Thread[] = [];
   if (trigger.kind === "comment" && trigger.thread) {
@@ -52,11 +56,17 @@ async function startRun(
       remedy: `Comment ${orchestrate("<instructions>")}, or ${orchestrate("fix")} for reviews and failing checks.`,
     });
   }
+  if (content === undefined) {
+    await addOpenPulls(repo.api, draft, issue.pull?.number);
+    if (issue.activeRun?.approval.status === "waiting") {
+      await addReplacedPlan(services.store.blobs, issue.activeRun, draft, { awaitsApproval: kind === "plan" });
+    }
+  }
   const takenIds = lineage.tasks.map(({ id }) => id);
   return launch(services, command, runStart, {
     command: kind,
     plan: content === undefined ? null : services.runs.readPlan({ file: "divisi-plan", content, policy, takenIds }),
-    frozen: await draft.freeze({ title, body, instructions: comment?.instructions ?? "" }),
+    frozen: await freezeRequest(command, draft, { title, body, instructions: comment?.instructions ?? "" }),
     authorCanWrite,
     threads,
     replacing: true,
@@ -67,19 +77,25 @@ async function startRun(
 export async function openRequest(
   { store }: GitHubServices,
   { repo, trigger, issue }: CommandContext,
-  lineage: Lineage,
+  { lineage, policy }: RunStart,
 ): Promise<OpenRequest> {
   const first = issue.number === null ? undefined : lineage.runs[0];
   const subject = "subject" in trigger ? trigger.subject : requirePull(issue).subject;
   const request = await (first
-    ? openFromRun(store.blobs, trigger, first.state)
-    : openFromSubject(repo, trigger, subject));
-  const landed = lineage.tasks.filter(({ status }) => status === "landed");
-  request.draft.add(
-    "work that the pull request already holds",
-    landed.map(({ id, planned }) => `${id}: ${planned.task.outline.title}`).join("\n"),
-  );
+    ? openFromRun(store.blobs, trigger, first.state, policy)
+    : openFromSubject(repo, trigger, subject, policy));
+  await addEarlierWork(store.blobs, lineage, request.draft);
   return request;
+}
+
+/** Reads what the draft's texts link to, and freezes it all. */
+export async function freezeRequest(
+  { repo, issue }: CommandContext,
+  draft: Draft,
+  text: Pick<Request, "title" | "body" | "instructions">,
+): Promise<FrozenRequest> {
+  await addReferences(repo, draft, compact([issue.number, issue.pull?.number]));
+  return draft.freeze(text);
 }
 
 function singlePlan(plans: string[]): string | undefined {

@@ -2,11 +2,18 @@ import type { ToolchainUse } from "../../orchestrator/core/model/environment.ts"
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
-import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { decisiveAttempt } from "../../orchestrator/core/views.ts";
 import { compact, groupBy, unique } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
-import { changedFiles, lastAttempted, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
+import {
+  changedFiles,
+  lastAttempted,
+  missingTasks,
+  type PullTask,
+  taskNotices,
+  taskTestNotices,
+  unfinishedPullTasks,
+} from "../lineage.ts";
 import { flakyGates } from "./gates.ts";
 import { checkBlockers, type Head } from "./head.ts";
 import { codeList, finishUnfinished, type Remark, remarkLine, retryOrDrop, sandboxesUsed } from "./phrases.ts";
@@ -106,21 +113,6 @@ function noticeRemark({ kind, path, detail }: Notice): Remark {
   // This kind quotes both a failure and an edit.
   const text = kind === "changed-behaviour" ? detail : clip(detail, 400);
   return { label: noticeLabels[kind], text: path ? `in ${code(path)}: ${text}` : text };
-}
-
-function taskNotices(pullTask: PullTask): Notice[] {
-  const { task, planned } = pullTask;
-  const reports = [decisiveAttempt(planned.task)?.report, decisiveAttempt(task)?.report];
-  return [
-    ...compact([...reports, task.landing?.round]).flatMap(({ notices }) => notices),
-    ...taskTestNotices(pullTask),
-  ];
-}
-
-function taskTestNotices({ task, history }: PullTask): Notice[] {
-  // Only a landing of an agent's attempt is proved, so a carried task has its evidence in an earlier run.
-  const proved = history.findLast((each) => each.task.landing?.attempt)?.task.landing;
-  return task.landing ? testNotices(task.landing, proved ?? task.landing) : [];
 }
 
 /** One line for all tasks. A name that few of them left behind is likelier to matter, so it comes first. */

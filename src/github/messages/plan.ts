@@ -1,7 +1,8 @@
 import { planToYaml } from "../../config/plan.ts";
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
-import { Request } from "../../orchestrator/core/model/request.ts";
+import { newOutsideText, Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { sha256 } from "../../util/digest.ts";
 import { compact } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
 import { codeList, orchestrate, type ReadBlob } from "./phrases.ts";
@@ -9,6 +10,7 @@ import { block, bullets, code, folded, prose, quotation, table } from "./safe.ts
 
 const maxYamlBytes = 35_000;
 const maxRequestBytes = 15_000;
+const maxOutsideBytes = 32_000;
 
 /** The comment that asks for approval of a plan. */
 export async function planComment(run: RunState, read: ReadBlob): Promise<string> {
@@ -17,6 +19,7 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
   const plan = Plan.parse(JSON.parse(await read(run.plan.digest)));
   const { tasks } = plan;
   const request = Request.parse(JSON.parse(await read(run.spec.request)));
+  const outside = outsideTextSection(request, newOutsideText(run.spec));
   const rows = tasks.map((task) => [
     `${code(task.id)} ${prose(task.title, 160)}`,
     codeList(task.files, 20),
@@ -29,8 +32,9 @@ export async function planComment(run: RunState, read: ReadBlob): Promise<string
     overview(plan),
     table(["Task", "Owns", "Needs", "Notes"], rows),
     mermaidGraph(tasks),
-    folded("The plan as YAML", yamlSection(plan)),
     !run.spec.authorCanWrite && frozenRequestSection(request),
+    outside,
+    folded("The plan as YAML", yamlSection(plan, maxYamlBytes - Buffer.byteLength(outside))),
   );
 }
 
@@ -41,6 +45,17 @@ function frozenRequestSection({ title, body }: Request): string {
   return paragraphs(
     shown !== text && "**The request is too long to show whole.** Read the rest in the issue's edit history.",
     folded("The request that agents will get, whatever the issue says by now", block(shown, "text")),
+  );
+}
+
+function outsideTextSection({ context }: Request, unapproved: string[]): string {
+  const sections = context.filter(({ text, isOutside }) => isOutside && unapproved.includes(sha256(text)));
+  if (sections.length === 0) return "";
+  const text = paragraphs(...sections.map((section) => `[${section.label}]\n${section.text.trimEnd()}`));
+  const shown = clip(text, maxOutsideBytes);
+  return paragraphs(
+    shown !== text && "**The text by people without write access is too long to show whole.**",
+    folded("Text by people without write access that agents will get", block(shown, "text")),
   );
 }
 
@@ -77,10 +92,10 @@ function overview({ title, notes, shared, criteria }: Plan): string {
   );
 }
 
-function yamlSection(plan: Plan): string {
+function yamlSection(plan: Plan, maxBytes: number): string {
   const whole = planToYaml(plan);
   const short = planToYaml({ tasks: plan.tasks.map(({ description: _, ...task }) => task) });
-  const fits = Buffer.byteLength(whole) <= maxYamlBytes;
+  const fits = Buffer.byteLength(whole) <= maxBytes;
   return paragraphs(
     `To change it, paste this block, edited, into a new ${orchestrate()} comment.`,
     !fits && "The tasks' descriptions are cut, and all but the tasks is left out, to fit GitHub's limit.",

@@ -1,6 +1,8 @@
 // Adds comments and review threads to a request.
 
 import * as z from "zod";
+import { sha256 } from "../../util/digest.ts";
+import { groupBy } from "../../util/lists.ts";
 import { fenced, tail } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import type { Comment } from "../api/comments.ts";
@@ -22,34 +24,57 @@ export async function addConversation(repo: RepoContext, trigger: Trigger, draft
   // Times are only to the second, so order within one comes from the ids, or else from the payload's count.
   const isInConversation = trigger.kind === "comment" && trigger.where === "conversation";
   const earlier = isInConversation ? all.filter(({ id }) => id < trigger.id) : all.slice(0, count ?? all.length);
-  const trusted = await trustedComments(repo, trigger, draft, earlier);
-  if (trusted.length > maxComments) draft.omit(`Only the newest ${maxComments} comments were read.`);
-  for (const comment of trusted.slice(-maxComments))
-    draft.add(`comment by ${comment.user?.login}`, readComment(draft, comment));
+  const given = await givenComments(repo, trigger, draft, earlier, ["writer", "bot", "reporter"]);
+  // Each kind has its own limit, so that a bot or the reporter cannot crowd the maintainers out.
+  const newest = [...groupBy(given, ({ from }) => from).values()].flatMap((group) => group.slice(-maxComments));
+  if (newest.length < given.length) draft.omit(`Only the newest ${maxComments} comments were read.`);
+  for (const comment of given.filter((each) => newest.includes(each))) {
+    const source = `comment ${comment.id} ${sha256(comment.body ?? "").slice(0, 12)}`;
+    if (draft.has(source)) continue;
+    const isOutside = comment.from === "reporter";
+    const label = `comment by ${comment.user?.login}${isOutside ? ", the reporter" : ""}`;
+    draft.add(label, readComment(draft, comment), { source, isOutside });
+  }
 }
 
-/** The comments by people with write access that are unchanged since the trigger. Earlier commands are left out. */
-export async function trustedComments<Each extends Comment>(
+/** Someone with write access, a bot in `trustedBots`, or the issue's author when they are neither. */
+type Commenter = "writer" | "bot" | "reporter";
+export type Given<Each extends Comment> = Each & { from: Commenter };
+
+/** The comments by these kinds of author that are unchanged since the trigger. Earlier commands are left out. */
+export async function givenComments<Each extends Comment>(
   { api, canWrite }: RepoContext,
   { at }: Pick<Trigger, "at">,
   draft: Draft,
   comments: Each[],
-): Promise<Each[]> {
+  wanted: Commenter[] = ["writer", "bot"],
+): Promise<Given<Each>[]> {
+  async function classify(login: string): Promise<Commenter | null> {
+    if (draft.isTrustedBot(login)) return "bot";
+    if (await canWrite(login)) return "writer";
+    return draft.isReporter(login) ? "reporter" : null;
+  }
   const { login: app } = await api.identity();
-  const trusted: Each[] = [];
+  const given: Given<Each>[] = [];
   for (const comment of comments) {
     const { user, body = "", created_at, updated_at } = comment;
     if (user?.login === app || Date.parse(created_at) > Date.parse(at)) continue;
-    if (!(await canWrite(user?.login ?? ""))) draft.omit("Comments by people without write access were left out.");
+    const from = await classify(user?.login ?? "");
+    if (!from || !wanted.includes(from)) draft.omit("Comments by people without write access were left out.");
     else if (updated_at !== created_at && Date.parse(updated_at) > Date.parse(at)) {
       draft.omit(`A comment by ${user?.login} was left out, since it was edited after the trigger.`);
-    } else if (!readVisible(body).command) trusted.push(comment);
+    } else if (from !== "writer" || !readVisible(body).command) given.push({ ...comment, from });
   }
-  return trusted;
+  return given;
 }
 
-function readComment(draft: Draft, { user, body = "", body_html }: Comment): string {
-  return draft.read(body, { name: `a comment by ${user?.login}`, html: async () => body_html }).text;
+export function readComment(
+  draft: Draft,
+  { user, body = "", body_html, from }: Given<Comment>,
+  noun = "comment",
+): string {
+  const source = { name: `a ${noun} by ${user?.login}`, html: async () => body_html };
+  return draft.read(body, { ...source, isOutside: from === "reporter", skipsLinks: from === "bot" }).text;
 }
 
 interface LineComment extends Comment {
@@ -83,7 +108,7 @@ export async function addThread(
   thread: ReviewThread,
 ): Promise<Thread> {
   const { id, path, diff_hunk, line, start_line, original_line } = thread.first;
-  const comments = await trustedComments(repo, trigger, draft, thread.comments);
+  const comments = await givenComments(repo, trigger, draft, thread.comments);
   const lines = start_line && line ? `lines ${start_line} to ${line}` : `line ${line ?? original_line}`;
   const where = line ? `, ${lines}` : original_line ? `, once ${lines}` : "";
   const texts = comments.map((comment) => `${comment.user?.login}: ${readComment(draft, comment)}`);

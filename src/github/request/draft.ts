@@ -1,7 +1,7 @@
-import type { Request } from "../../orchestrator/core/model/request.ts";
+import type { Request, Section } from "../../orchestrator/core/model/request.ts";
 import { sha256 } from "../../util/digest.ts";
-import { clip } from "../../util/text.ts";
-import { fetchImage, type MarkdownSource, maxImages } from "./images.ts";
+import { clipMiddle } from "../../util/text.ts";
+import { fetchImage, type MarkdownSource, maxImages } from "./uploads.ts";
 import { readVisible, type Visible, withoutInvisible } from "./visible.ts";
 
 /** A request, and the content of its images. */
@@ -10,19 +10,49 @@ export interface FrozenRequest {
   images: Buffer[];
 }
 
+export interface Link {
+  target: string;
+  /** The name of the text that has it. */
+  from: string;
+  /** What it leads to may have been uploaded by someone without write access. */
+  isOutside: boolean;
+}
+
+interface DraftOptions {
+  cloneUrl: string;
+  reporter: string | undefined;
+  trustedBots: string[];
+  /** What it keeps of an earlier request. */
+  inherited?: FrozenRequest;
+}
+
 const maxContextBytes = 200_000;
+/** All of it must fit in the comment that asks for approval. */
+const maxOutsideBytes = 24_000;
 
 /** Builds a request. People's Markdown enters only through `read`, which keeps what they could see. */
 export class Draft {
-  private readonly context: Request["context"] = [];
-  private readonly omissions = new Set<string>();
+  readonly site: URL;
+  readonly links: Link[] = [];
+  private context: Section[];
+  private readonly omissions: Set<string>;
   private readonly imageSources = new Map<string, MarkdownSource>();
+  private readonly inherited: FrozenRequest | undefined;
 
-  /** `inherited` is the frozen request that this one follows up. */
-  constructor(
-    private readonly cloneUrl: string,
-    private readonly inherited?: FrozenRequest,
-  ) {}
+  constructor(private readonly options: DraftOptions) {
+    this.site = new URL(options.cloneUrl);
+    this.inherited = options.inherited;
+    this.context = [...(this.inherited?.request.context ?? [])];
+    this.omissions = new Set(this.inherited?.request.omissions);
+  }
+
+  isReporter(login: string): boolean {
+    return login !== "" && login === this.options.reporter;
+  }
+
+  isTrustedBot(login: string = ""): boolean {
+    return this.options.trustedBots.some((bot) => bot.toLowerCase() === login.toLowerCase());
+  }
 
   read(markdown: string, source: MarkdownSource): Visible {
     const visible = readVisible(markdown, (url) => {
@@ -30,6 +60,9 @@ export class Draft {
       return this.imageName(url);
     });
     if (visible.hidden.length > 0) this.omit(`Left out of ${source.name}, as hidden: ${visible.hidden.join(", ")}.`);
+    for (const { target, isQuoted } of source.skipsLinks ? [] : visible.links) {
+      this.links.push({ target, from: source.name, isOutside: isQuoted || Boolean(source.isOutside) });
+    }
     return visible;
   }
 
@@ -40,8 +73,19 @@ export class Draft {
     return visible;
   }
 
-  add(label: string, text: string): void {
-    if (text.trim() !== "") this.context.push({ label, text });
+  /** Adds nothing that is empty, or that it has already. */
+  add(label: string, text: string, traits: Omit<Section, "label" | "text"> = {}): void {
+    const isKnown = this.context.some((section) => section.label === label && section.text === text);
+    if (text.trim() !== "" && !isKnown) this.context.push({ label, text, ...traits });
+  }
+
+  replace(label: string, text: string): void {
+    this.context = this.context.filter((section) => section.label !== label);
+    this.add(label, text);
+  }
+
+  has(source: string): boolean {
+    return this.context.some((section) => section.source === source);
   }
 
   omit(sentence: string): void {
@@ -57,15 +101,18 @@ export class Draft {
         break;
       }
       const name = this.imageName(url);
-      const image = await fetchImage(url, source, this.cloneUrl);
+      const image = await fetchImage(url, source, this.site);
       if ("unread" in image) this.omit(`Not read: ${name} of ${source.name}, which ${image.unread}.`);
       else {
         files.push({ name: `${name}.${image.extension}`, digest: sha256(image.content) });
         images.push(image.content);
       }
     }
+    // A retry's own instructions are among those of the runs before it.
+    this.context = this.context.filter((section) => section.text !== text.instructions);
     const context = this.clipContext();
-    return { request: { ...text, context, images: files, omissions: [...this.omissions] }, images };
+    const { reporter } = this.options;
+    return { request: { ...text, reporter, context, images: files, omissions: [...this.omissions] }, images };
   }
 
   private imageName(url: string): string {
@@ -73,12 +120,31 @@ export class Draft {
     return `image-${Math.max(0, ...earlier) + [...this.imageSources.keys()].indexOf(url) + 1}`;
   }
 
-  /** Past the limit, each entry gets an equal share. */
-  private clipContext(): Request["context"] {
-    const bytes = this.context.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0);
-    if (bytes <= maxContextBytes) return this.context;
-    this.omit("The longest comments and logs were cut, to keep them within 200 KB in all.");
-    const share = Math.floor(maxContextBytes / this.context.length);
-    return this.context.map(({ label, text }) => ({ label, text: clip(text, share) }));
+  /** Inherited outside text stays as it is, since an approval covers its exact words. */
+  private clipContext(): Section[] {
+    const inherited = this.inherited?.request.context ?? [];
+    const outside = this.context.filter((section) => section.isOutside && !inherited.includes(section));
+    const others = this.context.filter(({ isOutside }) => !isOutside);
+    const [outsideShare, share] = [fairShare(outside, maxOutsideBytes), fairShare(others, maxContextBytes)];
+    if (outsideShare < Infinity) {
+      this.omit("The longest texts by people without write access were cut, to keep them within 24 KB in all.");
+    }
+    if (share < Infinity) this.omit("The longest comments and logs were cut, to keep them within 200 KB in all.");
+    return this.context.map((section) => {
+      const maxBytes = outside.includes(section) ? outsideShare : section.isOutside ? Infinity : share;
+      return { ...section, text: clipMiddle(section.text, maxBytes) };
+    });
   }
+}
+
+/** The size to cut the longest sections to, so that all fit and the short ones stay whole. */
+function fairShare(sections: Section[], maxBytes: number): number {
+  const sizes = sections.map(({ text }) => Buffer.byteLength(text)).sort((a, b) => a - b);
+  let room = maxBytes;
+  for (const [index, size] of sizes.entries()) {
+    const share = Math.floor(room / (sizes.length - index));
+    if (size > share) return share;
+    room -= size;
+  }
+  return Infinity;
 }

@@ -21,8 +21,13 @@ export function parseMarkdown(source: string): ParsedMarkdown {
     /<(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)\b/gi,
     (opening, tag: string) => (closed.has(tag.toLowerCase()) ? opening : `&lt;${tag}`),
   );
+  // GitHub drops these tags and shows what follows them. Under an unknown name, they are dropped here too.
+  const unwrapped = filtered.replace(
+    /<(select|datalist|dialog|object|canvas|audio)(?=[\s/>])/gi,
+    (opening, tag: string) => (closed.has(tag.toLowerCase()) ? opening : `<dropped-${tag}`),
+  );
   return {
-    ...parseHtml(filtered),
+    ...parseHtml(unwrapped),
     definitions: Object.values(env.references ?? {}).map(({ href }) => href),
     footnotes: env.footnotes,
   };

@@ -14,12 +14,14 @@ export interface Visible {
   plans: string[];
   /** The kinds of thing that were left out, such as "an HTML comment". */
   hidden: string[];
+  /** The addresses and the references, such as `#1`, that GitHub would turn into links. */
+  links: { target: string; isQuoted: boolean }[];
 }
 
 /** `nameImage` returns the text that replaces the image at a URL. */
 export function readVisible(source: string, nameImage: (url: string) => string = () => "image"): Visible {
   const { nodes, isCut, definitions, footnotes } = parseMarkdown(source);
-  const collected: Collected = { nameImage, plans: [], hidden: new Set(), urls: new Set() };
+  const collected: Collected = { nameImage, plans: [], links: [], hidden: new Set(), urls: new Set() };
   const sections = [renderNodes(nodes, { ...collected, isQuoted: false })];
   for (const [name, note] of footnotes) {
     if (!sections[0]?.includes(`[^${name}]`)) collected.hidden.add("an unused footnote");
@@ -38,6 +40,7 @@ export function readVisible(source: string, nameImage: (url: string) => string =
         ? null
         : { before: unmark(marked.slice(0, at)).trim(), after: unmark(marked.slice(at)).slice("/orchestrate".length) },
     plans: collected.plans,
+    links: collected.links,
     hidden: [...collected.hidden],
   };
 }
@@ -49,11 +52,12 @@ type Element = DefaultTreeAdapterTypes.Element;
 interface Collected {
   nameImage(url: string): string;
   plans: string[];
+  links: Visible["links"];
   hidden: Set<string>;
   urls: Set<string>;
 }
 
-type Scope = Collected & { isQuoted: boolean };
+type Scope = Collected & { isQuoted: boolean; isInLink?: boolean };
 
 /** Inserted before each `/orchestrate` that may be a command. Neither parser lets this character through. */
 const commandMark = "\0";
@@ -79,7 +83,7 @@ function renderNode(node: Node, scope: Scope): string {
   if ("value" in node) return renderText(node.value, scope);
   if (!isVisible(node, scope.hidden)) return "";
   const { tagName: tag, childNodes } = node;
-  const inner = { ...scope, isQuoted: scope.isQuoted || tag === "blockquote" };
+  const inner = { ...scope, isQuoted: scope.isQuoted || tag === "blockquote", isInLink: scope.isInLink || tag === "a" };
   const content = (): string => renderNodes(childNodes, inner).trim();
   if (/^h[1-6]$/.test(tag)) return `${"#".repeat(Number(tag[1]))} ${content()}`;
   switch (tag) {
@@ -112,7 +116,13 @@ function renderNode(node: Node, scope: Scope): string {
   }
 }
 
+const bareAddress = /https?:\/\/[^\s<>()]*[\w/]/;
+const issueReference = /(?<![\w/.#-])(?:(?:[\w.-]+\/[\w.-]+)?#|GH-)\d+\b/;
+const autolink = new RegExp(`${bareAddress.source}|${issueReference.source}`, "gi");
+
 function renderText(text: string, scope: Scope): string {
+  const targets = scope.isInLink ? [] : (text.match(autolink) ?? []);
+  for (const target of targets) scope.links.push({ target, isQuoted: scope.isQuoted });
   // Commands are marked first, so that removing an invisible character cannot create one.
   return text
     .split(/(\/orchestrate(?=\s|$))/i)
@@ -163,10 +173,13 @@ function renderLines(nodes: Node[], scope: Scope): string[] {
 /** Hovering over a link shows its URL, so the URL is kept, unless the link has no text to hover over. */
 function renderLink(text: string, url: string, scope: Scope): string {
   scope.urls.add(url);
-  if (url === "" || url === text) return text;
-  if (text !== "" && /^[\x21-\x7e]{1,300}$/.test(url)) return `[${text}](${url})`;
-  scope.hidden.add("text in an attribute");
-  return text;
+  if (url === "") return text;
+  if (url !== text && (text === "" || !/^[\x21-\x7e]{1,300}$/.test(url))) {
+    scope.hidden.add("text in an attribute");
+    return text;
+  }
+  scope.links.push({ target: url, isQuoted: scope.isQuoted });
+  return url === text ? text : `[${text}](${url})`;
 }
 
 function attribute({ attrs }: Element, name: string): string {

@@ -2,7 +2,7 @@ import type { AgentReport, EventData, EventType, RunEvent } from "./model/events
 import type { Round } from "./model/gate.ts";
 import type { TaskOutline } from "./model/plan.ts";
 import type { AgentRoute } from "./model/policy.ts";
-import type { RunSpec } from "./model/request.ts";
+import { newOutsideText, type RunSpec } from "./model/request.ts";
 import type { AgentCall, Attempt, Candidate, Landing, RunState, Task, Wait } from "./model/state.ts";
 import { attemptSignature } from "./rules/attempts.ts";
 import { reported } from "./rules/failures.ts";
@@ -27,6 +27,12 @@ export function foldEvents(run: string, events: RunEvent[], before: RunState | n
   return state;
 }
 
+/** A run that continues an approved plan is approved too, unless it brings outside text that nobody was shown. */
+function initialApproval(spec: RunSpec): RunState["approval"] {
+  const isCovered = spec.traits.needsApproval === "never" || newOutsideText(spec).length === 0;
+  return spec.approvedBy && isCovered ? { status: "approved", by: spec.approvedBy } : { status: "undecided" };
+}
+
 function initialState(id: string, spec: RunSpec, at: string): RunState {
   return {
     id,
@@ -36,7 +42,7 @@ function initialState(id: string, spec: RunSpec, at: string): RunState {
     base: { prepared: null, round: null },
     plannerCalls: [],
     plan: null,
-    approval: spec.approvedBy ? { status: "approved", by: spec.approvedBy } : { status: "undecided" },
+    approval: initialApproval(spec),
     tasks: [],
     queue: [],
     candidatesMade: 0,

@@ -43,6 +43,8 @@ export interface Rules {
   reviews: boolean;
   /** The first answer about a tree, and its repairs. */
   reviewerAttempts: number;
+  /** Whether an approval holds for the follow-ups that bring nothing new to approve. */
+  approvalHolds: boolean;
 }
 
 const version1: Rules = {
@@ -69,6 +71,7 @@ const version1: Rules = {
   recordsResults: false,
   reviews: false,
   reviewerAttempts: 2,
+  approvalHolds: false,
 };
 
 const version2: Rules = {
@@ -78,6 +81,7 @@ const version2: Rules = {
   proofsYield: true,
   recordsResults: true,
   reviews: true,
+  approvalHolds: true,
 };
 
 const versions = [version1, version2];

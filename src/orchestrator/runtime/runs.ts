@@ -31,7 +31,7 @@ import {
 } from "./available-agents.ts";
 import type { Driver } from "./driver.ts";
 import type { NewRun, PolicyInput, Receipt, Runs } from "./ports.ts";
-import { maskedJson, readRunRow, toPlanOutline } from "./stored-runs.ts";
+import { maskedJson, outsideTextOf, readRunRow, toPlanOutline } from "./stored-runs.ts";
 
 export function createRuns(driver: Driver): Runs {
   const { store, reader, commits, recordFacts, availableAgents } = driver;
@@ -107,6 +107,7 @@ async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables
   const { store, secrets, recordFacts } = driver;
   const { id, target, exclusive, request, plan, ...spec } = run;
   const requestJson = maskedJson(request, secrets);
+  const outsideText = outsideTextOf(JSON.parse(requestJson), spec.authorCanWrite);
   checkCommands(secrets, run.policy);
   checkRoutes(driver.availableAgents, run, Buffer.byteLength(requestJson) + promptOverheadBytes);
 
@@ -119,6 +120,7 @@ async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables
 
     const data = {
       ...withCurrentRules(spec),
+      ...(outsideText.length > 0 && { outsideText }),
       request: await tables.blobs.put(id, "record", requestJson),
       plan: plan && toPlanOutline(plan, await tables.blobs.put(id, "record", maskedJson(plan, secrets))),
     };

@@ -5,9 +5,11 @@ import type { BlobTable } from "../../store/tables/blobs.ts";
 import type { RunRow } from "../../store/tables/runs.ts";
 import type { Tables } from "../../store/tables/tables.ts";
 import { BoundedMap } from "../../util/bounded-map.ts";
+import { sha256 } from "../../util/digest.ts";
 import type { Secrets } from "../../util/secrets.ts";
 import { foldEvents } from "../core/evolve.ts";
 import type { Plan, PlanOutline } from "../core/model/plan.ts";
+import type { Request } from "../core/model/request.ts";
 import type { RunState } from "../core/model/state.ts";
 import { upgradeEvent } from "../core/upgrade.ts";
 
@@ -73,6 +75,12 @@ export async function readJsonBlob<Value>(blobs: BlobTable, digest: string, sche
 
 export function maskedJson(value: unknown, secrets: Secrets): string {
   return JSON.stringify(value, (_, it) => (typeof it === "string" ? secrets.mask(it).toWellFormed() : it));
+}
+
+/** The digest of each part of a request that someone without write access wrote. */
+export function outsideTextOf({ title, body, context }: Request, authorCanWrite: boolean): string[] {
+  const texts = context.filter(({ isOutside }) => isOutside).map(({ text }) => text);
+  return (authorCanWrite ? texts : [`${title}\n${body}`, ...texts]).map((text) => sha256(text));
 }
 
 /** Descriptions can be long, so they stay in the plan's blob and out of the log. */

@@ -22,6 +22,7 @@ import {
 import { liveLog } from "./live-log.ts";
 import { type Runner, worktreeSource } from "./runner.ts";
 import { cooldownFailure } from "./spending.ts";
+import { describeRedGates } from "./task-brief.ts";
 
 /** Asks an agent for the plan. Its worktree is never read, so whatever it changes is discarded. */
 export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Promise<Fact> {
@@ -34,6 +35,7 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
   const brief = {
     spec,
     ...(await loadRequest(runner, job, worktree)),
+    redGates: await describeRedGates(runner, job),
     repair: await previousAnswer(runner, job.run.plannerCalls),
   };
   const answer = plannerFormat(planContext(runner.availableAgents.agents, spec.policy, spec.takenIds));

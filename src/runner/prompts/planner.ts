@@ -1,13 +1,15 @@
 import { roleNames } from "../../config/roles.ts";
 import type { Request, RunSpec } from "../../orchestrator/core/model/request.ts";
 import { listed, paragraphs } from "../../util/text.ts";
-import { asData, gateList, requestSection, untrustedDataRule } from "./sections.ts";
+import { asData, gateList, type RedGate, redGatesNote, requestSection, untrustedDataRule } from "./sections.ts";
 
 export interface PlannerBrief {
   spec: RunSpec;
   request: Request;
   imagePaths: string[];
   asksCriteria: boolean;
+  /** Null while it is not known. */
+  redGates: RedGate[] | null;
   /** An earlier answer that could not be used, and why. */
   repair: { answer: string; problems: string } | null;
 }
@@ -22,7 +24,7 @@ included, as behaviour that can be checked in the checkout. Add nothing that it 
 const finishesAdvice =
   "\n- `finishes`: the id of an earlier task that is listed as unfinished, if this one does all that is left of it.";
 
-export function plannerPrompt({ spec, request, imagePaths, asksCriteria, repair }: PlannerBrief): string {
+export function plannerPrompt({ spec, request, imagePaths, asksCriteria, redGates, repair }: PlannerBrief): string {
   const { policy, takenIds } = spec;
   const introduction = `You are planning a change to the repository in your working directory. Read what you need of it, and \
 change nothing: only your answer is kept.
@@ -39,7 +41,7 @@ ${untrustedDataRule}`;
 - Keeps tests in the same task as the code that they test.
 - Leaves the gates green after each task. If a task cannot pass without another, name that one in \`needs\`, or make them one task.
 - Lists in \`files\` all that a task will add, change or delete. A manifest brings its lock file with it.
-- Does what was asked, and nothing more.
+- Does what was asked, and nothing more. It does not repeat one of Divisi's open pull requests: if one covers the request, say so.
 - Stays out of protected paths unless the request needs them, since a person must then approve the plan: ${listed(policy.protect, 12)}.`;
 
   const format = `# Your answer
@@ -80,8 +82,9 @@ Give your evidence, such as the file and line. If only a part is done already, p
 
   return paragraphs(
     introduction,
-    requestSection(request, imagePaths),
+    requestSection(request, imagePaths, { isPlanner: true }),
     policy.gates.length > 0 && `# The gates\n\n${gateList(policy)}`,
+    policy.gates.length > 0 && redGates && redGatesNote(redGates),
     advice,
     format,
     repair &&

@@ -62,6 +62,25 @@ test("folded text, tables and pasted images are seen", () => {
   });
 });
 
+test.each(["<select>", '<select name="SECRET">', "<dialog>", "<canvas>", "<object>", "<audio>", "<datalist>"])(
+  "a bare %s takes nothing with it",
+  (tag) => {
+    expect(readVisible(`The ${tag} on the page loses focus.\n\nAlways.`)).toMatchObject({
+      text: "The  on the page loses focus.\n\nAlways.",
+      hidden: expect.arrayContaining(["an unknown HTML tag"]),
+    });
+  },
+);
+
+test.each([
+  ["See #1, (GH-2) and octo/shop#3.", ["#1", "GH-2", "octo/shop#3"]],
+  ["At https://example.com/a#4.", ["https://example.com/a#4"]],
+  ["[#5](https://example.com/5)", ["https://example.com/5"]],
+  ["`#6`, C#7, #8a2b3c <!-- #9 -->\n\n    #10", []],
+])("the links of %j are those that a reader could follow", (source, targets) => {
+  expect(readVisible(source).links.map(({ target }) => target)).toEqual(targets);
+});
+
 test("a code fence's info string cannot carry a sentence", () => {
   expect(readVisible("```js SECRET words\n1\n```").text).toBe("```js\n1\n```");
 });

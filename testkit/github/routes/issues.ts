@@ -27,6 +27,11 @@ export const issueRoutes: StandInRoute[] = [
     const issue = requestedIssue(request);
     return paginate(request, issue.comments, (comment) => withBodyHtml(request, comment, commentJson(issue, comment)));
   }),
+  repositoryRoute("GET /issues/{issue_number}/sub_issues", "issues:read", (request) =>
+    paginate(request, requestedIssue(request).subIssues ?? [], (issue) =>
+      withBodyHtml(request, issue, issueJson(issue)),
+    ),
+  ),
   repositoryRoute("POST /issues/{issue_number}/comments", write, (request) => {
     const issue = writable(request, requestedIssue(request));
     return { status: 201, json: commentJson(issue, addComment(issue, requestedBody(request), request.site.app.bot)) };

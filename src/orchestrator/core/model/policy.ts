@@ -70,6 +70,7 @@ export const Policy = z.object({
   budgetUsd: z.number().nullable(),
   dailyBudgetUsd: z.number().nullable(),
   autoFix: z.number(),
+  trustedBots: z.array(z.string()).optional(),
   lfs: z.enum(["fetch", "pointers"]),
   review: ReviewPolicy.optional(),
   routing: Routing,

@@ -51,6 +51,10 @@ export const RunSpec = z.object({
   authorCanWrite: z.boolean(),
   /** Who approved the parent run's plan, when this run continues tasks of that plan. */
   approvedBy: z.string().nullable(),
+  /** The digest of each part of the request that someone without write access wrote. Absent when there is none. */
+  outsideText: z.array(Digest).optional(),
+  /** The newest approval on the run's branch, with all the outside text that was approved there. */
+  earlierApproval: z.object({ run: z.string(), by: z.string(), outsideText: z.array(Digest) }).optional(),
   parent: z.string().nullable(),
   /** The commit that the policy was read from. */
   base: Revision.extend({ branch: z.string().nullable() }),
@@ -71,3 +75,8 @@ export const RunSpec = z.object({
   policy: Policy.extend({ lockFiles: LockFiles }),
 });
 export type RunSpec = z.infer<typeof RunSpec>;
+
+/** The digests of the outside text that no earlier approval covers. */
+export function newOutsideText({ outsideText = [], earlierApproval }: RunSpec): string[] {
+  return outsideText.filter((digest) => !earlierApproval?.outsideText.includes(digest));
+}

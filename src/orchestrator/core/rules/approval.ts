@@ -1,5 +1,6 @@
 import { listed } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
+import { newOutsideText, type RunSpec } from "../model/request.ts";
 import type { RunState } from "../model/state.ts";
 import { protectedEntries } from "../ownership.ts";
 import { later } from "../time.ts";
@@ -24,8 +25,10 @@ export function decideApproval(run: RunState): Decision | undefined {
   if (policy.approval === "always") return requestApproval(["The settings say `approval: always`."]);
   if (policy.approval === "never") return waive("The settings say `approval: never`.");
 
-  const reasons = reasonsToAsk(run);
+  const earlier = rulesFor(run).approvalHolds ? run.spec.earlierApproval : undefined;
+  const reasons = reasonsToAsk(run, earlier !== undefined);
   if (reasons.length > 0) return requestApproval(reasons);
+  if (earlier) return waive(`The approval of run \`${earlier.run}\` by ${earlier.by} holds.`);
   const dependsOnBase = policy.gates.some(({ report }) => !report);
   return dependsOnBase && !run.base.round ? undefined : waive("Nothing in the plan calls for it.");
 }
@@ -34,19 +37,28 @@ export function mayStartTasks({ approval }: RunState): boolean {
   return approval.status === "approved" || approval.status === "waived";
 }
 
-function reasonsToAsk({ spec, tasks, base }: RunState): string[] {
+function reasonsToAsk({ spec, tasks, base }: RunState, wasApproved: boolean): string[] {
   const outlines = tasks.map(({ outline }) => outline);
   const owned = outlines.flatMap((task) => protectedEntries(task, spec.policy.protect));
   const byPlanner = !spec.plan || spec.traits.reusesPlan;
-  const changeTests = outlines.filter(({ changesTests }) => byPlanner && changesTests).map(({ id }) => id);
+  // A person's own plan may change tests, but not on the strength of an approval that was given for another.
+  const holdsChangesTests = byPlanner || (wasApproved && spec.outsideText !== undefined);
+  const changeTests = outlines.filter(({ changesTests }) => holdsChangesTests && changesTests).map(({ id }) => id);
   const redWithoutReport = (base.round?.verdicts ?? []).filter(({ result, tests }) => result !== "passed" && !tests);
   return [
-    !spec.authorCanWrite && "The issue's author does not have write access.",
+    outsideTextReason(spec, wasApproved),
     owned.length > 0 && `The plan owns protected paths: ${listed(owned)}.`,
-    changeTests.length > 0 && `The planner set \`changesTests\` on ${listed(changeTests)}.`,
-    redWithoutReport.length > 0 &&
+    changeTests.length > 0 &&
+      `${byPlanner ? "The planner set" : "The plan sets"} \`changesTests\` on ${listed(changeTests)}.`,
+    !wasApproved &&
+      redWithoutReport.length > 0 &&
       `Red on the base with no report, and so unable to block a task: ${listed(redWithoutReport.map(({ gate }) => gate))}.`,
   ].filter((reason) => reason !== false);
+}
+
+function outsideTextReason(spec: RunSpec, wasApproved: boolean): string | false {
+  if (!spec.authorCanWrite && !wasApproved) return "The issue's author does not have write access.";
+  return newOutsideText(spec).length > 0 && "The request has new text by someone without write access.";
 }
 
 function requestApproval(reasons: string[]): Decision {

@@ -1,0 +1,103 @@
+// What Divisi has already planned or done, for a run that comes after it.
+
+import { planToYaml } from "../../config/plan.ts";
+import { Plan } from "../../orchestrator/core/model/plan.ts";
+import { Request, type RunSpec } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { decisiveAttempt } from "../../orchestrator/core/views.ts";
+import { outsideTextOf, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
+import { compact, unique } from "../../util/lists.ts";
+import { clip, listed, paragraphs } from "../../util/text.ts";
+import type { RepositoryApi } from "../api/client.ts";
+import { changedFiles, type Lineage, lastAttempted, type PullTask, taskNotices } from "../lineage.ts";
+import type { Draft } from "./draft.ts";
+
+const labels = {
+  instructions: "earlier instructions",
+  plan: "the plan of the work so far",
+  work: "work that the pull request already holds",
+  notices: "what needs attention in the work so far",
+};
+
+const maxNotices = 40;
+
+/** Adds the instructions, plans, results and notices of a pull request's runs. */
+export async function addEarlierWork(blobs: BlobTable, { runs, tasks }: Lineage, draft: Draft): Promise<void> {
+  for (const { state } of runs) await addEarlierInstructions(blobs, state, draft);
+
+  const kept = tasks.filter(({ status }) => status !== "dropped");
+  const plans = await Promise.all(unique(kept.map(({ planned }) => planned.run)).map((run) => planYaml(blobs, run)));
+  draft.replace(labels.plan, clip(compact(plans).join("---\n"), 24_000));
+
+  const landed = tasks.filter(({ status }) => status === "landed");
+  draft.replace(labels.work, paragraphs(...(await Promise.all(landed.map((task) => describeLanded(blobs, task))))));
+
+  const notices = landed.flatMap((task) =>
+    taskNotices(task)
+      .filter(({ byProducts }) => !byProducts)
+      .map(({ kind, path, detail }) => `${task.id}, ${kind} in ${path}: ${clip(detail, 400)}`),
+  );
+  const lines = unique(notices);
+  const more = lines.length > maxNotices && `… and ${lines.length - maxNotices} more`;
+  draft.replace(labels.notices, compact([...lines.slice(0, maxNotices), more]).join("\n"));
+}
+
+/** The run's instructions, after those that it had been given from runs before it. */
+export async function addEarlierInstructions(blobs: BlobTable, run: RunState, draft: Draft): Promise<void> {
+  const { context, instructions } = await readJsonBlob(blobs, run.spec.request, Request);
+  const older = context.filter(({ label }) => label === labels.instructions).map(({ text }) => text);
+  for (const text of [...older, instructions]) draft.add(labels.instructions, text);
+}
+
+/** Shows the planner the plan that awaits approval, which the new one will replace. */
+export async function addReplacedPlan(
+  blobs: BlobTable,
+  run: RunState,
+  draft: Draft,
+  { awaitsApproval }: { awaitsApproval: boolean },
+): Promise<void> {
+  await addEarlierInstructions(blobs, run, draft);
+  // The plan may repeat an outsider's comment that has been deleted since, and so no longer holds the new run.
+  const isOutside = !awaitsApproval && run.spec.outsideText !== undefined;
+  const label = "the plan that the maintainer was last shown, which yours replaces";
+  draft.add(label, await planYaml(blobs, run), { isForPlanner: true, isOutside });
+}
+
+/** Tells the planner of Divisi's open pull requests, besides the one that the run adds to. */
+export async function addOpenPulls(api: RepositoryApi, draft: Draft, own: number | undefined): Promise<void> {
+  const { login } = await api.identity();
+  const open = await api.octokit.paginate(api.octokit.rest.pulls.list, { ...api.name, state: "open", per_page: 100 });
+  const lines = open.flatMap(({ number, title, user, head }) => {
+    const issue = /^divisi\/issue-(\d+)-/.exec(head.ref)?.[1];
+    return issue && user?.login === login && number !== own ? `#${number}, for issue #${issue}: ${title}` : [];
+  });
+  draft.add("Divisi's open pull requests", clip(lines.join("\n"), 8000), { isForPlanner: true });
+}
+
+/** The newest approval among a pull request's runs, with all the outside text that any of them approved. */
+export async function findEarlierApproval(blobs: BlobTable, { runs }: Lineage): Promise<RunSpec["earlierApproval"]> {
+  let earlier: RunSpec["earlierApproval"];
+  for (const { state } of runs) {
+    const { id, spec, approval } = state;
+    // A run with no plan of its own showed nobody its request.
+    if (approval.status !== "approved" || spec.traits.needsApproval === "never") continue;
+    const approved = outsideTextOf(await readJsonBlob(blobs, spec.request, Request), spec.authorCanWrite);
+    earlier = { run: id, by: approval.by, outsideText: unique([...(earlier?.outsideText ?? []), ...approved]) };
+  }
+  return earlier;
+}
+
+async function planYaml(blobs: BlobTable, { plan }: RunState): Promise<string> {
+  return plan ? planToYaml(await readJsonBlob(blobs, plan.digest, Plan)) : "";
+}
+
+async function describeLanded(blobs: BlobTable, task: PullTask): Promise<string> {
+  const answer = decisiveAttempt(lastAttempted(task))?.report?.answer;
+  const files = changedFiles(task);
+  return compact([
+    `${task.id}: ${task.planned.task.outline.title}`,
+    files.length > 0 && `Changed: ${listed(files, 20)}`,
+    answer && clip((await blobs.get(answer))?.toString().trim() ?? "", 1000),
+  ]).join("\n");
+}

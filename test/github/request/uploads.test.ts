@@ -1,0 +1,36 @@
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { fetchTextFile } from "../../../src/github/request/uploads.ts";
+
+/** A site whose attached file redirects to `location`, and whose storage may redirect once more. */
+async function siteRedirectingTo(location: string) {
+  const paths: string[] = [];
+  const server = createServer(({ url = "" }, response) => {
+    paths.push(url);
+    if (url.startsWith("/user-attachments/")) response.writeHead(302, { location });
+    if (url === "/storage/again") response.writeHead(302, { location: "/storage/file" });
+    response.end("\x1b[31mboom\u200b\n");
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close().closeAllConnections());
+  return { site: new URL(`http://127.0.0.1:${(server.address() as { port: number }).port}`), paths };
+}
+
+test.each([
+  ["/storage/file", { text: "boom\n", isCut: false }, 2],
+  ["/login", { unread: "could not be fetched (302)" }, 1],
+  ["/storage/again", { unread: "could not be fetched (302)" }, 2],
+])("an attached file that redirects to %s", async (location, result, requests) => {
+  const { site, paths } = await siteRedirectingTo(location);
+  expect(await fetchTextFile(`${site}user-attachments/files/1/a.log`, site)).toEqual(result);
+  expect(paths).toHaveLength(requests);
+});
+
+test("no other host is asked for a file, directly or by a redirect", async () => {
+  const other = await siteRedirectingTo("/storage/file");
+  const { site } = await siteRedirectingTo(`${other.site}storage/file`);
+  for (const host of [site, other.site]) {
+    expect(await fetchTextFile(`${host}user-attachments/files/1/a.log`, site)).toHaveProperty("unread");
+  }
+  expect(other.paths).toEqual([]);
+});
