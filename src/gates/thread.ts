@@ -3,9 +3,13 @@ import { join } from "node:path";
 import type { Piscina } from "piscina";
 import { packageRoot } from "../util/package.ts";
 import { formatDuration } from "../util/text.ts";
+import { abortable, onAbort } from "../util/waiting.ts";
 
 /** Agents write what is parsed, and some of the patterns that it is matched with. Only a deadline bounds that. */
 export const threadDeadlineMs = 120_000;
+
+/** A thread that is ended cannot reap its git process, so a cancelled task first gets a moment to finish. */
+const cancelGraceMs = 1000;
 
 export class DeadlineError extends Error {
   override readonly name = "DeadlineError";
@@ -15,7 +19,7 @@ let pool: Promise<Piscina> | undefined;
 
 /**
  * Calls a function that `thread-tasks.ts` exports under this name. Its input and result are copied, so they must be
- * plain data. The thread is ended when the signal aborts, and at the deadline, with a `DeadlineError`.
+ * plain data. The thread is ended soon after the signal aborts, and at the deadline, with a `DeadlineError`.
  */
 export async function inThread<Task extends (input: never) => unknown>(
   name: string,
@@ -25,12 +29,22 @@ export async function inThread<Task extends (input: never) => unknown>(
 ): Promise<Awaited<ReturnType<Task>>> {
   pool ??= startPool();
   const threads = await pool;
-  const deadline = AbortSignal.timeout(deadlineMs);
+  signal.throwIfAborted();
+  const end = new AbortController();
+  let timer = setTimeout(() => end.abort(), deadlineMs);
+  const stopListening = onAbort(signal, () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => end.abort(), cancelGraceMs);
+  });
+  const running = threads.run(input, { name, signal: end.signal }).finally(() => {
+    stopListening();
+    clearTimeout(timer);
+  });
   try {
-    return await threads.run(input, { name, signal: AbortSignal.any([signal, deadline]) });
+    return await abortable(running, signal);
   } catch (error) {
     signal.throwIfAborted();
-    throw deadline.aborted ? new DeadlineError(`It took longer than ${formatDuration(deadlineMs)}.`) : error;
+    throw end.signal.aborted ? new DeadlineError(`It took longer than ${formatDuration(deadlineMs)}.`) : error;
   }
 }
 
