@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { defaultTests } from "../../src/config/defaults.ts";
 import type { readReport } from "../../src/gates/reports/read.ts";
 import type { inspectChange } from "../../src/gates/test-integrity/inspect.ts";
-import { inThread } from "../../src/gates/thread.ts";
+import { ifPastDeadline, inThread } from "../../src/gates/thread.ts";
 import type { Gate } from "../../src/orchestrator/core/model/gate.ts";
 import { localRun, repository } from "../support/local-run.ts";
 import { duration, type Figure, range, under } from "../support/measure.ts";
@@ -23,7 +23,8 @@ export async function largeSuites(): Promise<Figure[]> {
   for (const size of sizes) {
     const label = `${size.toLocaleString("en")} tests`;
     for (const [name, ms] of Object.entries(await measure(size))) {
-      figures.push({ measure: `${label}: ${name}`, figure: duration(ms) });
+      const missed = { figure: "past the deadline", target: { text: "done", held: false } };
+      figures.push({ measure: `${label}: ${name}`, ...(ms === null ? missed : { figure: duration(ms) }) });
     }
     figures.push(under(`${label}: longest hold of the main thread`, await longestHoldMs(size), 250, "ms"));
   }
@@ -31,7 +32,7 @@ export async function largeSuites(): Promise<Figure[]> {
 }
 
 /** The change rewrites every test's body and removes one test. */
-async function measure(size: number): Promise<Record<string, number>> {
+async function measure(size: number): Promise<Record<string, number | null>> {
   const root = await repository("true", sources(size, "assert.equal"));
   writeFiles(root, sources(size - 1, "assert.strictEqual"));
   await git(root, "commit", "-qam", "Rewrite the tests");
@@ -63,9 +64,10 @@ async function read(format: string, text: string, size: number): Promise<Uint8Ar
   return tests.list;
 }
 
-async function processorMs(work: () => Promise<unknown>): Promise<number> {
+/** Null past the thread's deadline. */
+async function processorMs(work: () => Promise<unknown>): Promise<number | null> {
   const before = process.cpuUsage();
-  await work();
+  if ((await work().catch(ifPastDeadline(null))) === null) return null;
   const { user, system } = process.cpuUsage(before);
   return (user + system) / 1000;
 }
