@@ -108,7 +108,12 @@ function ignoredFailures(commands: ShellCommand[]): Set<number> {
 /** The indexes of the commands whose failure fails the script. `launch` is the command that starts it. */
 function fatalFailures(commands: ShellCommand[], ignored: Set<number>, script: string, launch: string): Set<number> {
   const text = `${launch}\n${script}`;
-  const stopsOnFailure = /(?:\bset|sh) (?:-\w+ )*-(?:[a-z]*e|o errexit)/.test(text) && !/^set \+e/m.test(text);
+  const errexit = /^(?:set|.*sh) (?:-\w+ )*-(?:[a-z]*e|o errexit)/;
+  let stops = errexit.test(launch) || (script.startsWith("#!") && errexit.test(script));
+  const stopsOnFailure = commands.map(({ words }) => {
+    if (words[0] === "set") stops = errexit.test(words.join(" ")) || (stops && !/^\+\w*e/.test(words[1] ?? ""));
+    return stops;
+  });
   const lines = commands.map(({ words }) => words.join(" "));
   // An `exit` that is not indented, and follows no condition, ends the script.
   const exit = commands.findIndex(
@@ -123,7 +128,7 @@ function fatalFailures(commands: ShellCommand[], ignored: Set<number>, script: s
     const isExamined = /^(?:if|elif) /.test(lines[at] ?? "") || /\$\?|PIPESTATUS/.test(next) || next === "exit";
     const byOperator: Record<string, boolean> = {
       "": true,
-      ";": stopsOnFailure || passesOn,
+      ";": stopsOnFailure[at] === true || passesOn,
       "&&": fatal.has(at + 1) || /^exit\b/.test(next),
       "||": !ignored.has(at),
       "|": text.includes("pipefail") && fatal.has(at + 1),

@@ -126,6 +126,20 @@ test.each<[string, string, Files, Files]>([
   ["a check that runs only after a failure", "npm test", linted("tsc"), linted("true || tsc")],
   ["an exit in the middle", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": shell.replace("\n", "\nexit 0\n") }],
   ["a rule switched off in a new format", "eslint .", eslintrc, flatConfig('eqeqeq: "off", "no-console": "off"')],
+  ["a formatter that writes", "npm test", linted("prettier --check ."), linted("prettier --write .")],
+  ["Jest's name filter", "npm test", linted("jest"), linted("jest -t adds")],
+  [
+    "a trap in a shell test",
+    "sh test.sh",
+    { "test.sh": "grep a f\n" },
+    { "test.sh": "trap 'exit 0' EXIT\ngrep a f\n" },
+  ],
+  [
+    "one of a shell test's checks ignored",
+    "sh test.sh",
+    { "test.sh": "set -e\ngrep a f\ngrep b f\n" },
+    { "test.sh": "set -e\ngrep a f || true\ngrep b f\n" },
+  ],
 ])("%s alters the gate", async (_, run, files, changed) => {
   const { weakened } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
   expect(weakened.join(" ")).toMatch(/which the gate `test` runs|now leaves out|loosens a gate/);
@@ -352,6 +366,8 @@ test.each<[string, string, Files, Files]>([
   ["golangci-lint's settings", "golangci-lint run", {}, { ".golangci.yml": "linters:\n  disable: [errcheck]\n" }],
   ["Maven's skipped tests", "mvn verify", pom(1), pom(1, "<skipTests>true</skipTests>\n")],
   ["settings that a command names", "stylelint --config style.json", { "style.json": "{}" }, { "style.json": "[]" }],
+  ["Mocha's timeout", "npm test", linted("mocha"), linted("mocha -t 5000")],
+  ["a step that may fail", "sh ci.sh", { "ci.sh": shell }, { "ci.sh": `set +e\nrm a\n${shell}` }],
 ])("%s is left to a trial", async (_, run, files, changed) => {
   const { weakened, trials } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
   expect(weakened).toEqual([]);

@@ -66,7 +66,7 @@ export interface Failure {
 }
 
 const missing =
-  /Cannot find (?:module|package)|Could not find|ModuleNotFoundError|No such file|ENOENT|not found|No (?:test )?files|No rule to make|Missing script|undefined reference|does not exist$|Unresolved reference|couldn't find/im;
+  /Cannot find (?:module|package)|Could not find|ModuleNotFoundError|No such file|ENOENT|(?:command|:) not found$|No (?:test )?files|No rule to make|Missing script|undefined reference|does not exist$|Unresolved reference|couldn't find/im;
 
 export function readFailure({ output, list }: { output: string; list?: Uint8Array }): Failure {
   const failed = withStatus(list ? decodeTests(list) : [], "failed");
@@ -78,5 +78,7 @@ export function readFailure({ output, list }: { output: string; list?: Uint8Arra
     .filter((line) => /^[^>$]/.test(line))
     .slice(0, 4)
     .join(" ");
-  return { tests, firstLines, isLoadError: tests.length === 0 && missing.test(output) };
+  // A script that is one whole test fails as a whole, too.
+  const didNotLoad = failed.length > 0 && !output.includes("AssertionError");
+  return { tests, firstLines, isLoadError: tests.length === 0 && (didNotLoad || missing.test(output)) };
 }

@@ -35,13 +35,15 @@ export async function tryEdits(
     inThread<typeof readFailure>("readFailure", { output, list: tests?.list }, context.signal);
 
   async function judge(gate: Gate): Promise<Outcome> {
-    if (!passed(candidate, gate.name)) return { sentence: "The gate did not pass, so the edit was not tried." };
+    if (!passed(candidate, gate.name)) return { sentence: "The gate failed before too, so the edit was not tried." };
     const first = await run(gate, candidate, restore);
     if (first?.result === "passed") return { sentence: passes };
     // A renamed test, a new test that needs the edit, or a tool's new version is no hidden failure.
     const second = await run(gate, candidate, [...restore, ...from(parent, [...tests, ...manifests])]);
-    if (second?.result === "passed")
-      return { sentence: "The parent's definition passes too, with the parent's tests and dependencies." };
+    if (second?.result === "passed") {
+      const failure = first ? `With the new ones it fails: ${evidenceOf(await failureOf(first))}.` : "";
+      return { sentence: `The parent's definition passes with the parent's tests and dependencies. ${failure}`.trim() };
+    }
     if (!first || !second) return { sentence: "The parent's definition could not be tried, because set-up failed." };
     if (first.result === "not-run" || second.result === "not-run")
       return { sentence: "The parent's definition could not start." };
@@ -50,8 +52,7 @@ export async function tryEdits(
     const failedAgain = new Set(withOld.tests);
     const failedTwice = withNew.tests.filter((name) => failedAgain.has(name));
     const named = failedTwice.length > 0 ? failedTwice : withOld.tests;
-    const evidence = named.length > 0 ? listed(named, 2) : inlineCode(clip(withOld.firstLines, 160, "…"));
-    const fails = `the parent's definition fails on the new code: ${evidence}.`;
+    const fails = `the parent's definition fails on the new code: ${evidenceOf({ ...withOld, tests: named })}.`;
     const doubt = (cause: string): Outcome => ({ sentence: `${cause}, but ${fails}` });
     if (!passed(parent, gate.name))
       return { sentence: `The gate failed before, and passes only with this edit: ${fails}` };
@@ -68,6 +69,8 @@ export async function tryEdits(
   }
 
   const found: { weakenings: Weakening[]; notices: Notice[] } = { weakenings: [], notices: [] };
+  // A change that breaks a gate does not land anyway.
+  if (candidate.round.verdicts.some(({ gate, result }) => result !== "passed" && passed(parent, gate))) return found;
   for (const gate of context.policy.gates.filter(({ name }) => edits.some((edit) => edit.gate === name))) {
     const { sentence, hidesFailure } = await judge(gate);
     for (const { path, what } of edits.filter((edit) => edit.gate === gate.name)) {
@@ -78,4 +81,8 @@ export async function tryEdits(
     }
   }
   return found;
+}
+
+function evidenceOf({ tests, firstLines }: Failure): string {
+  return tests.length > 0 ? listed(tests, 2) : inlineCode(clip(firstLines || "no output", 160, "…"));
 }

@@ -11,11 +11,11 @@ import { describeEdit, type Step, stepKey } from "./steps.ts";
 
 /** Options that pick some of the tests, and those after which nothing can fail. */
 const testFilter =
-  /^(?:-[ktg]|-run|-skip|--(?:f?grep|deselect|test-(?:only|name-pattern|skip-pattern)|testNamePattern))(?:=|$)|\.py::/;
+  / (?:-[kg]|-run|-skip|--(?:f?grep|deselect|test-(?:only|name-pattern|skip-pattern)|testNamePattern))(?:=|$)|\.py::|^(?:jest|vitest) -t$/;
 const noOp =
   /^(?:--(?:help|version|dry-run|collect-only|co|listTests|no-run|exit-zero|noCheck)|-DskipTests|-Dmaven\.test\.(?:skip|failure).*)$/;
 const noOpSetting =
-  /^\.IGNORE:|^(?:SHELL=.*\btrue|MAKEFLAGS=.*-[in]\b)|^(?:export )?(?:NODE_OPTIONS|PYTEST_ADDOPTS|GOFLAGS)=.*(?:--test-(?:only|name|skip)|-k |-run|--co\b|--deselect)/;
+  /^\.IGNORE:|^trap .*exit 0|^(?:SHELL=.*\btrue|MAKEFLAGS=.*-[in]\b)|^(?:export )?(?:NODE_OPTIONS|PYTEST_ADDOPTS|GOFLAGS)=.*(?:--test-(?:only|name|skip)|-k |-run|--co\b|--deselect)/;
 const ignoreOption = /^--?[\w-]*(?:ignore|exclude)(?!.*path$)/i;
 const fileOption = /^(?:-[crop]|--(?:config|project|require|import|loader|ignore-path|cov|out)[\w-]*)$/i;
 const code = /\.(?:[cm]?[jt]sx?|vue|svelte|py|go|rs|rb|sh)$/;
@@ -29,10 +29,12 @@ export function weakenedSteps(comparison: Comparison, definitions: Definitions, 
     const [dropped, added] = [unmatched(before, after, stepKey), unmatched(after, before, stepKey)];
     // With several runners, a report may be missing one of them.
     const isSettled = sameTests.includes(name) && before.filter(({ kind }) => kind === "test").length === 1;
-    const faults = dropped.map((step) => ({
-      step,
-      fault: faultOf(step, after, added, isSettled, definitions, comparison),
-    }));
+    const elsewhere = definitions.gates.flatMap((other) => (other.name === name ? [] : other.after.map(stepKey)));
+    const faults = dropped
+      .filter(
+        (step) => !elsewhere.includes(stepKey(step)) && !isGone(step, comparison, definitions.projects.after.paths),
+      )
+      .map((step) => ({ step, fault: faultOf(step, after, added, isSettled, definitions) }));
     for (const step of added) {
       if (noOpSetting.test(step.text)) faults.push({ step, fault: `${inlineCode(step.text)} switches checks off` });
     }
@@ -64,13 +66,11 @@ function faultOf(
   added: Step[],
   isSettled: boolean,
   { projects, testScripts }: Definitions,
-  comparison: Comparison,
 ): string | undefined {
-  const { paths } = projects.after;
   const quoted = inlineCode(old.text);
   const isWork = ({ kind, hasScripts, tool }: Step): boolean =>
     kind !== "message" && !hasScripts && !/^(?:true|:|exit|set)$/.test(tool);
-  if (old.mayFail || !isWork(old) || isGone(old, comparison, paths)) return undefined;
+  if (old.mayFail || !isWork(old)) return undefined;
   if (old.kind === "other") return after.some(isWork) ? undefined : `${quoted} no longer runs`;
 
   const sameTool = after.filter(
@@ -83,22 +83,33 @@ function faultOf(
     : added.filter((step) => isWork(step) && mayReplace(step, old));
   const successors = [...sameTool, ...others];
   if (successors.length === 0) return `${quoted} no longer runs`;
-  const same = successors.filter(({ text, folder }) => !inTest && text === old.text && folder === old.folder);
+  const same = successors.filter(
+    ({ text, folder, mayFail }) => text === old.text && folder === old.folder && (mayFail || !inTest),
+  );
   const counted = (same.length > 0 ? same : successors).filter(({ isFatal, mayFail }) =>
     old.isFatal ? isFatal : !mayFail,
   );
   if (counted.length === 0) return `a failure of ${quoted} no longer fails the gate`;
   if (old.kind === "assertion" || (old.kind === "test" && isSettled)) return undefined;
-
-  const limit = ({ args }: Step): string | undefined =>
-    args.find(
-      (word) => !old.args.includes(word) && (noOp.test(word) || (old.kind === "test" && testFilter.test(word))),
-    );
-  const unlimited = counted.filter((step) => !limit(step));
-  if (unlimited.length === 0)
-    return `${quoted} now has ${listed([...new Set(counted.flatMap((step) => limit(step) ?? []))])}`;
-  // Another linter has its own idea of which files to read.
+  // Another linter has its own options, and its own idea of which files to read.
   if (old.kind === "check" && sameTool.length === 0) return undefined;
+  const narrowing = narrowingOf(old, counted, projects);
+  return narrowing && `${quoted} ${narrowing}`;
+}
+
+/** What the commands that take an old one's place leave undone. */
+function narrowingOf(old: Step, successors: Step[], projects: Definitions["projects"]): string | undefined {
+  const { paths } = projects.after;
+  const onlyWrites = ({ args }: Step): boolean => args.includes("--write");
+  if (old.args.includes("--check") && successors.every(onlyWrites)) return "now rewrites files instead";
+  const limit = ({ args, tool }: Step): string | undefined =>
+    args.find(
+      (word) =>
+        !old.args.includes(word) && (noOp.test(word) || (old.kind === "test" && testFilter.test(`${tool} ${word}`))),
+    );
+  const unlimited = successors.filter((step) => !limit(step));
+  if (unlimited.length === 0) return `now has ${listed([...new Set(successors.flatMap((step) => limit(step) ?? []))])}`;
+
   const still = new Set(unlimited.flatMap((step) => coveredFiles(step, paths)));
   const lost = coveredFiles(old, projects.before.paths).filter((path) => projects.after.has(path) && !still.has(path));
   // A tool that is given no files may pass over those of another language.
@@ -111,7 +122,7 @@ function faultOf(
     if (still.size > 0 && !languages.has(languageOf(path))) return false;
     return old.kind === "check" || (isTestCode(path) && (isNamedAsTest(path) || (namedFiles && !isHelper(path))));
   });
-  return certain.length > 0 ? `${quoted} now leaves out ${listed(certain, 3)}` : undefined;
+  return certain.length > 0 ? `now leaves out ${listed(certain, 3)}` : undefined;
 }
 
 /** A new command may do the work of an old one, unless it is known to do another kind of work. */
@@ -143,12 +154,7 @@ export function coveredFiles(step: Step, paths: string[]): string[] {
   });
   const covered = named.length > 0 ? named : pathsNamed([step.folder], paths).filter((path) => code.test(path));
   // The word after the option is surely its value, and any later ones may be.
-  const ignored = new Set(
-    pathsMatching(
-      ignores.filter((_, at) => at === 0 || step.kind === "test"),
-      covered,
-    ),
-  );
+  const ignored = new Set(pathsMatching(step.kind === "test" ? ignores : ignores.slice(0, 1), covered));
   return covered.filter((path) => !ignored.has(path));
 }
 
@@ -161,8 +167,6 @@ function operands({ args, folder, kind, file }: Step, paths: string[]): string[]
   const words = args.filter((word, at) => !/^[-!]/.test(word) && !isValue(at) && word !== "");
   // Go's `./...` is a folder, and `tests.test_util` is Python's name for a file.
   const names = words.flatMap((word) => [word.replace(/\.\.\.$/, ""), `${word.replaceAll(".", "/")}.py`]);
-  return pathsNamed(
-    names.map((name) => posix.join(folder, name, ".")),
-    paths,
-  ).filter((path) => code.test(path));
+  const patterns = names.map((name) => posix.join(folder, name, "."));
+  return pathsNamed(patterns, paths).filter((path) => code.test(path));
 }
