@@ -96,6 +96,7 @@ test.each([
   ["gates:\n\ttest: x", "line 2: YAML does not allow tabs"],
   ["tests: [*.test.js]", "If it is a glob, put it in quotes"],
   ["protect: infra/**, db/**", "could be one entry or several"],
+  ["trustedBots: [coderabbitai]", "must be a bot's login"],
   ["protect: ['!infra/a']", "cannot exclude"],
   ["cache: {key: lock, paths: ~/../x}", "can lead outside"],
   ["cache: {key: lock, paths: $HOME/.npm}", "`~/` is the home"],

@@ -18,6 +18,8 @@ export interface Link {
   isOutside: boolean;
 }
 
+type Traits = Omit<Section, "label" | "text">;
+
 interface DraftOptions {
   cloneUrl: string;
   reporter: string | undefined;
@@ -74,14 +76,14 @@ export class Draft {
   }
 
   /** Adds nothing that is empty, or that it has already. */
-  add(label: string, text: string, traits: Omit<Section, "label" | "text"> = {}): void {
+  add(label: string, text: string, traits: Traits = {}): void {
     const isKnown = this.context.some((section) => section.label === label && section.text === text);
     if (text.trim() !== "" && !isKnown) this.context.push({ label, text, ...traits });
   }
 
-  replace(label: string, text: string): void {
+  replace(label: string, text: string, traits: Traits = {}): void {
     this.context = this.context.filter((section) => section.label !== label);
-    this.add(label, text);
+    this.add(label, text, traits);
   }
 
   has(source: string): boolean {

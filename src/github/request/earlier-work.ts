@@ -31,7 +31,9 @@ export async function addEarlierWork(blobs: BlobTable, { runs, tasks }: Lineage,
   draft.replace(labels.plan, clip(compact(plans).join("---\n"), 24_000));
 
   const landed = tasks.filter(({ status }) => status === "landed");
-  draft.replace(labels.work, paragraphs(...(await Promise.all(landed.map((task) => describeLanded(blobs, task))))));
+  const accounts = await Promise.all(landed.map((task) => describeLanded(blobs, task)));
+  // The reviewer judges the change itself, and not what agents say of it.
+  draft.replace(labels.work, paragraphs(...accounts), { readers: ["planner", "agent"] });
 
   const notices = landed.flatMap((task) =>
     taskNotices(task)
@@ -61,7 +63,7 @@ export async function addReplacedPlan(
   // The plan may repeat an outsider's comment that has been deleted since, and so no longer holds the new run.
   const isOutside = !awaitsApproval && run.spec.outsideText !== undefined;
   const label = "the plan that the maintainer was last shown, which yours replaces";
-  draft.add(label, await planYaml(blobs, run), { isForPlanner: true, isOutside });
+  draft.add(label, await planYaml(blobs, run), { readers: ["planner"], isOutside });
 }
 
 /** Tells the planner of Divisi's open pull requests, besides the one that the run adds to. */
@@ -72,7 +74,7 @@ export async function addOpenPulls(api: RepositoryApi, draft: Draft, own: number
     const issue = /^divisi\/issue-(\d+)-/.exec(head.ref)?.[1];
     return issue && user?.login === login && number !== own ? `#${number}, for issue #${issue}: ${title}` : [];
   });
-  draft.add("Divisi's open pull requests", clip(lines.join("\n"), 8000), { isForPlanner: true });
+  draft.add("Divisi's open pull requests", clip(lines.join("\n"), 8000), { readers: ["planner"] });
 }
 
 /** The newest approval among a pull request's runs, with all the outside text that any of them approved. */

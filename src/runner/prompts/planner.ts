@@ -82,7 +82,7 @@ Give your evidence, such as the file and line. If only a part is done already, p
 
   return paragraphs(
     introduction,
-    requestSection(request, imagePaths, { isPlanner: true }),
+    requestSection(request, imagePaths, "planner"),
     policy.gates.length > 0 && `# The gates\n\n${gateList(policy)}`,
     policy.gates.length > 0 && redGates && redGatesNote(redGates),
     advice,

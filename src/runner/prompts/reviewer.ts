@@ -74,7 +74,7 @@ export function reviewerPrompt(brief: ReviewerBrief): string {
   return paragraphs(
     introduction,
     untrustedDataRule,
-    requestSection(request, imagePaths),
+    requestSection(request, imagePaths, "reviewer"),
     criteriaSection(criteria),
     diffSection(brief),
     gatesSection(brief),

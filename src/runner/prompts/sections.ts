@@ -1,6 +1,6 @@
 // The sections that the prompts share.
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
-import type { Request } from "../../orchestrator/core/model/request.ts";
+import type { Reader, Request } from "../../orchestrator/core/model/request.ts";
 import { sha256 } from "../../util/digest.ts";
 import { paragraphs, plural } from "../../util/text.ts";
 
@@ -18,12 +18,12 @@ export function bullets(lines: string[]): string {
 }
 
 /** The request, as the planner, a task's agent and the reviewer all get it. */
-export function requestSection(request: Request, imagePaths: string[], { isPlanner = false } = {}): string {
+export function requestSection(request: Request, imagePaths: string[], reader: Reader): string {
   const { title, body, instructions, context, omissions } = request;
   return paragraphs(
     "# The request",
     asData("request", body.startsWith(title) ? body : paragraphs(title, body)),
-    ...context.filter(({ isForPlanner }) => isPlanner || !isForPlanner).map(({ label, text }) => asData(label, text)),
+    ...context.filter(({ readers }) => readers?.includes(reader) ?? true).map(({ label, text }) => asData(label, text)),
     instructions && `The maintainer who started this run added:\n\n${asData("instructions", instructions)}`,
     imagePaths.length > 0 && `The request's images are in these files:\n${bullets(imagePaths)}`,
     omissions.length > 0 &&

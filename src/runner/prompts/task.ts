@@ -67,7 +67,7 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
     introduction,
     resolveRole(policy.routing, task.role).prompt,
     untrustedDataRule,
-    requestSection(request, imagePaths),
+    requestSection(request, imagePaths, "agent"),
     taskSection(brief),
     dependencies.length > 0 && dependenciesSection(dependencies),
     planSection(brief),

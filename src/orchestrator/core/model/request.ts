@@ -5,6 +5,9 @@ import { ReviewHistory } from "./review.ts";
 import { KindRules, RunKind } from "./run-kinds.ts";
 import { Digest, Revision } from "./values.ts";
 
+export const Reader = z.enum(["planner", "agent", "reviewer"]);
+export type Reader = z.infer<typeof Reader>;
+
 /** A part of a request besides its title and body, such as a comment, a linked issue or a CI log. */
 export const Section = z.object({
   label: z.string(),
@@ -13,7 +16,8 @@ export const Section = z.object({
   source: z.string().optional(),
   /** Someone without write access wrote it. */
   isOutside: z.boolean().optional(),
-  isForPlanner: z.boolean().optional(),
+  /** Whose prompts have it, when not everyone's. */
+  readers: z.array(Reader).optional(),
 });
 export type Section = z.infer<typeof Section>;
 
