@@ -3,6 +3,7 @@
 import { type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
 import type { RunState } from "../orchestrator/core/model/state.ts";
+import { currentReview, hasObjections, needsReview } from "../orchestrator/core/review.ts";
 import type { Tables } from "../store/tables/tables.ts";
 import { sha256 } from "../util/digest.ts";
 import { type AuditKeys, keyId } from "./keys.ts";
@@ -45,6 +46,7 @@ export function attest(run: RunState, lines: string[], key: KeyObject): string {
       run: run.id,
       repository: run.spec.repository,
       agents: run.cards,
+      ...(needsReview(run) && { review: attestedReview(run) }),
       lines: lines.map(lineMark).join(""),
     },
   };
@@ -53,6 +55,13 @@ export function attest(run: RunState, lines: string[], key: KeyObject): string {
     { keyid: keyId(key), sig: sign(null, preAuthenticationEncoding(payload), key).toString("base64") },
   ];
   return `${JSON.stringify({ payloadType, payload: payload.toString("base64"), signatures })}\n`;
+}
+
+/** The verdict on the gated tree, and the card of the agent that gave it. Null when no usable review could be had. */
+function attestedReview(run: RunState): object | null {
+  const review = currentReview(run);
+  const agent = run.reviewerCalls.find(({ report }) => report?.review === review)?.launch?.card;
+  return review && { passed: !hasObjections(review), agent, ...review };
 }
 
 /** Null when the text is not one envelope. */

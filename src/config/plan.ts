@@ -22,7 +22,17 @@ export function plannerFormat(context: PlanContext): AnswerFormat<PlannerAnswer>
 /** YAML that `readPlan` reads back as the same plan, without any origins. */
 export function planToYaml({ title, notes, shared, criteria, tasks }: Plan): string {
   const written = tasks.map(
-    ({ id, title, description, files, needs, origin: _origin, replies: _replies, ...rest }) => ({
+    ({
+      id,
+      title,
+      description,
+      files,
+      needs,
+      origin: _origin,
+      replies: _replies,
+      repairsReview: _repairsReview,
+      ...rest
+    }) => ({
       id,
       title,
       description,

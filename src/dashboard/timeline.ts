@@ -1,5 +1,6 @@
 import type { RunEvent } from "../orchestrator/core/model/events.ts";
 import type { Round } from "../orchestrator/core/model/gate.ts";
+import { hasObjections } from "../orchestrator/core/review.ts";
 import { workId } from "../orchestrator/core/work.ts";
 
 /** The time that an agent or a round of gates took. */
@@ -39,6 +40,9 @@ export function timelineSpans(events: RunEvent[], nowMs: number): Span[] {
     else if (type === "candidate.withdrawn") end(workId.gates(data.candidate), "stopped");
     else if (type === "proof.started") start(workId.proof(data.task), `${data.task}: evidence on its tests`);
     else if (type === "proof.finished") end(workId.proof(data.task), "passed");
+    else if (type === "review.started") start(data.work, `review: ${data.route.agent}`);
+    else if (type === "review.answered")
+      end(data.work, data.review && !hasObjections(data.review) ? "passed" : "failed");
     else if (type === "run.ended") for (const work of spans.keys()) end(work, "stopped");
   }
   return [...spans.values()];

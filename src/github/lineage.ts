@@ -78,6 +78,11 @@ export function foldLineage(sealed: PublishedRun[]): Lineage {
       const status = isReverted || (isDrop && task.landing) ? "dropped" : (task.end?.status ?? "skipped");
       // A drop that did not reach the branch leaves the task as it was.
       if (isDrop && (status !== "dropped" || publication.carriedBy)) continue;
+      // A repair that did not land is no missing task: what it was to repair stays open in the review.
+      if (task.outline.repairsReview && !task.landing) {
+        tasks.delete(id);
+        continue;
+      }
       tasks.set(id, {
         id,
         run,

@@ -2,11 +2,13 @@
 import { foldLineage } from "../github/lineage.ts";
 import { attentionRemarks } from "../github/messages/attention.ts";
 import { deliveredAt } from "../github/publication.ts";
+import type { Review } from "../orchestrator/core/model/review.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { lastWords, plannerMessage } from "../orchestrator/core/results.ts";
+import { currentReview, findingPlace, hasObjections, needsReview } from "../orchestrator/core/review.ts";
 import { decisiveAttempt, isPlanOnly, unpricedAgents } from "../orchestrator/core/views.ts";
 import type { Store } from "../store/store.ts";
-import { unique } from "../util/lists.ts";
+import { compact, unique } from "../util/lists.ts";
 import { listed, tail } from "../util/text.ts";
 
 interface OutputExcerpt {
@@ -40,6 +42,43 @@ export function attentionSentences(run: RunState): string[] {
   const lineage = foldLineage([{ state: run, publication: deliveredAt(run.tip.commit) }]);
   const head = { commit: run.tip.commit, run, lineage, round: run.tipRound, unmergedBase: null, receipt: null };
   return unique(attentionRemarks(head).flatMap((kind) => kind.map(({ label, text }) => `${label} ${text}`)));
+}
+
+interface ReviewResult extends Pick<Review, "criteria" | "findings"> {
+  status: "passed" | "failed" | "unusable";
+  agent: string | null;
+  summary: string | null;
+  /** Why there is no usable review. */
+  reason: string | null;
+}
+
+/** The verdict on the run's last commit. Null when the run needed none. */
+export function reviewResult(run: RunState): ReviewResult | null {
+  if (!needsReview(run)) return null;
+  const review = currentReview(run);
+  const agent = run.reviewerCalls.at(-1)?.route.agent ?? null;
+  if (!review) {
+    const reason = run.reviewFailure ?? run.halt?.reason ?? null;
+    return { status: "unusable", agent, summary: null, criteria: [], findings: [], reason };
+  }
+  const { summary, criteria, findings } = review;
+  return { status: hasObjections(review) ? "failed" : "passed", agent, summary, criteria, findings, reason: null };
+}
+
+export function reviewLines(run: RunState): string[] {
+  const result = reviewResult(run);
+  if (!result) return [];
+  const { status, agent, summary, criteria, findings, reason } = result;
+  return [
+    `Review${agent ? ` by ${agent}` : ""}: ${status}. ${summary ?? reason ?? ""}`,
+    ...criteria.map(
+      ({ text, met, evidence }) => `  ${met ? "met" : "not met"}: ${text}${evidence && ` (${evidence})`}`,
+    ),
+    ...findings.map(
+      (finding) =>
+        `  ${compact([finding.blocking ? "blocking" : "finding", findingPlace(finding), finding.text]).join(": ")}`,
+    ),
+  ].map((line) => line.replace(/\s*\n\s*/g, " "));
 }
 
 /** What GitHub's status comment and checks would add. A note may repeat. */

@@ -29,6 +29,7 @@ test("with no sandbox, the demo warns, reaches a verified pull request, shows it
   expect(stdout).toContain("Closes #1");
   expect(stdout).toMatch(/success +divisi \/ slug/);
   expect(stdout).toContain("slug: 2");
+  expect(stdout).toMatch(/1 blocking finding\. src\/slug\.js:2: .*\n.*every criterion is met/);
   expect(stdout).toContain(".jsonl: verified");
   expect(readdirSync(temporary)).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import type { Fact } from "../../src/orchestrator/core/model/events.ts";
 import type { RunState } from "../../src/orchestrator/core/model/state.ts";
+import { reviewCriteria } from "../../src/orchestrator/core/review.ts";
 import type { Work } from "../../src/orchestrator/core/work.ts";
 import { sha256 } from "../../src/util/digest.ts";
 import { agentReport, round, sha } from "./run-builder.ts";
@@ -44,10 +45,11 @@ export class SimulatedWorld {
       case "plan":
         throw new Error("The simulation gives its plans.");
       case "attempt":
+      case "review":
         return [
           { type: "agent.described", data: { id: sha256("card"), card } },
           { type: "agent.launched", data: { work: work.id, card: sha256("card"), lostUsd: 0 } },
-          this.attempt(work),
+          work.kind === "attempt" ? this.attempt(work) : this.review(run, work),
         ];
       case "merge": {
         const { id: candidate, attempt, task } = work.candidate;
@@ -83,12 +85,28 @@ export class SimulatedWorld {
     }
   }
 
+  private review(run: RunState, { id, call }: Extract<Work, { kind: "review" }>): Fact {
+    const kind = (["work", "work", "quota", "auth", "infrastructure"] as const)[this.roll(14)];
+    const review = {
+      commit: call.subject.commit,
+      tree: call.subject.tree,
+      criteria: reviewCriteria(run).map((text) => ({ text, met: this.roll(4) > 0, evidence: "" })),
+      findings: this.roll(2) ? [] : [{ path: "a.txt", line: 1, blocking: this.roll(4) > 0, text: "It is wrong." }],
+      summary: "",
+    };
+    const result = kind ? { failure: { kind, reason: `${id} failed.` }, review: null } : { review };
+    return { type: "review.answered", data: { ...agentReport(id), usage: { tokens: null, costUsd: 1 }, ...result } };
+  }
+
   private attempt({ id, task, call }: Extract<Work, { kind: "attempt" }>): Fact {
     const roll = this.roll(14);
     const kind = (["work", "quota", "auth", "infrastructure"] as const)[roll];
     if (roll === 4) this.broken.add(id);
     if (roll === 5 || roll === 6) this.clashing.add(id);
-    const files = roll === 7 ? [".github/divisi.yml"] : task.outline.files;
+    const files =
+      roll === 7
+        ? [".github/divisi.yml"]
+        : [...task.outline.files, ...(roll === 9 && task.outline.repairsReview ? ["other.txt"] : [])];
     const change =
       roll === 8 ? null : { from: call.from, to: sha(id), tree: sha(`tree ${id}`), bundle: sha256(id), files };
     const report = {

@@ -23,7 +23,9 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
     try {
       const { events, state } = simulate(seed);
       for (const event of events) seen.add(event.type === "run.ended" ? event.data.status : event.type);
-      for (const { outline, end } of state.tasks) seen.add(`${outline.origin?.kind} ${end?.status}`);
+      for (const { outline, end } of state.tasks)
+        seen.add(`${outline.repairsReview ? "repair" : outline.origin?.kind} ${end?.status}`);
+      if (state.tasks.some(({ outline }) => outline.repairsReview)) seen.add(`repaired ${state.outcome?.status}`);
     } catch (cause) {
       throw new Error(`Replay this failure with: SEED=${seed} npx vitest run test/orchestrator/simulation`, { cause });
     }
@@ -37,6 +39,7 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
     "candidate.withdrawn",
     "agent.stopped",
     "task.added",
+    ...["review.failed", "repair landed", "repair failed", "repaired succeeded", "repaired partial"],
     ...["carry landed", "carry failed", "drop dropped", "drop failed"],
     ...["resolve landed", "resolve failed", "apply no-change", "apply failed"],
   ];
@@ -89,6 +92,7 @@ function simulate(seed: number) {
   }
 
   expect(run.state.tasks.every(({ end }) => end)).toBe(true);
+  checkReviewedOutcome(run.state);
   expect(replayed(run.events)).toEqual(run.events);
   return run;
 }
@@ -108,6 +112,7 @@ function randomTerms(roll: (sides: number) => number) {
     attempts: 1 + roll(3),
     budgetUsd: roll(5) === 0 ? 1 + roll(5) : null,
     approval: roll(4) === 0 ? "always" : "auto",
+    review: { when: roll(5) ? "auto" : "always", repairs: roll(3), isSet: true },
     routing: routing({ fallback: roll(2) ? [{ agent: "second" }] : [] }),
   };
   const followUp = (command: RunKind, origin: (id: string) => Origin, count = tasks.length) => {
@@ -125,7 +130,7 @@ function randomTerms(roll: (sides: number) => number) {
     case 3:
       return followUp("apply", () => ({ kind: "apply", artifact: sha256("saved plan") }), 1);
     default:
-      return spec(tasks, policy);
+      return spec(tasks, policy, { plan: { digest: sha256("plan"), tasks, criteria: roll(4) ? ["It works"] : [] } });
   }
 }
 
@@ -179,7 +184,22 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
       [undefined, end?.status].includes(before.tasks.find(({ outline }) => outline.id === task.id)?.end?.status),
     );
   }
-  if (events.some(({ type }) => type === "attempt.started")) {
+  const repairs = run.tasks.filter(({ outline }) => outline.repairsReview);
+  check("`repairs` holds", repairs.length <= (policy.review?.repairs ?? 0));
+  const planned = run.plan?.tasks.flatMap(({ files }) => files) ?? [];
+  for (const { outline, attempts } of repairs) {
+    const changed = attempts.flatMap(({ accepted, report }) => (accepted && report?.change?.files) || []);
+    check(
+      "a repair keeps to the plan's files",
+      [...outline.files, ...changed].every((file) => planned.includes(file)),
+    );
+  }
+  const reviewed = run.reviewerCalls.flatMap(({ report }) => report?.review?.tree ?? []);
+  check("no tree is reviewed twice", new Set(reviewed).size === reviewed.length);
+  if (events.some(({ type }) => type === "review.started")) {
+    check("a review waits for all other work", openWork(run).length === 1 && run.tasks.every(({ end }) => end));
+  }
+  if (events.some(({ type }) => type === "attempt.started" || type === "review.started")) {
     const needsApproval = policy.approval === "always" && command !== "carry" && command !== "apply";
     check("nothing starts unapproved", !needsApproval || run.approval.status === "approved");
     check(
@@ -187,6 +207,17 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
       !run.cancel && (costUsd(agentCalls(run)) ?? 0) < (policy.budgetUsd ?? Infinity),
     );
   }
+}
+
+function checkReviewedOutcome({ spec, plan, tip, reviewerCalls, outcome }: RunState) {
+  const isAskedFor = spec.policy.review?.when === "always" || Boolean(plan?.criteria?.length);
+  if (outcome?.status !== "succeeded" || !isAskedFor || spec.command === "drop") return;
+  const review = reviewerCalls.at(-1)?.report?.review;
+  expect(review?.tree, "a run succeeds only with a verdict on its last tree").toBe(tip.tree);
+  expect([review?.criteria.filter(({ met }) => !met), review?.findings.filter(({ blocking }) => blocking)]).toEqual([
+    [],
+    [],
+  ]);
 }
 
 function replayed(events: RunEvent[]) {

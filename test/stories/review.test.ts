@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { reviewAnswer } from "../../testkit/script.ts";
 import { localProject } from "../support/local.ts";
+import { startWorld } from "../support/world.ts";
 
 const criteria = ["It greets by name", "It is polite"];
 const met = { met: true, evidence: "Seen in a.txt." };
@@ -22,6 +23,14 @@ test("`divisi run` has the change reviewed, a finding repaired within the plan's
 
   expect(run).toMatchObject({ exit: 0, status: "succeeded", statuses: { "review-1": "landed", "review-2": "landed" } });
   expect([run.file("a.txt"), run.file("other.txt")]).toEqual(["Hello, friend\n", null]);
+  expect(run.review).toMatchObject({
+    status: "passed",
+    agent: "scripted",
+    criteria: criteria.map((text) => ({ text })),
+  });
+  const envelope = JSON.parse(run.file(run.auditLog.replace(".jsonl", ".intoto.jsonl")));
+  const { subject, predicate } = JSON.parse(Buffer.from(envelope.payload, "base64").toString());
+  expect(predicate.review).toMatchObject({ passed: true, tree: subject[1].digest.gitTree });
   const [first, second] = agent.calls("(review)").map(({ prompt }) => prompt);
   expect(first).toMatch(/Greet the user[\s\S]*2\. It is polite[\s\S]*\+Hello, fool[\s\S]*test \(`true`\): passed/);
   expect(first).not.toContain("Trust me");
@@ -39,5 +48,41 @@ test("an answer that is no review is repaired once, and is never a pass", async 
 
   expect(run).toMatchObject({ exit: 1, status: "partial", reason: expect.stringMatching(/no usable review.*empty/) });
   expect(run.file("a.txt")).toBe("a\n");
+  expect(run.review.status).toBe("unusable");
+  expect(run.attention.join()).toContain("No usable review");
   expect(project.agent.calls("(review)").map(({ prompt }) => prompt.includes("Looks good"))).toEqual([false, true]);
+});
+
+test("what a review finds makes a draft that says so, as text, until `fix` repairs it and it is reviewed again", async () => {
+  await using world = await startWorld({ settings: { review: { repairs: 0 } } });
+  const { agent, github, maintainer } = world;
+  const risk = { path: "a.txt", line: 1, blocking: false, text: "Ask @everyone | <img src=x>" };
+  agent.proposes(["a"], { criteria });
+  agent.reviews({ criteria: [met, { met: false, evidence: "Closes #7" }], findings: [rude, risk], summary: "Greets." });
+
+  const issue = await maintainer.opensIssue("Greet the user");
+  await maintainer.labels(issue);
+  await world.settle();
+
+  const pull = issue.pull();
+  expect(issue.statusComment()).toMatch(/Divisi: partial[\s\S]*1 criterion unmet, 1 blocking finding/);
+  expect(pull.draft).toBe(true);
+  expect(pull.body).toMatch(/not met:\*\* It is polite[\s\S]*`a.txt:1`: It insults the user[\s\S]*Refs #1/);
+  expect(pull.body).not.toMatch(/@everyone|<img|Closes #/);
+  expect(github.conclusions(pull)).toMatchObject({ divisi: "failure", "divisi review": "failure" });
+  expect(github.check(pull, "divisi review").annotations).toMatchObject([
+    { path: "a.txt", annotation_level: "failure", message: rude.text },
+    { path: "a.txt", annotation_level: "warning" },
+  ]);
+
+  agent.on("review-1").writes({ "a.txt": "Hello, friend\n" });
+  agent.reviews(passing);
+  await maintainer.comments(pull, "/orchestrate fix");
+  await world.settle();
+
+  expect(agent.calls("review-1")[0]?.prompt).toContain(rude.text);
+  expect(pull.draft).toBe(false);
+  expect(pull.body).toMatch(/Adds a greeting[\s\S]*It is polite \| yes \| Seen in a.txt[\s\S]*Closes #1/);
+  expect(pull.body).not.toContain(rude.text);
+  expect(github.conclusions(pull)).toMatchObject({ divisi: "success", "divisi review": "success" });
 });

@@ -26,7 +26,7 @@ const introduction = `Divisi demo: from an issue to a pull request, on this mach
 
   Real      the server, signed webhooks, git, worktrees, the gate (\`node --test\`), the merge queue, the audit log
   Stand-in  GitHub is a small local imitation
-  Scripted  the plan, and every edit by the agent, its one mistake included. No model is called, and nothing is spent
+  Scripted  the plan, the review, and every edit by the agent, its two mistakes included. No model is called, and nothing is spent
 `;
 
 const timeoutMs = 5 * 60_000;

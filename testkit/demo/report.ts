@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { print } from "../../src/cli/terminal.ts";
 import type { OperatorSettings } from "../../src/config/settings.ts";
+import type { Review } from "../../src/orchestrator/core/model/review.ts";
+import { countObjections, findingPlace, hasObjections } from "../../src/orchestrator/core/review.ts";
 import { attemptsUsed, auditLogPath } from "../../src/orchestrator/core/views.ts";
 import { RunReader } from "../../src/orchestrator/runtime/stored-runs.ts";
 import type { Store } from "../../src/store/store.ts";
@@ -39,9 +41,11 @@ export async function reportResult(demo: DemoState): Promise<string[]> {
       ({ name, status, conclusion, title }) => `${(conclusion ?? status).padEnd(9)}${name.padEnd(23)}${title}`,
     ),
   );
-  const { tasks } = await new RunReader(store).state(run.id);
+  const { tasks, reviewerCalls } = await new RunReader(store).state(run.id);
   const used = new Map(tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
   printSection("Attempts", [...used].map(([id, attempts]) => `${id}: ${attempts}`).join(", "));
+  const reviews = reviewerCalls.map(({ report }) => report?.review ?? null);
+  printSection("Reviews", ...reviews.map(describeReview));
   const verified = await verifyLog(demo, pull, run.id);
 
   const conclusions = repository.conclusions(pull);
@@ -51,6 +55,10 @@ export async function reportResult(demo: DemoState): Promise<string[]> {
       "The pull request should be ready and close the issue.",
     ],
     [conclusions.divisi === "success", "The check `divisi` should have passed."],
+    [
+      reviews.length === 2 && hasObjections(reviews[0] ?? null) && conclusions["divisi review"] === "success",
+      "The review should have found a fault, and passed after its repair.",
+    ],
     [verified, "The audit log should verify and replay."],
     ...Object.entries(story.attempts).map(([id, attempts]): [boolean, string] => [
       conclusions[`divisi / ${id}`] === "success" && used.get(id) === attempts,
@@ -58,6 +66,14 @@ export async function reportResult(demo: DemoState): Promise<string[]> {
     ]),
   ];
   return expectations.filter(([met]) => !met).map(([, message]) => message);
+}
+
+function describeReview(review: Review | null): string {
+  if (!review) return "No usable answer.";
+  const findings = review.findings.map((finding) => `${findingPlace(finding)}: ${finding.text}`);
+  return [`${review.commit.slice(0, 7)}  ${countObjections(review) || "every criterion is met"}.`, ...findings].join(
+    " ",
+  );
 }
 
 /** Checks the log as a reviewer would: with the real command, in a fresh clone of the branch. */

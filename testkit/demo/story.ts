@@ -1,4 +1,5 @@
-import type { Script } from "../script.ts";
+import { shellWord } from "../../src/util/text.ts";
+import { reviewAnswer, reviewerKey, type Script } from "../script.ts";
 
 /** The demo's repository, its issue, and what the scripted agent does about it. */
 export const story = {
@@ -18,24 +19,34 @@ export const story = {
     "- `readingTime(text)` in whole minutes, at 200 words a minute.",
   ].join("\n"),
   /** How many attempts each task should take to land. */
-  attempts: { slug: 2, "reading-time": 1, readme: 1 },
+  attempts: { slug: 2, "reading-time": 1, readme: 1, "review-1": 1 },
 };
 
-export function scriptStory(agent: Script): void {
-  agent.proposes([
-    { id: "slug", title: "Add slug()", files: ["src/slug.js", "test/slug.test.js"] },
-    { id: "reading-time", title: "Add readingTime()", files: ["src/reading-time.js", "test/reading-time.test.js"] },
-    { id: "readme", title: "Describe the new helpers", files: ["README.md"], needs: ["slug", "reading-time"] },
-  ]);
+const criteria = [
+  "slug() turns any title into a clean part of an address",
+  "readingTime() gives whole minutes, at 200 words a minute",
+  "The README describes both helpers",
+];
 
-  const slugWith = (preparation: string): Record<string, string> => ({
-    "src/slug.js": `export const slug = (title) =>\n  title${preparation}.toLowerCase().replace(/[^a-z0-9]+/g, "-");\n`,
+export function scriptStory(agent: Script): void {
+  agent.proposes(
+    [
+      { id: "slug", title: "Add slug()", files: ["src/slug.js", "test/slug.test.js"] },
+      { id: "reading-time", title: "Add readingTime()", files: ["src/reading-time.js", "test/reading-time.test.js"] },
+      { id: "readme", title: "Describe the new helpers", files: ["README.md"], needs: ["slug", "reading-time"] },
+    ],
+    { criteria },
+  );
+
+  const withoutAccents = '.normalize("NFD").replace(/\\p{M}/gu, "")';
+  const slugWith = (preparation: string, finish: string = ""): Record<string, string> => ({
+    "src/slug.js": `export const slug = (title) =>\n  title${preparation}.toLowerCase().replace(/[^a-z0-9]+/g, "-")${finish};\n`,
     "test/slug.test.js": testFile("slug", "slug", 'slug("Crème brûlée")', '"creme-brulee"'),
   });
   agent
     .on("slug")
     .does({ files: slugWith(""), say: "Added slug(). All tests pass." })
-    .does({ files: slugWith('.normalize("NFD").replace(/\\p{M}/gu, "")'), say: "slug() now strips accents first." });
+    .does({ files: slugWith(withoutAccents), say: "slug() now strips accents first." });
 
   agent.on("reading-time").does({
     files: {
@@ -51,6 +62,38 @@ export function scriptStory(agent: Script): void {
   agent
     .on("readme")
     .does({ files: { "README.md": `${story.files["README.md"]}\n${helpers}` }, say: "Described both helpers." });
+
+  scriptReview(agent);
+  const repaired = slugWith(withoutAccents, '.replace(/^-|-$/g, "")');
+  repaired["test/slug.test.js"] += 'test("slug ends", () => assert.equal(slug("Hello, world!"), "hello-world"));\n';
+  agent.on("review-1").does({ files: repaired, say: "slug() now drops a dash at either end." });
+}
+
+/** The reviewer tries an input that no test has, and its answer depends on what the code really gives. */
+function scriptReview(agent: Script): void {
+  const call = 'slug("Hello, world!")';
+  const answer = (gives: string, met: boolean): string =>
+    reviewAnswer({
+      criteria: [
+        { met, evidence: `\`${call}\` gives \`${gives}\`.` },
+        { met: true, evidence: "450 words take 3 minutes, in `test/reading-time.test.js`." },
+        { met: true, evidence: "`README.md` lists both." },
+      ],
+      findings: met
+        ? []
+        : [
+            {
+              path: "src/slug.js",
+              line: 2,
+              blocking: true,
+              text: "A title that ends in punctuation leaves a dash at the end.",
+            },
+          ],
+      summary: "Adds `slug()` and `readingTime()`, each with tests, and describes them in the README.",
+    });
+  const program = `import { slug } from "./src/slug.js";
+console.log(${call} === "hello-world" ? ${JSON.stringify(answer("hello-world", true))} : ${JSON.stringify(answer("hello-world-", false))});`;
+  agent.on(reviewerKey).runs(`node --input-type=module --eval ${shellWord(program)}`);
 }
 
 function testFile(name: string, file: string, call: string, expected: string): string {

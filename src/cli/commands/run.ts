@@ -4,7 +4,7 @@ import { parseBudget, parseModel } from "../../config/run-options.ts";
 import { localRepository } from "../../git/local-repository.ts";
 import { publishLocally } from "../../local/forge.ts";
 import { type LocalRequest, newLocalRun } from "../../local/new-run.ts";
-import { attentionSentences, outputExcerpts, statusNotes } from "../../local/result.ts";
+import { attentionSentences, outputExcerpts, reviewLines, reviewResult, statusNotes } from "../../local/result.ts";
 import { runStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
@@ -158,6 +158,7 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
     auditLog: head && auditLogPath(run.id),
     costUsd: costUsd(agentCalls(run)),
     tasks: taskSummaries(run),
+    review: reviewResult(run),
     attention: attentionSentences(run),
     lastWords: lastWords(run),
   };
@@ -171,6 +172,7 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
       `Run ${run.id}: ${result.status}. ${result.reason ?? ""}`,
       ...(plannerMessage(run) ? [result.message ?? ""] : []),
       ...taskRows(run),
+      ...reviewLines(run),
       `Cost: ${formatUsd(result.costUsd)}`,
       where,
       ...(result.status === "needs-input" ? ["To go on, run it again with your reply added to the goal."] : []),

@@ -1,6 +1,7 @@
 import { readHistory } from "../../audit/history.ts";
 import { storedLog } from "../../audit/log.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
+import { currentReview, findingPlace } from "../../orchestrator/core/review.ts";
 import {
   agentCalls,
   costUsd,
@@ -39,6 +40,7 @@ export async function runPage(driver: Driver, id: string): Promise<Page | null> 
   const sections = [
     heading,
     html`<h2>Tasks</h2>${run.tasks.length > 1 && taskGraph(run)}${tasks}`,
+    reviewSection(run),
     timeline(id, timelineSpans(events, Date.now())),
   ];
   return { title: row.title || id, tab: "Runs", live: !run.seal, sections };
@@ -60,6 +62,21 @@ function taskRow(run: RunState, task: Task): Content[] {
     ),
     formatUsd(costUsd(task.attempts)),
   ];
+}
+
+function reviewSection(run: RunState): Html | null {
+  const review = currentReview(run);
+  if (!review) return null;
+  const criteria = review.criteria.map(({ text, met, evidence }) => [
+    html`<span class="${met ? "good" : "bad"}">${met ? "met" : "not met"}</span>`,
+    html`${sentence(text)}<br><span class="quiet">${sentence(evidence)}</span>`,
+  ]);
+  const findings = review.findings.map((finding) => [
+    html`<span class="${finding.blocking ? "bad" : "quiet"}">${finding.blocking ? "blocking" : "finding"}</span>`,
+    html`${sentence(finding.text)}<br><span class="quiet">${findingPlace(finding)}</span>`,
+  ]);
+  return html`<h2>Review</h2><p>${sentence(review.summary)}</p>
+    ${table(["Verdict", "Criterion or finding"], [...criteria, ...findings], "There are no criteria and no findings.")}`;
 }
 
 function timeline(run: string, spans: Span[]): Html {

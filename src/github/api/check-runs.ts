@@ -10,7 +10,7 @@ export interface CheckRun {
 }
 
 export interface CheckContent {
-  conclusion: "success" | "failure" | "skipped";
+  conclusion: "success" | "failure" | "neutral" | "skipped";
   title: string;
   summary: string;
   text?: string;
@@ -23,6 +23,8 @@ export interface LineFailure {
   path: string;
   line: number;
   title?: string;
+  /** By default, `failure`. */
+  level?: "failure" | "warning";
   message: string;
 }
 
@@ -44,11 +46,11 @@ export function ensureCheckRuns(api: RepositoryApi, commit: string, checks: Chec
 async function post(api: RepositoryApi, commit: string, { name, externalId, content }: CheckRun): Promise<void> {
   const { conclusion, title, summary, text, failures = [], buttons = [], url } = await content();
   const cut = failures.length > maxAnnotations ? `\n\nOnly ${maxAnnotations} of its failures are annotated.` : "";
-  const annotations = failures.slice(0, maxAnnotations).map(({ line, ...failure }) => ({
+  const annotations = failures.slice(0, maxAnnotations).map(({ line, level = "failure", ...failure }) => ({
     ...failure,
     start_line: line,
     end_line: line,
-    annotation_level: "failure" as const,
+    annotation_level: level,
   }));
   await api.octokit.rest.checks.create({
     ...api.name,

@@ -1,6 +1,7 @@
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { missingTasks } from "../lineage.ts";
 import { code } from "../messages/safe.ts";
+import { reviewCheckId } from "../publish/checks.ts";
 import { readFrozenRequest } from "../request/freeze.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import type { GitHubServices } from "../services.ts";
@@ -8,6 +9,7 @@ import type { Trigger } from "../triggers.ts";
 import { type Command, type CommandContext, type CommandResult, requirePull } from "./context.ts";
 import { drop } from "./drop.ts";
 import { launch, readBranchLineage, readRunStart } from "./launch.ts";
+import { rerunReview } from "./open-review.ts";
 import { retry } from "./retry.ts";
 
 /** A check's Retry and Drop buttons, and GitHub's own Re-run. */
@@ -15,10 +17,13 @@ export const button: Command = {
   timing: "queued",
   // Two clicks are two webhooks. A task's own check shows whether it has run since, but "Re-run all" names no check.
   isCoveredBy: ({ spec }: RunState, trigger: Trigger): boolean =>
-    trigger.kind === "button" && !trigger.check?.task && kindsOnGitHub[spec.command].coversRerun,
+    trigger.kind === "button" &&
+    (!trigger.check?.task || trigger.check.task === reviewCheckId) &&
+    kindsOnGitHub[spec.command].coversRerun,
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
     if (command.trigger.kind !== "button") throw new Error("No button was pressed.");
     const { press, check } = command.trigger;
+    if (check?.task === reviewCheckId) return rerunReview(services, command);
     const withTask = (task: string | null): CommandContext => ({ ...command, args: { ...command.args, task } });
     const lineage = await readBranchLineage(services, command, requirePull(command.issue).branch);
     const task = lineage.tasks.find(({ id }) => id === check?.task);

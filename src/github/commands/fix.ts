@@ -2,10 +2,12 @@ import type { PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import { compact } from "../../util/lists.ts";
 import { missingTasks } from "../lineage.ts";
 import { orchestrate } from "../messages/phrases.ts";
+import { reviewAdvice } from "../messages/review.ts";
 import { readCommandComment } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
 import { type Command, type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
 import { launch, type RunStart, readRunStart } from "./launch.ts";
+import { findFindingsRepair, findReview } from "./open-review.ts";
 import { findChecksRepair, findConflictRepair, findReviewRepair } from "./repairs.ts";
 import { freezeRequest, openRequest } from "./run.ts";
 
@@ -13,7 +15,7 @@ export const fix: CommentCommand = {
   name: "fix",
   takes: "nothing",
   hasOptions: true,
-  summary: "Repairs unresolved review threads, failing checks and conflicts with the base.",
+  summary: "Repairs unresolved review threads, what the review found, failing checks and conflicts with the base.",
   mayStartSentence: true,
   timing: "queued",
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
@@ -21,8 +23,10 @@ export const fix: CommentCommand = {
     const runStart = await readRunStart(services, command);
     const nothing = "There is nothing to fix: no open review thread, no failing check and no conflict.";
     const hint =
-      missingTasks(runStart.lineage).length > 0 ? ` ${orchestrate("retry")} runs the missing tasks again.` : "";
-    return (await startRepair(services, command, runStart, "fix")) ?? { answer: nothing + hint };
+      missingTasks(runStart.lineage).length > 0
+        ? `${orchestrate("retry")} runs the missing tasks again.`
+        : reviewAdvice(findReview(runStart));
+    return (await startRepair(services, command, runStart, "fix")) ?? { answer: `${nothing} ${hint}`.trim() };
   },
 };
 
@@ -59,6 +63,7 @@ async function startRepair(
     await findConflictRepair(runStart),
     await findChecksRepair(blobs, repo.api, runStart, draft),
     review?.task,
+    kind === "fix" && findFindingsRepair(runStart),
   ];
   const tasks: PlannedTask[] = [];
   for (const task of compact(repairs)) {

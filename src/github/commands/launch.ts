@@ -9,6 +9,7 @@ import type { Tables } from "../../store/tables/tables.ts";
 import { UserError } from "../../util/errors.ts";
 import { type Lineage, readLineage } from "../lineage.ts";
 import { checkBranchRules } from "../publish/rules.ts";
+import { reviewHistory } from "../pull-review.ts";
 import type { FrozenRequest } from "../request/draft.ts";
 import { findEarlierApproval } from "../request/earlier-work.ts";
 import type { GitHubServices } from "../services.ts";
@@ -102,6 +103,7 @@ export async function launch(
     by: trigger.sender,
     request: frozen.request,
     bundles: [],
+    reviewHistory: reviewHistory(lineage),
     takenIds: lineage.tasks.map((task) => task.id),
     target: { ...trigger.address, number: trigger.number, threads } satisfies Target,
     exclusive: issue.key,

@@ -1,5 +1,6 @@
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { needsReview } from "../../orchestrator/core/review.ts";
 import { requestedTasks } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Store } from "../../store/store.ts";
@@ -14,24 +15,24 @@ import { lastFailure } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
 import { republish } from "../publish/publisher.ts";
-import { addConversation } from "../request/comments.ts";
 import type { FrozenRequest } from "../request/draft.ts";
-import { addEarlierWork } from "../request/earlier-work.ts";
-import { readCommandComment, readFrozenRequest, reopen } from "../request/freeze.ts";
+import { readFrozenRequest } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
 import { parseTarget, type Thread } from "../target.ts";
 import type { Trigger } from "../triggers.ts";
 import { type CommandContext, type CommandResult, type CommentCommand, isDiscarded } from "./context.ts";
-import { launch, type RunStart, readBranchLineage, readRunStart } from "./launch.ts";
+import { launch, readBranchLineage, readRunStart } from "./launch.ts";
+import { takeUpReview } from "./open-review.ts";
 import { markHandled } from "./ordering.ts";
-import { freezeRequest } from "./run.ts";
+import { withNews } from "./run.ts";
 import { closure, dependsOn, requireTask } from "./tasks.ts";
 
 export const retry: CommentCommand = {
   name: "retry",
   takes: "[TASK]",
   hasOptions: true,
-  summary: "Runs failed and skipped tasks again, or publishes work that GitHub refused.",
+  summary:
+    "Runs failed and skipped tasks again, takes up a review that did not pass, or publishes work that GitHub refused.",
   synonyms: ["rerun", "resume"],
   timing: "queued",
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
@@ -54,9 +55,17 @@ export const retry: CommentCommand = {
     }
     const newest = await services.runs.state(rows[0].id);
     if (!task && !newest.plan) return planAgain(services, command, rows[0], newest);
-    const named = task ? requireTask(lineage, task) : null;
+    const isRepair = newest.tasks.some(
+      ({ outline, landing }) => outline.id === task && outline.repairsReview && !landing,
+    );
+    const named = task && !isRepair ? requireTask(lineage, task) : null;
     const tasks = tasksToRetry(lineage, named);
     if (tasks.length > 0) return retryTasks(services, command, branch, tasks);
+    const reviewed = !named && issue.pull && lineage.runs.findLast(({ state }) => needsReview(state))?.state;
+    const started =
+      reviewed &&
+      (await takeUpReview(services, command, await readRunStart(services, withEarlierOptions(command, reviewed))));
+    if (started) return started;
     return { answer: named ? `${code(named.id)} ended ${named.status}, and is not one to retry.` : nothing };
   },
 };
@@ -138,22 +147,6 @@ async function retryTasks(
     approvedBy: approvers.includes(null) ? null : approvers.at(-1),
     threads,
   });
-}
-
-/** Adds the conversation and the work since the request was frozen. */
-async function withNews(
-  { store }: GitHubServices,
-  command: CommandContext,
-  { lineage, policy }: RunStart,
-  frozen: FrozenRequest,
-): Promise<FrozenRequest> {
-  const { repo, trigger } = command;
-  const { title, body, instructions } = frozen.request;
-  const draft = reopen(frozen, trigger, policy);
-  await addConversation(repo, trigger, draft);
-  if (trigger.kind === "comment") readCommandComment(repo.api, trigger, draft, "");
-  await addEarlierWork(store.blobs, lineage, draft);
-  return freezeRequest(command, draft, { title, body, instructions });
 }
 
 /** Without `--agent`, the agent and model that were chosen by hand last time are used again. */

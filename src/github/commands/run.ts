@@ -5,7 +5,7 @@ import { orchestrate } from "../messages/phrases.ts";
 import { addConversation, addThread, readThreads } from "../request/comments.ts";
 import type { Draft, FrozenRequest } from "../request/draft.ts";
 import { addEarlierWork, addOpenPulls, addReplacedPlan } from "../request/earlier-work.ts";
-import { type OpenRequest, openFromRun, openFromSubject, readCommandComment } from "../request/freeze.ts";
+import { type OpenRequest, openFromRun, openFromSubject, readCommandComment, reopen } from "../request/freeze.ts";
 import { addReferences } from "../request/references.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Thread } from "../target.ts";
@@ -96,6 +96,22 @@ export async function freezeRequest(
 ): Promise<FrozenRequest> {
   await addReferences(repo, draft, compact([issue.number, issue.pull?.number]));
   return draft.freeze(text);
+}
+
+/** Adds the conversation and the work since the request was frozen. */
+export async function withNews(
+  { store }: GitHubServices,
+  command: CommandContext,
+  { lineage, policy }: RunStart,
+  frozen: FrozenRequest,
+): Promise<FrozenRequest> {
+  const { repo, trigger } = command;
+  const { title, body, instructions } = frozen.request;
+  const draft = reopen(frozen, trigger, policy);
+  await addConversation(repo, trigger, draft);
+  if (trigger.kind === "comment") readCommandComment(repo.api, trigger, draft, "");
+  await addEarlierWork(store.blobs, lineage, draft);
+  return freezeRequest(command, draft, { title, body, instructions });
 }
 
 function singlePlan(plans: string[]): string | undefined {

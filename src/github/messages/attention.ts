@@ -14,9 +14,11 @@ import {
   taskTestNotices,
   unfinishedPullTasks,
 } from "../lineage.ts";
+import { pullReview } from "../pull-review.ts";
 import { flakyGates } from "./gates.ts";
 import { checkBlockers, type Head } from "./head.ts";
 import { codeList, finishUnfinished, type Remark, remarkLine, retryOrDrop, sandboxesUsed } from "./phrases.ts";
+import { reviewAdvice, reviewRemarks } from "./review.ts";
 import { bullets, code } from "./safe.ts";
 
 const noticeLabels: Record<Notice["kind"], string> = {
@@ -47,10 +49,9 @@ const maxByProducts = 6;
 export function attentionSection(head: Head): string {
   const canRetry = missingTasks(head.lineage).some(({ task }) => !task.end?.held);
   const section = formatSection(attentionRemarks(head));
-  return (
-    section &&
-    paragraphs(section, canRetry ? retryOrDrop : unfinishedPullTasks(head.lineage).length > 0 && finishUnfinished)
-  );
+  const isUnfinished = unfinishedPullTasks(head.lineage).length > 0;
+  const otherwise = isUnfinished ? finishUnfinished : reviewAdvice(pullReview(head.lineage, head.commit));
+  return section && paragraphs(section, canRetry ? retryOrDrop : otherwise);
 }
 
 /** For a run with no description to show it in. A wrong toolchain may well be why nothing landed. */
@@ -73,6 +74,7 @@ export function attentionRemarks(head: Head): Remark[][] {
     all.filter((notice) => notice.kind === kind && !notice.byProducts).map(noticeRemark);
   return [
     ...checkBlockers(head).map(({ details }) => details),
+    reviewRemarks(pullReview(head.lineage, head.commit)),
     head.lineage.tasks.filter(({ isReverted }) => isReverted).map(revertedRemark),
     notices("changed-behaviour"),
     notices("changed-assertion"),

@@ -2,10 +2,12 @@ import { agentCalls, auditLogPath, costUsd, decisiveAttempt, unpricedAgents } fr
 import { compact, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs } from "../../util/text.ts";
 import { lastAttempted, type PullTask } from "../lineage.ts";
+import { pullReview } from "../pull-review.ts";
 import { attentionSection } from "./attention.ts";
 import { detectionDetails, gateSummary, gateTable, taskRound } from "./gates.ts";
 import { completionBlockers, type Head } from "./head.ts";
 import { agentLabel, codeList, proofLabel, type ReadBlob, sandboxesUsed, taskLabel } from "./phrases.ts";
+import { reviewSection } from "./review.ts";
 import { bullets, code, folded, quotation, table } from "./safe.ts";
 import type { Sections } from "./sections.ts";
 
@@ -13,7 +15,11 @@ import type { Sections } from "./sections.ts";
 export async function descriptionSections(head: Head, read: ReadBlob): Promise<Sections> {
   return {
     attention: attentionSection(head),
-    changes: paragraphs(taskTable(head.lineage.tasks), await agentSummaries(head.lineage.tasks, read)),
+    changes: paragraphs(
+      reviewSection(pullReview(head.lineage, head.commit)),
+      taskTable(head.lineage.tasks),
+      await agentSummaries(head.lineage.tasks, read),
+    ),
     testing: paragraphs(
       head.round && gateTable(head.run, head.round),
       bullets(runFacts(head)),
@@ -66,10 +72,11 @@ function runFacts({ lineage }: Head): string[] {
   const cost = costUsd(runs.flatMap(agentCalls));
   const unpriced = unique(runs.flatMap(unpricedAgents));
   const logs = lineage.runs.filter(({ publication }) => publication.head).map(({ state }) => auditLogPath(state.id));
+  const besides = runs.some(({ reviewerCalls }) => reviewerCalls.length > 0) ? "planning and review" : "planning";
   return compact([
     sandboxes.length > 0 && `Sandbox: ${codeList(sandboxes)}`,
     cost !== null &&
-      `Cost with planning: ${formatUsd(cost)}${unpriced.length > 0 ? `, and an unknown sum for ${codeList(unpriced)}` : ""}`,
+      `Cost with ${besides}: ${formatUsd(cost)}${unpriced.length > 0 ? `, and an unknown sum for ${codeList(unpriced)}` : ""}`,
     logs.length > 0 && `Audit log: ${codeList(logs)}; check with \`divisi audit verify\``,
   ]);
 }

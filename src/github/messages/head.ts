@@ -3,8 +3,10 @@ import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { compact } from "../../util/lists.ts";
 import { clip, plural } from "../../util/text.ts";
 import { type Lineage, missingTasks, type UnfinishedTask, unfinishedPullTasks } from "../lineage.ts";
+import { pullReview } from "../pull-review.ts";
 import { failedSetup } from "./failure.ts";
 import { codeList, orchestrate, outcomeLabels, type Remark } from "./phrases.ts";
+import { reviewBlocker } from "./review.ts";
 import { code } from "./safe.ts";
 
 /** What is true of the commit that a run leaves at the tip of a pull request. */
@@ -28,7 +30,7 @@ interface Blocker {
 }
 
 /** Why the pull request is not complete. */
-export function completionBlockers({ run, lineage, round, unmergedBase }: Head): Blocker[] {
+export function completionBlockers({ commit, run, lineage, round, unmergedBase }: Head): Blocker[] {
   const missing = missingTasks(lineage);
   const unfinished = unfinishedPullTasks(lineage);
   const red = (round?.verdicts ?? []).filter(({ result }) => result !== "passed").map(({ gate }) => gate);
@@ -66,6 +68,8 @@ export function completionBlockers({ run, lineage, round, unmergedBase }: Head):
         },
       ],
     },
+    // With `review: never` nothing could ever clear an objection. The description still shows it.
+    run.spec.policy.review?.when !== "never" && reviewBlocker(pullReview(lineage, commit)),
   ]);
 }
 

@@ -1,17 +1,20 @@
 import { type TaskOutcome, taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { currentReview, needsReview } from "../../orchestrator/core/review.ts";
 import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/views.ts";
 import type { Problem } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
 import { changedFiles, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
+import { pullReview } from "../pull-review.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import { attentionSection, toolchainSection } from "./attention.ts";
 import { agentSummary, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
 import { checkBlockers, type Head } from "./head.ts";
 import { codeList, finishUnfinished, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
+import { reviewAdvice, reviewSection } from "./review.ts";
 import { bullets, code, prose } from "./safe.ts";
 import { wordsSection } from "./words.ts";
 
@@ -28,9 +31,10 @@ export function resultComment({ run, shown, offers }: ResultInput): string {
   const head = shown?.head;
   // Divisi never edits a person's description, so the report goes in this comment.
   const details =
-    head && !shown.isOurs && hasCommitsToPublish(run)
+    head && !shown.isOurs && (hasCommitsToPublish(run) || needsReview(run))
       ? [
           attentionSection(head),
+          reviewSection(pullReview(head.lineage, head.commit)),
           taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id)),
           wordsSection(run),
         ]
@@ -57,6 +61,7 @@ function headline(run: RunState, shown: ResultInput["shown"]): string {
   }
   if (done) return `**${done}**`;
   if (runKinds[run.spec.command].gatesOnly && shown) return `**Ran the gates again** on ${shown.head.commit}.`;
+  if (currentReview(run) && shown) return `**Reviewed** ${shown.head.commit} again.`;
   if (run.outcome?.status === "needs-input") return "**This needs your input.** Nothing was changed.";
   if (run.outcome?.status === "answered") return "**Answered, with no change.**";
   if (run.outcome?.status !== "no-change") return `**Nothing landed.** ${prose(run.halt?.reason ?? "")}`.trim();
@@ -86,6 +91,8 @@ function nextStep(run: RunState, head: Head | undefined): string {
   }
   if (!head || missingTasks(head.lineage).every(({ task }) => task.end?.held)) {
     if (head && unfinishedPullTasks(head.lineage).length > 0) return finishUnfinished;
+    const review = head && reviewAdvice(pullReview(head.lineage, head.commit));
+    if (review) return run.halt ? `${prose(run.halt.reason)} ${whatToTry(run)}` : review;
     const isDisputable = run.outcome?.status === "answered" || run.tasks.some(({ end }) => end?.unconfirmed);
     return isDisputable && !hasCommitsToPublish(run)
       ? `If something should change after all, say what in ${orchestrate("<instructions>")}.`

@@ -19,6 +19,7 @@ import type { Publication } from "../publication.ts";
 import { whyNothingLanded } from "./failure.ts";
 import { flakyGates, gateSummary, taskRound } from "./gates.ts";
 import { agentLabel, codeList, orchestrate, type ReadBlob, statusLabel, taskLabel } from "./phrases.ts";
+import { reviewStatus } from "./review.ts";
 import { bullets, code, prose, table } from "./safe.ts";
 
 interface StatusInput {
@@ -44,6 +45,7 @@ export async function statusComment({ run, publication, waits, omissions, url, r
     `**Divisi: ${statusLabel(run)}.** ${headline(run, publication)}`.trim(),
     waits.length > 0 && bullets(waits),
     rows.length > 0 && table(["Task", "Status", "Agent", "Notes"], rows),
+    reviewStatus(run),
     run.outcome?.status === "failed" && !hasCommitsToPublish(run) && (await whyNothingLanded(run, read)),
     notes.length > 0 && bullets(notes),
     footer(run, url),
@@ -133,18 +135,19 @@ export function describeWaits(run: RunState, runners: Pick<RunnerRow, "agents">[
     compact([
       runStatus(run) === "awaiting-approval" &&
         `Waiting for approval of the plan: ${orchestrate("approve")} starts it, and ${orchestrate("cancel")} discards it.`,
-      ...work.map(timedWait),
+      ...work.map((each) => timedWait(run, each)),
       ...work.map(({ id }) => Object.hasOwn(run.delays, id) && `Delayed: ${prose(run.delays[id] ?? "")}`),
       ...work.map((each) => missingRunner(each, runners)),
     ]),
   );
 }
 
-function timedWait(work: Work): string | null {
+function timedWait(run: RunState, work: Work): string | null {
   if (work.kind !== "wait" || work.id === workId.approval) return null;
   const { task, until, reason } = work.wait;
   if (work.id === workId.stopping) return prose(reason);
-  return `${task ? code(task) : "The planner"} waits until ${until.slice(0, 16).replace("T", " ")} UTC. ${prose(reason)}`;
+  const caller = run.plan ? "The reviewer" : "The planner";
+  return `${task ? code(task) : caller} waits until ${until.slice(0, 16).replace("T", " ")} UTC. ${prose(reason)}`;
 }
 
 const needsRunner: Record<Work["kind"], boolean> = {

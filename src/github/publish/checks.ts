@@ -9,16 +9,21 @@ import { headCheck, taskCheck } from "../messages/checks.ts";
 import { failedSetup } from "../messages/failure.ts";
 import { taskRound } from "../messages/gates.ts";
 import type { Head } from "../messages/head.ts";
+import { reviewCheck } from "../messages/review.ts";
+import { pullReview } from "../pull-review.ts";
 import type { GitHubServices } from "../services.ts";
 import { findMirror, type PublishContext } from "./context.ts";
 import { renderManualStep } from "./offers.ts";
 
 export const settingsCheck = "divisi settings";
 
+/** In place of a task's id, for the `divisi review` check. No plan can use it. */
+export const reviewCheckId = "(review)";
+
 /** The identifiers of the buttons on a task's check. */
 export const buttons = { retry: "retry", drop: "drop" } as const;
 
-/** One check for each task of the pull request, and one for the head as a whole. */
+/** One check for each task of the pull request, one for the review of this very head, and one for the head as a whole. */
 export async function ensureChecks(services: GitHubServices, context: PublishContext, head: Head): Promise<void> {
   const { api, run, read, url } = context;
   if (!head.round && !failedSetup(run)) return;
@@ -41,7 +46,11 @@ export async function ensureChecks(services: GitHubServices, context: PublishCon
     failures: await findLineFailures(services, context, run, head.round),
     url,
   }));
-  await ensureCheckRuns(api, head.commit, [...taskChecks, overallCheck]);
+  const review = pullReview(head.lineage, head.commit);
+  const reviewChecks = review?.isOnHead
+    ? [toCheckRun(reviewCheckId, async () => ({ ...reviewCheck(review), url }))]
+    : [];
+  await ensureCheckRuns(api, head.commit, [...taskChecks, ...reviewChecks, overallCheck]);
 }
 
 function taskButtons({ status }: PullTask): CheckContent["buttons"] {
@@ -87,6 +96,7 @@ interface CheckId {
 }
 
 function checkName(task: string | null): string {
+  if (task === reviewCheckId) return "divisi review";
   return task === null ? "divisi" : `divisi / ${task}`;
 }
 

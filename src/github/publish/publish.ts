@@ -1,4 +1,5 @@
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
+import { needsReview } from "../../orchestrator/core/review.ts";
 import { hasCommitsToPublish, landedTasks } from "../../orchestrator/core/views.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
@@ -56,7 +57,7 @@ async function showOnPull(
   const { run, row } = context;
   const { runs } = await readLineage(services, row);
   const index = runs.findIndex(({ state }) => state.id === run.id);
-  const changesPull = index >= 0 && (run.tasks.length > 0 || runKinds[run.spec.command].gatesOnly);
+  const changesPull = index >= 0 && (run.tasks.length > 0 || needsReview(run) || runKinds[run.spec.command].gatesOnly);
   if (!changesPull) return null;
   const found = await findPull(context);
   if (!found && !publication.head) return null;

@@ -7,7 +7,9 @@ import { baseMerge, landedTasks, mergedCommit, taskAgent, taskModel } from "../.
 import { newRunId } from "../../orchestrator/runtime/runs.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import { UserError } from "../../util/errors.ts";
-import { type Publication, recordCarry, recordPush } from "../publication.ts";
+import { foldLineage, readLineage } from "../lineage.ts";
+import { deliveredAt, type Publication, recordCarry, recordPush } from "../publication.ts";
+import { reviewHistory } from "../pull-review.ts";
 import type { GitHubServices } from "../services.ts";
 import type { PublishContext } from "./context.ts";
 import { findPull } from "./pull-request.ts";
@@ -119,6 +121,8 @@ async function carry(
 ): Promise<Publication> {
   const { rules: _, request, plan: __, ...spec } = run.spec;
   const planned = run.plan ? (await readJsonBlob(store.blobs, run.plan.digest, Plan)).tasks : [];
+  const earlier = (await readLineage({ runs, store }, row)).runs;
+  const withThisRun = foldLineage([...earlier, { state: run, publication: deliveredAt(run.tip.commit) }]);
   const id = newRunId(new Date());
   let publication: Publication | undefined;
   await runs.start(
@@ -130,6 +134,7 @@ async function carry(
       approvedBy: run.approval.status === "approved" ? run.approval.by : null,
       start: onto,
       bundles: run.bundles,
+      reviewHistory: reviewHistory(withThisRun),
       request: await readJsonBlob(store.blobs, request, Request),
       plan: { tasks: carriedTasks(run, planned, base) },
       target: row.target,

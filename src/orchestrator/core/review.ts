@@ -14,12 +14,12 @@ export function reviewCriteria({ plan, spec }: RunState): string[] {
   return [...own, ...(spec.reviewHistory?.criteria ?? []).filter((text) => !own.includes(text))];
 }
 
-/** Whether the run cannot succeed without a review: it has landed work, or it has no task and is there for the review. */
+/** Whether the run cannot succeed without a review: it has landed work, or is there only for a review and its repair. */
 export function needsReview(run: RunState): boolean {
   const { traits, policy, reviewHistory } = run.spec;
   const when = policy.review?.when ?? "never";
   if (!rulesFor(run).reviews || !traits.isReviewed || !run.plan || when === "never") return false;
-  const isOnlyReview = run.tasks.length === 0;
+  const isOnlyReview = run.tasks.every(({ outline }) => outline.repairsReview);
   if (!isOnlyReview && !run.tasks.some(({ landing }) => landing)) return false;
   return isOnlyReview || when === "always" || reviewCriteria(run).length > 0 || Boolean(reviewHistory?.review);
 }

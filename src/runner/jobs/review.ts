@@ -5,6 +5,7 @@ import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Review } from "../../orchestrator/core/model/review.ts";
 import type { ReviewerCall, RunState } from "../../orchestrator/core/model/state.ts";
+import { shortfall } from "../../orchestrator/core/results.ts";
 import { absentTasks, newestReview, objections, reviewCriteria } from "../../orchestrator/core/review.ts";
 import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
@@ -109,8 +110,8 @@ async function reviewerBrief(
     round: run.tipRound?.tree === subject.tree ? run.tipRound : null,
     startRound: run.base.round,
     testEvidence: testEvidence(run),
-    missing: absentTasks(run).map(({ id, title, status }) => `${id} (${status}): ${title}`),
-    claims: await claims(runner, run),
+    missing: missingWork(run),
+    claims: [...(await claims(runner, run)), ...(run.spec.reviewHistory?.claims ?? [])],
     earlier: objections(newestReview(run)),
     repair: await previousAnswer(runner, onThisTree),
   };
@@ -128,9 +129,18 @@ function testEvidence(run: RunState): string[] {
   return more > 0 ? [...lines.slice(0, maxEvidenceLines), `And ${more} more.`] : lines;
 }
 
+function missingWork(run: RunState): string[] {
+  const partial = landedTasks(run).filter((task) => shortfall(task) !== null);
+  return [...absentTasks(run), ...partial.map(({ outline }) => ({ ...outline, status: "landed only in part" }))].map(
+    ({ id, title, status }) => `${id} (${status}): ${title}`,
+  );
+}
+
 /** In the plan's words, not the agent's. */
 async function claims({ store }: Runner, { plan, tasks }: RunState): Promise<string[]> {
-  const ids = tasks.filter(({ end }) => end?.status === "no-change").map(({ outline }) => outline.id);
+  const ids = tasks
+    .filter(({ end, outline }) => end?.unconfirmed && !outline.repairsReview)
+    .map(({ outline }) => outline.id);
   if (!plan || ids.length === 0) return [];
   const planned = (await readJsonBlob(store.blobs, plan.digest, Plan)).tasks.filter(({ id }) => ids.includes(id));
   return planned.map(({ id, title, description }) => paragraphs(`${id}: ${title}`, description));

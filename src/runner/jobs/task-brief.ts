@@ -35,7 +35,9 @@ export async function taskBrief(
     mayWiden: spec.policy.ownership === "widen" && approval.status !== "approved" && !task.outline.repairsReview,
     objections: task.outline.repairsReview ? repairable(newestReview(job.run), absentTasks(job.run)) : null,
     dependencies: await Promise.all(needs.map((need) => describeDependency(runner, need))),
-    siblings: tasks.filter((other) => other !== task && !needs.includes(other)).map(({ outline }) => outline),
+    siblings: tasks
+      .filter((other) => !task.outline.repairsReview && other !== task && !needs.includes(other))
+      .map(({ outline }) => outline),
     shared: planned?.shared,
     redGates: await describeRedGates(runner, job),
     retry: await describeLastFailure(runner, task),

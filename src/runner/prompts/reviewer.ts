@@ -87,7 +87,7 @@ export function reviewerPrompt(brief: ReviewerBrief): string {
     missing.length > 0 &&
       paragraphs(
         "# What is missing",
-        "The maintainer is told of these already. Make no finding of their absence, but a criterion that needs them is not met.",
+        "The maintainer is told of these already. Make no finding of their absence, but a criterion that needs them is not met. Only a `dropped` task was taken out on purpose: that withdraws a criterion which it alone served.",
         asData("missing work", bullets(missing)),
       ),
     claims.length > 0 &&

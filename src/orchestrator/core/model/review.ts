@@ -41,6 +41,8 @@ export const ReviewHistory = z.object({
   files: z.array(z.string()),
   /** The tasks that did not land, or were dropped. */
   absent: z.array(z.object({ id: z.string(), title: z.string(), status: z.string() })),
+  /** The titles of the tasks that changed nothing, on their agents' word that the work was done. */
+  claims: z.array(z.string()),
   /** The evidence on the landed tasks' tests. */
   notices: z.array(Notice),
   /** The newest verdict. */

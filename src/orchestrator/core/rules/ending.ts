@@ -2,7 +2,7 @@ import { listed } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
 import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
-import type { Landing, RunState } from "../model/state.ts";
+import type { Landing, RunState, Task } from "../model/state.ts";
 import { unfinishedTasks } from "../results.ts";
 import { countObjections, currentReview, needsReview, reviewPassed } from "../review.ts";
 import { later } from "../time.ts";
@@ -56,14 +56,20 @@ function runOutcome(run: RunState): RunOutcome {
   if (run.cancel) return "cancelled";
   if (!run.plan || isAborted(run)) return "failed";
   if (needsReview(run) && !reviewPassed(run)) return "partial";
-  const statuses = requestedTasks(run).map(({ end }) => end?.status);
+  const statuses = plannedTasks(run).map(({ end }) => end?.status);
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");
   if (!hasLanded && statuses.includes("blocked")) return "needs-input";
   if (!hasLanded) return statuses.every((status) => status === "no-change") && !baseMerge(run) ? "no-change" : "failed";
   if (unfinishedTasks(run).length > 0) return "partial";
-  return run.tasks.every(({ end }) => isDelivered(run, end?.status)) && redGates(run).length === 0
+  const merge = baseMerge(run)?.end?.status ?? "landed";
+  return [...statuses, merge].every((status) => isDelivered(run, status)) && redGates(run).length === 0
     ? "succeeded"
     : "partial";
+}
+
+/** Whether a repair was enough, or needed at all, is for the review to say. */
+function plannedTasks(run: RunState): Task[] {
+  return requestedTasks(run).filter(({ outline }) => !outline.repairsReview);
 }
 
 function explainOutcome(run: RunState, status: RunOutcome): string | null {

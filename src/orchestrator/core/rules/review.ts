@@ -50,8 +50,9 @@ function callReviewer(run: RunState): Decision {
 function addRepair(run: RunState, review: Review): Decision | undefined {
   const { policy, takenIds, reviewHistory } = run.spec;
   const verdicts = run.reviewerCalls.filter(({ report }) => report?.review).length;
-  const added = run.tasks.slice(run.plan?.tasks.length).filter(({ outline }) => outline.repairsReview).length;
-  if (run.halt || added >= verdicts || added >= (policy.review?.repairs ?? 0)) return undefined;
+  const repairs = run.tasks.filter(({ outline }) => outline.repairsReview && !outline.origin);
+  const added = repairs.filter(({ outline }) => !run.plan?.tasks.some(({ id }) => id === outline.id));
+  if (run.halt || added.length >= verdicts || repairs.length >= (policy.review?.repairs ?? 0)) return undefined;
 
   const delivered = run.tasks.filter(({ end }) => end?.status === "landed" || end?.status === "no-change");
   const files = [...delivered.flatMap(({ outline }) => outline.files), ...(reviewHistory?.files ?? [])];
