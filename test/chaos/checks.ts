@@ -15,7 +15,7 @@ import { type Launch, markedComments, type Outcome, readLaunches } from "./outco
 type Check = (what: string, found: unknown, wanted: unknown) => boolean;
 
 /** The attempts that agent.sh needs for each task. */
-const attempts = { first: 1, second: 1, clumsy: 2 };
+const attempts = { first: 1, second: 1, clumsy: 2, "review-1": 1 };
 const tasks = Object.keys(attempts).sort();
 
 /** One line for each thing that was lost, doubled or left behind. */
@@ -95,6 +95,7 @@ async function checkGitHub(issue: Issue, launches: Launch[], check: Check) {
   const checks = issue.repository.checks.filter(({ sha }) => commits.some((commit) => commit.sha === sha));
   check("checks", checks.map(({ name, status, conclusion }) => `${name} ${conclusion ?? status}`).sort(), [
     ...tasks.map((task) => `divisi / ${task} success`),
+    "divisi review success",
     "divisi success",
   ]);
 }
@@ -104,6 +105,7 @@ async function checkSpending({ cluster, kills }: Outcome, id: string, launches: 
   const run = await new RunReader(cluster.store).state(id);
   const used = Object.fromEntries(run.tasks.map((task) => [task.outline.id, attemptsUsed(task)]));
   check("attempts used", used, attempts);
+  check("reviews", run.reviewerCalls.length, 2);
   const calls = agentCalls(run);
   check("agents' work", [...new Set(launches.map(({ work }) => work))].sort(), calls.map(({ work }) => work).sort());
   const events = (await cluster.store.events.read(id)).map((line) => JSON.parse(line));

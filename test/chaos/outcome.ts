@@ -30,7 +30,7 @@ export function readLaunches({ launchFile }: Outcome) {
     .filter((line) => line !== "")
     .map((line) => {
       const [id = "", run = "", task = "", attempt = "", owner = ""] = line.split(" ");
-      const work = task === "plan" ? "plan-1" : `${task}.${attempt}`;
+      const work = { plan: "plan-1", review: `reviewer-${attempt}` }[task] ?? `${task}.${attempt}`;
       return { id, run, work, owner: Number(owner), at: Number(id.split("-")[2]) };
     });
 }

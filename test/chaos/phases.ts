@@ -5,10 +5,12 @@ import type { Service } from "../support/service.ts";
 /** By the id of the work that a process says it has started. */
 const workPhases = {
   plan: /^plan-/,
+  repair: /^review-\d+\./,
   attempt: /\.\d+$/,
   merge: /^merge-/,
   gates: /^(base$|gates-)/,
-  review: /^(review-|base-check)/,
+  integrity: /^(review-|base-check)/,
+  review: /^reviewer-/,
 };
 
 /** By the request that has just reached GitHub. */
