@@ -4,7 +4,7 @@ import type { Gated } from "../../../orchestrator/core/work.ts";
 import { compact } from "../../../util/lists.ts";
 import type { GateContext } from "../../run/gate.ts";
 import { runTrial } from "../../run/trial.ts";
-import { DeadlineError, inThread } from "../../thread.ts";
+import { ifPastDeadline, inThread } from "../../thread.ts";
 import type { TaskIntent } from "../intent.ts";
 import type { ranConcernedFiles } from "./focus.ts";
 import type { Mix, planMixes } from "./mixes.ts";
@@ -23,10 +23,7 @@ export interface LandedChange {
 export async function proveTests(context: GateContext, landed: LandedChange): Promise<TestEvidence> {
   const gates = testGates(context.policy.gates, landed.candidate.round);
   if (gates.length === 0) return { proof: "unknown", settled: [] };
-  return gatherEvidence(context, landed, gates).catch((error: unknown) => {
-    if (error instanceof DeadlineError) return { proof: "unknown" };
-    throw error;
-  });
+  return gatherEvidence(context, landed, gates).catch(ifPastDeadline<TestEvidence>({ proof: "unknown" }));
 }
 
 /** Of the gates that ran, those that have a report or mention tests. If there are none, all but other kinds of check. */
