@@ -164,9 +164,10 @@ async function scriptsCalled(
   if (isShell && /^-[a-z]*c$/.test(args.at(-2) ?? ""))
     return { scripts: [{ text: args.at(-1) ?? "", folder }], isPlain };
   const path = (isShell ? args.find((word) => !word.startsWith("-")) : stripWrappers(words)[0]) ?? "";
-  const text = isShell || path.includes("/") ? await project.text(join(folder, path)) : "";
+  const fromRoot = /^\$\{?GITHUB_WORKSPACE\}?\/(.*)/.exec(path)?.[1];
+  const source = { path: fromRoot ?? join(folder, path) };
+  const text = isShell || path.includes("/") ? await project.text(source.path) : "";
   if (text && (isShell || path.endsWith(".sh") || /^#!.*sh\b/.test(text))) {
-    const source = { path: join(folder, path) };
     return { scripts: [{ text, folder, source }], isPlain: isPlain && words.at(-1) === path };
   }
 

@@ -69,7 +69,7 @@ function faultOf(
 ): string | undefined {
   const quoted = inlineCode(old.text);
   const isWork = ({ kind, hasScripts, tool }: Step): boolean =>
-    kind !== "message" && !hasScripts && !/^(?:true|:|exit|set)$/.test(tool);
+    kind !== "message" && !hasScripts && !/^(?:true|false|:|exit|set)$/.test(tool);
   if (old.mayFail || !isWork(old)) return undefined;
   if (old.kind === "other") return after.some(isWork) ? undefined : `${quoted} no longer runs`;
 
