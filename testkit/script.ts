@@ -11,7 +11,7 @@ export interface Step {
   shell?: string;
   say?: string;
   /** The `divisi-result` block that it ends with. */
-  result?: TaskResult;
+  result?: TaskResult & { replies?: { thread: number; text: string }[] };
   /** It stays until it is stopped. */
   hang?: boolean;
   exit?: number;

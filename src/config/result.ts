@@ -2,24 +2,43 @@
 import * as z from "zod";
 import { TaskResult } from "../orchestrator/core/model/outcomes.ts";
 import { type AnswerFormat, readAnswer } from "./answer.ts";
-import { prose } from "./schemas/fields.ts";
+import { prose, text } from "./schemas/fields.ts";
 
 const Status = TaskResult.shape.status;
 
-export const resultFormat: AnswerFormat<TaskResult> = {
+/** `thread` is the number by which the request names a review thread. */
+export const ThreadReplies = z.array(z.object({ thread: z.string(), text: z.string() }));
+export type ThreadReplies = z.infer<typeof ThreadReplies>;
+
+type ResultAnswer = TaskResult & { replies?: ThreadReplies };
+
+const Reply = z.object({
+  thread: text.describe("The thread's number."),
+  text: prose.optional().describe("What you did about this thread, or your answer to it."),
+});
+
+/** For a task that answers review threads. */
+export const resultWithRepliesFormat: AnswerFormat<ResultAnswer> = {
   noun: "result",
   block: "divisi-result",
   schema: z
     .object({
       status: Status.describe("How far you got."),
       summary: prose.optional().describe("What you did, what is missing, what stops you, or your question."),
+      replies: z.array(Reply).optional().describe("One for each review thread."),
     })
-    .transform(({ status, summary = "" }) => ({ status, summary: summary.trim() })),
+    .transform(({ status, summary = "", replies: written = [] }) => {
+      const replies = written.flatMap(({ thread, text }) => (text?.trim() ? { thread, text: text.trim() } : []));
+      if (replies.length === 0) return { status, summary: summary.trim() };
+      return { status, summary: summary.trim() || replies.map(({ text }) => text).join("\n\n"), replies };
+    }),
 };
 
+export const resultFormat: AnswerFormat<ResultAnswer> = { ...resultWithRepliesFormat, unlisted: ["replies"] };
+
 /** `result` is null if the agent gave none. `words` is the rest of what it said. */
-export function readResult(text: string): { result: TaskResult | "unreadable" | null; words: string } {
-  const answer = readAnswer(text, resultFormat);
+export function readResult(said: string): { result: ResultAnswer | "unreadable" | null; words: string } {
+  const answer = readAnswer(said, resultFormat);
   const { words } = answer;
   if (answer.kind === "valid") return { result: answer.value, words };
   if (answer.kind === "invalid") return { result: readLoosely(answer.text) ?? "unreadable", words };

@@ -52,6 +52,12 @@ export async function mergeBase(context: GitContext, one: string, other: string)
   return result.stdout.toString().trim() || null;
 }
 
+export async function recentSubjects(context: GitContext, commit: string, count: number): Promise<string[]> {
+  const filters = ["--no-merges", "--invert-grep", "--grep=^Divisi-Run: "];
+  const log = await git(["log", ...filters, `--max-count=${count}`, "--format=%s", checkedId(commit), "--"], context);
+  return log.toString().split("\n").filter(Boolean);
+}
+
 function formatIdentity({ author, at }: NewCommit): string {
   const seconds = Math.floor(Date.parse(at) / 1000);
   if (!(seconds >= 0)) throw new Error(`${JSON.stringify(at)} is not a time that a commit can have.`);

@@ -33,6 +33,8 @@ export interface Mirror {
   has(commit: string): Promise<boolean>;
   revision(commit: string): Promise<Revision>;
   readCommit(commit: string): Promise<Pick<NewCommit, "tree" | "parents" | "message">>;
+  /** The subjects of the newest commits up to this one, without merges or Divisi's own. */
+  recentSubjects(commit: string, count: number): Promise<string[]>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   /** The newest commit that both descend from. Null when they share no history. */
   mergeBase(one: string, other: string): Promise<string | null>;

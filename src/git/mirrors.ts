@@ -3,7 +3,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { sha256 } from "../util/digest.ts";
 import { abortable } from "../util/waiting.ts";
 import { readBundle, writeBundle } from "./bundles.ts";
-import { createCommit, hasCommit, isAncestor, mergeBase, readCommit } from "./commits.ts";
+import { createCommit, hasCommit, isAncestor, mergeBase, readCommit, recentSubjects } from "./commits.ts";
 import { type GitContext, objectFormat } from "./git.ts";
 import type { Mirror, Mirrors, Origin, Remote } from "./mirror.ts";
 import { ensureFormat, ensureMirror, repairMirror, tidyMirror } from "./mirror-directory.ts";
@@ -36,6 +36,7 @@ export function createMirrors({ home, owner }: { home: string; owner?: { folder:
       has: (commit) => hasCommit(context, commit),
       revision: async (commit) => ({ commit, tree: await treeId(context, commit) }),
       readCommit: (commit) => readCommit(context, commit),
+      recentSubjects: (commit, count) => recentSubjects(context, commit, count),
       mergeBase: (one, other) => mergeBase(context, one, other),
       isAncestor: (ancestor, commit) => isAncestor(context, ancestor, commit),
       tree: (treeish) => openTree(context, treeish),

@@ -85,6 +85,38 @@ export function paragraphs(...parts: (string | false | null | undefined)[]): str
   return parts.filter(Boolean).join("\n\n");
 }
 
+/** A paragraph or a list item, on one line. */
+export interface TextBlock {
+  text: string;
+  isItem: boolean;
+}
+
+/** A model's Markdown as paragraphs and list items, without its own line breaks or the marks of its headings. */
+export function textBlocks(markdown: string): TextBlock[] {
+  const itemMark = /^(?:[-*•]|\d+[.)]) +/;
+  const blocks: TextBlock[] = [];
+  let open: TextBlock | null = null;
+  for (const line of markdown.split("\n").map((each) => each.trim())) {
+    const isItem = itemMark.test(line);
+    if (line === "") open = null;
+    else if (/^#+ /.test(line)) {
+      blocks.push({ text: line.replace(/^#+ +/, ""), isItem: false });
+      open = null;
+    } else if (open && !isItem) open.text += ` ${line}`;
+    else {
+      open = { text: line.replace(itemMark, ""), isItem };
+      blocks.push(open);
+    }
+  }
+  return blocks;
+}
+
+/** Joins blocks with an empty line between them, except within a list. */
+export function joinBlocks(blocks: TextBlock[], format: (block: TextBlock) => string): string {
+  const gap = (index: number): string => (blocks[index - 1]?.isItem && blocks[index]?.isItem ? "\n" : "\n\n");
+  return blocks.map((block, index) => (index === 0 ? "" : gap(index)) + format(block)).join("");
+}
+
 /** Quotes any text as one shell word. */
 export function shellWord(word: string): string {
   return /^[\w./=:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

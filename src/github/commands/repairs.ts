@@ -119,7 +119,6 @@ export async function findReviewRepair(
     title: "Address the review",
     description:
       "Do what the review threads and reviews in the request ask. " +
-      "Your last words are posted in reply, so say briefly what you did about each. " +
       "Where one only asks a question, answer it and change nothing.",
     replies: true,
     files: [anyFile, ...unique(threads.map(({ path }) => path))],

@@ -51,7 +51,7 @@ function costLabel(tasks: PullTask["task"][]): string {
 }
 
 /** The agent's own summary of its work. It helps the reader, but proves nothing. */
-export async function agentSummary({ planned }: PullTask, read: ReadBlob): Promise<string> {
+async function agentSummary({ planned }: PullTask, read: ReadBlob): Promise<string> {
   const answer = decisiveAttempt(planned.task)?.report?.answer;
   return answer ? quotation(await read(answer), 1000) : "";
 }

@@ -6,14 +6,14 @@ import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/vie
 import type { Problem } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
-import { changedFiles, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
+import { missingTasks, unfinishedPullTasks } from "../lineage.ts";
 import { pullReview } from "../pull-review.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import { attentionSection, toolchainSection } from "./attention.ts";
-import { agentSummary, taskTable } from "./description.ts";
+import { taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { codeList, finishUnfinished, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
+import { codeList, finishUnfinished, orchestrate, outcomeLabels, retryOrDrop } from "./phrases.ts";
 import { reviewAdvice, reviewSection } from "./review.ts";
 import { bullets, code, prose } from "./safe.ts";
 import { wordsSection } from "./words.ts";
@@ -108,19 +108,4 @@ export function refusalComment(run: RunState, { cause, remedy }: Problem): strin
     prose(remedy),
     `The work is kept. Once the cause is gone, ${orchestrate("retry")} publishes it with no new spend.`,
   );
-}
-
-/** The reply to a review thread, from the tasks that addressed it. */
-export async function threadReply(path: string, tasks: PullTask[], read: ReadBlob): Promise<string> {
-  if (tasks.length === 0) return `No change to ${code(path)} landed, so this is still open.`;
-  const answers = tasks.map(async (task) => {
-    const summary = await agentSummary(task, read);
-    if (task.status === "no-change") return paragraphs(`${code(task.id)} changed nothing.`, summary);
-    if (!task.landed) return `Not done: ${code(task.id)} ended ${task.status}. ${prose(task.task.end?.reason ?? "")}`;
-    const done = changedFiles(task).includes(path)
-      ? `Changed in ${task.landed.commit} by ${code(task.id)}.`
-      : `${code(task.id)} landed as ${task.landed.commit}, and left ${code(path)} as it was.`;
-    return paragraphs(done, summary);
-  });
-  return paragraphs(...(await Promise.all(answers)));
 }

@@ -15,7 +15,8 @@ import {
 } from "../lineage.ts";
 import { failedSetup } from "../messages/failure.ts";
 import type { Head } from "../messages/head.ts";
-import { type ResultInput, resultComment, threadReply } from "../messages/result.ts";
+import { type ResultInput, resultComment } from "../messages/result.ts";
+import { threadReply } from "../messages/thread-reply.ts";
 import { type Publication, recordPull, recordReverts } from "../publication.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import type { GitHubServices } from "../services.ts";
@@ -153,7 +154,7 @@ async function replyToThreads(
     const addressing = ours.filter((task) => addressesThread(task, thread));
     // A retry inherits all of its parent's threads, including those whose task it does not run again.
     if (repliesTo === "repeated" && addressing.length === 0) continue;
-    const body = await threadReply(thread.path, addressing, read);
+    const body = await threadReply(thread, target.threads, addressing, read);
     await ensureReply(api, { pull, commentId: thread.commentId }, `reply:${run.id}`, body);
   }
 }

@@ -113,7 +113,7 @@ export async function addThread(
   const where = line ? `, ${lines}` : original_line ? `, once ${lines}` : "";
   const texts = comments.map((comment) => `${comment.user?.login}: ${readComment(draft, comment)}`);
   draft.add(
-    `review thread on ${withoutInvisible(path)}${where}`,
+    `review thread ${id} on ${withoutInvisible(path)}${where}`,
     [fenced(tail(diff_hunk, 3000), "diff"), ...texts].join("\n\n"),
   );
   return { commentId: id, path, comments: comments.map((comment) => comment.id) };

@@ -3,12 +3,12 @@
 import { describeCollisions, newCollisions } from "../../gates/change-policy/names.ts";
 import type { Merge, Mirror, Remote } from "../../git/mirror.ts";
 import type { Store } from "../../store/store.ts";
-import { neutralizeMentions } from "../../util/mentions.ts";
 import type { Fact } from "../core/model/events.ts";
-import type { Candidate, RunState, Task } from "../core/model/state.ts";
+import type { Candidate, Task } from "../core/model/state.ts";
 import type { Revision } from "../core/model/values.ts";
 import { findTask, mergedCommit } from "../core/views.ts";
 import type { Work, WorkOfKind } from "../core/work.ts";
+import { commitMessage } from "./commit-message.ts";
 import { jobFor } from "./journal.ts";
 import type { Forge } from "./ports.ts";
 import { readRunRow } from "./stored-runs.ts";
@@ -58,10 +58,11 @@ async function merge(store: Store, forge: Forge, job: Job, { candidate, parent }
   }
 
   const author = await forge.author(await readRunRow(store, run.id));
+  const attempt = task.attempts.find(({ work }) => work === candidate.attempt);
   const commit = await mirror.commit({
     tree,
     parents,
-    message: commitMessage(run, task, candidate),
+    message: await commitMessage(mirror, run, task, attempt),
     at: run.now,
     author,
   });
@@ -79,18 +80,6 @@ async function mergeOnto(mirror: Mirror, parent: Revision, task: Task, candidate
   const step = change ?? (origin?.kind === "drop" ? origin.undo : origin?.kind === "carry" ? origin : null);
   if (!step) throw new Error(`Task ${task.outline.id} has no change to merge.`);
   return mirror.merge({ start: step.from, tip: parent.commit, result: step.to });
-}
-
-function commitMessage(run: RunState, { outline, attempts }: Task, candidate: Candidate): string {
-  const { id, title, origin } = outline;
-  const agent =
-    attempts.find(({ work }) => work === candidate.attempt)?.route.agent ?? (origin?.kind === "carry" && origin.agent);
-  const trailers = [
-    `Divisi-Run: ${run.id}`,
-    origin?.kind !== "base" && `Divisi-Task: ${id}`,
-    agent && `Divisi-Agent: ${agent}`,
-  ];
-  return `${neutralizeMentions(origin?.kind === "drop" ? `Drop ${id}: ${title}` : title)}\n\n${trailers.filter(Boolean).join("\n")}\n`;
 }
 
 /** A base that was deleted or rewritten has nothing to merge. */

@@ -1,4 +1,4 @@
-import { readResult, resultFormat } from "../../config/result.ts";
+import { readResult, resultFormat, resultWithRepliesFormat } from "../../config/result.ts";
 import { resolveRole } from "../../config/roles.ts";
 import { setupFor } from "../../gates/detect/detect.ts";
 import type { AgentReport, EventData, Fact } from "../../orchestrator/core/model/events.ts";
@@ -7,7 +7,7 @@ import type { Attempt, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
 import { rulesFor } from "../../orchestrator/core/versions.ts";
 import { describeLeftOut, mergedCommit } from "../../orchestrator/core/views.ts";
-import { readBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import { maskedJson, readBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { clip, paragraphs, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
@@ -60,7 +60,7 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
     output,
     task: { id, title, files, number: earlier.filter(({ launch, report }) => launch || !report).length + 1 },
     prompt: taskPrompt({ ...(await taskBrief(runner, job, task, worktree)), conflicts: start.conflicts, continues }),
-    answer: resultFormat,
+    answer: task.outline.replies ? resultWithRepliesFormat : resultFormat,
     tools: resolveRole(job.run.spec.policy.routing, role).tools ?? null,
     ...(origin?.kind === "apply" && { apply: await readBlob(runner.store.blobs, origin.artifact) }),
   });
@@ -72,7 +72,7 @@ async function runAttempt(runner: Runner, job: Job, task: Task, call: Attempt): 
     return { ...called.report, ...unchanged, outcome: { artifact } };
   }
 
-  const { words, ...report } = await withResult(job, called.report, result.answer);
+  const { words, ...report } = await withResult(runner, job, called.report, result.answer);
   const hasStopped = report.result?.status === "blocked" || report.result?.status === "question";
   // A script may well exit with an error after it has said why it stops.
   if (hasStopped && (report.failure?.kind ?? "work") === "work") return { ...report, ...unchanged, failure: null };
@@ -93,10 +93,11 @@ const maxSummaryBytes = 4000;
 
 /** Adds the agent's result to its report, whose `answer` then holds the summary in place of the block. */
 async function withResult(
+  { secrets }: Runner,
   job: Job,
   report: AgentReport,
   answer: string,
-): Promise<AgentReport & { result?: TaskResult; words: string }> {
+): Promise<AgentReport & { result?: TaskResult; replies?: string; words: string }> {
   const read = readResult(answer);
   if (read.result === null) return { ...report, words: read.words };
   // What the block meant is unknown, so the work cannot count as done.
@@ -107,9 +108,11 @@ async function withResult(
   const words = read.words.includes(summary) ? read.words : paragraphs(summary, read.words);
   const told = { ...report, words, answer: words ? await job.putBlob("output", words) : null };
   if (rulesFor(job.run).recordsResults) {
+    const replies = read.result !== "unreadable" && read.result.replies;
     return {
       ...told,
       result: { status, summary: summary ? clip(summary, maxSummaryBytes) : tail(words, maxSummaryBytes) },
+      ...(replies && { replies: await job.putBlob("record", maskedJson(replies, secrets)) }),
     };
   }
   const isDone = status === "done" || status === "already-done";

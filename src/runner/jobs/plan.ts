@@ -36,6 +36,7 @@ export async function plan(runner: Runner, job: Job, { route }: PlannerCall): Pr
     spec,
     ...(await loadRequest(runner, job, worktree)),
     redGates: await describeRedGates(runner, job),
+    recentSubjects: await (await job.mirror()).recentSubjects(spec.base.commit, 15),
     repair: await previousAnswer(runner, job.run.plannerCalls),
   };
   const answer = plannerFormat(planContext(runner.availableAgents.agents, spec.policy, spec.takenIds));

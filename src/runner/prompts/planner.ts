@@ -1,6 +1,6 @@
 import { roleNames } from "../../config/roles.ts";
 import type { Request, RunSpec } from "../../orchestrator/core/model/request.ts";
-import { listed, paragraphs } from "../../util/text.ts";
+import { clip, listed, paragraphs } from "../../util/text.ts";
 import { asData, gateList, type RedGate, redGatesNote, requestSection, untrustedDataRule } from "./sections.ts";
 
 export interface PlannerBrief {
@@ -10,6 +10,8 @@ export interface PlannerBrief {
   asksCriteria: boolean;
   /** Null while it is not known. */
   redGates: RedGate[] | null;
+  /** The subjects of the base's newest commits, whose style the titles follow. */
+  recentSubjects: string[];
   /** An earlier answer that could not be used, and why. */
   repair: { answer: string; problems: string } | null;
 }
@@ -24,7 +26,8 @@ included, as behaviour that can be checked in the checkout. Add nothing that it 
 const finishesAdvice =
   "\n- `finishes`: the id of an earlier task that is listed as unfinished, if this one does all that is left of it.";
 
-export function plannerPrompt({ spec, request, imagePaths, asksCriteria, redGates, repair }: PlannerBrief): string {
+export function plannerPrompt(brief: PlannerBrief): string {
+  const { spec, request, imagePaths, asksCriteria, redGates, recentSubjects, repair } = brief;
   const { policy, takenIds } = spec;
   const introduction = `You are planning a change to the repository in your working directory. Read what you need of it, and \
 change nothing: only your answer is kept.
@@ -52,7 +55,7 @@ Answer with YAML in one code block. If your tool has a schema for its final answ
 title: "The pull request's title, in the style of the repository's recent commits"
 ${asksCriteria ? criteriaExample : ""}tasks:
   - id: short-name
-    title: "A commit subject, in the imperative"
+    title: "Its commit's subject, in the same style"
     description: |
       What to do and how to tell that it is done, for someone who has not read what you have.
     files: [path/to/file, path/to/folder, "path/**/*.glob"]
@@ -86,6 +89,7 @@ Give your evidence, such as the file and line. If only a part is done already, p
     policy.gates.length > 0 && `# The gates\n\n${gateList(policy)}`,
     policy.gates.length > 0 && redGates && redGatesNote(redGates),
     advice,
+    recentSubjects.length > 0 && styleSection(recentSubjects),
     format,
     repair &&
       paragraphs(
@@ -94,5 +98,13 @@ Give your evidence, such as the file and line. If only a part is done already, p
         asData("what was wrong", repair.problems),
         "Put these faults right, and answer with the whole plan again. If you meant to ask or to answer, put your words under `question` or `answer`.",
       ),
+  );
+}
+
+function styleSection(subjects: string[]): string {
+  return paragraphs(
+    "# The repository's style",
+    "Write the plan's title and each task's as these are written: the same prefixes, capitals, mood and language. Say what the change does, not what was wrong. Leave out the numbers of issues and pull requests.",
+    asData("recent commit subjects", subjects.map((subject) => clip(subject, 200)).join("\n")),
   );
 }

@@ -78,6 +78,7 @@ Your work is the files as you leave them. You need not commit, and you cannot pu
     continues &&
       "# Work in progress\n\nAn earlier attempt was cut off. Its changes so far are in the checkout (see `git status`): go on from there.",
     resultSection,
+    task.replies && repliesSection,
   );
 }
 
@@ -89,16 +90,27 @@ End with this block. If your tool has a schema for its final answer, give the sa
 \`\`\`divisi-result
 status: done
 summary: |
-  In a few sentences, what you changed and anything that the reviewer should know.
+  In a few sentences, why the change was needed, what you changed, and anything that the reviewer should know.
 \`\`\`
 
-The maintainers read the summary, and act on the status, so give the one that is true:
+The summary becomes the body of your commit, so write plain sentences about the change, not about your steps. The \
+maintainers act on the status, so give the one that is true:
 
 - \`done\`: you did all of your task.
 - \`partial\`: what you did is sound and can land, but a part of your task is not done. Begin the summary with what is missing.
 - \`already-done\`: you changed nothing, because the repository already does all that your task asks. Say where, and how you checked.
 - \`blocked\`: the task cannot be done here, or not honestly. Say what stops you, and what would help. Your changes are discarded.
 - \`question\`: you need a decision that the request and the code cannot give, and a wrong guess would waste the work. Ask it in the summary. Your changes are discarded.`;
+
+const repliesSection = `Add \`replies\` to that block, with one entry for each review thread in the request. Each is posted in its own thread, so \
+speak of that thread alone: what you changed for it, your answer if it asks a question, or why you left it as it is.
+
+\`\`\`yaml
+replies:
+  - thread: 123 # The number in the thread's label.
+    text: |
+      Your reply.
+\`\`\``;
 
 function taskSection({ task, mayWiden, conflicts, objections }: TaskBrief): string {
   const signals = (task.signals ?? []).map((signal) => {

@@ -15,7 +15,9 @@ test("a thread is told what was done elsewhere, and a remark made during the rep
     () => maintainer.comments(pull, "/orchestrate fix"),
     () => maintainer.replies(pull, thread, "And one for zero."),
   );
-  expect(pull.reviewComments.at(-1)?.body).toMatch(/`fix-review` landed as.*Added the test/s);
+  expect(pull.reviewComments.at(-1)?.body).toMatch(
+    /Added the test.*`fix-review` landed as \w+, and left `api.txt` as it was/s,
+  );
 
   agent.on("fix-review-2").writes({ "zero.txt": "tested\n" });
   await maintainer.comments(pull, "/orchestrate fix");
@@ -44,7 +46,7 @@ test("a review that ends with the command is repaired, and a repair that lands r
   agent.on("fix-review").writes({ "api.txt": "please\n" });
   await maintainer.commentsOnLine(pull, { path: "api.txt", line: 1, body: "Right here.\n\n/orchestrate fix" });
   await world.settle();
-  expect(pull.reviewComments.at(-1)?.body).toContain("Changed in");
+  expect(pull.reviewComments.at(-1)?.body).toContain("and changed `api.txt`");
   expect(github.conclusions(pull)).toMatchObject({ divisi: "success", "divisi / fix-review": "success" });
 });
 

@@ -203,7 +203,9 @@ test("on a person's pull request, each thread is answered and the description is
 
   const fix = (await world.github.commits(pull)).at(-2);
   const replies = pull.reviewComments.filter(({ inReplyTo }) => inReplyTo === thread.id).map(({ body }) => body);
-  expect(replies).toEqual([expect.stringMatching(new RegExp(`Changed in ${fix?.sha}.*Spelt it right`, "s"))]);
+  expect(replies).toEqual([
+    expect.stringMatching(new RegExp(`Spelt it right.*landed as ${fix?.sha}, and changed`, "s")),
+  ]);
   expect(pull).toMatchObject({ body: "Mine", draft: true });
   expect(pull.lastBotComment()).toContain(`| landed | ${fix?.sha} |`);
   expect(world.github.conclusions(pull).divisi).toBe("success");

@@ -53,6 +53,8 @@ const facts = {
     unmetSignals: z.array(z.string()),
     notices: z.array(Notice),
     result: TaskResult.optional(),
+    /** The blob of the agent's answers to review threads. */
+    replies: Digest.optional(),
     /** Set by a tool that works without changing files; `artifact` is its saved plan. */
     outcome: z.object({ artifact: Digest.nullable() }).optional(),
   }),

@@ -1,0 +1,62 @@
+// The message of a task's commit. It is made only of recorded facts, so a repeated merge gives the same commit.
+
+import type { Mirror } from "../../git/mirror.ts";
+import { compact } from "../../util/lists.ts";
+import { invisibleBreak, neutralizeMentions } from "../../util/mentions.ts";
+import { forTerminal, joinBlocks, paragraphs, textBlocks } from "../../util/text.ts";
+import type { TaskResult } from "../core/model/outcomes.ts";
+import type { Attempt, RunState, Task } from "../core/model/state.ts";
+
+const lineWidth = 72;
+
+/** `attempt` is missing for a change that came with its task. */
+export async function commitMessage(mirror: Mirror, run: RunState, task: Task, attempt?: Attempt): Promise<string> {
+  const { id, title, origin } = task.outline;
+  const carried = origin?.kind === "carry" ? origin : null;
+  const agent = attempt?.route.agent ?? carried?.agent;
+  const result = attempt?.report?.result;
+  const subject = neutralizeMentions(origin?.kind === "drop" ? `Drop ${id}: ${title}` : title);
+  const body = result ? commitBody(result) : carried && (await readBody(mirror, carried.to));
+  const trailers = compact([
+    `Divisi-Run: ${run.id}`,
+    origin?.kind !== "base" && `Divisi-Task: ${id}`,
+    agent && `Divisi-Agent: ${agent}`,
+  ]);
+  return `${[subject, ...compact([body]), trailers.join("\n")].join("\n\n")}\n`;
+}
+
+/** The agent's summary, wrapped, as text that neither git nor GitHub acts on. */
+export function commitBody({ status, summary }: TaskResult): string {
+  const text = paragraphs(status === "partial" && "Only a part of the task is done.", forTerminal(summary));
+  return joinBlocks(textBlocks(text), ({ text, isItem }) => {
+    const [first, rest] = isItem ? ["- ", "  "] : ["", ""];
+    const lines = wrap(neutralizeMentions(text), lineWidth - first.length);
+    return lines.map((line, index) => (index === 0 ? first : rest) + neutralizeLine(line)).join("\n");
+  });
+}
+
+/** A word that is longer than a line, such as a URL, stays whole. */
+function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.split(" ")) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + 1 + word.length <= width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}
+
+/** Release tools and GitHub read `Key: value` on any line, and a squash merge moves lines about. */
+const trailerKey = /^(?:[\w-]+(?:\(.*\))?!?|BREAKING CHANGES?) ?(?=:)/i;
+/** Git takes these for a comment, or for the start of a patch. */
+const gitSyntax = /^(?:#|---|diff -)/;
+
+function neutralizeLine(line: string): string {
+  return line.replace(trailerKey, `$&${invisibleBreak}`).replace(gitSyntax, `${invisibleBreak}$&`);
+}
+
+/** What lies between the subject and the trailers of one of Divisi's commits. */
+async function readBody(mirror: Mirror, commit: string): Promise<string> {
+  const { message } = await mirror.readCommit(commit);
+  return message.split("\n\n").slice(1, -1).join("\n\n");
+}
