@@ -52,11 +52,15 @@ const agentFolders =
 const agentFiles =
   ".mcp.json opencode.json opencode.jsonc kilo.json kilo.jsonc crush.json .crush.json crushrc .crushrc .aider.conf.yml .aider.model.settings.yml .aider.model.metadata.json .clinerules/hooks/** forge.yaml .forge.toml";
 
+export const agentSettingsPaths: readonly string[] = [
+  ...agentFolders.split(" ").map((name) => `.${name}/**`),
+  ...agentFiles.split(" "),
+];
+
 export const alwaysProtected: readonly string[] = [
   ".github/**",
   ".divisi/**",
   "CODEOWNERS",
   "docs/CODEOWNERS",
-  ...agentFolders.split(" ").map((name) => `.${name}/**`),
-  ...agentFiles.split(" "),
+  ...agentSettingsPaths,
 ];

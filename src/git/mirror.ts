@@ -58,6 +58,8 @@ export interface Mirror {
   push(remote: Remote, commit: string, branch: string): Promise<PushResult>;
   /** The mirror of one of its submodules, with this view's signal. No other repository shares it. */
   submodule(name: string): Promise<Mirror>;
+  /** A temporary mirror that starts with this one's `commit`. What is fetched into it is deleted with it. */
+  quarantine(commit: string): Promise<Mirror & AsyncDisposable>;
 }
 
 export interface Origin {

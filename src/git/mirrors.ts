@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
 import { sha256 } from "../util/digest.ts";
@@ -6,7 +8,14 @@ import { readBundle, writeBundle } from "./bundles.ts";
 import { createCommit, hasCommit, isAncestor, mergeBase, readCommit, recentSubjects } from "./commits.ts";
 import { type GitContext, objectFormat } from "./git.ts";
 import type { Mirror, Mirrors, Origin, Remote } from "./mirror.ts";
-import { ensureFormat, ensureMirror, repairMirror, tidyMirror } from "./mirror-directory.ts";
+import {
+  ensureFormat,
+  ensureMirror,
+  markComplete,
+  repairMirror,
+  tidyMirror,
+  writeAtomically,
+} from "./mirror-directory.ts";
 import { treeId } from "./objects.ts";
 import { fetchOrigin, readOrigin } from "./origin.ts";
 import { fetchCommits, pushCommit, remoteTip } from "./remotes.ts";
@@ -49,7 +58,20 @@ export function createMirrors({ home, owner }: { home: string; owner?: { folder:
       unbundle: (bundle) => readBundle(context, bundle),
       push: (remote, commit, branch) => pushCommit(context, remote, commit, branch),
       submodule: (name) => open({ gitDir: join(gitDir, "modules", directoryName(name)), signal }),
+      quarantine: (commit) => quarantine(context, commit),
     };
+  }
+
+  async function quarantine(shared: GitContext, commit: string): Promise<Mirror & AsyncDisposable> {
+    const context = { gitDir: join(tempDir, `quarantine-${randomUUID()}`), signal: shared.signal };
+    await ensureMirror(context, tempDir, objectFormat(commit));
+    writeAtomically(context.gitDir, "objects/info/alternates", `${join(shared.gitDir, "objects")}\n`);
+    markComplete(context.gitDir, commit);
+    async function remove(): Promise<void> {
+      fetchQueues.delete(context.gitDir);
+      await rm(context.gitDir, { recursive: true, force: true, maxRetries: 3 });
+    }
+    return { ...view(context), [Symbol.asyncDispose]: remove };
   }
 
   async function fetch(context: GitContext, remote: () => Promise<Remote>, commits: string[]): Promise<void> {

@@ -2,7 +2,7 @@ import { runStatuses, type TaskOutcome, taskStatuses } from "../orchestrator/cor
 import type { RunState, Task } from "../orchestrator/core/model/state.ts";
 import type { Notice } from "../orchestrator/core/model/values.ts";
 import { shortfall } from "../orchestrator/core/results.ts";
-import { reviewPassed } from "../orchestrator/core/review.ts";
+import { currentReview, hasObjections, reviewPassed } from "../orchestrator/core/review.ts";
 import { testNotices } from "../orchestrator/core/test-notices.ts";
 import {
   baseMerge,
@@ -104,6 +104,8 @@ export function foldLineage(sealed: PublishedRun[]): Lineage {
 /** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
 function isCounted({ state, publication }: PublishedRun, sealed: PublishedRun[]): boolean {
   if (state.outcome && runStatuses[state.outcome.status].discarded) return false;
+  // `/orchestrate review` can add objections for `retry` to take up. Asking until a review passes clears none.
+  if (state.spec.traits.reviewsOnly) return state.spec.issue !== null && hasObjections(currentReview(state));
   // A follow-up that nobody approved takes nothing away from the pull request.
   if (state.approval.status === "waiting" && state.spec.pull !== null) return false;
   if (publication.carriedBy === null) return publication.head !== null || !hasCommitsToPublish(state);

@@ -30,4 +30,5 @@ export const kindsOnGitHub: Record<RunKind, KindOnGitHub> = {
   carry: { ...ordinary, repliesTo: "parent" },
   apply: { ...ordinary, onFailure: "inspect-infrastructure", noChangeHeadline: "Applied the saved plan." },
   rehearse: ordinary,
+  review: ordinary,
 };

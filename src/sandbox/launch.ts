@@ -35,6 +35,8 @@ export interface Launch {
   phase: Phase;
   /** Chooses the operator's grants: variables, network and mounts. */
   repository: string;
+  /** It gets none of those grants. */
+  withoutGrants?: boolean;
   dirs: SandboxDirs;
   /** A name on PATH or a path. The launcher makes the program's own installation visible. */
   command: string;

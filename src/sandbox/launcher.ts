@@ -54,8 +54,8 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
   async function launch(launch: Launch): Promise<Exit> {
     const { phase, dirs, reach = [] } = launch;
     if (launch.signal.aborted) return stopped;
-    const grants = settings.grants(launch.repository);
-    const granted = pick(settings.env, grants.env[phase]);
+    const grants = launch.withoutGrants ? null : settings.grants(launch.repository);
+    const granted = pick(settings.env, grants?.env[phase] ?? []);
     const { urls, env: registryVariables, homeFiles, certificates } = registries.settings();
     populateHome(dirs.home, { ".gitconfig": gitConfig, ...toolchains.homeFiles, ...homeFiles });
 
@@ -103,14 +103,14 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
       readOnlyPaths: [
         ...toolchains.shown,
         ...certificates,
-        ...grants.mounts,
+        ...(grants?.mounts ?? []),
         ...programPaths,
         ...pinned.shown,
         programsFolder,
       ],
       mounts: [...dirs.readOnly.map((source) => ({ source })), ...(launch.mounts ?? [])],
       network: networkRules(
-        grants.network[phase],
+        grants?.network[phase] ?? [],
         { urls, findMoreRules: registries.defaultRulesFor, onAllowed: registries.markReached },
         reach,
       ),

@@ -16,7 +16,8 @@ export const cancel: CommentCommand = {
     const { trigger } = command;
     const { activeRun, pull } = command.issue;
     // An issue's earlier pull request cannot cancel its later run.
-    const isEarlierPull = trigger.isPull && activeRun !== null && activeRun.spec.branch !== pull?.branch;
+    const isOnThisPull = activeRun?.spec.branch === pull?.branch || activeRun?.spec.pull === pull?.number;
+    const isEarlierPull = trigger.isPull && activeRun !== null && !isOnThisPull;
     const withdrawn = isEarlierPull ? 0 : await withdrawEarlier(store, command);
 
     const run = activeRun && !isEarlierPull && !(await predatesRun(store, trigger, activeRun.id)) ? activeRun : null;

@@ -19,6 +19,8 @@ export interface Command {
    * `replacing` is `queued`, except that it replaces a run that only awaits approval.
    */
   timing: "immediate" | "queued" | "replacing";
+  /** It writes to no branch and runs nothing of a fork's, so any open pull request will do. */
+  onlyReads?: boolean;
   /** Whether the active run already does what is asked, so that the command need not be queued. */
   isCoveredBy?(run: RunState, trigger: Trigger): boolean;
   /** May be called again after a crash. A `UserError` becomes the answer. */
@@ -76,6 +78,7 @@ export interface IssueState {
 interface IssuePull {
   number: number;
   branch: string;
+  headCommit: string;
   baseBranch: string;
   isFork: boolean;
   subject: IssueSnapshot;
@@ -154,6 +157,7 @@ async function readPull(api: RepositoryApi, number: number): Promise<IssuePull> 
   return {
     number,
     branch: head.ref,
+    headCommit: head.sha,
     baseBranch: base.ref,
     // A deleted fork has no `repo`.
     isFork: head.repo?.id !== base.repo.id,

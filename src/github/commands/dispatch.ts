@@ -5,9 +5,10 @@ import type { RepositoryApi } from "../api/client.ts";
 import { ensureComment } from "../api/comments.ts";
 import { Deferred, diagnose, retryRequest } from "../api/errors.ts";
 import { maxWaitMs } from "../api/limiter.ts";
-import { problemText } from "../messages/phrases.ts";
+import { orchestrate, problemText } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
 import { readPublication } from "../publication.ts";
+import { askedReviewCheckId } from "../publish/checks.ts";
 import type { RepoContext } from "../repo-context.ts";
 import { readVisible } from "../request/visible.ts";
 import type { GitHubServices } from "../services.ts";
@@ -18,6 +19,7 @@ import { type Command, type CommandContext, type CommandResult, postAnswer, read
 import { autoFix } from "./fix.ts";
 import { addPending, checkWithdrawn, isHandled, markHandled, pointToRun, queueBehind } from "./ordering.ts";
 import { parseCommand } from "./parse.ts";
+import { review } from "./review.ts";
 import { run } from "./run.ts";
 
 /** The only way from a trigger to a command. It executes once, for someone with write access, and in order. */
@@ -65,6 +67,10 @@ const impliedCommands: Record<Exclude<Trigger["kind"], "comment">, Command> = {
   "ci-failed": autoFix,
 };
 
+function isReviewRerun(trigger: Trigger): boolean {
+  return trigger.kind === "button" && trigger.check?.task === askedReviewCheckId;
+}
+
 /** What follows `/orchestrate`. Null when the comment has it only in a quote, in code or in hidden text. */
 async function findCommandText(
   repo: RepoContext,
@@ -84,13 +90,16 @@ async function execute(
   const { command, args } =
     trigger.kind === "comment"
       ? parseCommand(text)
-      : { command: impliedCommands[trigger.kind], args: { task: null, instructions: "", options: {} } };
+      : {
+          command: isReviewRerun(trigger) ? review : impliedCommands[trigger.kind],
+          args: { task: null, instructions: "", options: {} },
+        };
   const context: CommandContext = { repo, trigger, args, issue: await readIssueState(services, repo, trigger) };
   if (command.timing === "immediate") return command.execute(services, context);
 
   const withdrawn = await checkWithdrawn(services.store, context);
   if (withdrawn) return withdrawn;
-  const problem = whyNoRunCanStart(context);
+  const problem = whyNoRunCanStart(context, command);
   if (problem && !expectsAnswer(trigger)) return "done";
   if (problem) throw new UserError(problem);
 
@@ -102,19 +111,19 @@ async function execute(
   return pull && !command.isCoveredBy?.(activeRun, trigger) ? queueBehind(context, activeRun) : pointToRun(activeRun);
 }
 
-function whyNoRunCanStart({ trigger, issue: { pull } }: CommandContext): Problem | null {
+function whyNoRunCanStart({ trigger, issue: { pull } }: CommandContext, { onlyReads }: Command): Problem | null {
   if (!pull) {
     const isClosed = "subject" in trigger && !trigger.subject.isOpen;
     return isClosed ? { cause: "This issue is closed.", remedy: "Reopen it, then ask again." } : null;
   }
-  if (pull.isFork) {
+  if (pull.isFork && !onlyReads) {
     return {
       cause:
         "This pull request comes from a fork: Divisi cannot push there, and its gates would run a stranger's code.",
-      remedy: "Review it, push it to a branch of this repository, and ask on a pull request from that branch.",
+      remedy: `${orchestrate("review")} reads it. For anything else, push it to a branch of this repository, and ask on a pull request from that branch.`,
     };
   }
-  if (pull.branch === trigger.defaultBranch) {
+  if (pull.branch === trigger.defaultBranch && !onlyReads) {
     const cause = "This pull request comes from the default branch, which Divisi never writes to.";
     return { cause, remedy: "Ask on a pull request from another branch." };
   }

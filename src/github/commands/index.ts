@@ -7,6 +7,7 @@ import type { CommandResult, CommentCommand } from "./context.ts";
 import { drop } from "./drop.ts";
 import { fix } from "./fix.ts";
 import { retry } from "./retry.ts";
+import { review } from "./review.ts";
 import { plan, run } from "./run.ts";
 import { status } from "./status.ts";
 
@@ -28,7 +29,7 @@ const help: CommentCommand = {
   }),
 };
 
-export const commands: CommentCommand[] = [run, plan, approve, cancel, status, retry, drop, fix, help];
+export const commands: CommentCommand[] = [run, plan, approve, cancel, status, retry, drop, fix, review, help];
 
 export function usage({ name, takes }: CommentCommand): string {
   return orchestrate(`${name} ${takes === "nothing" ? "" : takes}`);

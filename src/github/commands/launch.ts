@@ -23,7 +23,7 @@ export interface RunStart extends Pick<NewRun, "id" | "base" | "baseIsTrusted" |
   lineage: Lineage;
 }
 
-interface LaunchOptions extends Pick<NewRun, "command" | "plan" | "authorCanWrite"> {
+interface LaunchOptions extends Pick<NewRun, "command" | "plan" | "authorCanWrite" | "forkDiff"> {
   frozen: FrozenRequest;
   approvedBy?: string | null;
   parent?: string;
@@ -38,28 +38,38 @@ export async function readRunStart(
   command: CommandContext,
   earlierBranch?: string,
 ): Promise<RunStart> {
-  const { repo, trigger, args } = command;
+  const { repo, trigger } = command;
   const { pull } = command.issue;
-  const id = newRunId(new Date(trigger.at), triggerKey(trigger));
-  const baseBranch = pull?.baseBranch ?? trigger.defaultBranch;
-  const mirror = (await services.mirrors.open(repo.fullName)).withSignal(repo.api.signal);
-  const remote = await repo.api.remote("read");
-  const base = await fetchTip(mirror, remote, baseBranch);
-  const branch = pull?.branch ?? earlierBranch ?? `divisi/issue-${trigger.number}-${id}`;
+  const runBase = await readBase(services, command);
+  const branch = pull?.branch ?? earlierBranch ?? `divisi/issue-${trigger.number}-${runBase.id}`;
+  const { commit, tree } = runBase.base;
   return {
-    id,
+    ...runBase,
+    start: pull ? await fetchTip(runBase.mirror, await repo.api.remote("read"), pull.branch) : { commit, tree },
+    branch,
+    lineage: await readBranchLineage(services, command, branch),
+  };
+}
+
+/** The part of a run's start that does not depend on a pull request's head. */
+export async function readBase(
+  services: GitHubServices,
+  { repo, trigger, args, issue }: CommandContext,
+): Promise<Omit<RunStart, "start" | "branch" | "lineage">> {
+  const baseBranch = issue.pull?.baseBranch ?? trigger.defaultBranch;
+  const mirror = (await services.mirrors.open(repo.fullName)).withSignal(repo.api.signal);
+  const base = await fetchTip(mirror, await repo.api.remote("read"), baseBranch);
+  return {
+    id: newRunId(new Date(trigger.at), triggerKey(trigger)),
     mirror,
     base: { ...base, branch: baseBranch },
     baseIsTrusted: baseBranch === trigger.defaultBranch,
-    start: pull ? await fetchTip(mirror, remote, pull.branch) : base,
-    branch,
     policy: await services.runs.policy({
       repository: repo.fullName,
       mirror,
       commit: base.commit,
       command: args.options,
     }),
-    lineage: await readBranchLineage(services, command, branch),
   };
 }
 

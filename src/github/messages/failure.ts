@@ -36,6 +36,9 @@ export function whatToTry(run: RunState): string {
   // On a pull request the bare command asks for nothing, but `retry` plans the same request again.
   const [startOver, replan] = pull === null ? [orchestrate(), ""] : [orchestrate("<instructions>"), "retry"];
   const resume = run.plan ? "retry" : replan;
+  if (runKinds[kind].reviewsOnly) {
+    return `Comment ${orchestrate("review")} to try again. \`--agent\`, \`--model\` and \`--budget\` choose who reads it, and for how much.`;
+  }
   if (runKinds[kind].gatesOnly)
     return `Use the check's Re-run to try again${failedSetup(run) ? `, or ${orchestrate("fix")} to mend set-up` : ""}.`;
   if (failedSetup(run)) return `Once set-up works, comment ${orchestrate(resume)}.`;

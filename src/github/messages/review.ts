@@ -95,7 +95,7 @@ export function reviewAdvice(pull: PullReview | null): string {
 }
 
 /** The `divisi review` check, for a head that the newest review was meant for. */
-export function reviewCheck(pull: PullReview): CheckContent {
+export function reviewCheck(pull: PullReview, advice: string = reviewAdvice(pull)): CheckContent {
   const blocker = reviewBlocker(pull);
   const review = pull.isCurrent ? pull.review : null;
   const hasCriteria = (review?.criteria.length ?? 0) > 0;
@@ -106,10 +106,7 @@ export function reviewCheck(pull: PullReview): CheckContent {
   return {
     conclusion: blocker ? "failure" : hasCriteria ? "success" : "neutral",
     title: title.charAt(0).toUpperCase() + title.slice(1),
-    summary: paragraphs(
-      review ? reviewSection(pull) : bullets((blocker?.details ?? []).map(remarkLine)),
-      reviewAdvice(pull),
-    ),
+    summary: paragraphs(review ? reviewSection(pull) : bullets((blocker?.details ?? []).map(remarkLine)), advice),
     failures: (review?.findings ?? []).flatMap(({ path, line, blocking, text }) => {
       const level = blocking ? "failure" : "warning";
       return path ? { path, line: line ?? 1, level, message: text || "The reviewer gave no reason." } : [];

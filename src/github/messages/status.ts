@@ -37,7 +37,7 @@ interface StatusInput {
 export async function statusComment({ run, publication, waits, omissions, url, read }: StatusInput): Promise<string> {
   const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), taskNote(run, task)]);
   const notes = [
-    ...(runKinds[run.spec.command].gatesOnly ? [] : gateNotes(run)),
+    ...(runKinds[run.spec.command].gatesOnly || run.spec.traits.reviewsOnly ? [] : gateNotes(run)),
     ...budgetNotes(run),
     ...omissions.map((omission) => prose(omission)),
   ];

@@ -20,6 +20,9 @@ export const settingsCheck = "divisi settings";
 /** In place of a task's id, for the `divisi review` check. No plan can use it. */
 export const reviewCheckId = "(review)";
 
+/** The same for the check of `/orchestrate review`, whose Re-run gives that command again. */
+export const askedReviewCheckId = "(asked-review)";
+
 /** The identifiers of the buttons on a task's check. */
 export const buttons = { retry: "retry", drop: "drop" } as const;
 
@@ -95,12 +98,12 @@ interface CheckId {
   task: string | null;
 }
 
-function checkName(task: string | null): string {
-  if (task === reviewCheckId) return "divisi review";
+export function checkName(task: string | null): string {
+  if (task === reviewCheckId || task === askedReviewCheckId) return "divisi review";
   return task === null ? "divisi" : `divisi / ${task}`;
 }
 
-function externalId({ run, task }: CheckId): string {
+export function externalId({ run, task }: CheckId): string {
   return `divisi:${run}:${task ?? ""}`;
 }
 

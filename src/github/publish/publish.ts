@@ -20,6 +20,7 @@ import { threadReply } from "../messages/thread-reply.ts";
 import { type Publication, recordPull, recordReverts } from "../publication.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import type { GitHubServices } from "../services.ts";
+import { publishAskedReview } from "./asked-review.ts";
 import { ensureChecks } from "./checks.ts";
 import { showStatus, upsertComment } from "./comments.ts";
 import { findMirror, type PublishContext } from "./context.ts";
@@ -34,6 +35,7 @@ export async function publish(services: GitHubServices, context: PublishContext,
   const mustPush = hasCommitsToPublish(run) && !start.head && !start.carriedBy;
   const pushed = mustPush ? await pushOrCarry(services, context, start) : start;
   if (run.cancel) return showStatus(store, context, pushed);
+  if (run.spec.traits.reviewsOnly) return publishAskedReview(services, context, pushed);
   const offers = compact(
     await Promise.all(run.tasks.map((task) => renderManualStep(services, context, { run, task }))),
   );

@@ -17,6 +17,7 @@ export function reviewCriteria({ plan, spec }: RunState): string[] {
 /** Whether the run cannot succeed without a review: it has landed work, or is there only for a review and its repair. */
 export function needsReview(run: RunState): boolean {
   const { traits, policy, reviewHistory } = run.spec;
+  if (traits.reviewsOnly) return true;
   const when = policy.review?.when ?? "never";
   if (!rulesFor(run).reviews || !traits.isReviewed || !run.plan || when === "never") return false;
   const isOnlyReview = run.tasks.every(({ outline }) => outline.repairsReview);

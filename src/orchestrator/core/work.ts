@@ -79,7 +79,7 @@ export function candidateParent(run: RunState, candidate: Candidate): { merged: 
 
 function baseWork(run: RunState): Work[] {
   if (run.baseCheck === "asked") return [{ id: workId.baseCheck, kind: "base-check" }];
-  return run.base.round || isPlanOnly(run) ? [] : [{ id: workId.base, kind: "base" }];
+  return run.base.round || isPlanOnly(run) || run.spec.traits.reviewsOnly ? [] : [{ id: workId.base, kind: "base" }];
 }
 
 function taskWork(task: Task): Work[] {

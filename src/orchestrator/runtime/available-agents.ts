@@ -1,9 +1,11 @@
+import { whyNotReadOnly } from "../../adapters/read-only.ts";
 import type { Agents } from "../../adapters/registry.ts";
 import type { PlanContext } from "../../config/plan.ts";
 import { roleNames } from "../../config/roles.ts";
 import { UserError } from "../../util/errors.ts";
 import { listed } from "../../util/text.ts";
 import type { AgentRoute, Choice, Policy } from "../core/model/policy.ts";
+import { reviewerRoutes } from "../core/routing.ts";
 
 /** The agents that a run can be routed to. */
 export interface AvailableAgents {
@@ -50,6 +52,19 @@ export function routeProblems(
     return [];
   });
   return [...new Set(problems)];
+}
+
+/** The policy for the review of a fork: nothing to run, and no agent that can do more than read. Throws if the reviewer can. */
+export function forkPolicy({ agents }: AvailableAgents, policy: Policy): Policy {
+  function problemWith({ agent: name, model = null }: { agent: string; model?: string | null }): string | null {
+    const agent = agents.find(name);
+    return agent ? whyNotReadOnly(agent, model) : null;
+  }
+  const [reviewer] = reviewerRoutes(policy.routing);
+  const problem = reviewer && problemWith(reviewer);
+  if (problem) throw new UserError({ cause: "The review did not start.", remedy: problem });
+  const fallback = policy.routing.fallback.filter((choice) => !problemWith(choice));
+  return { ...policy, setup: null, gates: [], services: [], routing: { ...policy.routing, fallback } };
 }
 
 export function usableAgents(agents: Agents): string {

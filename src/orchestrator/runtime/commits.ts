@@ -25,10 +25,10 @@ export class Commits {
 
   /** The signal ends the git processes that fill the mirror, and those that are started through it later. */
   async mirror(run: RunState, signal?: AbortSignal): Promise<Mirror> {
-    const { repository, start, base } = run.spec;
+    const { repository, start, base, forkDiff } = run.spec;
     const mirror = (await this.mirrors.open(repository)).withSignal(signal);
     const merged = run.tasks.flatMap(({ outline }) => mergedCommit(outline) ?? []);
-    for (const commit of [start.commit, base.commit, ...merged]) {
+    for (const commit of forkDiff ? [base.commit] : [start.commit, base.commit, ...merged]) {
       await this.once(run, commit, signal, () => mirror.fetch(() => this.source(run.id), [commit]));
     }
     for (const bundle of run.bundles) {

@@ -48,11 +48,13 @@ export interface PolicyInput {
   command: Choice & { budgetUsd?: number };
 }
 
-export interface NewRun extends Omit<RunSpec, "rules" | "traits" | "request" | "plan" | "policy"> {
+export interface NewRun extends Omit<RunSpec, "rules" | "traits" | "request" | "plan" | "policy" | "forkDiff"> {
   id: string;
   policy: Policy;
   request: Request;
   plan: Plan | null;
+  /** The diff of a fork's pull request. */
+  forkDiff?: string;
   target: unknown;
   exclusive: string | null;
 }

@@ -24,6 +24,7 @@ import { rulesOfVersion, rulesVersion } from "../core/versions.ts";
 import { auditLogPath } from "../core/views.ts";
 import {
   type AvailableAgents,
+  forkPolicy,
   planContext,
   resolveAgentName,
   routeProblems,
@@ -105,11 +106,13 @@ const promptOverheadBytes = 3000;
 
 async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables) => Promise<void>): Promise<boolean> {
   const { store, secrets, recordFacts } = driver;
-  const { id, target, exclusive, request, plan, ...spec } = run;
+  const { id, target, exclusive, request, plan, forkDiff, ...spec } = run;
+  if (forkDiff) spec.policy = forkPolicy(driver.availableAgents, spec.policy);
   const requestJson = maskedJson(request, secrets);
   const outsideText = outsideTextOf(JSON.parse(requestJson), spec.authorCanWrite);
   checkCommands(secrets, run.policy);
-  checkRoutes(driver.availableAgents, run, Buffer.byteLength(requestJson) + promptOverheadBytes);
+  const promptBytes = Buffer.byteLength(requestJson + (forkDiff ?? "")) + promptOverheadBytes;
+  checkRoutes(driver.availableAgents, { ...run, policy: spec.policy }, promptBytes);
 
   return store.transaction(async (tables) => {
     const { forge, repository, issue, pull, branch, parent } = spec;
@@ -121,6 +124,7 @@ async function startRun(driver: Driver, run: NewRun, alongside?: (tables: Tables
     const data = {
       ...withCurrentRules(spec),
       ...(outsideText.length > 0 && { outsideText }),
+      ...(forkDiff && { forkDiff: await tables.blobs.put(id, "work", secrets.mask(forkDiff)) }),
       request: await tables.blobs.put(id, "record", requestJson),
       plan: plan && toPlanOutline(plan, await tables.blobs.put(id, "record", maskedJson(plan, secrets))),
     };
@@ -155,6 +159,7 @@ function checkRoutes(
   const routes: AgentRoute[][] = [
     ...(plan ? [] : [plannerRoutes(routing)]),
     ...tasks.map((task) => taskRoutes(routing, task)),
+    ...(runKinds[command].reviewsOnly ? [reviewerRoutes(routing)] : []),
   ];
   if (routes.some((options) => options.length === 0)) {
     throw new UserError({

@@ -12,6 +12,8 @@ export interface Assignment {
   /** Null for the planner and the reviewer. `number` counts the task's attempts from 1. */
   task: { id: string; title: string; files: string[]; number: number } | null;
   isReview?: boolean;
+  /** It is shown a stranger's change, so it may only read and search, with no MCP server and nothing that the operator grants. */
+  isReadOnly?: boolean;
   prompt: string;
   /** The typed answer that the prompt asks for. */
   answer?: AnswerFormat;

@@ -3,6 +3,7 @@ import { isAbsolute, join } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
 import { findCommand, loginPaths } from "../../adapters/installation.ts";
 import type { Call, Invocation } from "../../adapters/invocation.ts";
+import { readOnlyTools } from "../../adapters/read-only.ts";
 import { answerSchema } from "../../config/answer.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
 import type { Effort } from "../../orchestrator/core/model/values.ts";
@@ -17,20 +18,22 @@ const turnsByEffort: Record<Effort, number> = { low: 15, medium: 30, high: 50, m
 /** The assignment in the form that an adapter's `invoke` takes. */
 export function buildCall(
   { adapter, configured }: Agent,
-  { task, effort, tools, timeoutMs, apply, answer, worktree }: Assignment,
+  { task, effort, tools, timeoutMs, apply, answer, worktree, isReadOnly }: Assignment,
   resolved: Pick<Call, "prompt" | "command" | "model" | "endpoint">,
   { launcher, settings }: { launcher: Launcher; settings: OperatorSettings },
 ): Call {
-  const servers = Object.entries(adapter.mcp ? settings.mcpServers : {}).map(([name, { command, args, passEnv }]) => [
-    name,
-    { command: findCommand(command, settings.env.PATH) ?? command, args, env: pickDefined(settings.env, passEnv) },
-  ]);
+  const servers = Object.entries(adapter.mcp && !isReadOnly ? settings.mcpServers : {}).map(
+    ([name, { command, args, passEnv }]) => [
+      name,
+      { command: findCommand(command, settings.env.PATH) ?? command, args, env: pickDefined(settings.env, passEnv) },
+    ],
+  );
   return {
     ...resolved,
     task,
     effort,
     turns: effort === null ? null : turnsByEffort[effort],
-    tools,
+    tools: isReadOnly ? readOnlyTools : tools,
     mcpServers: Object.fromEntries(servers),
     folders: launcher.inside(worktree.dirs),
     sandboxed: launcher.sandbox !== "none",
@@ -87,6 +90,7 @@ export function buildLaunch(prepared: PreparedCall): Omit<Launch, "signal"> {
   return {
     phase: "agent",
     repository: assignment.repository,
+    withoutGrants: assignment.isReadOnly,
     dirs: assignment.worktree.dirs,
     ...assignment.worktree.environment,
     // The planner only reads, and has had no set-up that a service might need.
@@ -129,9 +133,10 @@ function environment({ agent, assignment, call, invocation }: PreparedCall): Rec
   const { adapter, configured } = agent;
   const { endpoint, settings, task } = call;
   const login = settings.login ? (adapter.login?.passEnv ?? []) : [];
+  const passed = assignment.isReadOnly ? [] : [...(adapter.passEnv ?? []), ...(settings.passEnv ?? []), ...login];
   return pickDefined({
     ...adapter.env,
-    ...pickDefined(configured.env, [...(adapter.passEnv ?? []), ...(settings.passEnv ?? []), ...login]),
+    ...pickDefined(configured.env, passed),
     ...(endpoint?.key && { [endpoint.keyVariable]: endpoint.key }),
     ...pickDefined(invocation.env ?? {}),
     DIVISI_RUN_ID: assignment.run,

@@ -2,6 +2,7 @@ import { modelAccess } from "../../adapters/access.ts";
 import type { Agent } from "../../adapters/agent.ts";
 import { adapterForVersion } from "../../adapters/definition.ts";
 import { toolPath } from "../../adapters/installation.ts";
+import { whyNotReadOnly } from "../../adapters/read-only.ts";
 import { Report } from "../../adapters/report.ts";
 import { unsupportedFeatures } from "../../adapters/status.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
@@ -31,15 +32,19 @@ export function agentRunner(services: RunnerServices): RunAgent {
   return async function runAgent(agent: Agent, assignment: Assignment): Promise<AgentResult> {
     for (const variable of agent.secretVariables) services.secrets.add(services.settings.env[variable]);
     const failure = precheck(agent, assignment);
-    if (failure) {
-      const strays = agent.adapter.strays ?? [];
-      return { failure, answer: "", transcript: "", usage: unknownUsage, blockedHosts: [], strays };
-    }
+    if (failure) return notStarted(agent, failure);
     const command = toolPath(agent.adapter, agent.configured);
     const identity = await identify({ adapter: agent.adapter, command, signal: assignment.signal });
     const adapter = adapterForVersion(agent.adapter, identity.versionText);
+    // Checked here too, since this machine's settings or its version of the tool may not be what the server knew.
+    const reason = assignment.isReadOnly && whyNotReadOnly({ ...agent, adapter }, assignment.model);
+    if (reason) return notStarted(agent, { kind: "work", reason });
     return runTool({ ...agent, adapter }, assignment, { ...identity, command }, services);
   };
+}
+
+function notStarted({ adapter }: Agent, failure: AgentResult["failure"]): AgentResult {
+  return { failure, answer: "", transcript: "", usage: unknownUsage, blockedHosts: [], strays: adapter.strays ?? [] };
 }
 
 async function runTool(
@@ -86,7 +91,7 @@ async function runTool(
     model: access.model,
     reach: {
       sandbox: launcher.sandbox,
-      network: settings.grants(repository).network.agent,
+      network: assignment.isReadOnly ? [] : settings.grants(repository).network.agent,
       credentials: connection.credentials,
       mcpServers: Object.keys(call.mcpServers),
     },

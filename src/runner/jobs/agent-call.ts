@@ -21,7 +21,7 @@ import type { Runner } from "./runner.ts";
 import { budgetReached, recordSpend, startCooldown } from "./spending.ts";
 
 interface AgentCallOptions
-  extends Pick<Assignment, "worktree" | "task" | "isReview" | "prompt" | "answer" | "tools" | "apply"> {
+  extends Pick<Assignment, "worktree" | "task" | "isReview" | "isReadOnly" | "prompt" | "answer" | "tools" | "apply"> {
   route: AgentRoute;
   output: LiveLog;
 }

@@ -1,6 +1,5 @@
 import { readAnswer } from "../../config/answer.ts";
 import { type ReviewerAnswer, reviewerFormat } from "../../config/review.ts";
-import { setupFor } from "../../gates/detect/detect.ts";
 import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Review } from "../../orchestrator/core/model/review.ts";
@@ -9,7 +8,7 @@ import { shortfall } from "../../orchestrator/core/results.ts";
 import { absentTasks, newestReview, objections, reviewCriteria } from "../../orchestrator/core/review.ts";
 import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
-import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
+import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import { unique } from "../../util/lists.ts";
 import { clip, paragraphs } from "../../util/text.ts";
@@ -25,7 +24,8 @@ import {
   writeForAgent,
 } from "./agent-call.ts";
 import { liveLog } from "./live-log.ts";
-import { type Runner, worktreeSource } from "./runner.ts";
+import { prepareForReview, reviewSource } from "./review-checkout.ts";
+import type { Runner } from "./runner.ts";
 import { cooldownFailure } from "./spending.ts";
 
 const maxExcerptBytes = 60_000;
@@ -41,13 +41,9 @@ async function askReviewer(runner: Runner, job: Job, call: ReviewerCall): Promis
   const cooldown = await cooldownFailure(runner, route);
   if (cooldown) return { ...notLaunchedReport(job, cooldown), review: null };
 
-  await using worktree = await runner.worktrees.open(await worktreeSource(runner, job, subject.commit));
+  await using worktree = await runner.worktrees.open(await reviewSource(runner, job, subject));
   await using output = liveLog(runner, job);
-  const { policy } = job.run.spec;
-  const setup = policy.setup && (await setupFor((await job.mirror()).tree(subject.tree), policy.setup));
-  // If set-up fails, the code can still be read.
-  if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
-  job.signal.throwIfAborted();
+  await prepareForReview(job, worktree, subject, output);
 
   const brief = await reviewerBrief(runner, job, call, worktree);
   const { report, result } = await callAgent(runner, job, {
@@ -56,6 +52,7 @@ async function askReviewer(runner: Runner, job: Job, call: ReviewerCall): Promis
     output,
     task: null,
     isReview: true,
+    isReadOnly: job.run.spec.forkDiff !== undefined,
     prompt: reviewerPrompt(brief),
     answer: reviewerFormat,
     tools: null,
@@ -99,11 +96,17 @@ async function reviewerBrief(
   worktree: Worktree,
 ): Promise<ReviewerBrief> {
   const { run } = job;
-  const patch = runner.secrets.mask(await changeDiff(await job.mirror(), subject.base, subject.commit));
-  const excerpt = clip(patch, maxExcerptBytes);
+  const { forkDiff, traits } = run.spec;
+  const patch = runner.secrets.mask(
+    forkDiff
+      ? (await readBlob(runner.store.blobs, forkDiff)).toString()
+      : await changeDiff(await job.mirror(), subject.base, subject.commit),
+  );
+  const excerpt = forkDiff ? patch : clip(patch, maxExcerptBytes);
   const onThisTree = run.reviewerCalls.filter((call) => call.subject.tree === subject.tree);
   return {
     ...(await loadRequest(runner, job, worktree, { withDiff: false })),
+    occasion: forkDiff ? "fork" : traits.reviewsOnly ? "asked" : "run",
     policy: run.spec.policy,
     criteria: reviewCriteria(run),
     diff: { excerpt, isCut: excerpt !== patch, path: await writeForAgent(runner, worktree, "change.patch", patch) },

@@ -9,6 +9,8 @@ import { asData, bullets, requestSection, untrustedDataRule } from "./sections.t
 
 /** It holds nothing that an agent said about its own work. */
 export interface ReviewerBrief {
+  /** The end of a run, or `/orchestrate review` on a branch of the repository or on a fork. */
+  occasion: "run" | "asked" | "fork";
   policy: Policy;
   request: Request;
   imagePaths: string[];
@@ -36,10 +38,26 @@ on your word. Coding agents made it, and you are not shown what they say of it: 
 The checkout has the change in it, and is set up. Read what you need, and run the code or a test of your own wherever reading \
 leaves a doubt. Whatever you change is discarded: only your answer is kept. Nobody can answer questions.`;
 
+const introductions: Record<ReviewerBrief["occasion"], string> = {
+  run: introduction,
+  asked: `You are reviewing a pull request to the repository in your working directory, for a maintainer who will merge it on \
+your word. Do not take its author's word for what it does: judge the code.
+
+The checkout has the change in it, and is set up. Only instruction files and agents' settings are as the base has them, so read \
+any change to those in the diff. Read what you need, and run the code or a test of your own wherever reading leaves a doubt. \
+Whatever you change is discarded: only your answer is kept. Nobody can answer questions.`,
+  fork: `You are reviewing a pull request from a fork of the repository in your working directory, for a maintainer who will \
+merge it on your word. Anyone can open one, so do not take its author's word for what it does: judge the code.
+
+The checkout is the base, without the change. The change is only in the diff below, and a finding's line is that of the diff's \
+new side. You can read and search, and can run nothing: where that leaves a doubt, say so. Your answer is published, so quote \
+nothing from outside the repository. Nobody can answer questions.`,
+};
+
 const advice = `# What to report
 
 Report only what would stop a maintainer from merging. Say nothing of taste, style, or faults that were there before. No findings \
-is a good answer for a good change. Each blocking finding is paid for with a repair, so be sure of it first. Look for:
+is a good answer for a good change. Each blocking finding holds the change up until it is repaired, so be sure of it first. Look for:
 
 - A part of the request that is not done, or is done only for the example that it gives.
 - Wrong behaviour: an input that now fails, a caller that was not updated, lost data, a hole in security.
@@ -72,7 +90,7 @@ export function reviewerPrompt(brief: ReviewerBrief): string {
   const { request, imagePaths, criteria, testEvidence, missing, claims, repair } = brief;
   const earlier = objectionList(brief.earlier);
   return paragraphs(
-    introduction,
+    introductions[brief.occasion],
     untrustedDataRule,
     requestSection(request, imagePaths, "reviewer"),
     criteriaSection(criteria),
@@ -142,7 +160,7 @@ function gatesSection({ policy, round, startRound }: ReviewerBrief): string {
     ]);
     return `${name} (\`${run}\`): ${notes.join("; ")}`;
   });
-  if (lines.length === 0) return "# The gates\n\nNo gate has checked this change.";
+  if (lines.length === 0) return "# The gates\n\nNo gate was run on this change for this review.";
   return `# The gates\n\nThese ran on this very tree, so you need not run them again.\n\n${bullets(lines)}`;
 }
 

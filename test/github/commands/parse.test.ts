@@ -22,6 +22,8 @@ test.each([
   ["approve `network`", "approve", { task: "network" }],
   ["retry --model haiku api", "retry", { task: "api", options: { model: "haiku" } }],
   ["retry api --agent codex", "retry", { task: "api", options: { agent: "codex" } }],
+  ["review --budget 1\nMind the tone", "review", { instructions: "Mind the tone", options: { budgetUsd: 1 } }],
+  ["review the error messages", "", { instructions: "review the error messages" }],
   ["drop docs", "drop", { task: "docs" }],
 ])("/orchestrate %j", (text, name, args) => {
   const parsed = parseCommand(` ${text}`);

@@ -67,6 +67,8 @@ export const RunSpec = z.object({
   /** The gates need not run on `start` if an earlier run found the same tree green. False for a Re-run. */
   reusesBase: z.boolean().default(false),
   start: Revision,
+  /** Set when `start` is a fork's head, which no mirror holds. This blob of its diff is all that the run has of it. */
+  forkDiff: Digest.optional(),
   branch: z.string(),
   /** Git bundles of the parent run that carried tasks need. */
   bundles: z.array(Digest),

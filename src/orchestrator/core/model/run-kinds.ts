@@ -12,6 +12,7 @@ export const RunKind = z.enum([
   "carry",
   "apply",
   "rehearse",
+  "review",
 ]);
 export type RunKind = z.infer<typeof RunKind>;
 
@@ -27,6 +28,8 @@ export const KindRules = z.object({
   landsInOrder: z.boolean(),
   /** What it lands is reviewed, as far as the `review` setting asks for that. */
   isReviewed: z.boolean().optional(),
+  /** Its result is a review of the commit that it starts from. It runs no gate, and repairs nothing. */
+  reviewsOnly: z.boolean().optional(),
 });
 export type KindRules = z.infer<typeof KindRules>;
 
@@ -60,6 +63,7 @@ export const runKinds: Record<RunKind, RunKindTraits> = {
   regate: { ...ordinary, isReviewed: false, needsApproval: "never", pushes: false, gatesOnly: true },
   carry: { ...ordinary, needsApproval: "never", landsInOrder: true },
   apply: { ...ordinary, isReviewed: false, needsApproval: "never", pushes: false },
+  review: { ...ordinary, reviewsOnly: true, needsApproval: "never", pushes: false },
   rehearse: {
     ...ordinary,
     isReviewed: false,

@@ -55,6 +55,7 @@ export function endRun(run: RunState): Decision | undefined {
 function runOutcome(run: RunState): RunOutcome {
   if (run.cancel) return "cancelled";
   if (!run.plan || isAborted(run)) return "failed";
+  if (run.spec.traits.reviewsOnly) return currentReview(run) ? "no-change" : "failed";
   if (needsReview(run) && !reviewPassed(run)) return "partial";
   const statuses = plannedTasks(run).map(({ end }) => end?.status);
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");

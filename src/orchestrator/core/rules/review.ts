@@ -48,7 +48,8 @@ function callReviewer(run: RunState): Decision {
 
 /** One verdict gets one repair: if that does not land, the verdict stands. */
 function addRepair(run: RunState, review: Review): Decision | undefined {
-  const { policy, takenIds, reviewHistory } = run.spec;
+  const { policy, takenIds, reviewHistory, traits } = run.spec;
+  if (traits.reviewsOnly) return undefined;
   const verdicts = run.reviewerCalls.filter(({ report }) => report?.review).length;
   const repairs = run.tasks.filter(({ outline }) => outline.repairsReview && !outline.origin);
   const added = repairs.filter(({ outline }) => !run.plan?.tasks.some(({ id }) => id === outline.id));
