@@ -104,12 +104,20 @@ export function foldLineage(sealed: PublishedRun[]): Lineage {
 /** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
 function isCounted({ state, publication }: PublishedRun, sealed: PublishedRun[]): boolean {
   if (state.outcome && runStatuses[state.outcome.status].discarded) return false;
-  // `/orchestrate review` can add objections for `retry` to take up. Asking until a review passes clears none.
-  if (state.spec.traits.reviewsOnly) return state.spec.issue !== null && hasObjections(currentReview(state));
+  if (state.spec.traits.reviewsOnly) return leavesObjections(state);
   // A follow-up that nobody approved takes nothing away from the pull request.
   if (state.approval.status === "waiting" && state.spec.pull !== null) return false;
   if (publication.carriedBy === null) return publication.head !== null || !hasCommitsToPublish(state);
   return sealed.some((child) => child.state.id === publication.carriedBy && isCounted(child, sealed));
+}
+
+/**
+ * Whether `/orchestrate review` found something for `retry` to take up, which it does only on Divisi's own pull request.
+ * One that passes does not count, so that asking until a review passes makes no draft ready.
+ */
+export function leavesObjections(run: RunState): boolean {
+  const { issue, policy } = run.spec;
+  return issue !== null && policy.review?.when !== "never" && hasObjections(currentReview(run));
 }
 
 /** Where the run left the branch. One with no commits leaves it where it was. */

@@ -4,6 +4,7 @@ import type { Revision } from "../../orchestrator/core/model/values.ts";
 import { changeDiff, maxPatchBytes } from "../../runner/jobs/agent-call.ts";
 import { UserError } from "../../util/errors.ts";
 import { listed } from "../../util/text.ts";
+import { checkName, parseExternalId, reviewCheckId } from "../publish/checks.ts";
 import { addConversation } from "../request/comments.ts";
 import { readCommandComment } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
@@ -26,6 +27,7 @@ export const review: CommentCommand = {
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
     const { repo, trigger, issue, args } = command;
     const pull = requirePull(issue);
+    if (pull.isFork) await checkHasNoVerdict(services, command, pull.headCommit);
     const base = await readBase(services, command);
     const { head, diff, binaryFiles } = await readChange(command, base.mirror, base.base.commit);
     checkDiff(diff, pull.isFork);
@@ -49,6 +51,24 @@ export const review: CommentCommand = {
     });
   },
 };
+
+/** Checks belong to commits, and anyone can open a pull request at one. A fork's `neutral` must not replace a verdict. */
+async function checkHasNoVerdict(
+  { store, runs }: GitHubServices,
+  { repo: { api } }: CommandContext,
+  commit: string,
+): Promise<void> {
+  const query = { ...api.name, ref: commit, app_id: (await api.identity()).appId, per_page: 100 };
+  for (const check of await api.octokit.paginate(api.octokit.rest.checks.listForRef, query)) {
+    const id = check.name === checkName(reviewCheckId) && parseExternalId(check.external_id);
+    const row = id && (await store.runs.get(id.run));
+    if (!row || (await runs.state(row.id)).spec.forkDiff) continue;
+    throw new UserError({
+      cause: `This very commit was reviewed in pull request ${row.pull}, and a new check would replace that verdict.`,
+      remedy: "Ask there.",
+    });
+  }
+}
 
 interface Change {
   head: Revision;

@@ -106,6 +106,8 @@ export function refusalComment(run: RunState, { cause, remedy }: Problem): strin
   return paragraphs(
     `**Run ${code(run.id)} could not be published.** ${prose(cause, 2000)}`,
     prose(remedy),
-    `The work is kept. Once the cause is gone, ${orchestrate("retry")} publishes it with no new spend.`,
+    run.spec.traits.reviewsOnly
+      ? `Once the cause is gone, comment ${orchestrate("review")} again.`
+      : `The work is kept. Once the cause is gone, ${orchestrate("retry")} publishes it with no new spend.`,
   );
 }

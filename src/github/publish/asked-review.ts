@@ -2,6 +2,7 @@
 
 import { paragraphs } from "../../util/text.ts";
 import { ensureCheckRuns } from "../api/check-runs.ts";
+import { leavesObjections } from "../lineage.ts";
 import { whatToTry } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { reviewAdvice, reviewCheck } from "../messages/review.ts";
@@ -45,8 +46,7 @@ function forkNote({ run, isCurrent }: PullReview): string {
   return run.spec.forkDiff && isCurrent ? note : "";
 }
 
-/** `retry` repairs only what Divisi made. */
 function nextStep(review: PullReview): string {
   if (!review.isCurrent) return whatToTry(review.run);
-  return review.run.spec.issue === null ? "" : reviewAdvice(review);
+  return leavesObjections(review.run) ? reviewAdvice(review) : "";
 }
