@@ -4,10 +4,11 @@ import { canonicalJson } from "../../audit/chain.ts";
 import type { Mirror } from "../../git/mirror.ts";
 import type { AgentReport } from "../../orchestrator/core/model/events.ts";
 import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
-import { Request } from "../../orchestrator/core/model/request.ts";
+import { Request, type Section } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { AgentCall } from "../../orchestrator/core/model/state.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
+import { protectedBy } from "../../orchestrator/core/ownership.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
@@ -107,31 +108,38 @@ export async function loadRequest(
       await writeForAgent(runner, worktree, `images/${name}`, await readBlob(runner.store.blobs, digest)),
     );
   }
-  const diff = withDiff && runner.secrets.mask(await diffSoFar(job));
-  if (diff) {
-    const path = await writeForAgent(runner, worktree, "pull-request.patch", diff);
-    request.context.push({
-      label: `the pull request's diff before this run, whole in ${path}`,
-      text: clip(diff, 16_000),
-    });
-  }
+  if (withDiff) request.context.push(...(await diffSoFar(runner, job, worktree)));
   return { request, imagePaths };
 }
 
 export const maxPatchBytes = 20_000_000;
 
 /** What the pull request that a run adds to has changed already. */
-async function diffSoFar(job: Job): Promise<string> {
-  const { pull, command, base, start } = job.run.spec;
-  if (pull === null || !runKinds[command].pushes) return "";
-  return changeDiff(await job.mirror(), base.commit, start.commit);
+async function diffSoFar(runner: Runner, job: Job, worktree: Worktree): Promise<Section[]> {
+  const { pull, command, base, start, policy } = job.run.spec;
+  if (pull === null || !runKinds[command].pushes) return [];
+  const mirror = await job.mirror();
+  const whole = runner.secrets.mask(await changeDiff(mirror, base.commit, start.commit));
+  if (!whole) return [];
+  const path = await writeForAgent(runner, worktree, "pull-request.patch", whole);
+  // The base's settings are the ones in force, so quoting a change to them would mislead.
+  const quoted = await changeDiff(mirror, base.commit, start.commit, policy.protect);
+  const label = `the pull request's diff before this run, less protected files; all of it is in ${path}`;
+  return [{ label, text: clip(runner.secrets.mask(quoted), 16_000) }];
 }
 
-/** What a commit has changed since it parted from the base, without the audit logs. */
-export async function changeDiff(mirror: Mirror, base: string, commit: string): Promise<string> {
+/** What a commit has changed since it parted from the base, without the audit logs and what `omitted` matches. */
+export async function changeDiff(
+  mirror: Mirror,
+  base: string,
+  commit: string,
+  omitted: string[] = [],
+): Promise<string> {
   const from = (await mirror.mergeBase(base, commit)) ?? base;
   const to = await mirror.edit((await mirror.revision(commit)).tree, [{ path: ".divisi/audit", from }]);
-  return mirror.patch(from, to, { maxBytes: maxPatchBytes });
+  const isOmitted = protectedBy(omitted);
+  const edits = (await mirror.changes(from, to)).flatMap(({ path }) => (isOmitted(path) ? { path, from } : []));
+  return mirror.patch(from, await mirror.edit(to, edits), { maxBytes: maxPatchBytes });
 }
 
 /** Writes a file outside the checkout, and gives its path as the agent sees it. */
