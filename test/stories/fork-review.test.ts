@@ -19,7 +19,8 @@ test("a fork's change is only read: nothing runs, and none of its files reach th
     settings: { setup: leave("setup"), services: { db: { run: leave("service"), ready: "true" } } },
     env: { ANTHROPIC_API_KEY: "dummy-key-of-the-operator" },
     server: {
-      agents: { anthropic: { baseUrl: model.url } },
+      agents: { anthropic: { baseUrl: model.url, model: "priced" } },
+      prices: { priced: { input: 10, output: 100 } },
       mcpServers: { docs: { command: "touch", args: [`${traces}/mcp`] } },
     },
   });
