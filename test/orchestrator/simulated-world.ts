@@ -43,7 +43,7 @@ export class SimulatedWorld {
       case "base-check":
         return [{ type: "base.observed", data: { commit: this.roll(2) ? run.spec.base.commit : sha("moved") } }];
       case "plan":
-        throw new Error("The simulation gives its plans.");
+        return [this.planner(work.id)];
       case "attempt":
       case "review":
         return [
@@ -85,6 +85,15 @@ export class SimulatedWorld {
     }
   }
 
+  /** The simulation gives its plans, so a planner only asks, answers or fails. */
+  private planner(work: string): Fact {
+    const kind = (["question", "answer"] as const)[this.roll(3)];
+    const said = kind
+      ? { message: { kind, text: "Why?" } }
+      : { failure: { kind: "work" as const, reason: "No plan." } };
+    return { type: "plan.answered", data: { ...agentReport(work), plan: null, ...said } };
+  }
+
   private review(run: RunState, { id, call }: Extract<Work, { kind: "review" }>): Fact {
     const kind = (["work", "work", "quota", "auth", "infrastructure"] as const)[this.roll(14)];
     const review = {
@@ -114,7 +123,10 @@ export class SimulatedWorld {
       usage: { tokens: null, costUsd: 1 },
       failure: kind ? { kind, reason: `${id} failed.` } : null,
     };
-    const result = task.outline.origin?.kind === "apply" ? { change: null, outcome: { artifact: null } } : { change };
+    const status = (["partial", "already-done", "blocked", "question"] as const)[this.roll(32)];
+    const said = status && { result: { status, summary: "" }, ...(status === "already-done" && { change: null }) };
+    const result =
+      task.outline.origin?.kind === "apply" ? { change: null, outcome: { artifact: null } } : { change, ...said };
     return { type: "attempt.finished", data: { ...report, ...result, unmetSignals: [], notices: [] } };
   }
 }

@@ -8,7 +8,7 @@ import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
 import type { RunKind } from "../../src/orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../src/orchestrator/core/model/state.ts";
 import { upgradeEvent } from "../../src/orchestrator/core/upgrade.ts";
-import { agentCalls, costUsd, isLive, landedTasks } from "../../src/orchestrator/core/views.ts";
+import { agentCalls, costUsd, findTask, isLive, landedTasks } from "../../src/orchestrator/core/views.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
 import { sha256 } from "../../src/util/digest.ts";
 import { CoreRun, outline, routing, sha, spec } from "./run-builder.ts";
@@ -35,6 +35,7 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
     "partial",
     "failed",
     "cancelled",
+    ...["needs-input", "answered", "undefined blocked", "undefined no-change"],
     "candidate.set-aside",
     "candidate.withdrawn",
     "agent.stopped",
@@ -93,6 +94,7 @@ function simulate(seed: number) {
 
   expect(run.state.tasks.every(({ end }) => end)).toBe(true);
   checkReviewedOutcome(run.state);
+  checkResults(run.state);
   expect(replayed(run.events)).toEqual(run.events);
   return run;
 }
@@ -120,7 +122,7 @@ function randomTerms(roll: (sides: number) => number) {
     return spec(followed, policy, { command, pull: 2 });
   };
   const change = (id: string) => ({ from: sha(`before ${id}`), to: sha(`after ${id}`) });
-  switch (roll(12)) {
+  switch (roll(13)) {
     case 0:
       return followUp("carry", (id) => ({ kind: "carry", ...change(id), agent: "first" }));
     case 1:
@@ -129,6 +131,8 @@ function randomTerms(roll: (sides: number) => number) {
       return followUp("fix", () => ({ kind: "resolve", commit: sha("moved") }), 1);
     case 3:
       return followUp("apply", () => ({ kind: "apply", artifact: sha256("saved plan") }), 1);
+    case 4:
+      return spec(null, policy);
     default:
       return spec(tasks, policy, { plan: { digest: sha256("plan"), tasks, criteria: roll(4) ? ["It works"] : [] } });
   }
@@ -177,7 +181,19 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
     check("`attempts` holds", spent <= Math.max(policy.attempts, task.race?.length ?? 0));
     check(
       "a task starts after its needs",
-      attempts.length === 0 || task.needs.every((need) => landed.some(({ outline }) => outline.id === need)),
+      attempts.length === 0 ||
+        task.needs.every((need) => ["landed", "no-change"].includes(findTask(run, need).end?.status ?? "")),
+    );
+    const gaveUp = attempts.filter(
+      ({ report }) => !report?.failure && ["blocked", "question"].includes(report?.result?.status ?? ""),
+    );
+    check(
+      "nothing lands from an agent that gave up",
+      gaveUp.every(({ accepted }) => !accepted),
+    );
+    check(
+      "no attempt follows one that gave up, but for a race",
+      gaveUp.every((attempt) => attempts.length <= Math.max(attempts.indexOf(attempt) + 1, task.race?.length ?? 0)),
     );
     check(
       "an ended task stays as it ended",
@@ -218,6 +234,17 @@ function checkReviewedOutcome({ spec, plan, tip, reviewerCalls, outcome }: RunSt
     [],
     [],
   ]);
+}
+
+function checkResults({ tasks, outcome, reviewerCalls }: RunState) {
+  const planned = tasks.filter(({ outline }) => !outline.repairsReview);
+  if (outcome?.status === "needs-input") expect(tasks.filter(({ landing }) => landing)).toEqual([]);
+  if (outcome?.status !== "succeeded") return;
+  for (const { attempts, landing, end } of planned) {
+    const said = attempts.find(({ work }) => work === landing?.attempt)?.report?.result?.status;
+    expect(said, "partial work never succeeds").not.toBe("partial");
+    if (end?.status === "no-change") expect(reviewerCalls, "a claim needs a review").not.toEqual([]);
+  }
 }
 
 function replayed(events: RunEvent[]) {

@@ -1,5 +1,6 @@
 import { readHistory } from "../../audit/history.ts";
 import { storedLog } from "../../audit/log.ts";
+import { agentsWords } from "../../github/messages/words.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { currentReview, findingPlace } from "../../orchestrator/core/review.ts";
 import {
@@ -27,11 +28,12 @@ export async function runPage(driver: Driver, id: string): Promise<Page | null> 
   const waitReasons = openWork(run).flatMap((work) =>
     work.kind === "wait" ? work.wait.reason : (run.delays[work.id] ?? []),
   );
+  const words = agentsWords(run).map(({ label, text }) => `${label}: ${text}`);
   const heading = html`<h1>${row.title || id}</h1>
     <p>${statusTag(runStatus(run))} <span class="quiet">${runLocation(run.spec)} · by ${run.spec.by} ·
       ${time(run.startedAt)} · cost ${formatUsd(costUsd(agentCalls(run)))} ·
       <a href="/runs/${id}/audit">audit log</a> ${run.seal && (await verificationStatus(driver, log)).tag}</span></p>
-    ${[run.outcome?.reason, ...waitReasons].map((reason) => reason && html`<p>${sentence(reason)}</p>`)}`;
+    ${[run.outcome?.reason, ...words, ...waitReasons].map((reason) => reason && html`<p>${sentence(reason)}</p>`)}`;
   const tasks = table(
     ["Task", "Status", "Agent?", "Gates?", "Cost"],
     run.tasks.map((task) => taskRow(run, task)),

@@ -1,3 +1,4 @@
+import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { needsReview } from "../../orchestrator/core/review.ts";
@@ -9,8 +10,8 @@ import type { RunRow } from "../../store/tables/runs.ts";
 import { UserError } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
-import { tail } from "../../util/text.ts";
-import { type Lineage, missingTasks, type PullTask } from "../lineage.ts";
+import { paragraphs, tail } from "../../util/text.ts";
+import { type Lineage, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
 import { lastFailure } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
@@ -114,14 +115,15 @@ async function planAgain(
 
 /** A named task brings along its missing dependencies, and the dependants that were skipped for it. */
 function tasksToRetry(lineage: Lineage, named: PullTask | null): PullTask[] {
-  const missing = missingTasks(lineage).filter(({ task }) => task.outline.origin?.kind !== "apply");
+  const undone = [...missingTasks(lineage), ...unfinishedPullTasks(lineage)].map(({ id }) => id);
+  const missing = lineage.tasks.filter(({ id, task }) => undone.includes(id) && task.outline.origin?.kind !== "apply");
   const retryable = missing.filter(({ task }) => !task.end?.held);
   const withNeeds =
     named && closure([named], missing, (need, task) => retryable.includes(need) && dependsOn(task, need));
   const wanted = withNeeds ? closure(withNeeds, missing, dependsOn) : retryable;
   // A task cannot run while one of its dependencies stays missing.
   const left = missing.filter((task) => !wanted.includes(task));
-  const blocked = closure(left, missing, dependsOn);
+  const blocked = closure(left, missing, (task, need) => dependsOn(task, need) && !taskStatuses[need.status].delivered);
   return wanted.filter((task) => !blocked.includes(task));
 }
 
@@ -142,7 +144,10 @@ async function retryTasks(
   return launch(services, command, runStart, {
     command: "retry",
     frozen: await withNews(services, command, runStart, await buildRetryRequest(blobs, newest, planningRuns, tasks)),
-    plan: { tasks: await Promise.all(tasks.map((task) => readPlannedTask(blobs, task))) },
+    plan: {
+      ...(newest.plan && (await readJsonBlob(blobs, newest.plan.digest, Plan))),
+      tasks: await Promise.all(tasks.map((task) => planRetry(blobs, runStart.lineage, task))),
+    },
     authorCanWrite: planningRuns.every(({ spec }) => spec.authorCanWrite),
     approvedBy: approvers.includes(null) ? null : approvers.at(-1),
     threads,
@@ -154,6 +159,18 @@ function withEarlierOptions(command: CommandContext, { spec }: RunState): Comman
   const { args } = command;
   if (args.options.agent) return command;
   return { ...command, args: { ...args, options: { ...spec.policy.routing.command, ...args.options } } };
+}
+
+/** A task that landed a part keeps its commit, and a new one does the rest. */
+async function planRetry(blobs: BlobTable, lineage: Lineage, task: PullTask): Promise<PlannedTask> {
+  const planned = await readPlannedTask(blobs, task);
+  if (!task.landed) return planned;
+  const taken = lineage.tasks.map(({ id }) => id.toLowerCase());
+  let id = `${task.id}-rest`;
+  for (let count = 2; taken.includes(id.toLowerCase()); count += 1) id = `${task.id}-rest-${count}`;
+  const { origin: _origin, ...rest } = planned;
+  const note = `A part of this task is in your checkout already, as \`${task.id}\`, which is listed as unfinished. Do what is left.`;
+  return { ...rest, id, finishes: task.id, description: paragraphs(planned.description, note) };
 }
 
 async function readPlannedTask(blobs: BlobTable, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {

@@ -1,15 +1,16 @@
 import type { Request } from "../../orchestrator/core/model/request.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { UserError } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { addConversation, addThread, readThreads } from "../request/comments.ts";
 import type { Draft, FrozenRequest } from "../request/draft.ts";
-import { addEarlierWork, addOpenPulls, addReplacedPlan } from "../request/earlier-work.ts";
+import { addAgentsWords, addEarlierWork, addOpenPulls, addReplacedPlan } from "../request/earlier-work.ts";
 import { type OpenRequest, openFromRun, openFromSubject, readCommandComment, reopen } from "../request/freeze.ts";
 import { addReferences } from "../request/references.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Thread } from "../target.ts";
-import { type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
+import { type CommandContext, type CommandResult, type CommentCommand, isDiscarded, requirePull } from "./context.ts";
 import { launch, type RunStart, readRunStart } from "./launch.ts";
 
 export const run: CommentCommand = {
@@ -41,6 +42,7 @@ async function startRun(
   const runStart = await readRunStart(services, command);
   const { policy, lineage } = runStart;
   const { draft, title, body, plans, authorCanWrite } = await openRequest(services, command, runStart);
+  const asked = await addOpenWords(services, command, draft);
   await addConversation(repo, trigger, draft);
   const threads: Thread[] = [];
   if (trigger.kind === "comment" && trigger.thread) {
@@ -70,6 +72,7 @@ async function startRun(
     authorCanWrite,
     threads,
     replacing: true,
+    ...(asked && lineage.runs.length === 0 && { parent: asked.id }),
   });
 }
 
@@ -100,7 +103,7 @@ export async function freezeRequest(
 
 /** Adds the conversation and the work since the request was frozen. */
 export async function withNews(
-  { store }: GitHubServices,
+  services: GitHubServices,
   command: CommandContext,
   { lineage, policy }: RunStart,
   frozen: FrozenRequest,
@@ -108,10 +111,24 @@ export async function withNews(
   const { repo, trigger } = command;
   const { title, body, instructions } = frozen.request;
   const draft = reopen(frozen, trigger, policy);
+  await addOpenWords(services, command, draft);
   await addConversation(repo, trigger, draft);
   if (trigger.kind === "comment") readCommandComment(repo.api, trigger, draft, "");
-  await addEarlierWork(store.blobs, lineage, draft);
+  await addEarlierWork(services.store.blobs, lineage, draft);
   return freezeRequest(command, draft, { title, body, instructions });
+}
+
+const maxRunsRecalled = 10;
+
+/** Adds the agents' words that this command follows. Returns the run that said the last of them, if any did. */
+async function addOpenWords(
+  { store, runs }: GitHubServices,
+  { issue }: CommandContext,
+  draft: Draft,
+): Promise<RunState | undefined> {
+  const ended = issue.rows.filter((row) => row.sealedAt !== null && !isDiscarded(row)).slice(0, maxRunsRecalled);
+  const states = await Promise.all(ended.map(({ id }) => runs.state(id)));
+  return (await addAgentsWords(store.blobs, states, draft)) ? states[0] : undefined;
 }
 
 function singlePlan(plans: string[]): string | undefined {

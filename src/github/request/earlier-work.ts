@@ -10,20 +10,30 @@ import type { BlobTable } from "../../store/tables/blobs.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { clip, listed, paragraphs } from "../../util/text.ts";
 import type { RepositoryApi } from "../api/client.ts";
-import { changedFiles, type Lineage, lastAttempted, type PullTask, taskNotices } from "../lineage.ts";
+import {
+  changedFiles,
+  type Lineage,
+  lastAttempted,
+  type PullTask,
+  taskNotices,
+  unfinishedPullTasks,
+} from "../lineage.ts";
+import { agentsWords } from "../messages/words.ts";
 import type { Draft } from "./draft.ts";
 
 const labels = {
   instructions: "earlier instructions",
   plan: "the plan of the work so far",
   work: "work that the pull request already holds",
+  unfinished: "earlier tasks that are unfinished",
   notices: "what needs attention in the work so far",
 };
 
 const maxNotices = 40;
 
 /** Adds the instructions, plans, results and notices of a pull request's runs. */
-export async function addEarlierWork(blobs: BlobTable, { runs, tasks }: Lineage, draft: Draft): Promise<void> {
+export async function addEarlierWork(blobs: BlobTable, lineage: Lineage, draft: Draft): Promise<void> {
+  const { runs, tasks } = lineage;
   for (const { state } of runs) await addEarlierInstructions(blobs, state, draft);
 
   const kept = tasks.filter(({ status }) => status !== "dropped");
@@ -34,6 +44,8 @@ export async function addEarlierWork(blobs: BlobTable, { runs, tasks }: Lineage,
   const accounts = await Promise.all(landed.map((task) => describeLanded(blobs, task)));
   // The reviewer judges the change itself, and not what agents say of it.
   draft.replace(labels.work, paragraphs(...accounts), { readers: ["planner", "agent"] });
+  const unfinished = unfinishedPullTasks(lineage).map(({ id, shortfall }) => `${id}: ${shortfall}`);
+  draft.replace(labels.unfinished, paragraphs(...unfinished), { readers: ["planner", "agent"] });
 
   const notices = landed.flatMap((task) =>
     taskNotices(task)
@@ -43,6 +55,23 @@ export async function addEarlierWork(blobs: BlobTable, { runs, tasks }: Lineage,
   const lines = unique(notices);
   const more = lines.length > maxNotices && `… and ${lines.length - maxNotices} more`;
   draft.replace(labels.notices, compact([...lines.slice(0, maxNotices), more]).join("\n"));
+}
+
+/**
+ * Adds what agents asked or said in the newest runs, back to one where they said nothing. Divisi's own comments are no
+ * part of the conversation, so people's replies would otherwise make no sense. Returns whether there was anything.
+ */
+export async function addAgentsWords(blobs: BlobTable, newestFirst: RunState[], draft: Draft): Promise<boolean> {
+  const silent = newestFirst.findIndex((run) => agentsWords(run).length === 0);
+  const runs = silent < 0 ? newestFirst : newestFirst.slice(0, silent);
+  for (const run of runs.toReversed()) {
+    await addEarlierInstructions(blobs, run, draft);
+    const isQuestion = run.outcome?.status === "needs-input";
+    for (const { label, text } of agentsWords(run)) {
+      draft.add(`from an earlier run. ${label}`, text, isQuestion ? {} : { readers: ["planner", "agent"] });
+    }
+  }
+  return runs.length > 0;
 }
 
 /** The run's instructions, after those that it had been given from runs before it. */
