@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { localProject } from "../../support/local.ts";
 import { loopbackOnly, realAgentsPath } from "../../support/real-agents.ts";
-import { callTool, say, startScriptedModel, writeFile } from "../../support/scripted-model.ts";
+import { callTool, say, shell, startScriptedModel, writeFile } from "../../support/scripted-model.ts";
 
 function projectWith(baseUrl: string) {
   return localProject({
@@ -32,6 +32,27 @@ test.each(["claude", "codex"] as const)("%s plans and reports through its schema
   expect(run).toMatchObject({ status: "partial", message: "Per user?" });
   expect(run.attention.join("\n")).toContain("Not: the #2 part.");
   expect([run.file("a.txt"), run.file("b.txt")]).toEqual(["a\n", null]);
+  if (agent === "codex") for (const { body } of model.requests) expectStrict(body.text.format.schema);
+});
+
+test.each(["claude", "codex"] as const)("%s reviews, and may run the code", async (agent) => {
+  await using model = await startScriptedModel();
+  const answer = typed[agent];
+  const finding = { path: "a.txt", line: 1, blocking: true, text: "FOUND_FAULT" };
+  const review = (met: boolean) =>
+    answer({ criteria: [{ met, evidence: "Ran it." }], findings: met ? [] : [finding], summary: "Adds a limit." });
+  model.on("What the last review found", review(true));
+  model.on("You are reviewing", shell('echo "phase $DIVISI_PHASE: $(cat a.txt)"; echo spoilt > a.txt'), review(false));
+  model.on("FOUND_FAULT", writeFile("a.txt", "repaired\n"), answer({ status: "done", summary: "Repaired." }));
+  model.on("WORK_ON_a", writeFile("a.txt", "faulty\n"), answer({ status: "done", summary: "Done." }));
+  model.on("Limit the rate", answer({ criteria: ["It has a limit"], tasks: [task("a")] }));
+
+  const run = await projectWith(model.url).run("Limit the rate", "--agent", agent);
+
+  expect(run.statuses, run.stderr).toEqual({ a: "landed", "review-1": "landed" });
+  expect(run).toMatchObject({ status: "succeeded", review: { status: "passed", agent, summary: "Adds a limit." } });
+  expect(run.file("a.txt")).toBe("repaired\n");
+  expect(JSON.stringify(model.requests.map(({ body }) => body))).toContain("phase review: faulty");
   if (agent === "codex") for (const { body } of model.requests) expectStrict(body.text.format.schema);
 });
 
