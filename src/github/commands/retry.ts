@@ -11,7 +11,7 @@ import { UserError } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
 import { paragraphs, tail } from "../../util/text.ts";
-import { type Lineage, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
+import { type Lineage, leavesObjections, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
 import { lastFailure } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
@@ -54,8 +54,9 @@ export const retry: CommentCommand = {
         remedy: `Reopen it, or start anew with ${orchestrate()}.`,
       });
     }
-    const newest = await services.runs.state(rows[0].id);
-    if (!task && !newest.plan) return planAgain(services, command, rows[0], newest);
+    const row = (await findNewestWork(services, rows)) ?? rows[0];
+    const newest = await services.runs.state(row.id);
+    if (!task && !newest.plan) return planAgain(services, command, row, newest);
     const isRepair = newest.tasks.some(
       ({ outline, landing }) => outline.id === task && outline.repairsReview && !landing,
     );
@@ -70,6 +71,15 @@ export const retry: CommentCommand = {
     return { answer: named ? `${code(named.id)} ended ${named.status}, and is not one to retry.` : nothing };
   },
 };
+
+/** A review that left nothing to repair must not hide the run before it. */
+async function findNewestWork({ runs }: GitHubServices, newestFirst: RunRow[]): Promise<RunRow | null> {
+  for (const row of newestFirst) {
+    const run = await runs.state(row.id);
+    if (!run.spec.traits.reviewsOnly || leavesObjections(run)) return row;
+  }
+  return null;
+}
 
 /** Looks in the runs themselves, since work that GitHub refused is not yet in the lineage. */
 async function checkTaskExists({ runs }: GitHubServices, rows: RunRow[], word: string): Promise<void> {

@@ -83,3 +83,28 @@ test("Divisi's own pull request is held to its plan's criteria, and only `retry`
   expect(agent.calls("review-1")[0]?.prompt).toContain("It insults");
   expect(github.conclusions(pull)).toMatchObject({ divisi: "success", "divisi review": "success" });
 });
+
+test("a review waits for the run in progress, passes on the criteria, and leaves that run's question to `retry`", async () => {
+  await using world = await startWorld();
+  const { agent, github, maintainer, folder } = world;
+  world.planner.proposes(["a"], { criteria: ["It greets"] });
+  agent.reviews(passing);
+  const issue = await maintainer.opensIssue("Greet the user");
+  await maintainer.labels(issue);
+  await world.settle();
+  const pull = issue.pull();
+
+  agent.on("(plan)").does({ shell: waitFor(join(folder, "asked")), say: '```json\n{"question":"Which?"}\n```' });
+  await maintainer.comments(pull, "/orchestrate translate it");
+  await maintainer.comments(pull, "/orchestrate review");
+  await world.until(() => pull.botComments().some((body) => body.includes("waits its turn")));
+  writeFileSync(join(folder, "asked"), "");
+  await world.settle();
+  expect(pull.lastBotComment()).toContain(`**Reviewed** ${pull.head.sha}. Every criterion is met`);
+  expect(github.conclusions(pull)["divisi review"]).toBe("success");
+
+  world.planner.proposes(["b"]);
+  await maintainer.comments(pull, "/orchestrate retry");
+  await world.settle();
+  expect(pull.lastBotComment()).toContain("Landed `b`");
+});
