@@ -9,7 +9,19 @@ so a date in a short year rolled over into January and nobody was told of it.
 ## Changes
 * Count the weeks of the year first, and refuse a week that lies beyond the last of them.
 * See https://example.com/${"long/".repeat(12)}`;
-  expect(commitBody({ status: "partial", summary })).toMatchInlineSnapshot();
+  expect(commitBody({ status: "partial", summary })).toMatchInlineSnapshot(`
+    "Only a part of the task is done.
+
+    The parser took week 53 in every year, so a date in a short year rolled
+    over into January and nobody was told of it.
+
+    Changes
+
+    - Count the weeks of the year first, and refuse a week that lies beyond
+      the last of them.
+    - See
+      https://example.com/long/long/long/long/long/long/long/long/long/long/long/long/"
+  `);
 });
 
 test.each([

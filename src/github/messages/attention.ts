@@ -54,6 +54,13 @@ export function attentionSection(head: Head): string {
   return section && paragraphs(section, canRetry ? retryOrDrop : otherwise);
 }
 
+/** For the result comment, which points to the description: the labels of what the check's blockers do not cover. */
+export function attentionLabels(head: Head): string[] {
+  const blocking = checkBlockers(head).flatMap(({ details }) => details.map(({ label }) => label));
+  const labels = attentionRemarks(head).flatMap((kind) => kind.map(({ label }) => label));
+  return unique(labels.filter((label) => !blocking.includes(label)).map((label) => label.replace(/[:,.]$/, "")));
+}
+
 /** For a run with no description to show it in. A wrong toolchain may well be why nothing landed. */
 export function toolchainSection(run: RunState): string {
   return formatSection([toolchainRemarks(run)]);

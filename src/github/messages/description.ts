@@ -1,32 +1,91 @@
+import { Plan } from "../../orchestrator/core/model/plan.ts";
+import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { agentCalls, auditLogPath, costUsd, decisiveAttempt, unpricedAgents } from "../../orchestrator/core/views.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { formatUsd, paragraphs } from "../../util/text.ts";
-import { lastAttempted, type PullTask } from "../lineage.ts";
-import { pullReview } from "../pull-review.ts";
+import { type Lineage, lastAttempted, type PullTask } from "../lineage.ts";
+import { pullReview, reviewHistory } from "../pull-review.ts";
 import { attentionSection } from "./attention.ts";
-import { detectionDetails, gateSummary, gateTable, taskRound } from "./gates.ts";
+import { detectionDetails, gateLines, gateSummary, gateTable, taskRound } from "./gates.ts";
 import { completionBlockers, type Head } from "./head.ts";
 import { agentLabel, codeList, proofLabel, type ReadBlob, sandboxesUsed, taskLabel } from "./phrases.ts";
-import { reviewSection } from "./review.ts";
-import { bullets, code, folded, quotation, table } from "./safe.ts";
+import { criteriaSection } from "./review.ts";
+import { bullets, code, folded, passage, prose, table } from "./safe.ts";
 import type { Sections } from "./sections.ts";
+
+/** With more landed tasks than this, a summary made of their agents' accounts would be too long to read. */
+const maxAccountsInSummary = 4;
 
 /** Divisi's sections of a pull request's description. */
 export async function descriptionSections(head: Head, read: ReadBlob): Promise<Sections> {
+  const { lineage, run, round } = head;
+  const review = pullReview(lineage, head.commit);
+  const landed = lineage.tasks.filter((task) => task.landed);
+  const dropped = lineage.tasks.filter(({ status }) => status === "dropped").map(({ id }) => id);
+  const commits = bullets(landed.map((task) => `${taskTitle(task)} (${task.landed?.commit})`));
+  const accounts = await agentAccounts(landed, read);
+  const reviewersSummary = review?.isCurrent ? passage(review.review?.summary ?? "", 3000) : "";
+  const summary = reviewersSummary || (landed.length > maxAccountsInSummary ? commits : accounts);
+  const gates = round ? [...gateLines(run, round), ...proofLines(landed)] : [];
+  const issue = lineage.runs[0]?.state.spec.issue;
+  const details = paragraphs(
+    taskTable(lineage.tasks),
+    summary !== accounts && accounts && paragraphs("What the agents say they did:", accounts),
+    round && gateTable(run, round),
+    bullets(runFacts(head)),
+    detectionDetails(run.spec.policy),
+  );
   return {
     attention: attentionSection(head),
-    changes: paragraphs(
-      reviewSection(pullReview(head.lineage, head.commit)),
-      taskTable(head.lineage.tasks),
-      await agentSummaries(head.lineage.tasks, read),
-    ),
+    changes: paragraphs(summary, dropped.length > 0 && `Dropped from the plan: ${codeList(dropped)}.`),
+    why: issue ? `Asked for in #${issue}.` : "",
+    commits,
+    notes: await planNotes(lineage.tasks, read),
     testing: paragraphs(
-      head.round && gateTable(head.run, head.round),
-      bullets(runFacts(head)),
-      detectionDetails(head.run.spec.policy),
+      criteriaSection(review, reviewHistory(lineage)?.criteria ?? []),
+      gates.length > 0 ? paragraphs("The gates on the head:", bullets(gates)) : "No gate ran on the head.",
     ),
-    issue: issueLine(head),
+    issue: issue ? `${isComplete(head) ? "Closes" : "Refs"} #${issue}` : "",
+    details: folded("Tasks, gates, cost and audit log", details),
   };
+}
+
+/** The title that the newest plan with one gives the pull request. */
+export async function plannedTitle({ runs }: Lineage, read: ReadBlob): Promise<string | undefined> {
+  const plans = await Promise.all(runs.map(({ state }) => readPlan(state, read)));
+  return plans.findLast((plan) => plan?.title)?.title;
+}
+
+/** The notes of the plans that these tasks come from. */
+export async function planNotes(tasks: PullTask[], read: ReadBlob): Promise<string> {
+  const plans = await Promise.all(unique(tasks.map(({ planned }) => planned.run)).map((run) => readPlan(run, read)));
+  const notes = unique(compact(plans.map((plan) => plan?.notes))).map((text) => passage(text, 4000));
+  return notes.length === 0 ? "" : paragraphs("**Notes from the plan**", ...notes);
+}
+
+async function readPlan({ plan }: RunState, read: ReadBlob): Promise<Plan | null> {
+  return plan && Plan.parse(JSON.parse(await read(plan.digest)));
+}
+
+function taskTitle({ planned }: PullTask): string {
+  return prose(planned.task.outline.title, 300);
+}
+
+/** What each agent said of its work. It helps the reader, but proves nothing. */
+async function agentAccounts(landed: PullTask[], read: ReadBlob): Promise<string> {
+  const accounts = landed.map(async (task) => {
+    const report = decisiveAttempt(task.planned.task)?.report;
+    const account = passage(report?.result?.summary || (report?.answer ? await read(report.answer) : ""), 2000);
+    return landed.length === 1 ? account || taskTitle(task) : paragraphs(`**${taskTitle(task)}**`, account);
+  });
+  return paragraphs(...(await Promise.all(accounts)));
+}
+
+function proofLines(landed: PullTask[]): string[] {
+  return landed.flatMap(({ id, planned }) => {
+    const proof = proofLabel(planned.task.landing);
+    return proof ? `New tests of ${code(id)}: ${proof}.` : [];
+  });
 }
 
 export function taskTable(tasks: PullTask[]): string {
@@ -50,22 +109,6 @@ function costLabel(tasks: PullTask["task"][]): string {
   return attempts.length === 0 ? "" : formatUsd(costUsd(attempts));
 }
 
-/** The agent's own summary of its work. It helps the reader, but proves nothing. */
-async function agentSummary({ planned }: PullTask, read: ReadBlob): Promise<string> {
-  const answer = decisiveAttempt(planned.task)?.report?.answer;
-  return answer ? quotation(await read(answer), 1000) : "";
-}
-
-async function agentSummaries(tasks: PullTask[], read: ReadBlob): Promise<string> {
-  const lines = await Promise.all(
-    tasks.map(async (task) => {
-      const summary = task.landed && (await agentSummary(task, read));
-      return summary && paragraphs(code(task.id), summary);
-    }),
-  );
-  return compact(lines).length === 0 ? "" : folded("What the agents say they did", paragraphs(...lines));
-}
-
 function runFacts({ lineage }: Head): string[] {
   const runs = lineage.runs.map(({ state }) => state);
   const sandboxes = unique(runs.flatMap((run) => sandboxesUsed(run)));
@@ -81,9 +124,6 @@ function runFacts({ lineage }: Head): string[] {
   ]);
 }
 
-function issueLine(head: Head): string {
-  const issue = head.lineage.runs[0]?.state.spec.issue;
-  const isComplete =
-    completionBlockers(head).length === 0 && head.lineage.tasks.every(({ status }) => status !== "dropped");
-  return issue ? `${isComplete ? "Closes" : "Refs"} #${issue}` : "";
+function isComplete(head: Head): boolean {
+  return completionBlockers(head).length === 0 && head.lineage.tasks.every(({ status }) => status !== "dropped");
 }

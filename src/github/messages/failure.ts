@@ -26,7 +26,7 @@ export async function whyNothingLanded(run: RunState, read: ReadBlob): Promise<s
     ...run.plannerCalls.flatMap(({ report }) => report?.blockedHosts ?? []),
     ...run.tasks.flatMap(taskBlockedHosts),
   ];
-  return paragraphs(...shown, blockedHostsNote(blocked), whatToTry(run));
+  return paragraphs(...shown, blockedHostsNote(blocked));
 }
 
 export function whatToTry(run: RunState): string {

@@ -15,11 +15,25 @@ export function taskRound(task: Task): Round | null {
 export function gateTable(run: RunState, { setup, verdicts }: Round): string {
   const rows = verdicts.map((verdict) => [
     code(verdict.gate),
-    verdictLabel(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : ""),
+    resultLabel(run, verdict),
     ...(verdict.inherited ? ["", ""] : [formatDuration(verdict.durationMs), testCounts(verdict)]),
   ]);
   if (setup) rows.unshift(["set-up", setup.ok ? "passed" : "failed", formatDuration(setup.durationMs), ""]);
   return rows.length === 0 ? "" : table(["Gate", "Result", "Time", "Tests"], rows);
+}
+
+/** One line for each gate: what ran, and how it went. */
+export function gateLines(run: RunState, { verdicts }: Round): string[] {
+  return verdicts.map((verdict) => {
+    const command = run.spec.policy.gates.find(({ name }) => name === verdict.gate)?.run;
+    const counts = verdict.inherited ? "" : testCounts(verdict);
+    const gate = compact([code(verdict.gate), command && `(${code(command, 120)})`]).join(" ");
+    return `${gate} ${resultLabel(run, verdict)}.${counts && ` Tests: ${counts}.`}`;
+  });
+}
+
+function resultLabel(run: RunState, verdict: Verdict): string {
+  return verdictLabel(verdict) + (isRedOnBase(run, verdict) ? " (red on the base too)" : "");
 }
 
 export function roundFacts({ toolchains = [], reusedFrom }: Round): string[] {

@@ -9,13 +9,13 @@ import { paragraphs } from "../../util/text.ts";
 import { missingTasks, unfinishedPullTasks } from "../lineage.ts";
 import { pullReview } from "../pull-review.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
-import { attentionSection, toolchainSection } from "./attention.ts";
-import { taskTable } from "./description.ts";
+import { attentionLabels, attentionSection, toolchainSection } from "./attention.ts";
+import { planNotes, taskTable } from "./description.ts";
 import { whatToTry } from "./failure.ts";
 import { checkBlockers, type Head } from "./head.ts";
-import { codeList, finishUnfinished, orchestrate, outcomeLabels, retryOrDrop } from "./phrases.ts";
+import { codeList, finishUnfinished, orchestrate, outcomeLabels, type ReadBlob, retryOrDrop } from "./phrases.ts";
 import { reviewAdvice, reviewSection } from "./review.ts";
-import { bullets, code, prose } from "./safe.ts";
+import { bullets, code, folded, prose } from "./safe.ts";
 import { wordsSection } from "./words.ts";
 
 export interface ResultInput {
@@ -27,18 +27,21 @@ export interface ResultInput {
 }
 
 /** The comment that tells people that a run has ended, since an edit notifies nobody. */
-export function resultComment({ run, shown, offers }: ResultInput): string {
+export async function resultComment({ run, shown, offers }: ResultInput, read: ReadBlob): Promise<string> {
   const head = shown?.head;
+  const tasks = head?.lineage.tasks.filter((task) => task.run.id === run.id) ?? [];
   // Divisi never edits a person's description, so the report goes in this comment.
   const details =
     head && !shown.isOurs && (hasCommitsToPublish(run) || needsReview(run))
       ? [
           attentionSection(head),
           reviewSection(pullReview(head.lineage, head.commit)),
-          taskTable(head.lineage.tasks.filter((task) => task.run.id === run.id)),
+          await planNotes(tasks, read),
           wordsSection(run),
+          tasks.length > 0 && folded("Commits, gates and cost", taskTable(tasks)),
         ]
       : [
+          head && shown.isOurs && attentionNote(head),
           bullets(failureLines(run), 10),
           wordsSection(run),
           !shown?.isOurs && toolchainSection(run),
@@ -72,6 +75,11 @@ function headline(run: RunState, shown: ResultInput["shown"]): string {
 function verdict(head: Head): string {
   const blockers = checkBlockers(head).map(({ title }) => title);
   return blockers.length === 0 ? "Every gate passes." : `The \`divisi\` check fails: ${blockers.join(", ")}.`;
+}
+
+function attentionNote(head: Head): string {
+  const labels = attentionLabels(head);
+  return labels.length === 0 ? "" : `**Needs attention**, at the top of the description: ${labels.join("; ")}.`;
 }
 
 function failureLines(run: RunState): string[] {

@@ -25,14 +25,33 @@ export function reviewSection(pull: PullReview | null): string {
   if (!isCurrent) {
     return folded(`The review of an earlier commit, ${review.commit.slice(0, 7)}`, reviewDetails(review));
   }
-  return paragraphs(reviewDetails(review), `Reviewed at ${review.commit} by ${reviewerLabel(run)}.`);
+  return paragraphs(reviewDetails(review), reviewedBy(review, run));
+}
+
+/** For a description, which has the summary at its top and the findings under "Needs attention". */
+export function criteriaSection(pull: PullReview | null, criteria: string[]): string {
+  const review = pull?.isCurrent ? pull.review : null;
+  if (pull && review) return paragraphs(criteriaTable(review.criteria), reviewedBy(review, pull.run));
+  const unchecked = bullets(criteria.map((text) => prose(text, 500)));
+  return paragraphs(
+    unchecked && paragraphs("No review has checked the head against the plan's criteria:", unchecked),
+    reviewSection(pull),
+  );
+}
+
+function reviewedBy({ commit }: Review, run: RunState): string {
+  return `Reviewed at ${commit} by ${reviewerLabel(run)}.`;
+}
+
+function criteriaTable(criteria: JudgedCriterion[]): string {
+  const rows = criteria.map(({ text, met, evidence }) => [prose(text, 500), met ? "yes" : "**no**", prose(evidence)]);
+  return rows.length === 0 ? "" : table(["Criterion", "Met", "Evidence"], rows);
 }
 
 function reviewDetails({ summary, criteria, findings }: Review): string {
-  const rows = criteria.map(({ text, met, evidence }) => [prose(text, 500), met ? "yes" : "**no**", prose(evidence)]);
   return paragraphs(
     quotation(summary, 3000),
-    rows.length > 0 && table(["Criterion", "Met", "Evidence"], rows),
+    criteriaTable(criteria),
     bullets(findings.map(findingRemark).map(remarkLine), findings.length),
   );
 }

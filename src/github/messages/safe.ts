@@ -2,7 +2,7 @@
 
 import { stripVTControlCharacters } from "node:util";
 import { invisibleBreak, neutralizeMentions, oneLine, withoutClosing } from "../../util/mentions.ts";
-import { clip, fenced, inlineCode, splitAtCode, tail } from "../../util/text.ts";
+import { clip, fenced, inlineCode, joinBlocks, splitAtCode, tail, textBlocks } from "../../util/text.ts";
 
 /** A sentence that keeps its `inline code` and is otherwise shown as it was written, on one line. */
 export function prose(text: string, maxBytes: number = 1000): string {
@@ -13,11 +13,27 @@ export function prose(text: string, maxBytes: number = 1000): string {
     .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
 }
 
+/** An agent's words as paragraphs and lists. */
+export function passage(text: string, maxBytes: number): string {
+  const blocks = textBlocks(clip(text, maxBytes).replace(boldMarks, ""));
+  return joinBlocks(blocks, ({ text, isItem }) => `${isItem ? "- " : ""}${prose(text, maxBytes)}`);
+}
+
+const boldMarks = /\*\*(?=\w)|(?<=[\w:.])\*\*/g;
+
 /** An agent's words as a quotation, line by line. */
 export function quotation(text: string, maxBytes: number): string {
   return clip(text, maxBytes)
     .split("\n")
-    .map((line) => prose(line.replace(/^\s*[-*] /, "• ").replace(/^#+ |\*\*(?=\w)|(?<=[\w:.])\*\*/g, ""), maxBytes))
+    .map((line) =>
+      prose(
+        line
+          .replace(/^\s*[-*] /, "• ")
+          .replace(/^#+ /, "")
+          .replace(boldMarks, ""),
+        maxBytes,
+      ),
+    )
     .filter(Boolean)
     .map((line) => `> ${line}`)
     .join("\n");

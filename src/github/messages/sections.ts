@@ -6,35 +6,61 @@ import { clip, paragraphs } from "../../util/text.ts";
 import { marker } from "../api/comments.ts";
 import { clipMarkdown } from "../api/outgoing.ts";
 
-export type Sections = Record<"attention" | "changes" | "testing" | "issue", string>;
-type Name = keyof Sections;
+/** The markers of `attention`, `changes`, `testing` and `issue` are in released descriptions, and keep their names. */
+const names = ["attention", "changes", "why", "commits", "notes", "testing", "issue", "details"] as const;
+type Name = (typeof names)[number];
 
-const order: Name[] = ["attention", "changes", "testing", "issue"];
+/** `changes` is the summary. `why` and `commits` are shown only where a template asks for them. */
+export type Sections = Record<Name, string>;
+
 const maxCharacters = 65_000;
 const maxTemplateBytes = 20_000;
 
-/** The headings of a template under which each section belongs, in the order in which they are assigned. */
+/** Each section goes under the first free heading that asks for it. An earlier row chooses first. */
 const headings: [Name, RegExp][] = [
   ["testing", /\btest|verif|validat/i],
   ["issue", /\bissues?\b|ticket|related/i],
-  ["changes", /^(?!.*\b(?:type|kind|breaking)\b).*(?:summary|description|overview|changes|\bwhat\b)/i],
+  ["changes", /summary|description|describe|overview/i],
+  ["changes", /\bwhat\b|\bchanges\b/i],
+  ["commits", /\bwhat\b.*\bchange|\bchanges\b/i],
+  ["notes", /\bnotes?\b|additional|other information|anything else/i],
+  ["why", /\bwhy\b|motivation|context|background/i],
 ];
 
-/** The template with an empty slot for each section that it has a heading for. Its checkboxes are for people to tick. */
+/** These have some of the same words, but ask for what Divisi cannot know. */
+const forPeople = /\b(?:types?|kind|breaking|checklist|release|changelog|screenshots?)\b/i;
+
+/**
+ * The template with an empty slot for each section that it has a heading for, and headings of Divisi's own for the
+ * summary and the testing where it has none. Its checkboxes are for people to tick.
+ */
 export function addSectionSlots(template: string): string {
   const text = withoutClosing(clip(template, maxTemplateBytes)).replace(/\r\n?/g, "\n");
   const lines = text.split("\n");
-  const tokens = new MarkdownIt({ html: true }).parse(text, {});
-  const free = tokens.flatMap(({ type, map, level }, index) =>
-    type === "heading_open" && map && level === 0
-      ? [{ line: map[1] - 1, title: tokens[index + 1]?.content ?? "" }]
-      : [],
-  );
+  const free = findHeadings(text).filter(({ title }) => !forPeople.test(title));
+  const placed = new Set<Name>();
   for (const [name, pattern] of headings) {
-    const index = free.findIndex(({ title }) => pattern.test(title));
-    for (const { line } of index < 0 ? [] : free.splice(index, 1)) lines[line] += `\n\n${withMarkers(name, "")}\n`;
+    const heading = free.find(({ title }) => pattern.test(title));
+    if (!heading || placed.has(name)) continue;
+    free.splice(free.indexOf(heading), 1);
+    placed.add(name);
+    lines[heading.line] += `\n\n${withMarkers(name, "")}\n`;
   }
-  return lines.join("\n").trim();
+  const ownHeading = (name: Name, title: string): string | false =>
+    !placed.has(name) && paragraphs(`### ${title}`, withMarkers(name, ""));
+  return paragraphs(ownHeading("changes", "Summary"), lines.join("\n").trim(), ownHeading("testing", "Testing"));
+}
+
+/** Many templates use a line in bold for a heading. `line` is the heading's last. */
+function findHeadings(text: string): { line: number; title: string }[] {
+  const tokens = new MarkdownIt({ html: true }).parse(text, {});
+  return tokens.flatMap(({ type, map, level }, index) => {
+    const content = tokens[index + 1]?.content ?? "";
+    if (!map || level > 0) return [];
+    if (type === "heading_open") return { line: map[1] - 1, title: content };
+    const bold = type === "paragraph_open" && /^\*\*([^*\n]+)\*\*:?(?:\n|$)/.exec(content)?.[1];
+    return bold ? { line: map[0], title: bold } : [];
+  });
 }
 
 /**
@@ -43,25 +69,39 @@ export function addSectionSlots(template: string): string {
  */
 export function fillSections(body: string, sections: Sections, isOurs: (line: string) => boolean): string {
   let result = body;
-  for (const name of order) {
+  for (const name of names) {
     result = result.replace(slotPattern(name), (_, inside: string) => {
       const theirs = inside.split(/\r?\n/).filter((line) => line.trim() !== "" && !isOurs(line));
       return paragraphs(withMarkers(name, ""), theirs.join("\n"));
     });
   }
-  const missingSlots = (wanted: Name[]): string[] =>
-    wanted.filter((name) => !slotPattern(name).test(result)).map((name) => withMarkers(name, ""));
-  result = paragraphs(...missingSlots(["attention", "changes"]), result, ...missingSlots(["testing", "issue"]));
+  result = addMissingSlots(result);
 
   // The short sections go first, and no section takes more than its share of the room that people have left.
+  const shown = names.filter((name) => slotPattern(name).test(result));
+  shown.sort((a, b) => sections[a].length - sections[b].length);
   let room = maxCharacters - [...result].length;
-  for (const [index, name] of (["issue", "testing", "attention", "changes"] as const).entries()) {
-    const text =
-      room < 100 ? "" : clipMarkdown(sections[name], Math.max(100, Math.floor(room / (order.length - index))));
+  for (const [index, name] of shown.entries()) {
+    const share = Math.max(100, Math.floor(room / (shown.length - index)));
+    const text = room < 100 ? "" : closeFolds(clipMarkdown(sections[name], share));
     room -= text.length;
     result = result.replace(slotPattern(name), () => withMarkers(name, text));
   }
   return result;
+}
+
+/** A template may have no place for a section, a person may delete one, and an older release wrote fewer. */
+function addMissingSlots(body: string): string {
+  const missing = (...wanted: Name[]): string[] =>
+    wanted.filter((name) => !slotPattern(name).test(body)).map((name) => withMarkers(name, ""));
+  const whole = paragraphs(...missing("attention", "changes"), body, ...missing("testing", "issue", "details"));
+  return whole.replace(slotPattern("changes"), (summary) => paragraphs(summary, ...missing("notes")));
+}
+
+/** A fold that a cut left open would hide whatever follows it. */
+function closeFolds(markdown: string): string {
+  const count = (pattern: RegExp): number => markdown.match(pattern)?.length ?? 0;
+  return markdown + "\n\n</details>".repeat(Math.max(0, count(/^<details>/gm) - count(/^<\/details>/gm)));
 }
 
 function withMarkers(name: Name, text: string): string {

@@ -25,6 +25,8 @@ import { bullets, code, prose, table } from "./safe.ts";
 interface StatusInput {
   run: RunState;
   publication: Publication | null;
+  /** The result comment, once there is one. A reason that it gives is not given here too. */
+  result: string;
   waits: string[];
   /** What was left out of the request. */
   omissions: string[];
@@ -34,15 +36,21 @@ interface StatusInput {
 }
 
 /** The run's one edited comment. It shows no current time, so it changes only when the run does. */
-export async function statusComment({ run, publication, waits, omissions, url, read }: StatusInput): Promise<string> {
-  const rows = run.tasks.map((task) => [taskLabel(task), taskStatus(run, task), agentLabel(task), taskNote(run, task)]);
+export async function statusComment(input: StatusInput): Promise<string> {
+  const { run, publication, result, waits, omissions, url, read } = input;
+  const rows = run.tasks.map((task) => [
+    taskLabel(task),
+    taskStatus(run, task),
+    agentLabel(task),
+    taskNote(run, task, result),
+  ]);
   const notes = [
     ...(runKinds[run.spec.command].gatesOnly || run.spec.traits.reviewsOnly ? [] : gateNotes(run)),
     ...budgetNotes(run),
     ...omissions.map((omission) => prose(omission)),
   ];
   return paragraphs(
-    `**Divisi: ${statusLabel(run)}.** ${headline(run, publication)}`.trim(),
+    `**Divisi: ${statusLabel(run)}.** ${headline(run, publication, result)}`.trim(),
     waits.length > 0 && bullets(waits),
     rows.length > 0 && table(["Task", "Status", "Agent", "Notes"], rows),
     reviewStatus(run),
@@ -52,14 +60,14 @@ export async function statusComment({ run, publication, waits, omissions, url, r
   );
 }
 
-function headline(run: RunState, publication: Publication | null): string {
+function headline(run: RunState, publication: Publication | null, result: string): string {
   const tasks = requestedTasks(run);
   const landed = tasks.filter(({ end }) => end?.status === "landed").length;
   const reason = run.outcome?.reason ?? run.halt?.reason;
   return compact([
     landed > 0 && !run.cancel && `${landed} of ${plural(tasks.length, "task")} landed.`,
     runKinds[run.spec.command].gatesOnly && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
-    reason && prose(reason),
+    reason && unlessIn(result, prose(reason)),
     run.cancel && "Nothing was published.",
     publication?.carriedBy &&
       `The branch or its base moved, so run ${code(publication.carriedBy)} carries the work on.`,
@@ -68,14 +76,18 @@ function headline(run: RunState, publication: Publication | null): string {
   ]).join(" ");
 }
 
-function taskNote(run: RunState, task: Task): string {
+function unlessIn(result: string, reason: string): string {
+  return result.includes(reason) ? "" : reason;
+}
+
+function taskNote(run: RunState, task: Task, result: string): string {
   const { end, attempts, landing } = task;
   const used = attemptsUsed(task);
   if (landing) {
     const flaky = flakyGates(taskRound(task));
     return compact([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${codeList(flaky)}.`]).join(" ");
   }
-  if (end) return end.reason === run.outcome?.reason ? "" : prose(end.reason ?? "", 500);
+  if (end) return end.reason === run.outcome?.reason ? "" : unlessIn(result, prose(end.reason ?? "", 500));
 
   const failure = attempts.findLast((attempt) => attempt.failure)?.failure ?? task.originFailure;
   if (failure) {

@@ -25,11 +25,13 @@ export async function showStatus(
   store: Store,
   context: PublishContext,
   publication: Publication | null,
+  result: string = "",
 ): Promise<void> {
   const { run, url, read } = context;
   const { omissions } = await readJsonBlob(store.blobs, run.spec.request, Request);
   const waits = describeWaits(run, await store.runners.live());
-  await upsertComment(store, context, "status", await statusComment({ run, publication, waits, omissions, url, read }));
+  const status = await statusComment({ run, publication, result, waits, omissions, url, read });
+  await upsertComment(store, context, "status", status);
 }
 
 /** `digest` is that of the comment's known text, and null while an edit is under way. */

@@ -48,8 +48,9 @@ export async function publish(services: GitHubServices, context: PublishContext,
   const shown = await showOnPull(services, context, pushed);
   const publication = await recordPull(store, run.id, shown?.pull ?? null);
   await replyToThreads(services, context, publication);
-  await showStatus(store, context, publication);
-  await upsertComment(store, context, "result", resultComment({ run, shown, offers }));
+  const result = await resultComment({ run, shown, offers }, context.read);
+  await showStatus(store, context, publication, result);
+  await upsertComment(store, context, "result", result);
 }
 
 async function showOnPull(

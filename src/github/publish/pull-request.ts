@@ -10,7 +10,7 @@ import type { Log } from "../../util/log.ts";
 import { neutralizeMentions } from "../../util/mentions.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { diagnose, retryRequest } from "../api/errors.ts";
-import { descriptionSections } from "../messages/description.ts";
+import { descriptionSections, plannedTitle } from "../messages/description.ts";
 import { checkBlockers, type Head } from "../messages/head.ts";
 import { addSectionSlots, fillSections, type Sections } from "../messages/sections.ts";
 import type { GitHubServices } from "../services.ts";
@@ -58,11 +58,13 @@ export async function openPull({ store, runs }: GitHubServices, context: Publish
   const { api, run, row } = context;
   const first = await store.runs.get(head.lineage.runs[0]?.state.id ?? row.id);
   const sections = await descriptionSections(head, context.read);
+  // It is never written again, so a person's edit stands.
+  const title = (await plannedTitle(head.lineage, context.read)) ?? (first ?? row).title;
   const draft = checkBlockers(head).length > 0;
   await recordWritten(store, row, sections, draft);
   const pull = {
     ...api.name,
-    title: neutralizeMentions((first ?? row).title) || run.spec.branch,
+    title: neutralizeMentions(title) || run.spec.branch,
     head: run.spec.branch,
     base: run.spec.base.branch ?? "",
     body: fillSections(

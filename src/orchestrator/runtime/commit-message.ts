@@ -47,7 +47,7 @@ function wrap(text: string, width: number): string[] {
 }
 
 /** Release tools and GitHub read `Key: value` on any line, and a squash merge moves lines about. */
-const trailerKey = /^(?:[\w-]+(?:\(.*\))?!?|BREAKING CHANGES?) ?(?=:)/i;
+const trailerKey = /^(?:[\w-]+(?:\(.*\))?!?|BREAKING CHANGES?) ?(?=:(?!\/\/))/i;
 /** Git takes these for a comment, or for the start of a patch. */
 const gitSyntax = /^(?:#|---|diff -)/;
 

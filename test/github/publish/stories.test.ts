@@ -87,10 +87,11 @@ test("when nothing lands there is no branch, and the comment says why and what t
 
   expect(world.github.branches()).toEqual(["main"]);
   expect(world.github.record.checks).toEqual([]);
-  expect(issue.statusComment()).toMatch(
-    /\*\*Divisi: failed.*The agent changed nothing.*BROKEN on purpose.*`\/orchestrate retry`/s,
+  expect(issue.statusComment()).toMatch(/\*\*Divisi: failed.*BROKEN on purpose/s);
+  expect(issue.statusComment()).not.toMatch(/The agent changed nothing|orchestrate retry/);
+  expect(issue.lastBotComment()).toMatch(
+    /Nothing landed.*The agent changed nothing.*`api` failed.*`\/orchestrate retry`/s,
   );
-  expect(issue.lastBotComment()).toMatch(/Nothing landed.*`api` failed.*`\/orchestrate retry`/s);
 });
 
 test("a toolchain mismatch and a check that is left out need attention, and each gate names its source", async () => {

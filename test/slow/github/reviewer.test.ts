@@ -28,7 +28,7 @@ test("detected gates, a changed assertion and new tests are shown, inside the re
 
   expect(issue.statusComment()).toMatch(/Detected .*gate `test` as `npm (run )?test/);
   expect(issue.pull().body).toMatch(
-    /Needs attention\s+- \*\*Changed behaviour\*\* in `test\/sum.test.js`: The old test `adds` fails.* became .*## Summary.*fails before, passes after.*## Testing.*2 passed.*Sandbox: `none`.*- \[ \] I ran it by hand/s,
+    /Needs attention\s+- \*\*Changed behaviour\*\* in `test\/sum.test.js`: The old test `adds` fails.* became .*## Summary.*## Testing.*2 passed.*fails before, passes after.*- \[ \] I ran it.*Sandbox: `none` by hand/s,
   );
 });
 
@@ -79,7 +79,8 @@ test("a host that the sandbox blocked is named, with the setting that would allo
 test("failed set-up is shown with its output, before any agent is paid", async () => {
   const world = await startWorld({ settings: { setup: "echo the registry is down; false" } });
   const issue = await finished(world, ["docs"]);
-  expect(issue.statusComment()).toMatch(/Set-up failed.*the registry is down.*Once set-up works/s);
+  expect(issue.statusComment()).toMatch(/Output of set-up.*the registry is down/s);
+  expect(issue.lastBotComment()).toMatch(/Set-up failed.*Once set-up works/s);
   expect(world.agent.calls()).toEqual([]);
 });
 
