@@ -54,6 +54,7 @@ test("a person's commit that arrives during a run is kept, and the work is gated
 
   const publishing = holdPublishing(world);
   world.planner.proposes(["api", "bad"]);
+  world.agent.on("api").reports("done", "Clients need one.\n\n- It has one route.", { "api.txt": "api\n" });
   world.agent.on("bad").writes({ "bad.txt": "BROKEN\n" });
   await world.maintainer.comments(pull, "/orchestrate add an API");
   await publishing.reached;
@@ -63,7 +64,7 @@ test("a person's commit that arrives during a run is kept, and the work is gated
 
   const [api, log] = await world.github.commits(pull, theirs);
   expect(api?.parents).toEqual([theirs]);
-  expect(api?.message).toContain("Divisi-Agent: scripted");
+  expect(api?.message).toMatch(/^Do api\n\nClients need one\.\n\n- It has one route\.\n\nDivisi-Run.*Agent: scripted/s);
   expect(world.agent.calls("api")).toHaveLength(1);
   expect(world.github.checks(theirs)).toEqual([]);
   expect(world.github.check(log?.sha ?? "", "divisi").summary).toContain(`Gated tree: \`${api?.tree}\``);

@@ -28,7 +28,7 @@ test("detected gates, a changed assertion and new tests are shown, inside the re
 
   expect(issue.statusComment()).toMatch(/Detected .*gate `test` as `npm (run )?test/);
   expect(issue.pull().body).toMatch(
-    /Needs attention\s+- \*\*Changed behaviour\*\* in `test\/sum.test.js`: The old test `adds` fails.* became .*## Summary.*## Testing.*2 passed.*fails before, passes after.*- \[ \] I ran it.*Sandbox: `none` by hand/s,
+    /Needs attention\s+- \*\*Changed behaviour\*\* in `test\/sum.test.js`: The old test `adds` fails.* became .*## Summary.*## Testing.*2 passed.*fails before, passes after.*- \[ \] I ran it by hand.*Sandbox: `none`/s,
   );
 });
 
