@@ -31,6 +31,13 @@ function policyOf(repository: string, server = "", rest: Partial<PolicySources> 
   });
 }
 
+test("`review` is laid over the operator's key by key, and `when` may stand alone", () => {
+  const { review, routing } = policyOf("review: always", "defaults: { review: { agent: codex, repairs: 2 } }");
+  expect([review, routing.reviewer]).toEqual([{ when: "always", repairs: 2, isSet: true }, { agent: "codex" }]);
+  expect(policyOf("").review).toEqual({ when: "auto", repairs: 1, isSet: false });
+  expect(() => policyOf("review: codex")).toThrow(/auto.*always.*never/);
+});
+
 test("with no settings, the defaults and detected gates apply, and survive a round trip through the log", () => {
   const policy = policyOf("");
   expect(policy).toMatchObject({
