@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { paragraphs } from "../../util/text.ts";
 import { type Adapter, allTools, defineAdapter } from "../definition.ts";
 import { anthropicUsage } from "../families/common-events.ts";
 import { flag, mcpJson, toolNames } from "../invocation.ts";
 import { anthropic } from "../providers.ts";
-import { failureKindForStatus, jsonEvents } from "../report.ts";
+import { failureKindForStatus, jsonEvents, type Report } from "../report.ts";
 
 const tools = { read: ["Read"], search: ["Grep", "Glob"], edit: ["Edit", "Write", "NotebookEdit"], shell: ["Bash"] };
 
@@ -61,7 +60,7 @@ export const claude: Adapter = defineAdapter({
         z.object({
           type: z.literal("assistant"),
           parent_tool_use_id: z.null().optional(),
-          message: z.object({ content: z.array(z.object({ text: z.string().optional() })) }),
+          message: z.object({ content: z.array(z.object({ type: z.string(), text: z.string().optional() })) }),
         }),
         z.object({
           type: z.literal("result"),
@@ -84,21 +83,25 @@ export const claude: Adapter = defineAdapter({
         return;
       }
       if (event.type === "assistant") {
-        // A model that ends with a block is told once to use the schema instead, and may then only say that it has answered.
-        report.answer = event.message.content.findLast(({ text = "" }) => holdsBlock(text))?.text ?? report.answer;
+        // A model that ends in text is told once to use the schema, and may then only say that it has answered.
+        // So the answer is all that it said since its last tool call.
+        for (const { type, text = "" } of event.message.content) {
+          if (type === "tool_use") report.answer = "";
+          else addText(report, text);
+        }
         return;
       }
       const { usage, result = "" } = event;
       report.costUsd = event.total_cost_usd ?? null;
       report.tokens = usage ?? null;
       report.typedAnswer = event.structured_output ?? undefined;
-      if (!event.is_error) report.answer = holdsBlock(result) ? result : paragraphs(report.answer, result);
+      if (!event.is_error) addText(report, result);
       else if (event.terminal_reason === "api_error" && !event.api_error_status) report.fail("infrastructure", result);
       else report.failWithStatus(event.api_error_status, result || event.subtype);
     },
   ),
 });
 
-function holdsBlock(text: string): boolean {
-  return text.includes("```divisi-");
+function addText(report: Report, text: string): void {
+  if (!report.answer.endsWith(text)) report.say(report.answer === "" ? text : `\n\n${text}`);
 }

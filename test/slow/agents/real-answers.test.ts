@@ -58,6 +58,7 @@ test.each(["claude", "codex"] as const)("%s reviews, and may run the code", asyn
 
 test("claude's answer still counts when its model writes a block and never calls the tool", async () => {
   await using model = await startScriptedModel();
+  model.on("You MUST call the StructuredOutput tool", say("I have answered above."));
   model.on("Limit the rate", say("```yaml\nquestion: Per user?\n```"));
 
   const run = await projectWith(model.url).run("Limit the rate", "--agent", "claude");
