@@ -50,7 +50,7 @@ test("claude and codex take a labelled issue to a pull request, and their sandbo
       say(`Added the ${id}.`),
     );
   }
-  model.on("Greet people", say(`Here is the plan.\n\n\`\`\`json\n${JSON.stringify({ tasks })}\n\`\`\``));
+  model.on("Greet people", callTool("StructuredOutput", { tasks }));
   await using world = await startWorld({
     ...withRealAgents(model.url),
     settings: { planner: { agent: "claude" } },
