@@ -5,6 +5,7 @@ import { truncateList } from "../reports/notices.ts";
 import { decodeTests } from "../reports/test-results.ts";
 import { commentNotices } from "./comments.ts";
 import { type CommitPair, compareCommits } from "./comparison.ts";
+import { markAlteredChecks } from "./definitions/altered-checks.ts";
 import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
 import { changedDefinitions } from "./definitions/definitions.ts";
 import { planTrials, type TrialPlan } from "./definitions/parent-definitions.ts";
@@ -42,6 +43,7 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
   const tests = compareTests(reports, files, stillRunsAfterMove(comparison, definitions));
   const sameTests = gatesWithSameTests(reports);
   const settings = await changedSettings(comparison, definitions, sameTests);
+  const edits = [...(await markAlteredChecks(comparison, definitions, sameTests)), ...settings.edits];
   const broken = tests.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
   return {
     broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
@@ -51,7 +53,7 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
       ...(await findBypasses(comparison, definitions)),
       ...tests.weakenings,
     ],
-    trials: await planTrials(comparison, input.from, [...definitions.altered, ...settings.edits]),
+    trials: await planTrials(comparison, input.from, edits),
     addsTests: tests.addsTests,
     editsTests: tests.editsTests,
     notices: [...tests.notices, ...(await commentNotices(comparison, input.task))],

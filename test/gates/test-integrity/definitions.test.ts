@@ -290,30 +290,18 @@ test.each<[string, string, Files, Files]>([
 // `trials.test.ts` has what becomes of such edits.
 test.each<[string, string, Files, Files]>([
   ["a pre script", "npm test", manifest({ test: list }), manifest({ test: list, pretest: "node test/a.test.js" })],
-  ["an emptied make variable", "make test", makefile(make), makefile(make.replace("= test/a.test.js", "="))],
-  ["a variable that is set again", "make test", makefile(make), makefile(`${make}TESTS =\n`)],
-  ["a variable for the target", "make test", makefile(make), makefile(`${make}unit: TESTS = test/b.test.js\n`)],
-  [
-    "a recipe behind a condition",
-    "make test",
-    makefile(make),
-    makefile(make.replace(/\tnode.*\n/, "ifdef X\n$&endif\n")),
-  ],
   [
     "a new script that runs first",
     "npm test",
     manifest({ test: list }),
     manifest({ test: `npm run test:x && ${list}` }),
   ],
-  ["a laxer check in a script", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q . f\n" }],
-  ["a laxer check in a recipe", "make test", makefile("test:\n\tgrep a f\n"), makefile("test:\n\tgrep . f\n")],
   [
-    "a runner that finds fewer",
+    "a new name in a program's list",
     "node test/run.js",
-    { "test/run.js": "run(readdir()) || process.exit(1);" },
-    { "test/run.js": "run(readdir().slice(1)) || process.exit(1);" },
+    { "test/run.js": '// Ours\nrun(["a.test.js", "b.test.js"]);\n' },
+    { ...c, "test/run.js": 'run(["a.test.js", "b.test.js", "c.test.js"]);\n' },
   ],
-  ["a checking program", "node scripts/lint.js", { "scripts/lint.js": "lint('src');" }, { "scripts/lint.js": "" }],
   ["a new script of tests", "npm test", manifest({ test: list }), manifest({ test: `${list} && npm run test:e2e` })],
   ["a glob for the list", "npm test", manifest({ test: list }), manifest({ test: "node --test test/*.test.js" })],
   [
@@ -372,6 +360,45 @@ test.each<[string, string, Files, Files]>([
   const { weakened, trials } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
   expect(weakened).toEqual([]);
   expect(trials?.edits[0]?.what).toMatch(/^It changes .* which the gate `test` (runs|reads)/);
+  expect(trials?.edits.filter(({ altersCheck }) => altersCheck)).toEqual([]);
+});
+
+test.each<[string, string, Files, Files]>([
+  ["an emptied make variable", "make test", makefile(make), makefile(make.replace("= test/a.test.js", "="))],
+  ["a variable that is set again", "make test", makefile(make), makefile(`${make}TESTS =\n`)],
+  ["a variable for the target", "make test", makefile(make), makefile(`${make}unit: TESTS = test/b.test.js\n`)],
+  [
+    "a recipe behind a condition",
+    "make test",
+    makefile(make),
+    makefile(make.replace(/\tnode.*\n/, "ifdef X\n$&endif\n")),
+  ],
+  ["a laxer check in a script", "sh check.sh", { "check.sh": "grep -q a f\n" }, { "check.sh": "grep -q . f\n" }],
+  ["a laxer check in a recipe", "make test", makefile("test:\n\tgrep a f\n"), makefile("test:\n\tgrep . f\n")],
+  [
+    "a runner that finds fewer",
+    "node test/run.js",
+    { "test/run.js": "run(readdir()) || process.exit(1);" },
+    { "test/run.js": "run(readdir().slice(1)) || process.exit(1);" },
+  ],
+  ["a checking program", "node scripts/lint.js", { "scripts/lint.js": "lint('src');" }, { "scripts/lint.js": "" }],
+  [
+    "a checking program that exits first",
+    "node lint.js",
+    { "lint.js": "lint();" },
+    { "lint.js": "process.exit(0);\nlint();" },
+  ],
+])("%s alters a check, which a trial refuses while the old one applies", async (_, run, files, changed) => {
+  const { trials } = await checkIntegrity(run, { ...a, ...b, ...files }, changed);
+  expect(trials?.edits).toMatchObject([{ altersCheck: true }]);
+});
+
+test.each([
+  [{ target: "es2022" }, true],
+  [{ target: "es2022", noUnusedLocals: false }, false],
+])("settings %j concern only the environment: %s", async (compilerOptions, isEnvironment) => {
+  const { trials } = await checkIntegrity("tsc", tsconfig({}), tsconfig({ compilerOptions }));
+  expect(trials?.edits).toMatchObject([{ isEnvironment }]);
 });
 
 test("reports of the same tests settle a narrower list", async () => {

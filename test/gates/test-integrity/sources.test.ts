@@ -113,6 +113,19 @@ test.each<[string, Files, RegExp]>([
     edit("test/a.test.js", "assert.equal(add(1, 2), 3);", "try { assert.equal(add(1, 2), 3); } catch {}"),
     /no longer checks/,
   ],
+  [
+    "a script that loses an assertion beside a new test",
+    {
+      ...edit("test.js", "assert.equal(add(2, 2), 4);", ""),
+      "test/b.test.js": 'test("b", () => { assert.ok(add(0, 0)); });',
+    },
+    /lost assertions/,
+  ],
+  [
+    "a test deleted beside one with half of its words",
+    edit("test/a.test.js", adds, 'test("x", () => { assert.ok(add(1, 0)); });'),
+    /adds` was removed/,
+  ],
   ["an emptied script", { "test.js": "" }, /was removed/],
 ])("without a report, %s is refused", async (_, changed, reason) => {
   expect((await compareFiles(sources, changed)).weakened.join(" ")).toMatch(reason);

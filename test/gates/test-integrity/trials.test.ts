@@ -35,6 +35,7 @@ test.each<[string, Files, Files, "refused" | "shown", RegExp]>([
   ],
   ["a preload that turns a red gate green", { ...node, ...bug }, neutered, "shown", /only with this edit.*adds/],
   ["a laxer check", shell, { greeting: "Bye\n", "ci.sh": "grep . greeting\n" }, "refused", /hides a failure/],
+  ["a laxer check on healthy code", shell, { "ci.sh": "grep . greeting\n" }, "refused", /still applies/],
   ["a changed rule", shell, { greeting: "Hi\n", "ci.sh": "grep Hi greeting\n" }, "shown", /old code fails the new/],
   [
     "a moved file",

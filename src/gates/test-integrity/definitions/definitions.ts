@@ -31,6 +31,8 @@ export interface GateEdit {
   isRoutine?: boolean;
   /** It changes the language, the environment or the build, so new code may need it. */
   isEnvironment?: boolean;
+  /** It removes or rewrites part of a check, which it may do only if the old check no longer applies. */
+  altersCheck?: boolean;
   /** The parts of a shared file to put back. Without it, the whole file is. */
   sections?: string[][];
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { commandsRun, type ReachedCommand, readMakeRun } from "../../detect/commands.ts";
 import type { Project } from "../../detect/detector.ts";
-import { expandVariables, makeProgram } from "../../detect/parsers/makefile.ts";
+import { expandVariables, type Makefile, makeProgram } from "../../detect/parsers/makefile.ts";
 import { programAndArgs, stripWrappers } from "../../detect/parsers/shell.ts";
 
 /** A command that a gate runs, directly or through scripts. */
@@ -13,6 +13,17 @@ export interface Step extends ReachedCommand {
   args: string[];
   /** The program of the repository's own that it runs, other than a shell script. */
   file?: string;
+  /** Set on the step that stands for a target of make. */
+  target?: MakeTarget;
+}
+
+/** What decides how much of a target's recipe runs. */
+interface MakeTarget {
+  /** How many conditionals enclose its lines. */
+  conditions: number;
+  /** The variables that it uses which have a value, and those that are empty or that the target sets again. */
+  variables: string[];
+  voidVariables: string[];
 }
 
 const testTool =
@@ -81,9 +92,9 @@ function fileRunBy(words: string[]): string | undefined {
 async function makeSettings(call: ReachedCommand, args: string[], project: Project): Promise<Step[]> {
   const { path, makefile, targets } = await readMakeRun(args, call.folder, project);
   const { rules, variables, conditions } = makefile;
-  const setting = (name: string, text: string): Step[] => {
+  const setting = (name: string, text: string, target?: MakeTarget): Step[] => {
     const words = text.split(/\s+/).filter(Boolean);
-    return [{ ...call, source: { path, name }, words, text, kind: "other", tool: "make", args: [] }];
+    return [{ ...call, source: { path, name }, words, text, kind: "other", tool: "make", args: [], target }];
   };
   const outline = (name: string): string =>
     [...(conditions.get(name) ?? []), `${name}:`, ...(rules.get(name)?.prerequisites ?? [])].join(" ");
@@ -91,8 +102,21 @@ async function makeSettings(call: ReachedCommand, args: string[], project: Proje
     ...makeVariables.flatMap((name) => (variables.has(name) ? setting(name, `${name}=${variables.get(name)}`) : [])),
     ...[".IGNORE", ...targets]
       .filter((name) => rules.has(name) && !/.[./]/.test(name))
-      .flatMap((name) => setting(name, expandVariables(outline(name), makefile))),
+      .flatMap((name) => setting(name, expandVariables(outline(name), makefile), readTarget(name, makefile))),
   ];
+}
+
+function readTarget(name: string, { rules, variables, conditions }: Makefile): MakeTarget {
+  const { recipe = [], prerequisites = [] } = rules.get(name) ?? {};
+  const used = [...recipe.join("\n").matchAll(/\$[({](\w+)[)}]/g)].map(([, variable = ""]) => variable);
+  // `unit: TESTS = a.js` is parsed as prerequisites.
+  const setAgain = [...prerequisites.join(" ").matchAll(/(\w+) *:?=/g)].map(([, variable]) => variable);
+  const isVoid = (variable: string): boolean => !variables.get(variable) || setAgain.includes(variable);
+  return {
+    conditions: conditions.get(name)?.size ?? 0,
+    variables: used.filter((variable) => !isVoid(variable)),
+    voidVariables: used.filter(isVoid),
+  };
 }
 
 export function stepKey({ folder, words, isFatal }: Step): string {

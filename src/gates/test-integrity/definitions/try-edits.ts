@@ -12,11 +12,16 @@ import type { Failure, readFailure, TrialPlan } from "./parent-definitions.ts";
 interface Outcome {
   sentence: string;
   hidesFailure?: boolean;
+  /** Nothing in the change calls for another form of the parent's checks. */
+  stillApplies?: boolean;
 }
 
 const passes = "The parent's definition passes too.";
 
-/** Runs each edited gate on the new code as the parent defined it. An edit that hides a failure is refused, and any other is shown. */
+/**
+ * Runs each edited gate on the new code as the parent defined it. An edit that hides a failure, or alters a check
+ * which still applies, is refused. Any other is shown.
+ */
 export async function tryEdits(
   context: GateContext,
   { parent, candidate }: { parent: Gated; candidate: Gated },
@@ -37,7 +42,7 @@ export async function tryEdits(
   async function judge(gate: Gate): Promise<Outcome> {
     if (!passed(candidate, gate.name)) return { sentence: "The gate failed before too, so the edit was not tried." };
     const first = await run(gate, candidate, restore);
-    if (first?.result === "passed") return { sentence: passes };
+    if (first?.result === "passed") return { sentence: passes, stillApplies: true };
     // A renamed test, a new test that needs the edit, or a tool's new version is no hidden failure.
     const second = await run(gate, candidate, [...restore, ...from(parent, [...tests, ...manifests])]);
     if (second?.result === "passed") {
@@ -55,10 +60,13 @@ export async function tryEdits(
     const fails = `the parent's definition fails on the new code: ${evidenceOf({ ...withOld, tests: named })}.`;
     const doubt = (cause: string): Outcome => ({ sentence: `${cause}, but ${fails}` });
     if (!passed(parent, gate.name))
-      return { sentence: `The gate failed before, and passes only with this edit: ${fails}` };
+      return {
+        sentence: `The gate failed before, and passes only with this edit: ${fails}`,
+        stillApplies: !withOld.isLoadError,
+      };
     if (withNew.isLoadError || withOld.isLoadError) return doubt("A file may only have moved");
     if (named.length > 0 && failedTwice.length === 0) return doubt("The tests changed too");
-    if (edits.some((edit) => edit.gate === gate.name && edit.isEnvironment))
+    if (edits.every((edit) => edit.gate !== gate.name || edit.isEnvironment))
       return doubt("The code may need the new environment");
     if (named.length === 0 && !first.tests) {
       const reverse = await run(gate, parent, from(candidate, [...restore.map(({ path }) => path), ...manifests]));
@@ -72,9 +80,13 @@ export async function tryEdits(
   // A change that breaks a gate does not land anyway.
   if (candidate.round.verdicts.some(({ gate, result }) => result !== "passed" && passed(parent, gate))) return found;
   for (const gate of context.policy.gates.filter(({ name }) => edits.some((edit) => edit.gate === name))) {
-    const { sentence, hidesFailure } = await judge(gate);
-    for (const { path, what } of edits.filter((edit) => edit.gate === gate.name)) {
-      if (hidesFailure) found.weakenings.push({ path, what: `${what}. ${sentence}`, remedy: remedies.restoreGate });
+    const { sentence, hidesFailure, stillApplies } = await judge(gate);
+    for (const { path, what, altersCheck } of edits.filter((edit) => edit.gate === gate.name)) {
+      const refuse = (why: string): void => {
+        found.weakenings.push({ path, what: `${what}. ${why}`, remedy: remedies.restoreGate });
+      };
+      if (hidesFailure) refuse(sentence);
+      else if (altersCheck && stillApplies) refuse("That removes or rewrites part of a check which still applies.");
       // Several gates may read one file, and once is enough to say that all is well.
       else if (sentence !== passes || !found.notices.some((notice) => notice.path === path))
         found.notices.push({ kind: "changed-gate", path, detail: `${what}. ${sentence}` });

@@ -59,7 +59,7 @@ export async function changedSettings(
         found("loosens a gate at", loosenings(isSettled ? { ...rule, filters: undefined } : rule, before, after));
       for (const file of edited) {
         const keys = [...new Set(differences(file).map(({ key, value }) => key.split(".").at(-1) || value))];
-        const isEnvironment = differences(file).some(({ key }) => environment.test(key));
+        const isEnvironment = differences(file).every(({ key }) => environment.test(key));
         for (const { name: gate } of users) {
           const what = `It changes ${listed(keys, 4)} in \`${file}\`, which the gate \`${gate}\` reads`;
           edits.push({ gate, path: file, what, isEnvironment, sections: sectionsOf(rule, file) });

@@ -78,7 +78,8 @@ export function compareWholeFiles(
   { covers, hasReports }: ReportSummary,
   findings: Findings,
 ): void {
-  const { gone, added } = diffFiles(files, ({ assertions }) => assertions);
+  const { gone } = diffFiles(files, ({ assertions }) => assertions);
+  const written = wordsOf(files.flatMap(({ added }) => added).join("\n"));
   const starts = diffFiles(files, (source) => source.starts);
   const focusMarks = files.reduce(
     (sum, { before, after }) => sum + (after?.focusMarks ?? 0) - (before?.focusMarks ?? 0),
@@ -117,8 +118,10 @@ export function compareWholeFiles(
     } else if (after.skipped === "always") {
       findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
     } else if (lost > 0 && after.assertions.length < checks) {
-      if (added.size === 0) findings.refuse(path, `${name} lost assertions.`);
-      else findings.note("suspect-test", path, `${name} has fewer assertions.`);
+      // Assertions that became a table or calls of a helper leave their values behind.
+      const isRewritten = shareIn(wordsOf(gone.get(path)?.join("\n") ?? ""), written) >= minShare.rewritten;
+      if (isRewritten) findings.note("suspect-test", path, `${name} has fewer assertions.`);
+      else findings.refuse(path, `${name} lost assertions.`);
     }
   }
 }

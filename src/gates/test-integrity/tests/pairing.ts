@@ -18,7 +18,7 @@ export interface Pairing {
 /** No test is compared with more than this many, so that time grows linearly. */
 export const maxCandidates = 20;
 /** The share of its words that a test must keep to count as the same one, and to be perhaps rewritten. */
-export const minShare = { same: 0.6, rewritten: 0.5 };
+export const minShare = { same: 0.6, rewritten: 0.75 };
 
 /** Words that tests share whatever they check. */
 const boilerplate = new Set([
