@@ -2,7 +2,7 @@ import type { TestIntegrity } from "../../orchestrator/core/model/gate.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import type { Gated } from "../../orchestrator/core/work.ts";
 import { clip } from "../../util/text.ts";
-import { truncateList, truncateNotices } from "../reports/notices.ts";
+import { truncateNotices } from "../reports/notices.ts";
 import type { GateContext } from "../run/gate.ts";
 import { DeadlineError, inThread } from "../thread.ts";
 import { tryEdits } from "./definitions/try-edits.ts";
@@ -18,22 +18,24 @@ export interface GatedChange {
 
 /** Compares a candidate's tests and gate definitions with its parent's, to find any that it broke or weakened. */
 export async function checkTestIntegrity(context: GateContext, change: GatedChange): Promise<TestIntegrity> {
-  const { weakenings, notices, trials, ...found } = await inspect(context, change);
+  const { weakenings, moreWeakenings, notices, trials, ...found } = await inspect(context, change);
   if (trials && weakenings.length === 0 && found.broken.length === 0 && !change.changesTests) {
     const tried = await tryEdits(context, change, trials);
-    weakenings.push(...tried.weakenings);
-    notices.unshift(...tried.notices);
+    weakenings.push(...tried.weakenings.slice(0, maxListed));
+    notices.unshift(...truncateNotices(tried.notices, maxListed));
   } else if (change.changesTests) {
     const edits = trials?.edits.filter(({ path }) => !weakenings.some((other) => other.path === path)) ?? [];
-    notices.unshift(...edits.map(({ path, what }): Notice => ({ kind: "changed-gate", path, detail: `${what}.` })));
+    const shown = edits.map(({ path, what }): Notice => ({ kind: "changed-gate", path, detail: `${what}.` }));
+    notices.unshift(...truncateNotices(shown, maxListed));
   }
-  const allowed = weakenings.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what }));
-  const shown = truncateNotices([...(change.changesTests ? allowed : []), ...notices], maxListed);
-  const weakened = change.changesTests ? [] : [...new Set(weakenings.map(formatWeakening))];
+  const more = moreWeakenings > 0 ? [{ path: "", what: `And ${moreWeakenings} more.`, remedy: "" }] : [];
+  const all = [...weakenings, ...more];
+  if (change.changesTests)
+    notices.unshift(...all.map(({ path, what }): Notice => ({ kind: "changed-tests", path, detail: what })));
   return {
     ...found,
-    weakened: truncateList(weakened, maxListed, (count) => `And ${count} more.`),
-    notices: shown.map((notice) => ({ ...notice, detail: clip(notice.detail, maxSentenceBytes) })),
+    weakened: change.changesTests ? [] : all.map(formatWeakening),
+    notices: notices.map((notice) => ({ ...notice, detail: clip(notice.detail, maxSentenceBytes) })),
   };
 }
 
@@ -55,10 +57,10 @@ async function inspect(context: GateContext, { parent, candidate, task }: GatedC
     // To let it land would make a slow pattern a way to hide a lost test.
     const what = `Its tests could not be compared with its parent's. ${error.message}`;
     const weakenings = [{ path: "", what, remedy: "Change fewer tests at once, and simplify any new pattern." }];
-    return { broken: [], weakenings, notices: [], addsTests: false };
+    return { broken: [], weakenings, moreWeakenings: 0, notices: [], addsTests: false };
   });
 }
 
 function formatWeakening({ what, remedy }: Weakening): string {
-  return `${clip(what, maxSentenceBytes)} ${remedy}`;
+  return `${clip(what, maxSentenceBytes)} ${remedy}`.trim();
 }

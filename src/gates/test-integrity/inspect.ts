@@ -1,7 +1,7 @@
 import type { Gate, TestIntegrity } from "../../orchestrator/core/model/gate.ts";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip } from "../../util/text.ts";
-import { truncateList } from "../reports/notices.ts";
+import { truncateList, truncateNotices } from "../reports/notices.ts";
 import { decodeTests } from "../reports/test-results.ts";
 import { commentNotices } from "./comments.ts";
 import { type CommitPair, compareCommits } from "./comparison.ts";
@@ -24,7 +24,9 @@ export interface InspectionInput extends CommitPair {
 }
 
 export interface Inspection extends Pick<TestIntegrity, "broken" | "addsTests" | "editsTests"> {
+  /** The first few, and how many more there are. */
   weakenings: Weakening[];
+  moreWeakenings: number;
   notices: Notice[];
   trials?: TrialPlan;
 }
@@ -45,17 +47,21 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
   const settings = await changedSettings(comparison, definitions, sameTests);
   const edits = [...(await markAlteredChecks(comparison, definitions, sameTests)), ...settings.edits];
   const broken = tests.broken.map(({ gate, test }) => ({ gate, test: clip(test, maxSentenceBytes) }));
+  const weakenings = [
+    ...weakenedSteps(comparison, definitions, sameTests),
+    ...settings.weakenings,
+    ...(await findBypasses(comparison, definitions)),
+    ...tests.weakenings,
+  ];
+  const distinct = [...new Map(weakenings.map((one) => [one.what, one])).values()];
+  const notices = [...tests.notices, ...(await commentNotices(comparison, input.task))];
   return {
     broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
-    weakenings: [
-      ...weakenedSteps(comparison, definitions, sameTests),
-      ...settings.weakenings,
-      ...(await findBypasses(comparison, definitions)),
-      ...tests.weakenings,
-    ],
+    weakenings: distinct.slice(0, maxListed).map((one) => ({ ...one, what: clip(one.what, maxSentenceBytes) })),
+    moreWeakenings: Math.max(0, distinct.length - maxListed),
     trials: await planTrials(comparison, input.from, edits),
     addsTests: tests.addsTests,
     editsTests: tests.editsTests,
-    notices: [...tests.notices, ...(await commentNotices(comparison, input.task))],
+    notices: truncateNotices(notices, maxListed),
   };
 }

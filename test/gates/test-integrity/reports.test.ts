@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { encodeTests, type TestResult } from "../../../src/gates/reports/test-results.ts";
 import type { GateContext } from "../../../src/gates/run/gate.ts";
 import { checkTestIntegrity } from "../../../src/gates/test-integrity/check.ts";
+import * as thread from "../../../src/gates/thread.ts";
 import type { Gated } from "../../../src/orchestrator/core/work.ts";
 import { compareFiles } from "../../support/compare-tests.ts";
 import { type Files, policyWith, scratchMirror } from "../../support/gates.ts";
@@ -137,4 +138,10 @@ test("with changesTests, what would have been refused is shown instead", async (
     weakened: [],
     notices: [{ kind: "changed-tests", detail: expect.stringContaining("`t1` was removed") }],
   });
+});
+
+test("a comparison that misses its deadline refuses the change", async () => {
+  const spy = vi.spyOn(thread, "inThread").mockRejectedValue(new thread.DeadlineError("It took longer than 2m."));
+  const { weakened } = await loseTests(1, false).finally(() => spy.mockRestore());
+  expect(weakened).toEqual([expect.stringMatching(/could not be compared.*longer than 2m.*Change fewer tests/)]);
 });

@@ -1,7 +1,8 @@
 // Finds what became of each test that the changed files declared: kept, renamed, moved, split or merged.
+import { groupBy } from "../../../util/lists.ts";
 import { unmatched } from "../../reports/test-results.ts";
 import type { TestCase } from "../source/read-tests.ts";
-import { groupBy, type TestFile, unformatted } from "./test-files.ts";
+import { indexBy, type TestFile, unformatted } from "./test-files.ts";
 
 export interface Pairing {
   before: TestCase[];
@@ -61,7 +62,7 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
     ({ title }) => title,
   ];
   for (const key of keys) {
-    const groups = groupBy([...free].reverse(), (test) => [key(test)]);
+    const groups = groupBy([...free].reverse(), key);
     for (const test of waiting()) {
       const now = groups.get(key(test))?.pop();
       if (now && mayMove(test.path, now.path)) pair(test, now);
@@ -69,7 +70,7 @@ export function pairTests(files: TestFile[], mayMove: (from: string, to: string)
   }
 
   const words = new Map([...free].map((test) => [test, wordsOf(test.text)]));
-  const byWord = groupBy([...free].reverse(), (test) => words.get(test) ?? []);
+  const byWord = indexBy([...free].reverse(), (test) => words.get(test) ?? []);
   for (const test of waiting()) {
     const own = wordsOf(test.text);
     const rarest = [...own].flatMap((word) => [byWord.get(word) ?? []]).filter((group) => group.length > 0);
@@ -106,7 +107,13 @@ function findRewritten(
   const inNewFiles = wordsOf(files.flatMap((file) => (file.before ? [] : file.added)).join("\n"));
   const found = files.flatMap(({ path, before, gone, added }) => {
     const [lost, written] = [wordsOf(gone.join("\n")), wordsOf(added.join("\n"))];
-    const isWritten = (words: Iterable<string>): boolean => shareIn(words, written, inNewFiles) >= minShare.rewritten;
+    // One letter names a parameter or a counter, which a test in another form has no need of.
+    const isWritten = (words: Iterable<string>): boolean =>
+      shareIn(
+        [...words].filter((word) => !/^[a-z]$/.test(word)),
+        written,
+        inNewFiles,
+      ) >= minShare.rewritten;
     const tests = (before?.cases ?? []).filter((test) => {
       if (untouched.has(test)) return false;
       const kept = wordsOf(successors.get(test)?.text ?? "");

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../util/lists.ts";
 import { unmatched } from "../../reports/test-results.ts";
 import { type Comparison, readBoth } from "../comparison.ts";
 import { isTestCode } from "../file-kinds.ts";
@@ -48,7 +49,7 @@ export function diffFiles(
   const byPath = (items: typeof was, others: typeof was): Map<string, string[]> => {
     const groups = groupBy(
       unmatched(items, others, ({ text }) => unformatted(text)),
-      ({ path }) => [path],
+      ({ path }) => path,
     );
     return new Map([...groups].map(([path, group]) => [path, group.map(({ text }) => text)]));
   };
@@ -64,7 +65,7 @@ export function unformatted(code: string): string {
 }
 
 /** Lists each item under every one of its keys. */
-export function groupBy<T>(items: Iterable<T>, keys: (item: T) => Iterable<string>): Map<string, T[]> {
+export function indexBy<T>(items: Iterable<T>, keys: (item: T) => Iterable<string>): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {
     for (const key of keys(item)) {
