@@ -79,8 +79,19 @@ test.each([
   ["Add tests for parse and format", true],
   ["test(date): cover week 53", true],
   ["Fix the parser and add a test", false],
+  ["Fix the failing date test", false],
+  ["Add a failing test for week 53", true],
   ["Use the latest parser", false],
   ["Fix the crash when a test is empty", false],
 ])("%j asks only for tests: %s", (title, expected) => {
   expect(asksOnlyFor({ title, files: [] }, "tests")).toBe(expected);
+});
+
+test.each([
+  ["Fix a broken link", true],
+  ["Fix a typo in the parsing docs", true],
+  ["Fix URL parsing", false],
+  ["fix: crash on an empty comment", false],
+])("%j asks only for comments: %s", (title, expected) => {
+  expect(asksOnlyFor({ title, files: [] }, "comments")).toBe(expected);
 });

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { toReport } from "../../../src/gates/reports/test-results.ts";
 import { judgeOldTests } from "../../../src/gates/test-integrity/evidence/old-tests.ts";
 import { proveTests } from "../../../src/gates/test-integrity/evidence/prove.ts";
+import { quoteOutput } from "../../../src/gates/test-integrity/evidence/quotes.ts";
 import { testNotices } from "../../../src/orchestrator/core/test-notices.ts";
 import { type Files, gate, gatedRepository, scratchMirror } from "../../support/gates.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -187,4 +188,9 @@ test("200,000 failed old tests give one short notice", async () => {
   expect(notices.map(({ detail }) => detail)).toEqual([
     expect.stringMatching(/^The old tests .* and 199995 more fail.{0,200}$/),
   ]);
+});
+
+test("a quoted TAP failure has the test's name and message, and no timing", () => {
+  const lines = ["not ok 3 - negates", "---", "duration_ms: 1.25", "location: 'a.js:7:1'", "error: '1 == -1'", "..."];
+  expect(quoteOutput(lines.join("\n  "))).toBe("`not ok 3 - negates error: '1 == -1'`");
 });

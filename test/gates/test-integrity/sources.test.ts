@@ -178,7 +178,12 @@ test.each<[string, Files, RegExp]>([
   [
     "a helper that swallows its failure",
     edit("test/helper.js", "assert.deepEqual(a, b);", "try { assert.deepEqual(a, b); } catch {}"),
-    /deepEqual\(a, b\)` was removed/,
+    /deepEqual\(a, b\)` is still there, but can no longer fail/,
+  ],
+  [
+    "a helper that checks more, and then gives up",
+    edit("test/helper.js", "  assert", "  assert.ok(b);\n  if (a) return;\n  assert"),
+    /return;` was added/,
   ],
   ["a helper that gives up", edit("test/helper.js", "  assert", "  if (a) return;\n  assert"), /return;` was added/],
   [
@@ -207,6 +212,11 @@ test.each<[string, Files, RegExp]>([
       "tests/test_b.py":
         "@pytest.fixture\ndef test_db():\n    pass\n\ndef test_b():\n    def test():\n        pass\n    run(test)\n",
     },
+    /^$/,
+  ],
+  [
+    "a script's new assertion",
+    edit("test/helper.js", "  assert", "  const c = f(b);\n  assert.ok(c);\n  assert"),
     /^$/,
   ],
   ["a return in one branch", added('test("x", () => { if (mac) return; else assert(run()); });'), /^$/],

@@ -9,6 +9,9 @@ const maxLineLength = 500;
 const failure = /\b(?:not ok|FAIL\w*|ERROR|error|panicked|[Ee]xpected|\w*Error|\w*Exception)\b|[✖✗]/;
 /** Stack frames, the source around them, and what runners print around a failure. */
 const noise = /^(?:at |throw |--- FAIL|\[divisi\]|npm |make(?:\[\d+\])?: |[>$] )/;
+/** The fields that TAP and Node print around a failure's message. */
+const tapNoise =
+  /^(?:---$|\.\.\.$|(?:duration_ms|type|location|failureType|generatedMessage|code|name): |(?:error|stack): [|>]-?$)/;
 const threshold = /threshold|not reached|fail.under|below|does not meet/i;
 
 /** The end of a long name says the most. */
@@ -54,7 +57,7 @@ function isFailure(line: string): boolean {
 function outputLines(text: string): string[] {
   return nonEmptyLines(stripVTControlCharacters(text))
     .map((line) => line.slice(0, maxLineLength))
-    .filter((line) => !noise.test(line));
+    .filter((line) => !noise.test(line) && !tapNoise.test(line));
 }
 
 function nonEmptyLines(text: string): string[] {

@@ -18,13 +18,22 @@ export function noteChangedAssertions(files: TestFile[], findings: Findings): vo
   for (const file of files) {
     const statements = gone.get(file.path);
     const candidates = (statements ? added.get(file.path) : file.added)?.toReversed() ?? [];
+    const disabled = disabledAssertions(file, statements ?? []);
     for (const old of statements ?? changedLine(file)) {
-      const now = takeClosest(old, candidates);
-      findings.note("changed-assertion", file.path, `${quote(old)} ${now ? `became ${quote(now)}` : "was removed"}.`);
+      const now = disabled.has(old) ? undefined : takeClosest(old, candidates);
+      const loss = disabled.has(old) ? "is still there, but can no longer fail" : "was removed";
+      findings.note("changed-assertion", file.path, `${quote(old)} ${now ? `became ${quote(now)}` : loss}.`);
     }
     const inserted = !statements && file.gone.length === 0 && insertedInHelper(file);
     if (inserted) findings.note("changed-assertion", file.path, `${quote(inserted)} was added.`);
   }
+}
+
+/** Those whose text stays, but is now caught, unreachable or in a comment. */
+function disabledAssertions({ after }: TestFile, gone: string[]): Set<string> {
+  if (after?.syntax !== "parsed") return new Set();
+  const live = after.assertions.join("\n");
+  return new Set(gone.slice(0, maxCandidates).filter((old) => after.text.includes(old) && !live.includes(old)));
 }
 
 /** What a test expects may be in a table, a helper or a snapshot, far from any assertion. */
@@ -39,8 +48,10 @@ function changedLine({ path, before, after, gone }: TestFile): string[] {
   return lines.filter((line) => isGone(line) && !titles.some((title) => line.includes(title))).slice(0, 1);
 }
 
-/** The first new line, if it is inside a block that the helper already had. */
-function insertedInHelper({ before, after, added: [first] }: TestFile): string | undefined {
+/** The first new line, if it is inside a block that the helper already had. Beside new assertions, only a way out. */
+function insertedInHelper({ before, after, added }: TestFile): string | undefined {
+  const checksMore = (after?.assertions.length ?? 0) > (before?.assertions.length ?? 0);
+  const first = added.find((line) => !checksMore || /\b(?:return|exit|try)\b/.test(line));
   const asserts = before?.syntax === "parsed" && before.cases.length === 0 && before.assertions.length > 0;
   return asserts && after && first && /^\s/.test(first) && !unformatted(before.text).includes(unformatted(first))
     ? first
