@@ -103,6 +103,14 @@ test.each<[string, Files, Files, string, string, RegExp]>([
     /^idle-test .*`greets` was skipped.$/,
   ],
   ["a new test that never ran", js(adds), js(adds + greets), "adds", "adds", /^idle-test .*`greets`.*never ran/],
+  [
+    "a new test behind a build tag",
+    go(goPlain),
+    { "b_test.go": "//go:build rare\n\npackage a\n\nfunc TestRare(t *testing.T) {\n\tcheck(t)\n}\n" },
+    "TestAdd",
+    "TestAdd",
+    /^idle-test .*`TestRare`.*never ran/,
+  ],
   ["a new test with a computed name", js(adds), js(adds + loop), "adds", "adds n1", /^$/],
 ])("with reports and source, %s is judged rightly", async (_, files, changed, before, after, expected) => {
   const { weakened, notices } = await compareFiles(files, changed, [results(before), results(after)]);

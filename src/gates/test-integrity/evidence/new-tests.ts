@@ -66,9 +66,11 @@ function judgeGate(input: NewTestTrial, gate: string): GateProof {
 
 async function unproven(input: NewTestTrial, added: TestResult[]): Promise<Notice[]> {
   const { task, testPaths } = input;
-  const names = added.length > 0 ? `, ${listed(added.map(shortName), 3)},` : "";
+  const names = listed(added.map(shortName), 3);
+  const fact =
+    added.length > 0 ? `Its new tests, ${names}, pass on the old code too` : "No new test fails on the old code";
   const notice = (path: string, why: string): Notice[] => [
-    { kind: "unproven-change", path, detail: `Its new tests${names} pass on the old code too, ${why}.` },
+    { kind: "unproven-change", path, detail: `${fact}, ${why}.` },
   ];
 
   const comparison = await compareCommits(input);
@@ -76,7 +78,7 @@ async function unproven(input: NewTestTrial, added: TestResult[]): Promise<Notic
   // Adding tests often takes a change to a manifest or a lock file, so those count only if more was asked for.
   const mayChange = (path: string): boolean => asksOnlyFor(task, "tests") && !isTestCode(path);
   for (const { path } of comparison.changes.filter(({ path }) => !tests.has(path) && !mayChange(path))) {
-    if (await changesCode(comparison, path)) return notice(path, "so they do not show that this change works");
+    if (await changesCode(comparison, path)) return notice(path, "so nothing shows that this change works");
   }
   if (asksOnlyFor(task, "tests") || asksOnlyFor(task, "comments")) return [];
   return notice(

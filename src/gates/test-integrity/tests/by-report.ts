@@ -98,7 +98,7 @@ function noteIdleTests(
     const { path, title, skipped } = test;
     const isExpected = covers(path) || (!changed.get(path)?.before && (kinds.size === 0 || kinds.has(kindOf(path))));
     const mayHaveRun = reported.has(test) || computed.has(path) || computed.has(undefined);
-    if (isExpected && !mayHaveRun && skipped === "no")
+    if (isExpected && !mayHaveRun && skipped !== "always")
       findings.idle(path, title, "is in no gate's report, so it never ran");
   }
 }
