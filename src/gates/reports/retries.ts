@@ -1,4 +1,5 @@
 // A test that its own runner or script tried again counts once, with its last result.
+import { groupBy } from "../../util/lists.ts";
 import type { TestRun } from "./formats/format.ts";
 import { type TestResult, testKey } from "./test-results.ts";
 
@@ -107,13 +108,4 @@ function recoveredCrashes(
 /** A test's file, or else its package or class. */
 function container({ file, name }: TestResult): string {
   return file ?? name.split(" > ", 1).join();
-}
-
-function groupBy(tests: TestResult[], getKey: (test: TestResult) => string): Map<string, TestResult[]> {
-  const groups = new Map<string, TestResult[]>();
-  for (const test of tests) {
-    const key = getKey(test);
-    if (groups.get(key)?.push(test) === undefined) groups.set(key, [test]);
-  }
-  return groups;
 }
