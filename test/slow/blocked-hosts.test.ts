@@ -76,5 +76,5 @@ test("so does the comment on GitHub", async () => {
   const world = await startWorld({ settings, server });
   const issue = await ask(world, ["one"]);
   await world.settle();
-  expect(issue.statusComment()).toMatch(advice);
+  expect(issue.lastBotComment()).toMatch(advice);
 });

@@ -37,7 +37,7 @@ export async function publishAskedReview(
       `**The head has moved since,** and ${head.sha} is not reviewed. ${orchestrate("review")} reads it.`,
     check.summary,
   );
-  await showStatus(store, context, publication);
+  await showStatus(store, context, publication, comment);
   await upsertComment(store, context, "result", comment);
 }
 
