@@ -103,7 +103,7 @@ export function foldLineage(sealed: PublishedRun[]): Lineage {
 
 /** A run whose work was carried counts with the run that carried it: the tasks that it failed are still missing. */
 function isCounted({ state, publication }: PublishedRun, sealed: PublishedRun[]): boolean {
-  if (state.outcome && runStatuses[state.outcome.status].discarded) return false;
+  if (state.outcome && runStatuses[state.outcome.status].discarded && publication.carriedBy === null) return false;
   if (state.spec.traits.reviewsOnly) return leavesObjections(state);
   // A follow-up that nobody approved takes nothing away from the pull request.
   if (state.approval.status === "waiting" && state.spec.pull !== null) return false;

@@ -7,6 +7,7 @@
 // While it is pending, the `record…` functions save each step, so that a repeated job goes on from there.
 
 import * as z from "zod";
+import { Instruction } from "../orchestrator/core/model/request.ts";
 import { Sha } from "../orchestrator/core/model/values.ts";
 import type { Tables } from "../store/tables/tables.ts";
 import type { Problem } from "../util/errors.ts";
@@ -26,6 +27,8 @@ const Publication = z.object({
   signedAs: z.record(Sha, Sha).default({}),
   /** Earlier runs' commits that had been undone where this run started. Null when that was not checked. */
   reverted: z.array(Sha).nullable().default(null),
+  /** Instructions that came after the seal. */
+  lateInstructions: z.array(Instruction).default([]),
   carriedBy: z.string().nullable().default(null),
   problem: z.object({ cause: z.string(), remedy: z.string() }).nullable().default(null),
 });
@@ -66,6 +69,10 @@ export function recordPush(tables: Records, run: string, head: string): Promise<
 /** Call it in the transaction that starts the child run. */
 export function recordCarry(tables: Records, run: string, child: string): Promise<Publication> {
   return update(tables, run, () => ({ carriedBy: child }));
+}
+
+export function recordLateInstruction(tables: Records, run: string, instruction: Instruction): Promise<Publication> {
+  return update(tables, run, ({ lateInstructions }) => ({ lateInstructions: [...lateInstructions, instruction] }));
 }
 
 export function recordReverts(tables: Records, run: string, reverted: string[]): Promise<Publication> {

@@ -1,6 +1,6 @@
 import type { Fact } from "../../src/orchestrator/core/model/events.ts";
 import type { RunState } from "../../src/orchestrator/core/model/state.ts";
-import { reviewCriteria } from "../../src/orchestrator/core/review.ts";
+import { criteriaToJudge } from "../../src/orchestrator/core/steering.ts";
 import type { Work } from "../../src/orchestrator/core/work.ts";
 import { sha256 } from "../../src/util/digest.ts";
 import { agentReport, round, sha } from "./run-builder.ts";
@@ -99,7 +99,7 @@ export class SimulatedWorld {
     const review = {
       commit: call.subject.commit,
       tree: call.subject.tree,
-      criteria: reviewCriteria(run).map((text) => ({ text, met: this.roll(4) > 0, evidence: "" })),
+      criteria: criteriaToJudge(run).map((text) => ({ text, met: this.roll(4) > 0, evidence: "" })),
       findings: this.roll(2) ? [] : [{ path: "a.txt", line: 1, blocking: this.roll(4) > 0, text: "It is wrong." }],
       summary: "",
     };

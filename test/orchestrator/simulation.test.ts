@@ -26,6 +26,8 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
       for (const { outline, end } of state.tasks)
         seen.add(`${outline.repairsReview ? "repair" : outline.origin?.kind} ${end?.status}`);
       if (state.tasks.some(({ outline }) => outline.repairsReview)) seen.add(`repaired ${state.outcome?.status}`);
+      if (state.steering.length > 0) seen.add(`steered ${state.outcome?.status}`);
+      if (state.steering.length === 10) seen.add("steered to the limit");
     } catch (cause) {
       throw new Error(`Replay this failure with: SEED=${seed} npx vitest run test/orchestrator/simulation`, { cause });
     }
@@ -41,6 +43,7 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
     "agent.stopped",
     "task.added",
     ...["review.failed", "repair landed", "repair failed", "repaired succeeded", "repaired partial"],
+    ...["steered succeeded", "steered partial", "steered to the limit"],
     ...["carry landed", "carry failed", "drop dropped", "drop failed"],
     ...["resolve landed", "resolve failed", "apply no-change", "apply failed"],
   ];
@@ -58,6 +61,7 @@ function simulate(seed: number) {
   const run = new CoreRun(randomTerms(roll));
   const inFlight: Fact[] = [];
   const delivered: Fact[] = [];
+  const stepsPerInstruction = [3, 30, 30][roll(6)];
   let taken = new Set<string>();
 
   for (let steps = 0; !run.state.outcome; steps += 1) {
@@ -68,6 +72,9 @@ function simulate(seed: number) {
       inFlight.push(...world.answer(run.state, work));
     }
     if (roll(200) === 0) inFlight.push({ type: "cancel.requested", data: { by: "maintainer", reason: "Cancelled." } });
+    if (stepsPerInstruction && roll(stepsPerInstruction) === 0) {
+      inFlight.push({ type: "run.steered", data: { id: `${steps}`, by: "maintainer", text: `Mind ${steps}.` } });
+    }
     if (run.state.approval.status === "waiting" && run.state.plan) {
       inFlight.push({
         type: "plan.approved",
@@ -95,6 +102,7 @@ function simulate(seed: number) {
   expect(run.state.tasks.every(({ end }) => end)).toBe(true);
   checkReviewedOutcome(run.state);
   checkResults(run.state);
+  checkSteeredOutcome(run);
   expect(replayed(run.events)).toEqual(run.events);
   return run;
 }
@@ -133,6 +141,12 @@ function randomTerms(roll: (sides: number) => number) {
       return followUp("apply", () => ({ kind: "apply", artifact: sha256("saved plan") }), 1);
     case 4:
       return spec(null, policy);
+    case 5: {
+      const resumed = tasks.map(({ race: _, ...task }, index) =>
+        index < 2 ? { ...task, origin: { kind: "carry" as const, ...change(task.id), agent: "first" } } : task,
+      );
+      return spec(resumed, policy, { command: "retry" });
+    }
     default:
       return spec(tasks, policy, { plan: { digest: sha256("plan"), tasks, criteria: roll(4) ? ["It works"] : [] } });
   }
@@ -162,6 +176,12 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
   if (command === "carry") {
     const ids = landed.map(({ outline }) => outline.id);
     check("carried changes land in their order", `${ids}` === `${ids.toSorted()}`);
+  }
+  if (run.tasks.some(({ outline, end }) => outline.origin?.kind === "carry" && !end)) {
+    check(
+      "new work waits for carried work",
+      run.tasks.every(({ outline, attempts }) => outline.origin || attempts.length === 0),
+    );
   }
   if (command === "drop") check("no agent works on a drop", agentCalls(run).length === 0);
   if (command === "apply") check("a saved plan is applied once", agentCalls(run).length <= 1);
@@ -200,6 +220,9 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
       [undefined, end?.status].includes(before.tasks.find(({ outline }) => outline.id === task.id)?.end?.status),
     );
   }
+  const instructions = run.steering.map(({ id }) => id);
+  check("an instruction is recorded once", new Set(instructions).size === instructions.length);
+  check("the limit on instructions holds", instructions.length <= 10);
   const repairs = run.tasks.filter(({ outline }) => outline.repairsReview);
   check("`repairs` holds", repairs.length <= (policy.review?.repairs ?? 0));
   const planned = run.plan?.tasks.flatMap(({ files }) => files) ?? [];
@@ -245,6 +268,19 @@ function checkResults({ tasks, outcome, reviewerCalls }: RunState) {
     expect(said, "partial work never succeeds").not.toBe("partial");
     if (end?.status === "no-change") expect(reviewerCalls, "a claim needs a review").not.toEqual([]);
   }
+}
+
+function checkSteeredOutcome({ state: { reviewerCalls, outcome }, events }: CoreRun) {
+  if (outcome?.status !== "succeeded") return;
+  const met = reviewerCalls.at(-1)?.report?.review?.criteria.filter(({ met }) => met) ?? [];
+  const unplanned = events.slice(events.findLastIndex(({ type }) => type === "plan.started") + 1);
+  const unjudged = unplanned.filter(
+    ({ type, data }) => type === "run.steered" && !met.some(({ text }) => text.endsWith(data.text)),
+  );
+  expect(
+    unjudged,
+    "a run succeeds only if its last review found each instruction followed that its planner lacked",
+  ).toEqual([]);
 }
 
 function replayed(events: RunEvent[]) {

@@ -21,6 +21,7 @@ import { addPending, checkWithdrawn, isHandled, markHandled, pointToRun, queueBe
 import { parseCommand } from "./parse.ts";
 import { review } from "./review.ts";
 import { run } from "./run.ts";
+import { afterSteering, steer } from "./steer.ts";
 
 /** The only way from a trigger to a command. It executes once, for someone with write access, and in order. */
 export async function dispatch(
@@ -99,6 +100,8 @@ async function execute(
 
   const withdrawn = await checkWithdrawn(services.store, context);
   if (withdrawn) return withdrawn;
+  const settled = command === run && (await afterSteering(services, context));
+  if (settled) return settled;
   const problem = whyNoRunCanStart(context, command);
   if (problem && !expectsAnswer(trigger)) return "done";
   if (problem) throw new UserError(problem);
@@ -108,6 +111,8 @@ async function execute(
     return command.execute(services, context);
   }
   if (activeRun.cancel || !expectsAnswer(trigger)) return "pending";
+  const steered = command === run && (await steer(services, context, activeRun));
+  if (steered) return steered;
   return pull && !command.isCoveredBy?.(activeRun, trigger) ? queueBehind(context, activeRun) : pointToRun(activeRun);
 }
 

@@ -1,5 +1,6 @@
 // How every command starts a run.
 import type { Mirror, Remote } from "../../git/mirror.ts";
+import type { Instruction } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { Revision } from "../../orchestrator/core/model/values.ts";
 import { runStatus } from "../../orchestrator/core/views.ts";
@@ -7,14 +8,16 @@ import type { NewRun } from "../../orchestrator/runtime/ports.ts";
 import { newRunId } from "../../orchestrator/runtime/runs.ts";
 import type { Tables } from "../../store/tables/tables.ts";
 import { UserError } from "../../util/errors.ts";
+import { foldInstructions } from "../instructions.ts";
 import { type Lineage, readLineage } from "../lineage.ts";
+import { readPublication } from "../publication.ts";
 import { checkBranchRules } from "../publish/rules.ts";
 import { reviewHistory } from "../pull-review.ts";
 import type { FrozenRequest } from "../request/draft.ts";
 import { findEarlierApproval } from "../request/earlier-work.ts";
 import type { GitHubServices } from "../services.ts";
 import type { Target, Thread } from "../target.ts";
-import type { CommandContext, CommandResult } from "./context.ts";
+import { type CommandContext, type CommandResult, isDiscarded } from "./context.ts";
 import { checkWithdrawn, markHandled, predatesRun, recordRunTrigger, triggerKey } from "./ordering.ts";
 
 /** Where a run would start from, and under what policy. */
@@ -30,6 +33,9 @@ interface LaunchOptions extends Pick<NewRun, "command" | "plan" | "authorCanWrit
   threads?: Thread[];
   /** Whether to cancel an active run that only awaits approval. */
   replacing?: boolean;
+  bundles?: string[];
+  /** Done in the transaction that starts the run. */
+  alongside?(tables: Tables): Promise<void>;
 }
 
 /** Reads the remote's current tips. `earlierBranch` is the branch of earlier runs that left no pull request. */
@@ -86,7 +92,7 @@ export async function launch(
   services: GitHubServices,
   command: CommandContext,
   { id, base, baseIsTrusted, start, branch, policy, lineage }: RunStart,
-  { frozen, threads = [], replacing = false, ...options }: LaunchOptions,
+  { frozen, threads = [], replacing = false, bundles = [], alongside, ...options }: LaunchOptions,
 ): Promise<CommandResult> {
   const { store, runs } = services;
   const { repo, trigger, issue } = command;
@@ -94,6 +100,7 @@ export async function launch(
   if (runKinds[options.command].pushes) {
     await checkBranchRules(services, repo.api, { run: id, branch, isNew: !issue.pull });
   }
+  const instructions = await inheritInstructions(services, command, lineage);
   const run: NewRun = {
     approvedBy: null,
     parent: lineage.runs.at(-1)?.state.id ?? null,
@@ -112,7 +119,8 @@ export async function launch(
     pull: issue.pull?.number ?? null,
     by: trigger.sender,
     request: frozen.request,
-    bundles: [],
+    bundles,
+    ...(instructions.length > 0 && { instructions }),
     reviewHistory: reviewHistory(lineage),
     takenIds: lineage.tasks.map((task) => task.id),
     target: { ...trigger.address, number: trigger.number, threads } satisfies Target,
@@ -120,6 +128,7 @@ export async function launch(
   };
   async function inSameTransaction(tables: Tables): Promise<void> {
     for (const image of frozen.images) await tables.blobs.put(id, "work", image);
+    await alongside?.(tables);
     await recordRunTrigger(tables, id, trigger);
     await markHandled(tables, trigger);
   }
@@ -137,6 +146,19 @@ export async function launch(
   const data = { by: trigger.sender, reason: `Run \`${id}\` takes its place.` };
   await runs.submit(active.id, { type: "cancel.requested", data });
   return (await runs.start(run, inSameTransaction)) ? "done" : "pending";
+}
+
+/** Those of the branch's runs, and of a run that this one replaces or that ended without opening a pull request. */
+async function inheritInstructions(
+  { runs, store }: GitHubServices,
+  { issue }: CommandContext,
+  lineage: Lineage,
+): Promise<Instruction[]> {
+  const [last] = issue.rows;
+  const goesOn = last && (issue.activeRun || (last.pull === null && !isDiscarded(last)));
+  if (!goesOn) return foldInstructions(lineage.runs);
+  const publication = (await readPublication(store, last.id)) ?? undefined;
+  return foldInstructions([...lineage.runs, { state: await runs.state(last.id), publication }]);
 }
 
 function checkRunLimit({ settings }: GitHubServices, { repo, issue }: CommandContext): void {

@@ -84,7 +84,7 @@ export async function withdrawEarlier(store: Store, { issue, trigger }: CommandC
       await markHandled(tables, each.trigger);
     });
   }
-  return earlier.length;
+  return countWaiting(earlier, issue.activeRun);
 }
 
 /** The result of a command that a later `cancel` withdrew. Null when none did. */
@@ -121,6 +121,11 @@ export async function listPending(
   return found.map(({ key, value }) => ({ key, trigger: Trigger.parse(value) }));
 }
 
+/** A command that steers the active run is pending too, but to its sender it is part of that run. */
+export function countWaiting(pending: { trigger: Trigger }[], activeRun: RunState | null): number {
+  return pending.filter(({ trigger }) => !activeRun?.steering.some(({ id }) => id === triggerKey(trigger))).length;
+}
+
 /** The jobs are sent even if nothing is pending: a command ahead of them in the queue may be about to become so. */
 export async function scheduleResume(store: Store, run: RunRow): Promise<void> {
   const { repository, issue } = run;
@@ -147,19 +152,23 @@ export async function resumePending(store: Store, conversation: string): Promise
 const statusOrCancel = `${orchestrate("status")} shows it, and ${orchestrate("cancel")} stops`;
 
 /** Tells the sender that their command will execute after this run. */
-export async function queueBehind({ repo, trigger }: CommandContext, run: RunState): Promise<CommandResult> {
+export async function queueBehind(
+  { repo, trigger }: CommandContext,
+  run: RunState,
+  why: string = "",
+): Promise<CommandResult> {
   await postAnswer(
     repo.api,
     trigger,
     "waiting",
-    `${describeRun(run)}, so this waits its turn. ${statusOrCancel} both.`,
+    `${why} ${describeRun(run)}, so this waits its turn. ${statusOrCancel} both.`.trim(),
   );
   return "pending";
 }
 
 /** For a command that starts nothing, because this run is active. */
-export function pointToRun(run: RunState): CommandResult {
-  return { answer: `${describeRun(run)}, so no other was started. ${statusOrCancel} it.` };
+export function pointToRun(run: RunState, why: string = ""): CommandResult {
+  return { answer: `${why} ${describeRun(run)}, so no other was started. ${statusOrCancel} it.`.trim() };
 }
 
 function describeRun(run: RunState): string {

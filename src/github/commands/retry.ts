@@ -25,6 +25,7 @@ import { type CommandContext, type CommandResult, type CommentCommand, isDiscard
 import { launch, readBranchLineage, readRunStart } from "./launch.ts";
 import { takeUpReview } from "./open-review.ts";
 import { markHandled } from "./ordering.ts";
+import { findCancelledRun, resume } from "./resume.ts";
 import { withNews } from "./run.ts";
 import { closure, dependsOn, requireTask } from "./tasks.ts";
 
@@ -33,12 +34,14 @@ export const retry: CommentCommand = {
   takes: "[TASK]",
   hasOptions: true,
   summary:
-    "Runs failed and skipped tasks again, takes up a review that did not pass, or publishes work that GitHub refused.",
+    "Runs failed and skipped tasks again, takes up cancelled work or a review that did not pass, or publishes work that GitHub refused.",
   synonyms: ["rerun", "resume"],
   timing: "queued",
   async execute(services: GitHubServices, command: CommandContext): Promise<CommandResult> {
     const { issue, trigger } = command;
     const { task } = command.args;
+    const cancelled = !task && trigger.kind === "comment" && (await findCancelledRun(services, command));
+    if (cancelled) return resume(services, withEarlierOptions(command, cancelled), cancelled);
     const kept = issue.rows.filter((row) => !isDiscarded(row));
     const branch = issue.pull?.branch ?? kept[0]?.branch;
     const rows = kept.filter((row) => row.branch === branch);

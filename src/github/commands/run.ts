@@ -2,10 +2,17 @@ import type { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { UserError } from "../../util/errors.ts";
 import { compact } from "../../util/lists.ts";
+import { openInstructions } from "../instructions.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { addConversation, addThread, readThreads } from "../request/comments.ts";
 import type { Draft, FrozenRequest } from "../request/draft.ts";
-import { addAgentsWords, addEarlierWork, addOpenPulls, addReplacedPlan } from "../request/earlier-work.ts";
+import {
+  addAgentsWords,
+  addEarlierInstructions,
+  addEarlierWork,
+  addOpenPulls,
+  addReplacedPlan,
+} from "../request/earlier-work.ts";
 import { type OpenRequest, openFromRun, openFromSubject, readCommandComment, reopen } from "../request/freeze.ts";
 import { addReferences } from "../request/references.ts";
 import type { GitHubServices } from "../services.ts";
@@ -17,7 +24,7 @@ export const run: CommentCommand = {
   name: "",
   takes: "[instructions]",
   hasOptions: true,
-  summary: "Plans the work and does it. On a pull request, it adds to it.",
+  summary: "Plans the work and does it. On a pull request, it adds to it. During a run, it steers it.",
   timing: "replacing",
   execute: (services: GitHubServices, command: CommandContext): Promise<CommandResult> =>
     startRun(services, command, "run"),
@@ -52,7 +59,8 @@ async function startRun(
   const comment = trigger.kind === "comment" ? readCommandComment(repo.api, trigger, draft, args.instructions) : null;
 
   const content = singlePlan(comment?.plans ?? []) ?? singlePlan(plans);
-  if (issue.pull && content === undefined && !comment?.instructions && !comment?.before && threads.length === 0) {
+  const saysWhat = content !== undefined || comment?.instructions || comment?.before || threads.length > 0;
+  if (issue.pull && !saysWhat && openInstructions(lineage.runs).length === 0) {
     throw new UserError({
       cause: `Pull request ${issue.pull.number} is open, and nothing says what to add to it.`,
       remedy: `Comment ${orchestrate("<instructions>")}, or ${orchestrate("fix")} for reviews and failing checks.`,
@@ -63,6 +71,11 @@ async function startRun(
     if (issue.activeRun?.approval.status === "waiting") {
       await addReplacedPlan(services.store.blobs, issue.activeRun, draft, { awaitsApproval: kind === "plan" });
     }
+  }
+  // A steered run that opened no pull request is in no lineage, but this one goes on from it.
+  const steered = !issue.pull && issue.rows[0]?.pull === null && (await services.runs.state(issue.rows[0].id));
+  if (steered && !steered.cancel && steered.steering.length > 0) {
+    await addEarlierInstructions(services.store.blobs, steered, draft);
   }
   const takenIds = lineage.tasks.map(({ id }) => id);
   return launch(services, command, runStart, {

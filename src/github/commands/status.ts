@@ -9,7 +9,7 @@ import { readPublication } from "../publication.ts";
 import type { GitHubServices } from "../services.ts";
 import type { CommandContext, CommandResult, CommentCommand } from "./context.ts";
 import { readBranchLineage } from "./launch.ts";
-import { listPending } from "./ordering.ts";
+import { countWaiting, listPending } from "./ordering.ts";
 
 export const status: CommentCommand = {
   name: "status",
@@ -23,12 +23,12 @@ export const status: CommentCommand = {
     const [newest] = issue.rows;
     if (!newest) return { answer: `There has been no run here. ${orchestrate()} starts one.` };
     const run = issue.activeRun ?? (await runs.state(newest.id));
-    const pending = await listPending(store, issue.conversations);
+    const waiting = countWaiting(await listPending(store, issue.conversations), issue.activeRun);
     const tasks = groupByStatus(listTasks(run));
     const onPull = issue.pull && groupByStatus((await readBranchLineage(services, command, issue.pull.branch)).tasks);
     const notes = compact([
       ...describeWaits(run, await store.runners.live()),
-      pending.length > 0 && `Waiting for a turn: ${plural(pending.length, "command")}.`,
+      waiting > 0 && `Waiting for a turn: ${plural(waiting, "command")}.`,
       (await readPublication(store, run.id))?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
       onPull && onPull !== tasks && `In #${issue.pull?.number}: ${onPull}`,
     ]);

@@ -2,9 +2,11 @@ import type { Round } from "../../orchestrator/core/model/gate.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import { compact } from "../../util/lists.ts";
 import { clip, plural } from "../../util/text.ts";
+import { openInstructions } from "../instructions.ts";
 import { type Lineage, missingTasks, type UnfinishedTask, unfinishedPullTasks } from "../lineage.ts";
 import { pullReview } from "../pull-review.ts";
 import { failedSetup } from "./failure.ts";
+import { instructionsBlocker } from "./instructions.ts";
 import { codeList, orchestrate, outcomeLabels, type Remark } from "./phrases.ts";
 import { reviewBlocker } from "./review.ts";
 import { code } from "./safe.ts";
@@ -48,6 +50,7 @@ export function completionBlockers({ commit, run, lineage, round, unmergedBase }
       title: `${plural(unfinished.length, "task")} unfinished`,
       details: unfinished.map(unfinishedRemark),
     },
+    instructionsBlocker(openInstructions(lineage.runs)),
     isSetupBroken && {
       title: "set-up fails",
       details: [{ label: "Set-up fails", text: "on the head, so no gate could run." }],

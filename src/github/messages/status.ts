@@ -3,6 +3,7 @@ import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import {
   agentCalls,
   attemptsUsed,
+  canResume,
   costUsd,
   hasCommitsToPublish,
   isLive,
@@ -18,6 +19,7 @@ import { formatUsd, paragraphs, plural } from "../../util/text.ts";
 import type { Publication } from "../publication.ts";
 import { whyNothingLanded } from "./failure.ts";
 import { flakyGates, gateSummary, taskRound } from "./gates.ts";
+import { instructionsStatus } from "./instructions.ts";
 import { agentLabel, codeList, orchestrate, type ReadBlob, statusLabel, taskLabel } from "./phrases.ts";
 import { reviewStatus } from "./review.ts";
 import { bullets, code, prose, table } from "./safe.ts";
@@ -53,6 +55,7 @@ export async function statusComment(input: StatusInput): Promise<string> {
     `**Divisi: ${statusLabel(run)}.** ${headline(run, publication, result)}`.trim(),
     waits.length > 0 && bullets(waits),
     rows.length > 0 && table(["Task", "Status", "Agent", "Notes"], rows),
+    instructionsStatus(run),
     reviewStatus(run),
     run.outcome?.status === "failed" && !hasCommitsToPublish(run) && (await whyNothingLanded(run, read)),
     notes.length > 0 && bullets(notes),
@@ -69,7 +72,9 @@ function headline(run: RunState, publication: Publication | null, result: string
     runKinds[run.spec.command].gatesOnly && `Gates on the head: ${gateSummary(run.tipRound) || "no result"}.`,
     reason && unlessIn(result, prose(reason)),
     run.cancel && "Nothing was published.",
+    canResume(run) && `${orchestrate("retry")} takes up what had landed.`,
     publication?.carriedBy &&
+      !run.cancel &&
       `The branch or its base moved, so run ${code(publication.carriedBy)} carries the work on.`,
     publication?.problem && `Publishing was refused; ${orchestrate("retry")} tries again.`,
     publication?.head && publication.pull && `The work is in #${publication.pull}.`,

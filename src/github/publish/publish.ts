@@ -61,7 +61,9 @@ async function showOnPull(
   const { run, row } = context;
   const { runs } = await readLineage(services, row);
   const index = runs.findIndex(({ state }) => state.id === run.id);
-  const changesPull = index >= 0 && (run.tasks.length > 0 || needsReview(run) || runKinds[run.spec.command].gatesOnly);
+  const hasInstructions = run.steering.some(({ isDone }) => !isDone);
+  const changesPull =
+    index >= 0 && (run.tasks.length > 0 || hasInstructions || needsReview(run) || runKinds[run.spec.command].gatesOnly);
   if (!changesPull) return null;
   const found = await findPull(context);
   if (!found && !publication.head) return null;

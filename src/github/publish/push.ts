@@ -7,6 +7,7 @@ import { baseMerge, landedTasks, mergedCommit, taskAgent, taskModel } from "../.
 import { newRunId } from "../../orchestrator/runtime/runs.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import { UserError } from "../../util/errors.ts";
+import { foldInstructions } from "../instructions.ts";
 import { foldLineage, readLineage } from "../lineage.ts";
 import { deliveredAt, type Publication, recordCarry, recordPush } from "../publication.ts";
 import { reviewHistory } from "../pull-review.ts";
@@ -135,6 +136,7 @@ async function carry(
       start: onto,
       bundles: run.bundles,
       reviewHistory: reviewHistory(withThisRun),
+      instructions: foldInstructions(withThisRun.runs),
       request: await readJsonBlob(store.blobs, request, Request),
       plan: { tasks: carriedTasks(run, planned, base) },
       target: row.target,
@@ -149,7 +151,7 @@ async function carry(
 }
 
 /** In the order in which they landed. A drop that made no commit is included, since it succeeds or fails with the others. */
-function carriedTasks(run: RunState, planned: PlannedTask[], base: string | undefined): PlannedTask[] {
+export function carriedTasks(run: RunState, planned: PlannedTask[], base?: string): PlannedTask[] {
   const tasks: PlannedTask[] = landedTasks(run)
     .filter(({ outline }) => !(base && outline.origin?.kind === "base"))
     .map((task) => ({

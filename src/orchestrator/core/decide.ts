@@ -9,6 +9,7 @@ import { joinQueue, settleCandidate, startGates, withdrawCandidate } from "./rul
 import { makePlan } from "./rules/planning.ts";
 import { reviewTip } from "./rules/review.ts";
 import { endTask, startAttempt } from "./rules/scheduling.ts";
+import { hasRoomForInstruction } from "./steering.ts";
 import { agentCalls } from "./views.ts";
 import { openWork, workId } from "./work.ts";
 
@@ -108,6 +109,8 @@ function isExpected(run: RunState | null, { type, data }: Fact): boolean {
       return isOpen(data.work) && run.delays[data.work] !== data.reason;
     case "work.abandoned":
       return isOpen(data.work);
+    case "run.steered":
+      return hasRoomForInstruction(run) && !run.steering.some(({ id }) => id === data.id);
     case "cancel.requested":
       return !run.cancel;
   }

@@ -36,6 +36,8 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
       return `Waiting for approval. ${data.reasons.join(" ")}`;
     case "plan.approved":
       return `Approved by ${data.by}.`;
+    case "run.steered":
+      return `Instructions by ${data.by}: ${data.text}`;
     case "attempt.started":
       return `${data.task}: started with ${formatRoute(data.route)}.`;
     case "attempt.finished": {

@@ -43,6 +43,7 @@ function initialState(id: string, spec: RunSpec, at: string): RunState {
     plannerCalls: [],
     plan: null,
     approval: initialApproval(spec),
+    steering: (spec.instructions ?? []).map((instruction) => ({ ...instruction, earlierPlannerCalls: 0 })),
     tasks: [],
     queue: [],
     candidatesMade: 0,
@@ -103,6 +104,9 @@ const reducers: Reducers = {
   "work.abandoned": (run, { work, reason }) => ({ abandoned: { ...run.abandoned, [work]: reason } }),
 
   "budget.reached": (_, budgetReached) => ({ budgetReached }),
+  "run.steered": (run, instruction) => ({
+    steering: [...run.steering, { ...instruction, earlierPlannerCalls: run.plannerCalls.length }],
+  }),
   "cancel.requested": (_, cancel) => ({ cancel }),
   "run.halted": (run, halt) => ({ halt, waits: endWaits(run, ({ work }) => work !== workId.stopping) }),
   "run.ended": (run, { status, reason }) => ({

@@ -45,6 +45,8 @@ export interface Rules {
   reviewerAttempts: number;
   /** Whether an approval holds for the follow-ups that bring nothing new to approve. */
   approvalHolds: boolean;
+  /** The most instructions that a run takes while it is in progress. */
+  maxInstructions: number;
 }
 
 const version1: Rules = {
@@ -72,6 +74,7 @@ const version1: Rules = {
   reviews: false,
   reviewerAttempts: 2,
   approvalHolds: false,
+  maxInstructions: 0,
 };
 
 const version2: Rules = {
@@ -82,6 +85,7 @@ const version2: Rules = {
   recordsResults: true,
   reviews: true,
   approvalHolds: true,
+  maxInstructions: 10,
 };
 
 const versions = [version1, version2];

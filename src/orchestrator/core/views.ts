@@ -39,6 +39,12 @@ export function hasCommitsToPublish(run: RunState): boolean {
   return !runStatuses[runStatus(run)].discarded && run.tasks.some((task) => task.landing);
 }
 
+/** Whether the run was cancelled with finished work, its own or carried, that `retry` can take up. */
+export function canResume({ cancel, spec, tasks }: RunState): boolean {
+  const hasWork = tasks.some(({ landing, outline }) => landing || outline.origin?.kind === "carry");
+  return cancel !== null && spec.command !== "drop" && hasWork;
+}
+
 export function isLive(call: AgentCall): boolean {
   return !call.report && !call.stopped;
 }

@@ -6,14 +6,15 @@ import type { AgentReport } from "../../orchestrator/core/model/events.ts";
 import type { AgentRoute } from "../../orchestrator/core/model/policy.ts";
 import { Request, type Section } from "../../orchestrator/core/model/request.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
-import type { AgentCall } from "../../orchestrator/core/model/state.ts";
+import type { AgentCall, RunState } from "../../orchestrator/core/model/state.ts";
 import { type Failure, unknownUsage } from "../../orchestrator/core/model/values.ts";
 import { protectedBy } from "../../orchestrator/core/ownership.ts";
+import { ownInstructions } from "../../orchestrator/core/steering.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
 import { sha256 } from "../../util/digest.ts";
-import { clip, clipMiddle, tail } from "../../util/text.ts";
+import { clip, clipMiddle, paragraphs, tail } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import type { AgentResult, Assignment } from "../agent/assignment.ts";
 import { readGuides } from "../agent/instructions.ts";
@@ -101,7 +102,7 @@ export async function loadRequest(
   worktree: Worktree,
   { withDiff = true }: { withDiff?: boolean } = {},
 ): Promise<{ request: Request; imagePaths: string[] }> {
-  const request = await readJsonBlob(runner.store.blobs, job.run.spec.request, Request);
+  const request = withSteering(await readJsonBlob(runner.store.blobs, job.run.spec.request, Request), job.run);
   const imagePaths: string[] = [];
   for (const { name, digest } of request.images) {
     imagePaths.push(
@@ -110,6 +111,20 @@ export async function loadRequest(
   }
   if (withDiff) request.context.push(...(await diffSoFar(runner, job, worktree)));
   return { request, imagePaths };
+}
+
+/** Keeps the order in which things were said, since a later instruction may withdraw an earlier one. */
+function withSteering(request: Request, run: RunState): Request {
+  const inherited = (run.spec.instructions ?? []).map(({ by, text, isDone }) => ({
+    label: isDone ? "earlier instructions" : `instructions by ${by}, to carry out as far as the work so far has not`,
+    text,
+  }));
+  const own = ownInstructions(run).map(({ by, text }) => `While the run was in progress, ${by} added: ${text}`);
+  return {
+    ...request,
+    context: [...request.context, ...inherited],
+    instructions: paragraphs(request.instructions, ...own),
+  };
 }
 
 export const maxPatchBytes = 20_000_000;

@@ -5,7 +5,8 @@ import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Review } from "../../orchestrator/core/model/review.ts";
 import type { ReviewerCall, RunState } from "../../orchestrator/core/model/state.ts";
 import { shortfall } from "../../orchestrator/core/results.ts";
-import { absentTasks, newestReview, objections, reviewCriteria } from "../../orchestrator/core/review.ts";
+import { absentTasks, newestReview, objections } from "../../orchestrator/core/review.ts";
+import { criteriaToJudge } from "../../orchestrator/core/steering.ts";
 import { testNotices } from "../../orchestrator/core/test-notices.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
@@ -108,7 +109,7 @@ async function reviewerBrief(
     ...(await loadRequest(runner, job, worktree, { withDiff: false })),
     occasion: forkDiff ? "fork" : traits.reviewsOnly ? "asked" : "run",
     policy: run.spec.policy,
-    criteria: reviewCriteria(run),
+    criteria: criteriaToJudge(run),
     diff: { excerpt, isCut: excerpt !== patch, path: await writeForAgent(runner, worktree, "change.patch", patch) },
     round: run.tipRound?.tree === subject.tree ? run.tipRound : null,
     startRound: run.base.round,

@@ -4,7 +4,7 @@ import { BlockedHost, Round, SetupResult, TestEvidence, TestIntegrity } from "./
 import { PlannerMessage, RunOutcome, TaskOutcome, TaskResult } from "./outcomes.ts";
 import { PlanOutline, TaskOutline } from "./plan.ts";
 import { AgentRoute } from "./policy.ts";
-import { RunSpec } from "./request.ts";
+import { Instruction, RunSpec } from "./request.ts";
 import { Review, ReviewSubject } from "./review.ts";
 import { AgentCard, Digest, Failure, Notice, Revision, Sha, Time, Usage } from "./values.ts";
 
@@ -75,6 +75,7 @@ const facts = {
   "wait.ended": z.object({ work: z.string() }),
   "work.delayed": z.object({ work: z.string(), reason: z.string() }),
   "work.abandoned": z.object({ work: z.string(), reason: z.string() }),
+  "run.steered": Instruction.omit({ isDone: true }),
   "cancel.requested": z.object({ by: z.string(), reason: z.string() }),
   "run.sealed": z.object({ tree: Sha, previous: z.object({ run: z.string(), hmac: Digest }).nullable() }),
 };

@@ -36,6 +36,17 @@ export const Request = z.object({
 });
 export type Request = z.infer<typeof Request>;
 
+/** What a maintainer asked for while a run was in progress. */
+export const Instruction = z.object({
+  /** The same for every delivery of its comment. */
+  id: z.string(),
+  by: z.string(),
+  text: z.string(),
+  /** An earlier run has dealt with it. */
+  isDone: z.boolean().optional(),
+});
+export type Instruction = z.infer<typeof Instruction>;
+
 /** Everything that a run starts from. */
 export const RunSpec = z.object({
   /** The version of the rules that decide this run. */
@@ -76,6 +87,8 @@ export const RunSpec = z.object({
   takenIds: z.array(z.string()),
   /** Given to a follow-up on a pull request that has criteria or was reviewed. */
   reviewHistory: ReviewHistory.optional(),
+  /** The instructions that steered the runs before this one. */
+  instructions: z.array(Instruction).optional(),
   /** A plan that was given, so that no planner runs. */
   plan: PlanOutline.nullable(),
   policy: Policy.extend({ lockFiles: LockFiles }),

@@ -3,7 +3,7 @@ import type { Round, TestEvidence, TestIntegrity } from "./gate.ts";
 import type { RunOutcome, TaskOutcome } from "./outcomes.ts";
 import type { PlanOutline, TaskOutline } from "./plan.ts";
 import type { AgentRoute } from "./policy.ts";
-import type { RunSpec } from "./request.ts";
+import type { Instruction, RunSpec } from "./request.ts";
 import type { ReviewSubject } from "./review.ts";
 import type { AgentCard, Failure, Revision } from "./values.ts";
 
@@ -19,6 +19,8 @@ export interface RunState {
   plannerCalls: PlannerCall[];
   plan: PlanOutline | null;
   approval: Approval;
+  /** The instructions that it inherited, then those that it was given. */
+  steering: Steering[];
   tasks: Task[];
   /** Candidates that have neither landed nor left, in their order. */
   queue: Candidate[];
@@ -47,6 +49,11 @@ export interface RunState {
   halt: EventData<"run.halted"> | null;
   outcome: { status: RunOutcome; reason: string | null; at: string } | null;
   seal: EventData<"run.sealed"> | null;
+}
+
+export interface Steering extends Instruction {
+  /** How many calls to the planner had started without it. */
+  earlierPlannerCalls: number;
 }
 
 export type Approval =

@@ -1,10 +1,11 @@
-import { listed } from "../../../util/text.ts";
+import { listed, plural } from "../../../util/text.ts";
 import type { Decision } from "../model/events.ts";
 import { type RunOutcome, runStatuses } from "../model/outcomes.ts";
 import { baseMergeTask } from "../model/plan.ts";
 import type { Landing, RunState, Task } from "../model/state.ts";
 import { unfinishedTasks } from "../results.ts";
 import { countObjections, currentReview, needsReview, reviewPassed } from "../review.ts";
+import { openOwnInstructions } from "../steering.ts";
 import { later } from "../time.ts";
 import { rulesFor } from "../versions.ts";
 import { agentCalls, baseMerge, costUsd, redGates, requestedTasks } from "../views.ts";
@@ -61,7 +62,7 @@ function runOutcome(run: RunState): RunOutcome {
   const hasLanded = run.tasks.some(({ landing, end }) => landing || end?.status === "dropped");
   if (!hasLanded && statuses.includes("blocked")) return "needs-input";
   if (!hasLanded) return statuses.every((status) => status === "no-change") && !baseMerge(run) ? "no-change" : "failed";
-  if (unfinishedTasks(run).length > 0) return "partial";
+  if (unfinishedTasks(run).length > 0 || openOwnInstructions(run).length > 0) return "partial";
   const merge = baseMerge(run)?.end?.status ?? "landed";
   return [...statuses, merge].every((status) => isDelivered(run, status)) && redGates(run).length === 0
     ? "succeeded"
@@ -80,12 +81,14 @@ function explainOutcome(run: RunState, status: RunOutcome): string | null {
   const missing = requestedTasks(run).filter(({ end }) => !isDelivered(run, end?.status));
   const objections = countObjections(currentReview(run));
   const unfinished = unfinishedTasks(run).map(({ outline }) => outline.id);
+  const open = openOwnInstructions(run).length;
   const red = redGates(run).map(({ gate }) => gate);
   return [
     missing.length > 0 && `${listed(missing.map(({ outline }) => outline.id))} did not land.`,
     unfinished.length > 0 && `${listed(unfinished)} may be unfinished.`,
     merge?.reason && `The base branch moved, and could not be merged. ${merge.reason}`,
     red.length > 0 && `Still red: ${listed(red)}.`,
+    open > 0 && `Still open: ${plural(open, "instruction")}.`,
     objections && `The review did not pass: ${objections}.`,
     run.reviewFailure !== null && `There is no usable review. ${run.reviewFailure}`,
   ]

@@ -66,7 +66,8 @@ function readyChanges(run: RunState, task: Task): { task: string; attempt: strin
 
 /** Carried changes keep their order, since each was made on top of those before it, whether it needs them or not. */
 function isNextInOrder({ spec, tasks }: RunState, task: Task): boolean {
-  return !spec.traits.landsInOrder || tasks.find(({ end }) => !end) === task;
+  const keepsOrder = spec.traits.landsInOrder || task.outline.origin?.kind === "carry";
+  return !keepsOrder || tasks.find(({ end }) => !end) === task;
 }
 
 /** The signature of the failure that `settleCandidate` finds in this state. */

@@ -55,8 +55,14 @@ export function isReady(run: RunState, task: Task): boolean {
   return (
     mayStartTasks(run) &&
     isSetUp(run) &&
+    !awaitsCarriedWork(run, task) &&
     dependencies(run, task).every(({ end }) => end && isDelivered(run, end.status))
   );
+}
+
+/** New work starts from a tip that has the carried work, as it would have in the run that was cancelled. */
+function awaitsCarriedWork({ tasks }: RunState, { outline }: Task): boolean {
+  return !outline.origin && tasks.some((other) => !other.end && other.outline.origin?.kind === "carry");
 }
 
 export function isDelivered(run: RunState, outcome: TaskOutcome | undefined): boolean {
@@ -83,6 +89,10 @@ function taskEnd(run: RunState, task: Task): TaskEnd | undefined {
   const hasOneTry = origin && rulesFor(run).origins[origin.kind].singleTry;
   const failure = task.originFailure ?? task.attempts[0]?.failure;
   if (hasOneTry && failure) return { status: "failed", reason: failure.reason };
+
+  if (run.halt && run.approval.status === "waiting" && hasReadyMadeChange(run, task)) {
+    return { status: "skipped", reason: run.halt.reason };
+  }
 
   const step = nextStep(run, task);
   if (step?.next === "stop") return { status: step.status, reason: step.reason };
