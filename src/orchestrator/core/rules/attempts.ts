@@ -97,8 +97,9 @@ function judgeClaim(task: Task, summary: string, unmet: string[]): Judgement {
   const claim = `Its agent says that this was already done${summary ? `: ${summary}` : "."}`;
   if (signals.length > 0 && unmet.length === 0) return endUnchanged(task, `Its signals hold. ${claim}`);
   // In a race, a change that may yet land is worth more than a claim.
-  if (task.attempts.some((rival) => isLive(rival) || (rival.report?.change && !rival.report.failure && !rival.failure)))
-    return undefined;
+  const mayLand = (rival: Attempt): boolean =>
+    isLive(rival) || Boolean(rival.report?.change && !rival.report.failure && !rival.failure && !givenUp(rival));
+  if (task.attempts.some(mayLand)) return undefined;
   const reason = [...unmet, claim].join(" ");
   return { type: "task.ended", data: { task: id, status: "no-change", reason, unconfirmed: true } };
 }
