@@ -28,7 +28,7 @@ const statuses = async ({ store }: World) => (await store.runs.list()).map(({ st
 const prompt = ({ agent }: World, task: string) => agent.calls(task).at(-1)?.prompt;
 
 test("instructions reach later attempts and the reviewer, once, and a repair follows them within the plan", async () => {
-  await using world = await startWorld();
+  await using world = await startWorld({ env: { DIVISI_ADMIN_TOKEN: "the-admin-token" } });
   const { issue, says, release } = await atWork(world, ["first", second], { criteria: ["It greets"] });
   world.agent.reviews({ criteria: [met, { met: false, evidence: "It is English." }] }, { criteria: [met, met] });
   world.agent.on("review-1").writes({ ".github/divisi.yml": "{}" }).writes({ "first.txt": "Bonjour" });
@@ -51,6 +51,11 @@ test("instructions reach later attempts and the reviewer, once, and a repair fol
   expect(issue.pull()).toMatchObject({ draft: false, body: expect.stringMatching(/French \| yes[\s\S]*Closes #/) });
   expect(issue.statusComment()).toContain("taken up: Say it in French");
   expect(await statuses(world)).toEqual(["succeeded"]);
+  const [run] = await world.store.runs.list();
+  const page = await fetch(`${world.url}/runs/${run?.id}/audit`, {
+    headers: { authorization: "Bearer the-admin-token" },
+  });
+  expect(await page.text()).toContain("Instructions by maintainer: Say it in French");
 });
 
 test("instructions that no review judged, or that came during publishing, hold a draft until one follow-up has them", async () => {
