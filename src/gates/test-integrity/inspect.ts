@@ -12,6 +12,7 @@ import { planTrials, type TrialPlan } from "./definitions/parent-definitions.ts"
 import { gatesWithSameTests, weakenedSteps } from "./definitions/weakened-steps.ts";
 import type { TaskIntent } from "./intent.ts";
 import { changedSettings } from "./settings/changed-settings.ts";
+import { specialCases } from "./special-cases.ts";
 import { compareTests } from "./tests/compare-tests.ts";
 import { readTestFiles } from "./tests/test-files.ts";
 import { maxListed, maxSentenceBytes, type Weakening } from "./weakening.ts";
@@ -54,7 +55,11 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
     ...tests.weakenings,
   ];
   const distinct = [...new Map(weakenings.map((one) => [one.what, one])).values()];
-  const notices = [...tests.notices, ...(await commentNotices(comparison, input.task))];
+  const notices = [
+    ...tests.notices,
+    ...(await commentNotices(comparison, input.task)),
+    ...(await specialCases(comparison)),
+  ];
   return {
     broken: truncateList(broken, maxListed, (count, { gate }) => ({ gate, test: `and ${count} more` })),
     weakenings: distinct.slice(0, maxListed).map((one) => ({ ...one, what: clip(one.what, maxSentenceBytes) })),

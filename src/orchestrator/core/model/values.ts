@@ -87,6 +87,7 @@ export const Notice = z.object({
     "unchecked-tests",
     "suppression",
     "comments-only",
+    "special-case",
     "new-dependency",
     "install-script",
     "possible-secret",
