@@ -30,10 +30,10 @@ export function plannerPrompt(brief: PlannerBrief): string {
   const { spec, request, imagePaths, asksCriteria, redGates, recentSubjects, repair } = brief;
   const { policy, takenIds } = spec;
   const introduction = `You are planning a change to the repository in your working directory. Read what you need of it, and \
-change nothing: only your answer is kept.
+try things out if that helps: only your answer is kept.
 
-Coding agents will carry out your plan, one to a task, side by side in separate checkouts. Each sees the request and its own task. \
-A task lands as one commit, and only if the repository's gates pass with it.
+Coding agents will carry out your plan, one to a task, side by side in separate checkouts. Each sees the request, its own task, \
+and the titles and files of the others. A task lands as one commit, and only if the repository's gates pass with it.
 
 ${untrustedDataRule}`;
 
@@ -44,7 +44,8 @@ ${untrustedDataRule}`;
 - Keeps tests in the same task as the code that they test.
 - Leaves the gates green after each task. If a task cannot pass without another, name that one in \`needs\`, or make them one task.
 - Lists in \`files\` all that a task will add, change or delete. A manifest brings its lock file with it.
-- Does what was asked, and nothing more. It does not repeat one of Divisi's open pull requests: if one covers the request, say so.
+- Does what was asked, and nothing more. A wish that is only an aside is not asked for: mention it in \`notes\`.
+- Repeats no open pull request, where any are listed above. If one covers the request, say so.
 - Stays out of protected paths unless the request needs them, since a person must then approve the plan: ${listed(policy.protect, 12)}.`;
 
   const format = `# Your answer
@@ -76,10 +77,11 @@ An id has only letters, digits, - and _.${takenIds.length > 0 ? ` These are take
 
 # When a plan is the wrong answer
 
-Give one of these keys, with your text, in place of \`tasks\`. It is posted to the people who asked, and nothing is changed.
+Give just one of these keys, with your text, and no \`title\`, \`criteria\` or \`tasks\`. It is posted to the people who asked, and nothing is changed.
 
 - \`question\`: ask only what the code, its docs and its history cannot answer, and only if a wrong guess would waste the work. \
-Look first. Ask everything at once, and say which choice you would make. For a small doubt, choose, and say so in \`notes\`.
+Look first. Ask everything at once, and say which choice you would make. For a small doubt, choose, and say so in \`notes\`. \
+For a bug that you cannot reproduce, say what you tried, and ask for what you need.
 - \`answer\`: for a question about usage, work that is already done, a duplicate, or a request that should not be carried out. \
 Give your evidence, such as the file and line. If only a part is done already, plan the rest.`;
 
@@ -104,7 +106,7 @@ Give your evidence, such as the file and line. If only a part is done already, p
 function styleSection(subjects: string[]): string {
   return paragraphs(
     "# The repository's style",
-    "Write the plan's title and each task's as these are written: the same prefixes, capitals, mood and language. Say what the change does, not what was wrong. Leave out the numbers of issues and pull requests.",
+    "Write the plan's title and each task's as most of these are written: the same prefixes, capitals, mood and language. Say what the change does, not what was wrong. Leave out the numbers of issues and pull requests.",
     asData("recent commit subjects", subjects.map((subject) => clip(subject, 200)).join("\n")),
   );
 }
