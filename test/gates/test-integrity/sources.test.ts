@@ -85,6 +85,16 @@ test.each<[string, Files, RegExp]>([
   ["pass for a body", edit("tests/test_a.py", "assert add(1, 2) == 3", "pass"), /no longer checks/],
   ["a name that is not collected", edit("tests/test_a.py", "def test_adds", "def _test_adds"), /was removed/],
   ["t.Skip", edit("a_test.go", "\tif got", "\tt.Skip()\n\tif got"), /skipped/],
+  [
+    "a skip on all but Windows",
+    edit("tests/test_a.py", "def test_adds", '@skipIf(sys.platform != "win32")\ndef test_adds'),
+    /now skipped/,
+  ],
+  [
+    "a skip on Windows or anywhere",
+    edit("a_test.go", "\tif got", '\tif runtime.GOOS == "windows" || true {\n\t\tt.Skip()\n\t}\n\tif got'),
+    /now skipped/,
+  ],
   ["a build tag", edit("a_test.go", "package", "//go:build never\n\npackage"), /skipped/],
   ["#[ignore]", edit("src/lib.rs", "#[test]", "#[test]\n    #[ignore]"), /skipped/],
   ["a dropped #[test]", edit("src/lib.rs", "#[test]", ""), /was removed/],
@@ -228,6 +238,22 @@ test.each<[string, Files, RegExp]>([
       "test/b.test.js": greets.replaceAll('"', "'"),
     },
     /^$/,
+  ],
+  [
+    "a skip on Windows",
+    edit("tests/test_a.py", "def test_adds", '@skipIf(sys.platform == "win32")\ndef test_adds'),
+    /on some systems/,
+  ],
+  [
+    "a call that skips on Windows",
+    edit("a_test.go", "\tif got", '\tif runtime.GOOS == "windows" {\n\t\tt.Skip()\n\t}\n\tif got'),
+    /on some systems/,
+  ],
+  ["a tag for a version of Go", edit("a_test.go", "package", "//go:build go1.21\n\npackage"), /on some systems/],
+  [
+    "a test that Miri ignores",
+    edit("src/lib.rs", "#[test]", "#[test]\n    #[cfg_attr(miri, ignore)]"),
+    /on some systems/,
   ],
 ])("without a report, %s lands with the right notices", async (_, changed, expected) => {
   const { weakened, notices } = await compareFiles(sources, changed);

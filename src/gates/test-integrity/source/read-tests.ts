@@ -11,6 +11,7 @@ import { join } from "node:path";
 import treeSitter, { type Node, type Query } from "@vscode/tree-sitter-wasm";
 import { packageRoot } from "../../../util/package.ts";
 import { grammarFor, parse, type SyntaxTree } from "./parser.ts";
+import { conditionalLevel, enclosingBranch, highestLevel, isBranch, type SkipLevel } from "./skips.ts";
 
 /** A test as its file declares it. */
 export interface TestCase {
@@ -19,7 +20,7 @@ export interface TestCase {
   /** Without its title. */
   text: string;
   assertions: string[];
-  skipped: "no" | "maybe" | "always";
+  skipped: SkipLevel;
   /** It may end before its first assertion, by a `return` or a skip in a hook. */
   guarded: boolean;
   /** Nothing in it can fail. */
@@ -36,7 +37,7 @@ export interface TestSource {
   assertions: string[];
   starts: string[];
   focusMarks: number;
-  skipped: TestCase["skipped"];
+  skipped: SkipLevel;
   syntax: "parsed" | "invalid" | "unknown";
 }
 
@@ -89,7 +90,8 @@ export async function readTests(path: string, content: string, inline: boolean =
   const text = inline ? blank(code, coverage(content, [...spans("test-only"), ...declared]), 0) : code;
   const slice = ({ start, end }: Span): string => text.slice(start, end);
 
-  const skipped = nodes("skip.file").length > 0 ? "always" : nodes("skip.file.maybe").length > 0 ? "maybe" : "no";
+  const skipped =
+    nodes("skip.file").length > 0 ? "always" : highestLevel(nodes("skip.file.maybe").map(conditionalLevel));
   const cases = declared.map(({ title, ...span }): Located => {
     const name = title.replace(/^(["'`])(.*)\1$/s, "$2").replace(/\\(.)/g, "$1");
     // With no body of its own, it names a function that is defined elsewhere.
@@ -154,8 +156,9 @@ function markSkips(cases: Located[], innermost: (Located | undefined)[], nodes: 
       const { start, end } = spanOf(node);
       const held = Array.from({ length: end - start }, (_, index) => byEnd.get(end - index) ?? []).flat();
       const marked = held.length > 0 || name === "skip.within" ? held : [innermost[start] ?? []].flat();
-      const always = name === "skip.within" || (name === "skip" && !isConditional(node));
-      for (const test of marked) test.skipped = always || test.skipped === "always" ? "always" : "maybe";
+      const always = name === "skip.within" || (name === "skip" && !enclosingBranch(node));
+      const level = always ? "always" : conditionalLevel(node);
+      for (const test of marked) test.skipped = highestLevel([test.skipped, level]);
       skipsInHook ||= name === "skip" && marked.length === 0 && /^(?:this|self)\.|^skip/.test(node.text);
     }
   }
@@ -202,14 +205,6 @@ function itemOf(node: Node): Node {
 
 function spanOf(node: Node): Span {
   return { start: node.startIndex, end: itemOf(node).endIndex };
-}
-
-function isBranch({ type }: Node): boolean {
-  return /^(?:if|unless|except|catch|rescue)|switch_(?:statement|expression)/.test(type);
-}
-
-function isConditional({ parent }: Node): boolean {
-  return parent !== null && (isBranch(parent) || isConditional(parent));
 }
 
 function outermost(spans: Span[]): Span[] {

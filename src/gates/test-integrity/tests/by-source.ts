@@ -1,14 +1,13 @@
 // What reports cannot show: the tests of files that no report lists, and tests that pass because they were emptied.
 import { unmatched } from "../../reports/test-results.ts";
 import { isHelper, isNamedAsTest, isTestCode } from "../file-kinds.ts";
-import type { TestCase } from "../source/read-tests.ts";
+import { skipLevels } from "../source/skips.ts";
 import { remedies } from "../weakening.ts";
 import type { ReportSummary } from "./by-report.ts";
 import { type Findings, quote } from "./findings.ts";
 import { absorbedTests, canFail, maxCandidates, minShare, type Pairing, shareIn, wordsOf } from "./pairing.ts";
 import { diffFiles, type TestFile, unformatted } from "./test-files.ts";
 
-const skipLevels: TestCase["skipped"][] = ["no", "maybe", "always"];
 const removed = "was removed, or is no longer where the gates look";
 
 export function compareDeclaredTests(
@@ -47,10 +46,11 @@ export function compareDeclaredTests(
       const mayBeElsewhere = shareIn(wordsOf(`${title} ${test.text}`), unparsedWords) === 1;
       if (mayBeElsewhere || (running.length > 0 && pairing.rewritten.has(test))) findings.rewritten(path, title);
       else findings.refuse(path, `${name} ${removed}.`);
-    } else if (skipLevels.indexOf(now.skipped) > skipLevels.indexOf(test.skipped) && !covers(path)) {
-      findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
-    } else if (now.empty) {
+    } else if (now.empty && now.skipped !== "always") {
       findings.refuse(path, `${name} no longer checks anything.`);
+    } else if (skipLevels.indexOf(now.skipped) > skipLevels.indexOf(test.skipped) && !covers(path)) {
+      if (now.skipped !== "elsewhere") findings.refuse(path, `${name} is now skipped.`, remedies.unskip);
+      else findings.note("suspect-test", path, `The test ${quote(title)} is now skipped on some systems.`);
     } else if (now.guarded && !test.guarded) {
       findings.note("suspect-test", path, `The test ${quote(title)} may now end before its first assertion.`);
     } else if (now.assertions.length < test.assertions.length && !gainsHelper) {
