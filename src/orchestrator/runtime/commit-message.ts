@@ -1,28 +1,57 @@
 // The message of a task's commit. It is made only of recorded facts, so a repeated merge gives the same commit.
 
 import type { Mirror } from "../../git/mirror.ts";
+import type { BlobTable } from "../../store/tables/blobs.ts";
 import { compact } from "../../util/lists.ts";
 import { invisibleBreak, neutralizeMentions } from "../../util/mentions.ts";
-import { forTerminal, joinBlocks, paragraphs, textBlocks } from "../../util/text.ts";
+import { clip, forTerminal, joinBlocks, paragraphs, tail, textBlocks } from "../../util/text.ts";
 import type { TaskResult } from "../core/model/outcomes.ts";
+import { Plan } from "../core/model/plan.ts";
+import { runKinds } from "../core/model/run-kinds.ts";
 import type { Attempt, RunState, Task } from "../core/model/state.ts";
+import { readJsonBlob } from "./stored-runs.ts";
 
 const lineWidth = 72;
+const maxFallbackBytes = 2000;
 
 /** `attempt` is missing for a change that came with its task. */
-export async function commitMessage(mirror: Mirror, run: RunState, task: Task, attempt?: Attempt): Promise<string> {
+export async function commitMessage(
+  blobs: BlobTable,
+  mirror: Mirror,
+  run: RunState,
+  task: Task,
+  attempt?: Attempt,
+): Promise<string> {
   const { id, title, origin } = task.outline;
   const carried = origin?.kind === "carry" ? origin : null;
   const agent = attempt?.route.agent ?? carried?.agent;
-  const result = attempt?.report?.result;
   const subject = neutralizeMentions(origin?.kind === "drop" ? `Drop ${id}: ${title}` : title);
-  const body = result ? commitBody(result) : carried && (await readBody(mirror, carried.to));
+  const body =
+    (await agentsAccount(blobs, attempt)) ||
+    (carried && (await readBody(mirror, carried.to))) ||
+    (attempt && (await plannedDescription(blobs, run, id)));
   const trailers = compact([
     `Divisi-Run: ${run.id}`,
     origin?.kind !== "base" && `Divisi-Task: ${id}`,
     agent && `Divisi-Agent: ${agent}`,
   ]);
   return `${[subject, ...compact([body]), trailers.join("\n")].join("\n\n")}\n`;
+}
+
+/** The agent's result, or else its last words. */
+async function agentsAccount(blobs: BlobTable, attempt: Attempt | undefined): Promise<string> {
+  const { result, answer } = attempt?.report ?? {};
+  if (result) return commitBody(result);
+  const words = answer && (await blobs.get(answer))?.toString().trim();
+  return words ? commitBody({ status: "done", summary: tail(words, maxFallbackBytes) }) : "";
+}
+
+async function plannedDescription(blobs: BlobTable, run: RunState, id: string): Promise<string> {
+  // Divisi writes a repair's description itself, and it says nothing of the change.
+  if (!run.plan || runKinds[run.spec.command].repairs) return "";
+  const { tasks } = await readJsonBlob(blobs, run.plan.digest, Plan);
+  const description = tasks.find((task) => task.id === id)?.description ?? "";
+  return commitBody({ status: "done", summary: clip(description, maxFallbackBytes) });
 }
 
 /** The agent's summary, wrapped, as text that neither git nor GitHub acts on. */
