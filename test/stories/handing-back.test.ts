@@ -46,6 +46,7 @@ describe("on GitHub", () => {
     await world.settle();
 
     expect(issue.lastBotComment()).toMatch(/needs your input.*`a` asks:\n\n> Which locale\?/s);
+    expect(issue.statusComment()).not.toContain("Which locale?");
     expect([issue.runBranches(), world.agent.calls("a").length]).toEqual([[], 1]);
 
     world.agent.on("a").reports("partial", "Two and three are missing.", { "a.txt": "one\n" });
@@ -64,6 +65,7 @@ describe("on GitHub", () => {
 
     expect(world.agent.calls("a-rest")[0]?.prompt).toContain("Two and three are missing.");
     expect(pull.draft).toBe(false);
+    expect(pull.body).toContain("**Do a** (a first part; what it left was taken up by `a-rest`, below)");
     expect(pull.body).toContain(`Closes #${issue.number}`);
   });
 
@@ -73,7 +75,7 @@ describe("on GitHub", () => {
     const issue = await world.maintainer.opensIssue("Limit the rate");
     await world.maintainer.comments(issue, "/orchestrate");
     await world.settle();
-    expect(issue.lastBotComment()).toContain("> Per user, or per address?");
+    expect(issue.lastBotComment()).toMatch(/> Per user, or per address\?.*reply here first/s);
 
     world.planner.proposes(["a", "b", "c"]);
     world.agent.on("b").reports("already-done", "It was fixed in limit.js.");
@@ -82,6 +84,7 @@ describe("on GitHub", () => {
     await world.settle();
 
     expect(issue.lastBotComment()).toMatch(/> It was fixed in limit\.js\..*> Which port\?/s);
+    expect(issue.statusComment()).not.toContain("It was fixed");
     expect(issue.pull().body).toMatch(/Not confirmed:\*\* `b` .*It was fixed in limit\.js\..*Refs #/s);
     expect(world.agent.calls("b")).toHaveLength(1);
   });

@@ -76,7 +76,11 @@ async function agentAccounts(landed: PullTask[], read: ReadBlob): Promise<string
   const accounts = landed.map(async (task) => {
     const report = decisiveAttempt(task.planned.task)?.report;
     const account = passage(report?.result?.summary || (report?.answer ? await read(report.answer) : ""), 2000);
-    return landed.length === 1 ? account || taskTitle(task) : paragraphs(`**${taskTitle(task)}**`, account);
+    if (landed.length === 1) return account || taskTitle(task);
+    // Its account still says that something is missing.
+    const rest = landed.find(({ planned }) => planned.task.outline.finishes === task.id);
+    const note = rest ? ` (a first part; what it left was taken up by ${code(rest.id)}, below)` : "";
+    return paragraphs(`**${taskTitle(task)}**${note}`, account);
   });
   return paragraphs(...(await Promise.all(accounts)));
 }

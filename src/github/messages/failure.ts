@@ -2,6 +2,7 @@ import type { SetupResult } from "../../orchestrator/core/model/gate.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState, Task } from "../../orchestrator/core/model/state.ts";
 import type { Failure } from "../../orchestrator/core/model/values.ts";
+import { lastWords } from "../../orchestrator/core/results.ts";
 import { paragraphs } from "../../util/text.ts";
 import { kindsOnGitHub } from "../run-kinds.ts";
 import { blockedHostsNote, taskBlockedHosts } from "./gates.ts";
@@ -50,7 +51,8 @@ export function whatToTry(run: RunState): string {
       : `Comment ${orchestrate(`${resume} --budget USD`.trim())} to go on with a new budget.`;
   }
   if (!run.plan) {
-    return `Comment ${startOver} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.`;
+    const reply = lastWords(run).length > 0 ? " If the planner has asked something, reply here first." : "";
+    return `Comment ${startOver} to try again, with clearer instructions, another \`--agent\`, or a \`divisi-plan\` block of your own.${reply}`;
   }
   if (onFailure === "remove-by-agent")
     return `Comment ${orchestrate("<instructions>")} to have an agent take the work out.`;

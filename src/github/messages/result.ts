@@ -1,6 +1,7 @@
 import { type TaskOutcome, taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { runKinds } from "../../orchestrator/core/model/run-kinds.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
+import { plannerMessage } from "../../orchestrator/core/results.ts";
 import { currentReview, needsReview } from "../../orchestrator/core/review.ts";
 import { hasCommitsToPublish, requestedTasks } from "../../orchestrator/core/views.ts";
 import type { Problem } from "../../util/errors.ts";
@@ -93,6 +94,9 @@ function failureLines(run: RunState): string[] {
 
 function nextStep(run: RunState, head: Head | undefined): string {
   if (run.outcome?.status === "failed") return whatToTry(run);
+  if (plannerMessage(run)?.kind === "question") {
+    return `Reply here, then comment ${orchestrate("retry")}. The planner is given the conversation.`;
+  }
   if (run.outcome?.status === "needs-input" || run.tasks.some(({ end }) => end?.status === "blocked")) {
     const drop = head ? ` ${orchestrate("drop TASK")} does without a task.` : "";
     return `Reply here, then comment ${orchestrate("retry")}. To plan anew, comment ${orchestrate("<your reply>")}. Either way, the next run is given the conversation.${drop}`;

@@ -140,7 +140,10 @@ export function reviewStatus(run: RunState): string {
   const by = reviewerLabel(run);
   if (isLive(call) && !run.outcome) return `Review: ${by} is reading the change.`;
   const review = currentReview(run);
-  if (review) return `Review by ${by}: ${countObjections(review) || "nothing blocks"}.`;
+  const found = countObjections(review);
+  // The comment's first line has the outcome's reason.
+  if (found && run.outcome?.reason?.includes(found)) return `Reviewed by ${by}.`;
+  if (review) return `Review by ${by}: ${found || "nothing blocks"}.`;
   const earlier = countObjections(newestReview(run));
   return earlier && `The review of an earlier commit found: ${earlier}.`;
 }

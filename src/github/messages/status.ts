@@ -23,6 +23,7 @@ import { instructionsStatus } from "./instructions.ts";
 import { agentLabel, codeList, orchestrate, type ReadBlob, statusLabel, taskLabel } from "./phrases.ts";
 import { reviewStatus } from "./review.ts";
 import { bullets, code, prose, table } from "./safe.ts";
+import { quotesAgent } from "./words.ts";
 
 interface StatusInput {
   run: RunState;
@@ -92,6 +93,7 @@ function taskNote(run: RunState, task: Task, result: string): string {
     const flaky = flakyGates(taskRound(task));
     return compact([used > 1 && `On attempt ${used}.`, flaky.length > 0 && `Flaky: ${codeList(flaky)}.`]).join(" ");
   }
+  if (quotesAgent(result, task)) return "";
   if (end) return end.reason === run.outcome?.reason ? "" : unlessIn(result, prose(end.reason ?? "", 500));
 
   const failure = attempts.findLast((attempt) => attempt.failure)?.failure ?? task.originFailure;

@@ -22,6 +22,11 @@ export function agentsWords(run: RunState): Words[] {
   return [...run.tasks.flatMap(taskWords), ...failures].filter(({ text }) => text !== "");
 }
 
+/** Whether `comment` has the words with which the task's agent stopped, or said that there was nothing to do. */
+export function quotesAgent(comment: string, task: Task): boolean {
+  return taskWords(task).some(({ label }) => comment.includes(`${label}:`));
+}
+
 function taskWords(task: Task): Words[] {
   const { outline, attempts, end, landing } = task;
   const agent = agentOf(outline.id);
