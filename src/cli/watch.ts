@@ -13,6 +13,7 @@ import type { Store } from "../store/store.ts";
 import type { RunRow } from "../store/tables/runs.ts";
 import { UserError } from "../util/errors.ts";
 import { compact } from "../util/lists.ts";
+import { oneLine } from "../util/mentions.ts";
 import { stopRequested } from "../util/signals.ts";
 import { formatUsd, forTerminal, plural } from "../util/text.ts";
 import { serverEnvironment } from "./dotenv.ts";
@@ -73,7 +74,7 @@ export function taskRows(run: RunState): string[] {
     `  ${id}`,
     status,
     agent ? `${agent}, ${plural(attempts, "attempt")}` : "",
-    reason ?? "",
+    oneLine(reason ?? ""),
   ]);
   return columns(rows);
 }

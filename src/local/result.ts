@@ -1,4 +1,4 @@
-// What a local run reports at its end, in place of a pull request.
+// What a local run reports, in place of a pull request.
 import { foldLineage } from "../github/lineage.ts";
 import { attentionRemarks } from "../github/messages/attention.ts";
 import { deliveredAt } from "../github/publication.ts";
@@ -6,10 +6,37 @@ import type { Review } from "../orchestrator/core/model/review.ts";
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { lastWords, plannerMessage } from "../orchestrator/core/results.ts";
 import { currentReview, findingPlace, hasObjections, needsReview } from "../orchestrator/core/review.ts";
-import { decisiveAttempt, isPlanOnly, unpricedAgents } from "../orchestrator/core/views.ts";
+import { decisiveAttempt, isPlanOnly, runStatus, unpricedAgents } from "../orchestrator/core/views.ts";
 import type { Store } from "../store/store.ts";
 import { compact, unique } from "../util/lists.ts";
-import { listed, tail } from "../util/text.ts";
+import { listed, shortCommand, tail } from "../util/text.ts";
+
+/** When one of these ends the run, the result says the same a moment later. */
+const closingEvents = ["task.ended", "review.failed", "run.halted", "run.ended"];
+
+/** What to show of an event as it happens. `run` is the newest state, which may be past the event. */
+export function progressLines(run: RunState, text: string, type: string): string[] {
+  const { setup } = run.spec.policy;
+  if (type === "run.requested" && setup && !run.base.prepared) {
+    return [text, `Setting up: \`${shortCommand(setup.run)}\`. \`divisi logs ${run.id} --follow\` shows its output.`];
+  }
+  if (type === "plan.answered") {
+    const hasFailed = run.halt?.reason?.includes(text);
+    return hasFailed || plannerMessage(run) ? [] : [text];
+  }
+  if (type === "review.answered" && run.reviewFailure?.includes(text)) return [];
+  return run.outcome && closingEvents.includes(type) ? [] : [text];
+}
+
+/** How to go on, after a run that waits for a reply or has left work undone. */
+export function nextStep(run: RunState, head: string | null): string | null {
+  const status = runStatus(run);
+  if (status === "partial" && head) {
+    return "To go on, check out that branch and run it again, with what is left and any replies as the goal.";
+  }
+  const hasAsked = status === "needs-input" || lastWords(run).length > 0;
+  return hasAsked ? "To go on, run it again with your reply added to the goal." : null;
+}
 
 interface OutputExcerpt {
   title: string;
@@ -36,12 +63,22 @@ export async function outputExcerpts(blobs: Store["blobs"], run: RunState): Prom
   return excerpts;
 }
 
+/** The text of the result has these already, in its rows for the tasks and the review. */
+function labelsInResult(run: RunState): string[] {
+  const findings = currentReview(run) ? ["Criterion not met", "Blocking finding", "Finding"] : [];
+  return ["Missing:", "Not confirmed:", "No usable review:", ...findings];
+}
+
 /** What a pull request with the run's work would show under "Needs attention". */
-export function attentionSentences(run: RunState): string[] {
+export function attentionSentences(run: RunState, { besideResult = false }: { besideResult?: boolean } = {}): string[] {
   if (isPlanOnly(run) || plannerMessage(run)) return [];
   const lineage = foldLineage([{ state: run, publication: deliveredAt(run.tip.commit) }]);
   const head = { commit: run.tip.commit, run, lineage, round: run.tipRound, unmergedBase: null, receipt: null };
-  return unique(attentionRemarks(head).flatMap((kind) => kind.map(({ label, text }) => `${label} ${text}`)));
+  const shown = besideResult ? labelsInResult(run) : [];
+  const remarks = attentionRemarks(head)
+    .flat()
+    .filter(({ label }) => !shown.some((start) => label.startsWith(start)));
+  return unique(remarks.map(({ label, text }) => `${label} ${text}`));
 }
 
 interface ReviewResult extends Pick<Review, "criteria" | "findings"> {
@@ -69,8 +106,9 @@ export function reviewLines(run: RunState): string[] {
   const result = reviewResult(run);
   if (!result) return [];
   const { status, agent, summary, criteria, findings, reason } = result;
+  const why = reason && !run.outcome?.reason?.includes(reason) ? reason : "";
   return [
-    `Review${agent ? ` by ${agent}` : ""}: ${status}. ${summary ?? reason ?? ""}`,
+    `Review${agent ? ` by ${agent}` : ""}: ${status}. ${summary ?? why}`,
     ...criteria.map(
       ({ text, met, evidence }) => `  ${met ? "met" : "not met"}: ${text}${evidence && ` (${evidence})`}`,
     ),

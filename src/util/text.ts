@@ -15,6 +15,12 @@ export function tail(text: string, maxBytes: number, mark: string = "[cut] …")
   return mark + bytes.toString("utf8", characterStart(bytes, bytes.length - maxBytes + Buffer.byteLength(mark), 1));
 }
 
+/** A shell command for a line of progress. Of a script, only the start is shown. */
+export function shortCommand(command: string): string {
+  const [first = "", ...rest] = command.trim().split(/\s*\n/);
+  return clip(rest.length > 0 ? `${first} …` : first, 100, "…");
+}
+
 /** The start and the end of the text within `maxBytes`. It keeps more of the end, where errors tend to be. */
 export function clipMiddle(text: string, maxBytes: number): string {
   if (Buffer.byteLength(text) <= maxBytes) return text;

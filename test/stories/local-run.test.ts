@@ -5,6 +5,30 @@ import { localProject } from "../support/local.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch } from "../support/scratch.ts";
 
+test("commits have bodies with no result block, and progress shows set-up but no whole script", async () => {
+  const project = localProject({ settings: { setup: "true", gates: { test: "set -e\necho second line\n" } } });
+  project.agent.on("said").does({ files: { "said.txt": "x" }, say: "I added it.\n\nSigned-off-by: Someone" });
+  project.agent.on("silent").does({ files: { "silent.txt": "x" }, say: "" });
+
+  const tasks = ["said", "silent"].map((id) => ({ id, files: [`${id}.txt`], description: "As planned." }));
+  const run = await project.runPlan(tasks);
+
+  const message = (id: string) => project.git("log", "--format=%b", `--grep=Divisi-Task: ${id}`, run.branch);
+  expect(message("said")).toMatch(/^I added it\.\n\nSigned-off-by\u200b: Someone\n\nDivisi-Run/);
+  expect(message("silent")).toMatch(/^As planned\.\n\nDivisi-Run/);
+  expect(run.stderr).toMatch(/test `set -e …`\.\nSetting up: `true`\./);
+});
+
+test("a run that stops gives its reason once, and says how to go on", async () => {
+  const project = localProject();
+  project.agent.on("a").reports("question", "Which port?");
+
+  const { stdout, stderr } = await project.divisi("run", "--plan", project.planFile(["a"]));
+
+  expect(stdout).toMatch(/Which port\?.*To go on/s);
+  expect(stderr).not.toContain("Missing:");
+});
+
 test("a goal becomes a branch with a commit for each task, and the checkout is left alone", async () => {
   const project = localProject({ settings: { gates: { test: "test -f README.md" } } });
   project.agent.on("(plan)").does({
@@ -30,7 +54,7 @@ test("a goal becomes a branch with a commit for each task, and the checkout is l
   expect([run.file("one.txt"), run.file("planner.txt"), run.file("README.md")]).toEqual(["one\n", null, "# Project\n"]);
   expect(project.git("rev-list", "--count", `main..${run.branch}`)).toBe("3");
   expect(project.git("log", "--format=%B", "--grep=Add one", run.branch)).toBe(
-    `Add one\n\nDivisi-Run: ${run.run}\nDivisi-Task: one\nDivisi-Agent: scripted`,
+    `Add one\n\nDone.\n\nDivisi-Run: ${run.run}\nDivisi-Task: one\nDivisi-Agent: scripted`,
   );
 
   const events = run.events();

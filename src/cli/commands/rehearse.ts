@@ -12,7 +12,7 @@ import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { createLocalLauncher, openLocal, runToEnd } from "../../server/local.ts";
 import { compact } from "../../util/lists.ts";
 import { stopRequested } from "../../util/signals.ts";
-import { clip, forTerminal, listed } from "../../util/text.ts";
+import { clip, forTerminal, listed, shortCommand } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
 import { Progress } from "../progress.ts";
 import { marks, oneLine, RehearsalText, shortId } from "../rehearsal-text.ts";
@@ -113,7 +113,7 @@ async function gather(
 function baseProgress({ spec, base }: RunState, text: string, type: string): string[] {
   const { setup, gates } = spec.policy;
   const gating = gates.length > 0 && `Running ${listed(gates.map(({ name }) => name))}.`;
-  if (type === "run.requested") return compact([setup ? `Setting up: ${clip(oneLine(setup.run), 100, "…")}` : gating]);
+  if (type === "run.requested") return compact([setup ? `Setting up: ${shortCommand(setup.run)}` : gating]);
   const isSetUp = base.prepared?.setup.ok !== false;
   if (type === "base.prepared") return compact([text, isSetUp && gating]);
   return type === "base.gated" && isSetUp ? [text] : [];

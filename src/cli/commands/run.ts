@@ -4,7 +4,15 @@ import { parseBudget, parseModel } from "../../config/run-options.ts";
 import { localRepository } from "../../git/local-repository.ts";
 import { publishLocally } from "../../local/forge.ts";
 import { type LocalRequest, newLocalRun } from "../../local/new-run.ts";
-import { attentionSentences, outputExcerpts, reviewLines, reviewResult, statusNotes } from "../../local/result.ts";
+import {
+  attentionSentences,
+  nextStep,
+  outputExcerpts,
+  progressLines,
+  reviewLines,
+  reviewResult,
+  statusNotes,
+} from "../../local/result.ts";
 import { runStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
@@ -18,10 +26,14 @@ import {
   taskSummaries,
 } from "../../orchestrator/core/views.ts";
 import { readJsonBlob, readRunRow } from "../../orchestrator/runtime/stored-runs.ts";
+import type { Launcher } from "../../sandbox/launch.ts";
 import { claimRun, createLocalLauncher, type Local, openLocal, runToEnd } from "../../server/local.ts";
 import { errorMessage, UserError } from "../../util/errors.ts";
+import { compact } from "../../util/lists.ts";
+import { oneLine } from "../../util/mentions.ts";
 import { formatUsd } from "../../util/text.ts";
 import { type CommandDefinition, example } from "../command.ts";
+import { Progress } from "../progress.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { taskRows } from "../watch.ts";
 
@@ -94,7 +106,7 @@ export async function startLocalRun(request: LocalRequest, json: boolean): Promi
   using _claim = claimRun(local, run.id);
   await local.runs.start(run);
   say(`Run ${run.id}`);
-  return await publishAndPrint(local, run.id, await runToEnd(local, run.id, launcher), json);
+  return await publishAndPrint(local, run.id, await runWithProgress(local, run.id, launcher), json);
 }
 
 async function resumeLocalRun(id: string, json: boolean): Promise<number> {
@@ -111,9 +123,16 @@ async function resumeLocalRun(id: string, json: boolean): Promise<number> {
   return await publishAndPrint(
     local,
     id,
-    await runToEnd(local, id, await createLocalLauncher(local, run.target)),
+    await runWithProgress(local, id, await createLocalLauncher(local, run.target)),
     json,
   );
+}
+
+async function runWithProgress(local: Local, id: string, launcher: Launcher): Promise<RunState | null> {
+  using progress = new Progress();
+  const onEvent = (text: string, type: string, latest: RunState | null): void =>
+    (latest ? progressLines(latest, text, type) : [text]).forEach(progress.say);
+  return await runToEnd(local, id, launcher, { onEvent });
 }
 
 /** `run` is null after an interruption. */
@@ -128,8 +147,8 @@ async function publishAndPrint(local: Local, id: string, run: RunState | null, j
 
   for (const { title, text } of await outputExcerpts(store.blobs, run)) say(`\n${title}:\n${text}\n`);
   for (const note of new Set(statusNotes(run))) say(`Note: ${note}`);
-  const attention = attentionSentences(run);
-  if (attention.length > 0) say(["Needs attention:", ...attention].join("\n- "));
+  const attention = attentionSentences(run, { besideResult: !json });
+  if (attention.length > 0) say(["Needs attention:", ...attention.map(oneLine)].join("\n- "));
   let head: string | null;
   try {
     head = await publishLocally(store, local.runs, await readRunRow(store, id));
@@ -175,7 +194,7 @@ function printResult(run: RunState, head: string | null, json: boolean): number 
       ...reviewLines(run),
       `Cost: ${formatUsd(result.costUsd)}`,
       where,
-      ...(result.status === "needs-input" ? ["To go on, run it again with your reply added to the goal."] : []),
+      ...compact([nextStep(run, head)]),
     ];
     print(...lines.map((line) => line.trimEnd()));
   }

@@ -1,5 +1,5 @@
 import { compact } from "../../util/lists.ts";
-import { formatDuration, formatUsd, listed, plural } from "../../util/text.ts";
+import { formatDuration, formatUsd, listed, plural, shortCommand } from "../../util/text.ts";
 import type { EventData, RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
 import type { AgentRoute } from "./model/policy.ts";
@@ -13,7 +13,9 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "run.requested": {
       const { setup, gates } = data.policy;
       const steps = [...(setup ? [{ ...setup, name: "set-up" }] : []), ...gates];
-      const shown = steps.map(({ name, run, detected }) => `${name} \`${run}\`${detected ? " (detected)" : ""}`);
+      const shown = steps.map(
+        ({ name, run, detected }) => `${name} \`${shortCommand(run)}\`${detected ? " (detected)" : ""}`,
+      );
       const checks =
         gates.length > 0 ? `Checked by ${shown.join(", ")}.` : "There are no gates, so the work is unverified.";
       return `Requested by ${data.by}, from ${data.start.commit.slice(0, 8)}. ${checks}`;
