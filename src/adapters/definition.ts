@@ -64,6 +64,8 @@ export interface Adapter<Options = unknown> {
   mcp?: boolean;
   /** The tools that it can withhold from the model when `call.tools` leaves them out. */
   withholds?: readonly Tool[];
+  /** Whether its tools that read and search reach no file outside the worktree, even with no sandbox. */
+  readsOnlyWorktree?: boolean;
   /** Whether `invoke` passes on `call.effort` or `call.turns`. */
   takesEffort?: boolean;
   /**

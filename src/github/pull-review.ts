@@ -5,6 +5,7 @@ import type { Review, ReviewHistory } from "../orchestrator/core/model/review.ts
 import type { RunState } from "../orchestrator/core/model/state.ts";
 import { protectedEntries } from "../orchestrator/core/ownership.ts";
 import { currentReview, needsReview, newestReview, reviewCriteria } from "../orchestrator/core/review.ts";
+import { taskProofs } from "../orchestrator/core/test-notices.ts";
 import { unique } from "../util/lists.ts";
 import { headAfter, type Lineage, taskTestNotices, unfinishedPullTasks } from "./lineage.ts";
 
@@ -59,6 +60,7 @@ export function reviewHistory(lineage: Lineage): ReviewHistory | undefined {
       landed ? [] : `${id}: ${planned.task.outline.title}`,
     ),
     notices: delivered.flatMap(taskTestNotices),
+    proofs: taskProofs(delivered.flatMap(({ history }) => history.map(({ task }) => task))),
     review: states.map(newestReview).findLast(Boolean) ?? null,
   };
 }

@@ -2,9 +2,10 @@ import { expect, test } from "vitest";
 import type { Policy } from "../../src/orchestrator/core/model/policy.ts";
 import type { RunSpec } from "../../src/orchestrator/core/model/request.ts";
 import { reviewerRoutes } from "../../src/orchestrator/core/routing.ts";
+import { isDealtWith } from "../../src/orchestrator/core/steering.ts";
 import { openWork } from "../../src/orchestrator/core/work.ts";
 import { sha256 } from "../../src/util/digest.ts";
-import { agentReport, CoreRun, outline, routing, spec } from "./run-builder.ts";
+import { agentReport, CoreRun, outline, round, routing, spec } from "./run-builder.ts";
 import { SimulatedWorld } from "./simulated-world.ts";
 
 /** A run of one task with one criterion, in which all goes well until the review. */
@@ -52,4 +53,18 @@ test.each([
   [{ command: { agent: "chosen", model: "small" }, reviewer: { agent: "judge" } }, "judge", null],
 ])("with %j the reviewer is %s", (settings, agent, model) => {
   expect(reviewerRoutes(routing(settings))[0]).toMatchObject({ agent, model });
+});
+
+test.each([
+  ["never", true],
+  ["always", false],
+] as const)("with `approval: %s`, whether a fresh plan deals with an instruction is %s", (approval, isDone) => {
+  const run = new CoreRun(
+    spec(null, { approval }, { instructions: [{ id: "1", by: "maintainer", text: "Be kind." }] }),
+  );
+  run.tell({ type: "base.gated", data: round(run.state.tip.tree, true) });
+  const [planner] = openWork(run.state);
+  const plan = { digest: sha256("plan"), tasks: [outline("a")] };
+  run.tell({ type: "plan.answered", data: { ...agentReport(planner?.id ?? ""), plan } });
+  expect(run.state.steering.map((each) => isDealtWith(run.state, each))).toEqual([isDone]);
 });

@@ -26,6 +26,7 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
       for (const { outline, end } of state.tasks)
         seen.add(`${outline.repairsReview ? "repair" : outline.origin?.kind} ${end?.status}`);
       if (state.tasks.some(({ outline }) => outline.repairsReview)) seen.add(`repaired ${state.outcome?.status}`);
+      if (state.spec.command === "review") seen.add(`only reviewed ${state.outcome?.status}`);
       if (state.steering.length > 0) seen.add(`steered ${state.outcome?.status}`);
       if (state.steering.length === 10) seen.add("steered to the limit");
     } catch (cause) {
@@ -43,6 +44,7 @@ test("runs keep their invariants when facts are reordered, repeated and dropped,
     "agent.stopped",
     "task.added",
     ...["review.failed", "repair landed", "repair failed", "repaired succeeded", "repaired partial"],
+    ...["only reviewed no-change", "only reviewed failed"],
     ...["steered succeeded", "steered partial", "steered to the limit"],
     ...["carry landed", "carry failed", "drop dropped", "drop failed"],
     ...["resolve landed", "resolve failed", "apply no-change", "apply failed"],
@@ -61,7 +63,7 @@ function simulate(seed: number) {
   const run = new CoreRun(randomTerms(roll));
   const inFlight: Fact[] = [];
   const delivered: Fact[] = [];
-  const stepsPerInstruction = [3, 30, 30][roll(6)];
+  const stepsPerInstruction = [3, 30, 30, 60][roll(6)];
   let taken = new Set<string>();
 
   for (let steps = 0; !run.state.outcome; steps += 1) {
@@ -130,7 +132,7 @@ function randomTerms(roll: (sides: number) => number) {
     return spec(followed, policy, { command, pull: 2 });
   };
   const change = (id: string) => ({ from: sha(`before ${id}`), to: sha(`after ${id}`) });
-  switch (roll(13)) {
+  switch (roll(14)) {
     case 0:
       return followUp("carry", (id) => ({ kind: "carry", ...change(id), agent: "first" }));
     case 1:
@@ -145,8 +147,10 @@ function randomTerms(roll: (sides: number) => number) {
       const resumed = tasks.map(({ race: _, ...task }, index) =>
         index < 2 ? { ...task, origin: { kind: "carry" as const, ...change(task.id), agent: "first" } } : task,
       );
-      return spec(resumed, policy, { command: "retry" });
+      return spec(resumed, policy, { command: "retry", pull: roll(2) ? 2 : null });
     }
+    case 6:
+      return spec([], policy, { command: "review", pull: 2 });
     default:
       return spec(tasks, policy, { plan: { digest: sha256("plan"), tasks, criteria: roll(4) ? ["It works"] : [] } });
   }
@@ -184,6 +188,11 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
     );
   }
   if (command === "drop") check("no agent works on a drop", agentCalls(run).length === 0);
+  if (command === "review") {
+    check("a review on request gates and repairs nothing", !run.base.round && run.tasks.length === 0);
+    const hasVerdict = run.reviewerCalls.some(({ report }) => report?.review);
+    check("a review on request needs a verdict to end well", run.outcome?.status !== "no-change" || hasVerdict);
+  }
   if (command === "apply") check("a saved plan is applied once", agentCalls(run).length <= 1);
   check("`parallel` holds", agentCalls(run).filter(isLive).length <= policy.parallel);
   check("`maxGates` holds", run.queue.filter(({ gating }) => gating).length <= policy.maxGates);
@@ -239,7 +248,7 @@ function checkInvariants(before: RunState, events: RunEvent[], run: RunState, wo
     check("a review waits for all other work", openWork(run).length === 1 && run.tasks.every(({ end }) => end));
   }
   if (events.some(({ type }) => type === "attempt.started" || type === "review.started")) {
-    const needsApproval = policy.approval === "always" && command !== "carry" && command !== "apply";
+    const needsApproval = policy.approval === "always" && !["carry", "apply", "review"].includes(command);
     check("nothing starts unapproved", !needsApproval || run.approval.status === "approved");
     check(
       "nothing starts after a cancel or past the budget",

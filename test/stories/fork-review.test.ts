@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { reviewAnswer } from "../../testkit/script.ts";
+import { sandboxTest } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { callTool, say, startScriptedModel } from "../support/scripted-model.ts";
 import { startWorld } from "../support/world.ts";
@@ -65,31 +66,37 @@ test("a fork's change is only read: nothing runs, and none of its files reach th
   expect(model.requests).toHaveLength(2);
 });
 
-test("a fork's reviewer is granted nothing, and a runner that cannot limit it does not start it", async () => {
-  const tools = scratch({ ".keep": "" });
-  const [command, seen] = [join(tools, "claude"), join(tools, "seen")];
-  const record = `{ echo "$@"; env; cat "$TMPDIR/claude-mcp.json"; } > ${seen}.new; mv ${seen}.new ${seen}`;
-  writeFileSync(command, `#!/bin/sh\n[ "$1" = --version ] && exit\n${record}\nexec sleep 600\n`, { mode: 0o755 });
+sandboxTest("a fork's reviewer is granted nothing, and is not started where it cannot be limited", async () => {
+  const command = join(scratch({ ".keep": "" }), "claude");
+  const seen = `$({ echo "$@"; env | sed 's/=secret.*/ LEAKED/; s/=.*//'; cat "$TMPDIR/claude-mcp.json"; } | tr -cd 'A-Za-z,:{} \\n-' | tr '\\n' ' ')`;
+  const result = `{"type":"result","subtype":"success","is_error":false,"structured_output":{"summary":"%s"}}`;
+  const script = `#!/bin/sh\n[ "$1" = --version ] && exit\nprintf '${result}\\n' "${seen}"\n`;
+  writeFileSync(command, script, { mode: 0o755 });
   await using model = await startScriptedModel();
+  const reader = { adapter: "claude", command, baseUrl: model.url, passEnv: ["PASSED"] };
   await using world = await startWorld({
-    settings: { review: { agent: "reader" } },
     env: { ANTHROPIC_API_KEY: "secret-model-key", GRANTED: "secret-grant", PASSED: "secret-passed" },
     server: {
-      agents: { reader: { adapter: "claude", command, baseUrl: model.url, passEnv: ["PASSED"] } },
+      sandbox: "bubblewrap",
+      agents: { reader, freed: { ...reader, args: ["--tools", "Bash"] } },
       env: { agent: ["GRANTED"] },
       mcpServers: { docs: { command: "true" } },
     },
   });
-  const { agent, github, maintainer, outsider } = world;
+  const { github, maintainer, outsider } = world;
   const pull = await outsider.opensPull("Reword", { fromFork: true, files: { "a.txt": "a\n" } });
-  await maintainer.comments(pull, "/orchestrate review");
-  await world.until(() => existsSync(seen));
-  expect(readFileSync(seen, "utf8")).toMatch(/--tools Read,Grep,Glob [\s\S]*\{"mcpServers":\{\}\}/);
-  expect(readFileSync(seen, "utf8")).not.toContain("secret-");
+  async function ask(agent: string) {
+    await maintainer.comments(pull, `/orchestrate review --agent ${agent}`);
+    await world.settle();
+    return pull.lastBotComment();
+  }
 
-  await world.restart({ agents: { reader: agent.settings("reader") } });
-  await world.settle();
-  expect(agent.calls()).toEqual([]);
+  expect(await ask("freed")).toContain("could give tools back");
+  const told = await ask("reader");
+  expect(told).toMatch(/--tools Read,Grep,Glob .* PATH .*\{mcpServers:\{\}\}/);
+  expect(told).not.toMatch(/GRANTED|PASSED|LEAKED/);
+
+  await world.restart({ sandbox: "none" });
+  expect(await ask("reader")).toMatch(/Could not review[\s\S]*with no sandbox[\s\S]*`\/orchestrate review`/);
   expect(github.conclusions(pull)["divisi review"]).toBe("failure");
-  expect(pull.lastBotComment()).toMatch(/Could not review[\s\S]*cannot be kept from[\s\S]*`\/orchestrate review`/);
 });

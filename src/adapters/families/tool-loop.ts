@@ -10,6 +10,7 @@ export function toolLoop(provider: Provider): Behaviour & Pick<Adapter, "evidenc
     providers: [provider],
     mcp: true,
     withholds: allTools,
+    readsOnlyWorktree: true,
     takesEffort: true,
     invoke: (call) => invokeProgram("tool-loop", call, null),
     readLine: programEvents,

@@ -1,8 +1,9 @@
 import { taskStatuses } from "../../orchestrator/core/model/outcomes.ts";
 import { Plan, type PlannedTask } from "../../orchestrator/core/model/plan.ts";
+import type { Section } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { needsReview } from "../../orchestrator/core/review.ts";
-import { requestedTasks } from "../../orchestrator/core/views.ts";
+import { decisiveAttempt, requestedTasks } from "../../orchestrator/core/views.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Store } from "../../store/store.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
@@ -11,7 +12,14 @@ import { UserError } from "../../util/errors.ts";
 import { unique } from "../../util/lists.ts";
 import { quoted, suggestion } from "../../util/quoting.ts";
 import { paragraphs, tail } from "../../util/text.ts";
-import { type Lineage, leavesObjections, missingTasks, type PullTask, unfinishedPullTasks } from "../lineage.ts";
+import {
+  type Lineage,
+  lastAttempted,
+  leavesObjections,
+  missingTasks,
+  type PullTask,
+  unfinishedPullTasks,
+} from "../lineage.ts";
 import { lastFailure } from "../messages/failure.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { code } from "../messages/safe.ts";
@@ -181,9 +189,12 @@ async function planRetry(blobs: BlobTable, lineage: Lineage, task: PullTask): Pr
   const taken = lineage.tasks.map(({ id }) => id.toLowerCase());
   let id = `${task.id}-rest`;
   for (let count = 2; taken.includes(id.toLowerCase()); count += 1) id = `${task.id}-rest-${count}`;
-  const { origin: _origin, ...rest } = planned;
+  const { origin: _origin, signals, ...rest } = planned;
+  // Signals that held for the part would confirm the rest, with nothing done.
+  const hadUnmetSignals = decisiveAttempt(lastAttempted(task))?.report?.unmetSignals.length;
   const note = `A part of this task is in your checkout already, as \`${task.id}\`, which is listed as unfinished. Do what is left.`;
-  return { ...rest, id, finishes: task.id, description: paragraphs(planned.description, note) };
+  const description = paragraphs(planned.description, note);
+  return { ...rest, id, finishes: task.id, description, ...(hadUnmetSignals ? { signals } : {}) };
 }
 
 async function readPlannedTask(blobs: BlobTable, { id, planned: { run, task } }: PullTask): Promise<PlannedTask> {
@@ -207,12 +218,14 @@ async function buildRetryRequest(
     const earlier = (await readFrozenRequest(blobs, run)).request;
     context.push(...earlier.context.filter(({ text }) => !context.some((known) => known.text === text)));
   }
-  const failures = [];
+  const failures: Section[] = [];
   for (const { id, task } of tasks) {
     const failure = lastFailure(task);
     const evidence = failure?.evidence && (await blobs.get(failure.evidence))?.toString();
-    if (failure)
-      failures.push({ label: failureLabel + id, text: `${failure.reason}\n\n${tail(evidence ?? "", 8000)}` });
+    if (!failure) continue;
+    // The evidence may be an agent's transcript, which the reviewer must not get.
+    const text = `${failure.reason}\n\n${tail(evidence ?? "", 8000)}`;
+    failures.push({ label: failureLabel + id, text, readers: ["planner", "agent"] });
   }
   const kept = context.filter(({ label }) => !label.startsWith(failureLabel));
   return { request: { ...request, context: [...kept, ...failures] }, images };

@@ -6,7 +6,8 @@ import { UserError } from "../../util/errors.ts";
 import { listed } from "../../util/text.ts";
 import { checkName, parseExternalId, reviewCheckId } from "../publish/checks.ts";
 import { addConversation } from "../request/comments.ts";
-import { readCommandComment } from "../request/freeze.ts";
+import { findEarlierApproval } from "../request/earlier-work.ts";
+import { readCommandComment, withoutNewOutsideText } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
 import { type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
 import { launch, type RunStart, readBase, readBranchLineage } from "./launch.ts";
@@ -42,10 +43,14 @@ export const review: CommentCommand = {
     if (pull.isFork && binaryFiles.length > 0) {
       draft.omit(`Not read: what is binary or not UTF-8 in the change: ${listed(binaryFiles)}.`);
     }
+    const frozen = await freezeRequest(command, draft, { title, body, instructions: comment?.instructions ?? "" });
+    // A review waits for no approval, and any reviewer but a fork's can run commands.
+    const mayReadAll = pull.isFork || base.policy.approval === "never";
+    const approval = await findEarlierApproval(services.store.blobs, lineage);
     return launch(services, command, runStart, {
       command: "review",
       plan: { tasks: [] },
-      frozen: await freezeRequest(command, draft, { title, body, instructions: comment?.instructions ?? "" }),
+      frozen: mayReadAll ? frozen : withoutNewOutsideText(frozen, approval?.outsideText ?? []),
       authorCanWrite,
       ...(pull.isFork && { forkDiff: diff }),
     });

@@ -1,8 +1,10 @@
+import { parse } from "node:path";
 import type { Policy } from "../../orchestrator/core/model/policy.ts";
 import { Request } from "../../orchestrator/core/model/request.ts";
 import type { RunState } from "../../orchestrator/core/model/state.ts";
 import { readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { BlobTable } from "../../store/tables/blobs.ts";
+import { sha256 } from "../../util/digest.ts";
 import type { RepositoryApi } from "../api/client.ts";
 import { unlessMissing } from "../api/errors.ts";
 import type { RepoContext } from "../repo-context.ts";
@@ -79,6 +81,23 @@ export async function readFrozenRequest(blobs: BlobTable, run: RunState): Promis
     } else frozen.request.omissions.push(`Not read: ${file.name}, which has expired.`);
   }
   return frozen;
+}
+
+/** Leaves out the sections by people without write access that no approval covers, and the images that they show. */
+export function withoutNewOutsideText(frozen: FrozenRequest, approved: string[]): FrozenRequest {
+  const { request, images } = frozen;
+  const left = request.context.filter(({ isOutside, text }) => isOutside && !approved.includes(sha256(text)));
+  if (left.length === 0) return frozen;
+  const files = request.images.filter(({ name }) => !left.some(({ text }) => text.includes(`[${parse(name).name}]`)));
+  return {
+    request: {
+      ...request,
+      context: request.context.filter((section) => !left.includes(section)),
+      images: files,
+      omissions: [...request.omissions, "Text by people without write access was left out, since nobody approved it."],
+    },
+    images: images.filter((content) => files.some(({ digest }) => digest === sha256(content))),
+  };
 }
 
 /** Reads the comment that holds the command. The text before the command is added as context. */

@@ -14,15 +14,24 @@ export function reviewCriteria({ plan, spec }: RunState): string[] {
   return [...own, ...(spec.reviewHistory?.criteria ?? []).filter((text) => !own.includes(text))];
 }
 
-/** Whether the run cannot succeed without a review: it has landed work, or is there only for a review and its repair. */
+/**
+ * Whether the run cannot succeed without a review: it has landed work, claims that a pull request lacks nothing, or is
+ * there only for a review and its repair.
+ */
 export function needsReview(run: RunState): boolean {
   const { traits, policy, reviewHistory } = run.spec;
   if (traits.reviewsOnly) return true;
   const when = policy.review?.when ?? "never";
   if (!rulesFor(run).reviews || !traits.isReviewed || !run.plan || when === "never") return false;
   const isOnlyReview = run.tasks.every(({ outline }) => outline.repairsReview);
-  if (!isOnlyReview && !run.tasks.some(({ landing }) => landing)) return false;
+  if (!isOnlyReview && !run.tasks.some(({ landing }) => landing) && !claimsToFinish(run)) return false;
   return isOnlyReview || when === "always" || reviewCriteria(run).length > 0 || Boolean(reviewHistory?.review);
+}
+
+/** Whether a task that takes up a pull request's unfinished work changed nothing, on its agent's word that it is done. */
+function claimsToFinish({ spec, tasks }: RunState): boolean {
+  const claims = tasks.filter(({ end }) => end?.unconfirmed);
+  return spec.pull !== null && claims.some(({ outline }) => spec.traits.reusesPlan || outline.finishes);
 }
 
 /** This run's verdict on its tip. */

@@ -30,13 +30,15 @@ export function wasGivenToPlanner({ plannerCalls }: RunState, { earlierPlannerCa
 
 /**
  * A review of the tip decides. Where none has judged it, an instruction that the planner planned with or answered is like
- * those that start a run: the tasks account for it. That a task's agent was given it shows nothing.
+ * those that start a run: the tasks account for it. That a task's agent was given it shows nothing, nor does a plan that
+ * nobody approved.
  */
 export function isDealtWith(run: RunState, instruction: Steering): boolean {
   if (instruction.isDone) return true;
   const judged = currentReview(run)?.criteria.find(({ text }) => text === asCriterion(instruction));
   if (judged) return judged.met;
-  return wasGivenToPlanner(run, instruction) && (run.plan !== null || plannerMessage(run)?.kind === "answer");
+  const isPlanned = run.plan !== null && run.approval.status !== "waiting";
+  return wasGivenToPlanner(run, instruction) && (isPlanned || plannerMessage(run)?.kind === "answer");
 }
 
 /** The instructions that keep this run from succeeding. */

@@ -1,4 +1,5 @@
-import type { Landing } from "./model/state.ts";
+import type { Proof } from "./model/gate.ts";
+import type { Landing, Task } from "./model/state.ts";
 import type { Notice } from "./model/values.ts";
 
 const unchecked: Notice = {
@@ -19,4 +20,12 @@ export function testNotices(landing: Landing, proved: Landing = landing): Notice
   );
   const isUnchecked = proved.attempt !== null && proved.integrity.editsTests === true && !evidence?.settled;
   return [...(evidence?.notices ?? []), ...read, ...(isUnchecked && !read.some(isAssertion) ? [unchecked] : [])];
+}
+
+/** How the new tests of each landed task that has some did on the code before it. */
+export function taskProofs(tasks: Task[]): { task: string; proof: Proof }[] {
+  return tasks.flatMap(({ outline, landing }) => {
+    const evidence = landing?.integrity.addsTests && landing.evidence;
+    return evidence && evidence !== "running" ? { task: outline.id, proof: evidence.proof } : [];
+  });
 }

@@ -37,7 +37,8 @@ export function agentRunner(services: RunnerServices): RunAgent {
     const identity = await identify({ adapter: agent.adapter, command, signal: assignment.signal });
     const adapter = adapterForVersion(agent.adapter, identity.versionText);
     // Checked here too, since this machine's settings or its version of the tool may not be what the server knew.
-    const reason = assignment.isReadOnly && whyNotReadOnly({ ...agent, adapter }, assignment.model);
+    const { sandbox } = services.launcher;
+    const reason = assignment.isReadOnly && whyNotReadOnly({ ...agent, adapter }, assignment.model, sandbox);
     if (reason) return notStarted(agent, { kind: "work", reason });
     return runTool({ ...agent, adapter }, assignment, { ...identity, command }, services);
   };

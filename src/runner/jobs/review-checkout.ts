@@ -26,14 +26,14 @@ export async function prepareForReview(
   subject: ReviewSubject,
   output: LiveLog,
 ): Promise<void> {
-  const { forkDiff, policy, traits, base } = job.run.spec;
+  const { forkDiff, policy } = job.run.spec;
   if (forkDiff) return;
   const mirror = await job.mirror();
   const setup = policy.setup && (await setupFor(mirror.tree(subject.tree), policy.setup));
   // If set-up fails, the code can still be read.
   if (setup) await worktree.setUp(setup, { signal: job.signal, onOutput: output.write });
   job.signal.throwIfAborted();
-  if (!traits.reviewsOnly) return;
+  const base = await mirror.revision(subject.base);
   const tree = await withBaseInstructions(mirror, base.tree, subject.tree);
   if (tree !== subject.tree) await worktree.restore(tree);
 }

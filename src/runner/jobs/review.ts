@@ -1,13 +1,14 @@
 import { readAnswer } from "../../config/answer.ts";
 import { type ReviewerAnswer, reviewerFormat } from "../../config/review.ts";
 import type { EventData, Fact } from "../../orchestrator/core/model/events.ts";
+import type { Proof } from "../../orchestrator/core/model/gate.ts";
 import { Plan } from "../../orchestrator/core/model/plan.ts";
 import type { Review } from "../../orchestrator/core/model/review.ts";
 import type { ReviewerCall, RunState } from "../../orchestrator/core/model/state.ts";
 import { shortfall } from "../../orchestrator/core/results.ts";
 import { absentTasks, newestReview, objections } from "../../orchestrator/core/review.ts";
 import { criteriaToJudge } from "../../orchestrator/core/steering.ts";
-import { testNotices } from "../../orchestrator/core/test-notices.ts";
+import { taskProofs, testNotices } from "../../orchestrator/core/test-notices.ts";
 import { landedTasks } from "../../orchestrator/core/views.ts";
 import { readBlob, readJsonBlob } from "../../orchestrator/runtime/stored-runs.ts";
 import type { Job } from "../../orchestrator/runtime/worker.ts";
@@ -121,14 +122,22 @@ async function reviewerBrief(
   };
 }
 
+const proofTexts: Record<Proof, string> = {
+  "failed-before": "fails before, passes after",
+  "passed-before": "passed before too, so they do not show that the change works",
+  unknown: "it is not known whether they fail without the change",
+};
+
 function testEvidence(run: RunState): string[] {
+  const proofs = [...(run.spec.reviewHistory?.proofs ?? []), ...taskProofs(run.tasks)];
   const notices = [
     ...landedTasks(run).flatMap(({ landing }) => testNotices(landing)),
     ...(run.spec.reviewHistory?.notices ?? []),
   ];
-  const lines = unique(
-    notices.map(({ kind, path, detail }) => `${kind}${path && ` in ${path}`}: ${clip(detail, 400)}`),
-  );
+  const lines = unique([
+    ...proofs.map(({ task, proof }) => `the new tests of ${task}: ${proofTexts[proof]}`),
+    ...notices.map(({ kind, path, detail }) => `${kind}${path && ` in ${path}`}: ${clip(detail, 400)}`),
+  ]);
   const more = lines.length - maxEvidenceLines;
   return more > 0 ? [...lines.slice(0, maxEvidenceLines), `And ${more} more.`] : lines;
 }

@@ -20,7 +20,7 @@ export interface ReviewerBrief {
   /** The gates on the reviewed tree, and on the commit that the run started from. */
   round: Round | null;
   startRound: Round | null;
-  /** One line for each thing that the checks on tests found. */
+  /** How each task's new tests did without its code, then one line for each thing that the checks on tests found. */
   testEvidence: string[];
   /** One line for each task whose work is not all there. */
   missing: string[];
@@ -32,20 +32,19 @@ export interface ReviewerBrief {
   repair: { answer: string; problems: string } | null;
 }
 
-const introduction = `You are reviewing a change to the repository in your working directory, for a maintainer who will merge it \
-on your word. Coding agents made it, and you are not shown what they say of it: judge the code.
-
-The checkout has the change in it, and is set up. Read what you need, and run the code or a test of your own wherever reading \
-leaves a doubt. Whatever you change is discarded: only your answer is kept. Nobody can answer questions.`;
+const checkout = `The checkout has the change in it, and is set up. Only instruction files and agents' settings are as the base has \
+them, so read any change to those in the diff. Read what you need, and run the code or a test of your own wherever reading leaves a \
+doubt. Whatever you change is discarded: only your answer is kept. Nobody can answer questions.`;
 
 const introductions: Record<ReviewerBrief["occasion"], string> = {
-  run: introduction,
+  run: `You are reviewing a change to the repository in your working directory, for a maintainer who will merge it on your word. \
+Coding agents made it, and you are not shown what they say of it: judge the code.
+
+${checkout}`,
   asked: `You are reviewing a pull request to the repository in your working directory, for a maintainer who will merge it on \
 your word. Do not take its author's word for what it does: judge the code.
 
-The checkout has the change in it, and is set up. Only instruction files and agents' settings are as the base has them, so read \
-any change to those in the diff. Read what you need, and run the code or a test of your own wherever reading leaves a doubt. \
-Whatever you change is discarded: only your answer is kept. Nobody can answer questions.`,
+${checkout}`,
   fork: `You are reviewing a pull request from a fork of the repository in your working directory, for a maintainer who will \
 merge it on your word. Anyone can open one, so do not take its author's word for what it does: judge the code.
 

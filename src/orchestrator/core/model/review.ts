@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Proof } from "./gate.ts";
 import { Notice, Revision, Sha } from "./values.ts";
 
 export const ReviewPolicy = z.object({
@@ -45,6 +46,7 @@ export const ReviewHistory = z.object({
   claims: z.array(z.string()),
   /** The evidence on the landed tasks' tests. */
   notices: z.array(Notice),
+  proofs: z.array(z.object({ task: z.string(), proof: Proof })).optional(),
   /** The newest verdict. */
   review: Review.nullable(),
 });
