@@ -27,10 +27,12 @@ export const resultWithRepliesFormat: AnswerFormat<ResultAnswer> = {
       summary: prose.optional().describe("What you did, what is missing, what stops you, or your question."),
       replies: z.array(Reply).optional().describe("One for each review thread."),
     })
-    .transform(({ status, summary = "", replies: written = [] }) => {
+    .transform(({ status, summary: given = "", replies: written = [] }) => {
+      // The format's own placeholder says nothing.
+      const summary = ["…", "..."].includes(given.trim()) ? "" : given.trim();
       const replies = written.flatMap(({ thread, text }) => (text?.trim() ? { thread, text: text.trim() } : []));
-      if (replies.length === 0) return { status, summary: summary.trim() };
-      return { status, summary: summary.trim() || replies.map(({ text }) => text).join("\n\n"), replies };
+      if (replies.length === 0) return { status, summary };
+      return { status, summary: summary || replies.map(({ text }) => text).join("\n\n"), replies };
     }),
 };
 
@@ -42,6 +44,9 @@ export function readResult(said: string): { result: ResultAnswer | "unreadable" 
   const { words } = answer;
   if (answer.kind === "valid") return { result: answer.value, words };
   if (answer.kind === "invalid") return { result: readLoosely(answer.text) ?? "unreadable", words };
+  // The block's name may have been written as a key or a heading, with the rest indented under it.
+  const [, named] = words.split(/^[#* ]*divisi-result[:*]*$/m);
+  if (named !== undefined) return { result: readLoosely(named.replace(/^ +/gm, "")) ?? "unreadable", words };
   const unfenced = /^summary:/m.test(words) ? readLoosely(words) : null;
   return { result: unfenced ?? (words.includes(`\`\`\`${resultFormat.block}`) ? "unreadable" : null), words };
 }

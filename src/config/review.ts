@@ -24,7 +24,8 @@ const schema = z
   })
   // A block that says nothing must not count as a review that found nothing.
   .refine(({ criteria, findings, summary }) => criteria || findings || summary, {
-    message: "It is empty. Give `criteria`, `findings` and `summary`.",
+    message: "It is empty.",
+    params: { remedy: "Give `criteria`, `findings` and `summary`." },
   });
 
 export type ReviewerAnswer = z.infer<typeof schema>;

@@ -3,7 +3,9 @@ import type { Provider } from "../providers.ts";
 import { invokeProgram, programEvents } from "./program.ts";
 
 /** Divisi's own agent, over a model that it reaches through the gateway. */
-export function toolLoop(provider: Provider): Behaviour & Pick<Adapter, "evidence" | "providers"> {
+export function toolLoop(
+  provider: Provider,
+): Behaviour & Pick<Adapter, "evidence" | "providers" | "readsOnlyWorktree"> {
   return {
     // The loop is real, but has met only a scripted model.
     evidence: "docs",

@@ -173,7 +173,7 @@ function normalizeScalar(value: Value, shape: Shape): string | number | boolean 
   if (shape.type === "boolean") return parseBoolean(text) ?? invalid(text, "true or false", "Write `true` or `false`.");
   if (shape.type !== "string") return parseNumber(text, shape);
   if (shape.enum) {
-    const choice = shape.enum.find((each) => each === text.toLowerCase());
+    const choice = shape.enum.find((each) => foldKey(each) === foldKey(text));
     return choice ?? invalid(text, "one of the choices", suggestion(text, shape.enum));
   }
   // `test: true` looks like a switch, and as a command it would pass whatever the code does.

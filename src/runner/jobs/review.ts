@@ -105,18 +105,21 @@ async function reviewerBrief(
       : await changeDiff(await job.mirror(), subject.base, subject.commit),
   );
   const excerpt = forkDiff ? patch : clip(patch, maxExcerptBytes);
+  const plan = run.plan && (await readJsonBlob(runner.store.blobs, run.plan.digest, Plan));
   const onThisTree = run.reviewerCalls.filter((call) => call.subject.tree === subject.tree);
   return {
     ...(await loadRequest(runner, job, worktree, { withDiff: false })),
     occasion: forkDiff ? "fork" : traits.reviewsOnly ? "asked" : "run",
     policy: run.spec.policy,
     criteria: criteriaToJudge(run),
+    hasLaterInstructions: run.steering.length > 0 || run.spec.parent !== null,
+    notes: plan?.notes,
     diff: { excerpt, isCut: excerpt !== patch, path: await writeForAgent(runner, worktree, "change.patch", patch) },
     round: run.tipRound?.tree === subject.tree ? run.tipRound : null,
     startRound: run.base.round,
     testEvidence: testEvidence(run),
     missing: missingWork(run),
-    claims: [...(await claims(runner, run)), ...(run.spec.reviewHistory?.claims ?? [])],
+    claims: [...claims(run, plan), ...(run.spec.reviewHistory?.claims ?? [])],
     earlier: objections(newestReview(run)),
     repair: await previousAnswer(runner, onThisTree),
   };
@@ -150,11 +153,10 @@ function missingWork(run: RunState): string[] {
 }
 
 /** In the plan's words, not the agent's. */
-async function claims({ store }: Runner, { plan, tasks }: RunState): Promise<string[]> {
+function claims({ tasks }: RunState, plan: Plan | null): string[] {
   const ids = tasks
     .filter(({ end, outline }) => end?.unconfirmed && !outline.repairsReview)
     .map(({ outline }) => outline.id);
-  if (!plan || ids.length === 0) return [];
-  const planned = (await readJsonBlob(store.blobs, plan.digest, Plan)).tasks.filter(({ id }) => ids.includes(id));
+  const planned = (plan?.tasks ?? []).filter(({ id }) => ids.includes(id));
   return planned.map(({ id, title, description }) => paragraphs(`${id}: ${title}`, description));
 }

@@ -13,6 +13,7 @@ const testFile = (expected: number, more = "") =>
 test("detected gates, a changed assertion and new tests are shown, inside the repository's template", async () => {
   const world = await startWorld({
     settings: null,
+    server: { defaults: { agent: "scripted", review: "always" } },
     files: {
       "package.json": JSON.stringify({ scripts: { test: "node --test" } }),
       "sum.js": "module.exports = (a, b) => a + b;\n",
@@ -24,8 +25,10 @@ test("detected gates, a changed assertion and new tests are shown, inside the re
     "sum.js": "module.exports = (a, b) => 2 * (a + b);\n",
     "test/sum.test.js": testFile(6, `test("doubles", () => {\n  assert.equal(sum(0, 5), 10);\n});\n`),
   });
+  world.agent.reviews({ summary: "Doubles the sum." });
   const issue = await finished(world, [{ id: "double", files: ["sum.js", "test"] }]);
 
+  expect(world.agent.calls("(review)")[0]?.prompt).toContain("the new tests of double: fails before, passes after");
   expect(issue.statusComment()).toMatch(/Detected .*gate `test` as `npm (run )?test/);
   expect(issue.pull().body).toMatch(
     /Needs attention\s+- \*\*Changed behaviour\*\* in `test\/sum.test.js`: The old test `adds` fails.* became .*## Summary.*## Testing.*2 passed.*fails before, passes after.*- \[ \] I ran it by hand.*Sandbox: `none`/s,
