@@ -17,7 +17,7 @@ const closingEvents = ["task.ended", "review.failed", "run.halted", "run.ended"]
 /** What to show of an event as it happens. `run` is the newest state, which may be past the event. */
 export function progressLines(run: RunState, text: string, type: string): string[] {
   const { setup } = run.spec.policy;
-  if (type === "run.requested" && setup && !run.base.prepared) {
+  if (type === "run.requested" && setup && !isPlanOnly(run) && !run.base.prepared && !run.base.round) {
     return [text, `Setting up: \`${shortCommand(setup.run)}\`. \`divisi logs ${run.id} --follow\` shows its output.`];
   }
   if (type === "plan.answered") {
@@ -34,8 +34,9 @@ export function nextStep(run: RunState, head: string | null): string | null {
   if (status === "partial" && head) {
     return "To go on, check out that branch and run it again, with what is left and any replies as the goal.";
   }
-  const hasAsked = status === "needs-input" || lastWords(run).length > 0;
-  return hasAsked ? "To go on, run it again with your reply added to the goal." : null;
+  const reply = "run it again with your reply added to the goal.";
+  if (status === "needs-input") return `To go on, ${reply}`;
+  return lastWords(run).length > 0 ? `If the last words ask something, ${reply}` : null;
 }
 
 interface OutputExcerpt {

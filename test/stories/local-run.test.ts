@@ -19,6 +19,15 @@ test("commits have bodies with no result block, and progress shows set-up but no
   expect(run.stderr).toMatch(/test `set -e …`\.\nSetting up: `true`\./);
 });
 
+test("`divisi plan` runs no set-up, and announces none", async () => {
+  const project = localProject({ settings: { setup: "true" } });
+  project.agent.proposes(["a"]);
+
+  const { status, stderr } = await project.divisi("plan", "Add a");
+
+  expect([status, stderr.includes("Setting up")]).toEqual([0, false]);
+});
+
 test("a run that stops gives its reason once, and says how to go on", async () => {
   const project = localProject();
   project.agent.on("a").reports("question", "Which port?");
