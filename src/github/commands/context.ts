@@ -56,8 +56,11 @@ export interface CommandContext {
   issue: IssueState;
 }
 
-/** Markdown to answer with, `done` when the reaction says enough, or `pending` to be dispatched again after the active run. */
-export type CommandResult = { answer: string } | "done" | "pending";
+/**
+ * Markdown to answer with, `done` when the reaction says enough, `pending` to be dispatched again after the active run,
+ * or `ignored` to leave the trigger's key free for another.
+ */
+export type CommandResult = { answer: string } | "done" | "pending" | "ignored";
 
 /** An issue together with Divisi's pull request for it, or a person's pull request. It has one run at a time. */
 export interface IssueState {

@@ -50,6 +50,7 @@ export async function dispatch(
       if (!expectsAnswer(trigger)) throw error;
       return { answer: `**Nothing was done.** ${problemText(explainOrRethrow(error, isLastTry))}` };
     });
+    if (result === "ignored") return;
     if (result === "pending") return await addPending(store, trigger);
     if (result !== "done") await postAnswer(repo.api, trigger, "answer", result.answer);
     await markHandled(store, trigger);

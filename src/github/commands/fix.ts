@@ -3,6 +3,7 @@ import { compact } from "../../util/lists.ts";
 import { missingTasks } from "../lineage.ts";
 import { orchestrate } from "../messages/phrases.ts";
 import { reviewAdvice } from "../messages/review.ts";
+import { isTrustedBot } from "../request/draft.ts";
 import { readCommandComment } from "../request/freeze.ts";
 import type { GitHubServices } from "../services.ts";
 import { type Command, type CommandContext, type CommandResult, type CommentCommand, requirePull } from "./context.ts";
@@ -38,6 +39,7 @@ export const autoFix: Command = {
     if (issue.number === null) return "done";
     const runStart = await readRunStart(services, command);
     if (trigger.kind === "ci-failed" && trigger.commit !== runStart.start.commit) return "done";
+    if (isTrustedBot(runStart.policy.trustedBots, trigger.sender)) return "ignored";
 
     const onBranch = issue.rows.filter((row) => row.branch === runStart.branch);
     const states = await Promise.all(onBranch.map(({ id }) => services.runs.state(id)));

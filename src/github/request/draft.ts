@@ -53,7 +53,7 @@ export class Draft {
   }
 
   isTrustedBot(login: string = ""): boolean {
-    return this.options.trustedBots.some((bot) => bot.toLowerCase() === login.toLowerCase());
+    return isTrustedBot(this.options.trustedBots, login);
   }
 
   read(markdown: string, source: MarkdownSource): Visible {
@@ -149,4 +149,8 @@ function fairShare(sections: Section[], maxBytes: number): number {
     room -= size;
   }
   return Infinity;
+}
+
+export function isTrustedBot(trustedBots: string[] | undefined, login: string): boolean {
+  return trustedBots?.some((bot) => bot.toLowerCase() === login.toLowerCase()) ?? false;
 }

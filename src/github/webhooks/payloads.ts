@@ -50,7 +50,7 @@ const Review = z.object({
 });
 const Pull = Issue.extend({ head: z.object({ ref: z.string(), sha: z.string() }) });
 const Suite = z.object({
-  app: z.object({ id: z.number() }).nullish(),
+  app: z.object({ id: z.number(), slug: z.string().optional() }).nullish(),
   head_branch: z.string().nullish(),
   head_sha: z.string(),
   conclusion: z.string().nullish(),
@@ -148,7 +148,9 @@ const readers = {
   "check_suite.completed"({ payload, appId }) {
     const { check_suite: suite, ...envelope } = CheckSuitePayload.parse(payload);
     const hasFailed = suite.app?.id !== appId && ["failure", "timed_out"].includes(suite.conclusion ?? "");
-    return [hasFailed && ciFailureTrigger(envelope, suite.head_sha, suite.head_branch ?? "")];
+    // The webhook's own sender may be whoever pushed.
+    const sender = suite.app?.slug ? { login: `${suite.app.slug}[bot]`, type: "Bot" } : envelope.sender;
+    return [hasFailed && ciFailureTrigger({ ...envelope, sender }, suite.head_sha, suite.head_branch ?? "")];
   },
   status({ payload }) {
     const { sha, state, branches, ...envelope } = StatusPayload.parse(payload);

@@ -72,6 +72,18 @@ test("CI that fails before the pull request is open is still repaired", async ()
   await world.settle();
 });
 
+test("a trusted bot's failing check starts no repair, and hides no other failure of that commit", async () => {
+  const world = await startWorld({ settings: { autoFix: 1, trustedBots: ["other-ci[bot]"] } });
+  const pull = (await finished(world, ["api"])).pull();
+  await world.github.ciReports(pull, { name: "advice", conclusion: "failure" });
+  await world.settle();
+  expect(world.agent.calls("fix-checks")).toEqual([]);
+
+  await world.github.ciReports(pull, { name: "lint", conclusion: "failure", log: "Too long" });
+  await world.settle();
+  expect(world.agent.calls("fix-checks")[0]?.prompt).toContain("Too long");
+});
+
 test("a cancel on the issue stops a command on its pull request that is about to start", async () => {
   const world = await startWorld();
   const issue = await finished(world, ["api"]);
