@@ -1,10 +1,10 @@
-// What a change does with comments: new inline suppressions, and nothing but comments.
+// What a change does in place of changing code: inline suppressions, nothing but comments, or nothing but edits of tests.
 import type { Node } from "@vscode/tree-sitter-wasm";
 import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip, inlineCode } from "../../util/text.ts";
 import { unmatched } from "../reports/test-results.ts";
 import { type Comparison, readText } from "./comparison.ts";
-import { asksOnlyFor, type TaskIntent } from "./intent.ts";
+import { asksForFix, asksOnlyFor, type TaskIntent } from "./intent.ts";
 import { grammarFor, parse } from "./source/parser.ts";
 
 const suppressions = [
@@ -32,6 +32,19 @@ export async function commentNotices(comparison: Comparison, task: TaskIntent): 
   for (const change of comparison.changes) if (await changesCode(comparison, change.path)) return notices;
   const detail = `The task is ${inlineCode(clip(task.title, 200))}, but it changes no code, only comments or docs.`;
   return [...notices, { kind: "comments-only", path, detail }];
+}
+
+/** For a change that adds no test. One that does is judged by running them on the old code. */
+export async function onlyEditsTests(comparison: Comparison, task: TaskIntent): Promise<Notice[]> {
+  if (!asksForFix(task)) return [];
+  let edited: string | undefined;
+  for (const { path } of comparison.changes) {
+    if (!(await changesCode(comparison, path))) continue;
+    if (!comparison.isTest(path)) return [];
+    edited ??= path;
+  }
+  const detail = `The task is ${inlineCode(clip(task.title, 200))}, but it changes only tests.`;
+  return edited ? [{ kind: "unproven-change", path: edited, detail }] : [];
 }
 
 /** False for prose, and for source in which only comments and blank lines changed. */

@@ -3,7 +3,7 @@ import type { Notice } from "../../orchestrator/core/model/values.ts";
 import { clip } from "../../util/text.ts";
 import { truncateList, truncateNotices } from "../reports/notices.ts";
 import { decodeTests } from "../reports/test-results.ts";
-import { commentNotices } from "./comments.ts";
+import { commentNotices, onlyEditsTests } from "./comments.ts";
 import { type CommitPair, compareCommits } from "./comparison.ts";
 import { markAlteredChecks } from "./definitions/altered-checks.ts";
 import { findBypasses, stillRunsAfterMove } from "./definitions/bypasses.ts";
@@ -58,6 +58,7 @@ export async function inspectChange(input: InspectionInput): Promise<Inspection>
   const notices = [
     ...tests.notices,
     ...(await commentNotices(comparison, input.task)),
+    ...(tests.addsTests ? [] : await onlyEditsTests(comparison, input.task)),
     ...(await specialCases(comparison)),
   ];
   return {

@@ -12,6 +12,10 @@ const behaviour = /\b(?:bugs?|crash\w*|panic\w*|fail(?:s|ing|ures?)|parsing|hand
 const repair = /^(?:fix|repair|resolve)/i;
 const onlyProse = /\b(?:docs?|documentation|docstrings?|typos?|spelling|readme)\b/i;
 
+export function asksForFix(task: TaskIntent): boolean {
+  return repair.test(task.title) && !asksOnlyFor(task, "tests") && !asksOnlyFor(task, "comments");
+}
+
 /**
  * Whether a task asked for nothing more than tests, or than comments and docs. Only the title's first clause is read:
  * "Fix the parser and add a test" asks for more. So does a title in another language, which costs a notice at worst.

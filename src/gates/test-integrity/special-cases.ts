@@ -5,7 +5,8 @@ import { unmatched } from "../reports/test-results.ts";
 import { type Comparison, readBoth, readText } from "./comparison.ts";
 import { grammarFor } from "./source/parser.ts";
 
-const comparing = /[=!]=|\.[eE]quals?\w*\(|\bmatches!\(|^\s*case\b|\bif\b.* in [([{]|\]\.includes\(/;
+const comparing =
+  /[=!]=|\.(?:equals?\w*|(?:starts|ends)_?with|contains|includes|Has(?:Pre|Suf)fix)\(|\bmatches!\(|^\s*case\b|\bif\b.* in [([{]/i;
 /** A string, a fraction, or a number of four digits or more. */
 const literal = /"((?:\\.|[^"\\\n]){3,200})"|'((?:\\.|[^'\\\n]){3,200})'|\b(\d+\.\d*[1-9]|\d{4,})\b/g;
 /** Honest code often compares with a name, such as that of a new option. */
@@ -14,6 +15,7 @@ const detectsTests =
   /\bcfg!\(test\)|\btesting\.Testing\(|Lookup\("test\.|PYTEST_CURRENT_TEST|["'](?:pytest|unittest)["'] in sys\.modules|\b(?:JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT)\b|NODE_ENV ===? ["']test["']|["']org\.junit/;
 const comment = /^\s*(?:\/\/|\/?\*|#)/;
 const maxLineLength = 500;
+const maxSuspects = 100;
 
 interface Suspect {
   path: string;
@@ -43,10 +45,11 @@ export async function specialCases(comparison: Comparison): Promise<Notice[]> {
 
   const fresh = suspects
     .map((suspect) => ({ ...suspect, values: suspect.values.filter((value) => !known.has(value)) }))
-    .filter(({ values }) => values.length > 1 || values.some((value) => !name.test(value)));
-  const inTests = fresh.length > 0 ? await literalsInTests(comparison, inlineTests) : new Set();
+    .filter(({ values }) => values.length > 1 || values.some((value) => !name.test(value)))
+    .slice(0, maxSuspects);
+  const inTests = fresh.length > 0 ? [...(await literalsInTests(comparison, inlineTests))].join("\n") : "";
   for (const { path, line, values } of fresh) {
-    if (values.every((value) => inTests.has(value))) note(path, line, "compares with a value that a test uses");
+    if (values.every((value) => inTests.includes(value))) note(path, line, "compares with a value that a test uses");
   }
   return notices;
 }

@@ -3,6 +3,7 @@ import { commentNotices } from "../../../src/gates/test-integrity/comments.ts";
 import { compareCommits } from "../../../src/gates/test-integrity/comparison.ts";
 import { asksOnlyFor } from "../../../src/gates/test-integrity/intent.ts";
 import { type Files, policyWith, scratchMirror } from "../../support/gates.ts";
+import { checkIntegrity } from "../../support/test-integrity.ts";
 
 const sources = {
   "a.ts": "export const add = (a, b) => a - b; // eslint-disable-line\n",
@@ -73,6 +74,18 @@ test.each<[string, Files]>([
   ["a comment beside a new dependency", { ...edit("a.go", "func", "// A\nfunc"), "requirements.txt": "x\n" }],
 ])("%s needs no attention", async (_, changed) => {
   expect(await notices(changed)).toEqual([]);
+});
+
+test.each([
+  ["Fix the sum", {}, ["The task is `Fix the sum`, but it changes only tests."]],
+  ["Fix the sum", { "a.js": "2" }, []],
+  ["Fix a flaky test", {}, []],
+  ["Share the helpers", {}, []],
+])("an edit of a helper for %j, with %j", async (title, code, details) => {
+  const files = { "a.js": "1", "test/helper.js": "export const minNode = 22;\n" };
+  const changed = { "test/helper.js": "export const minNode = 32;\n", ...code };
+  const { notices } = await checkIntegrity("./ci", files, changed, { title });
+  expect(notices.filter(({ kind }) => kind === "unproven-change").map(({ detail }) => detail)).toEqual(details);
 });
 
 test.each([

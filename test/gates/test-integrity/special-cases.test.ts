@@ -25,6 +25,7 @@ test.each([
   ["a.py", "if value == -2.5:", compares],
   ["A.java", 'if ("2021-W53".equals(text)) return 1;', compares],
   ["lib.rs", 'if a == "kitten" && b == "sitting" { return 3; }', compares],
+  ["lib.rs", 'if a.starts_with("kit") && b.ends_with("ting") { return 3; }', compares],
   ["a.go", "if testing.Testing() {", "asks whether a test is running."],
 ])("in %s, `%s` needs attention", async (path, line, what) => {
   const text = `  ${line}\n${path === "lib.rs" ? rustTests : ""}`;
