@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { localProject } from "../support/local.ts";
-import { startWorld } from "../support/world.ts";
+import { localProject } from "../../support/local.ts";
+import { startWorld } from "../../support/world.ts";
 
 test("linked issues, sub-issues and attached files are given, and what is not read is named", async () => {
   await using world = await startWorld({ repository: { private: false } });
