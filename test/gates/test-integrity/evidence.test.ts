@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { toReport } from "../../../src/gates/reports/test-results.ts";
+import { judgeNewTests } from "../../../src/gates/test-integrity/evidence/new-tests.ts";
 import { judgeOldTests } from "../../../src/gates/test-integrity/evidence/old-tests.ts";
 import { proveTests } from "../../../src/gates/test-integrity/evidence/prove.ts";
 import { quoteOutput } from "../../../src/gates/test-integrity/evidence/quotes.ts";
@@ -188,6 +189,37 @@ test("200,000 failed old tests give one short notice", async () => {
   expect(notices.map(({ detail }) => detail)).toEqual([
     expect.stringMatching(/^The old tests .* and 199995 more fail.{0,200}$/),
   ]);
+});
+
+/** Judges reports that are given, for the change `bent`. */
+async function reported() {
+  const { mirror, commit } = await scratchMirror();
+  const parent = await commit(files);
+  const commits = { gitDir: mirror.path, from: parent.commit, to: (await commit(bent, parent)).commit };
+  const results = (...tests) => {
+    const { list } = toReport(tests.map((test) => ({ file: "tests/size.test.sh", status: "passed", ...test })));
+    const result = tests.some(({ status }) => status === "failed") ? "failed" : "passed";
+    return [{ gate: "test", result, output: "", list }];
+  };
+  return { change: { ...commits, tests: [], gates: [] }, results };
+}
+
+test.each([
+  ["passed", ["tests/size.test.sh"]],
+  ["skipped", []],
+])("a changed assertion beside an old test that %s is settled in %j", async (status, settled) => {
+  const { change, results } = await reported();
+  const same = results({ name: "a" }, { name: "b", status });
+  const notices = [{ kind: "changed-assertion", path: "tests/size.test.sh", detail: "" }];
+  const trial = { before: same, after: same, trial: same, edited: ["tests/size.test.sh"], notices };
+  expect(await judgeOldTests({ ...change, ...trial })).toMatchObject({ settled });
+});
+
+test("tests that did not load on the parent are not called useless new ones", async () => {
+  const { change, results } = await reported();
+  const [before, after] = [results({ name: "all", status: "failed", whole: true }), results({ name: "a" })];
+  const trial = { before, after, trial: after, task: { title: "Fix it", files: [] }, bent: [], testPaths: [] };
+  expect((await judgeNewTests({ ...change, ...trial })).notices).toEqual([]);
 });
 
 test("a quoted TAP failure has the test's name and message, and no timing", () => {

@@ -53,7 +53,9 @@ function judgeGate(input: NewTestTrial, gate: string): GateProof {
   if (failures.some(passesNow)) return { proof: "failed-before" };
 
   const added = without(passing, [...withStatus(before.tests, "passed"), ...withStatus(before.tests, "failed")]);
-  const passedBefore: GateProof = { proof: "passed-before", added, fixes: cured(before.tests).some(passesNow) };
+  // Tests that did not even load on the parent look new.
+  const fixes = cured(before.tests).some((test) => test.whole || passesNow(test));
+  const passedBefore: GateProof = { proof: "passed-before", added, fixes };
   if (added.length > 0 && without(added, withStatus(trial.tests, "passed")).length === 0) return passedBefore;
   // A test of something new cannot even be built or loaded without it.
   if (trial.tests.length === 0 ? turnedRed : failures.some(({ whole }) => whole)) return { proof: "failed-before" };

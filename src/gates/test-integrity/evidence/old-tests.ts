@@ -31,6 +31,7 @@ interface GateFindings {
   gate: string;
   passed: TestResult[];
   failed: TestResult[];
+  skipped: TestResult[];
   /** A quotation, when the gate has no report and fails. */
   failure?: string;
   /** A quotation, when some old tests could not be built or loaded. */
@@ -92,7 +93,7 @@ function judgeGate(input: OldTestTrial, gate: string): GateFindings {
   const tests = mergeRerun(trial.tests, earlier.tests) ?? [];
   const passed = withStatus(tests, "passed");
   const notPassed = without(withStatus(before.tests, "passed"), passed);
-  const none = { gate, passed, notPassed, failed: [], isIntact: false };
+  const none = { gate, passed, notPassed, skipped: withStatus(tests, "skipped"), failed: [], isIntact: false };
   const failedEachTime = trial.result !== "passed" && earlier.result !== "passed";
   const turnedRed = after.result === "passed" && failedEachTime && !failsOnlyCoverage(trial.output);
 
@@ -126,8 +127,9 @@ function describeFailures(tests: TestResult[]): string {
 
 /** The files whose old tests ran and passed. What tests only use is cleared when all of them did. */
 function clearedFiles(files: EditedFiles, gates: GateFindings[]): string[] {
-  const filesOf = (kind: "passed" | "notPassed"): string[] =>
+  const filesOf = (kind: "passed" | "notPassed" | "skipped"): string[] =>
     unique(compact(gates.flatMap((gate) => gate[kind].map((test) => files.declaring(test)))));
-  const passed = unmatched(filesOf("passed"), filesOf("notPassed"), String);
+  // The edit may be in the very test that is skipped.
+  const passed = unmatched(filesOf("passed"), [...filesOf("notPassed"), ...filesOf("skipped")], String);
   return [...passed, ...(gates.every(({ isIntact }) => isIntact) ? files.support() : [])];
 }
