@@ -1,7 +1,16 @@
 import { roleNames } from "../../config/roles.ts";
 import type { Request, RunSpec } from "../../orchestrator/core/model/request.ts";
 import { clip, listed, paragraphs } from "../../util/text.ts";
-import { asData, gateList, type RedGate, redGatesNote, requestSection, untrustedDataRule } from "./sections.ts";
+import {
+  asData,
+  gateList,
+  type RedGate,
+  redGatesNote,
+  requestSection,
+  type UnusableAnswer,
+  untrustedDataRule,
+  unusableAnswerSection,
+} from "./sections.ts";
 
 export interface PlannerBrief {
   spec: RunSpec;
@@ -13,7 +22,7 @@ export interface PlannerBrief {
   /** The subjects of the base's newest commits, whose style the titles follow. */
   recentSubjects: string[];
   /** An earlier answer that could not be used, and why. */
-  repair: { answer: string; problems: string } | null;
+  repair: UnusableAnswer | null;
 }
 
 const criteriaExample = `criteria:
@@ -94,11 +103,9 @@ Give your evidence, such as the file and line. If only a part is done already, p
     recentSubjects.length > 0 && styleSection(recentSubjects),
     format,
     repair &&
-      paragraphs(
-        "# Your last answer could not be used",
-        asData("your last answer", repair.answer),
-        asData("what was wrong", repair.problems),
-        "Put these faults right, and answer with the whole plan again. If you meant to ask or to answer, put your words under `question` or `answer`.",
+      unusableAnswerSection(
+        repair,
+        "answer with the whole plan again. If you meant to ask or to answer, put your words under `question` or `answer`.",
       ),
   );
 }

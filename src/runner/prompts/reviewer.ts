@@ -6,7 +6,14 @@ import { findingPlace, type Objections } from "../../orchestrator/core/review.ts
 import { verdictLabel } from "../../orchestrator/core/views.ts";
 import { compact } from "../../util/lists.ts";
 import { paragraphs } from "../../util/text.ts";
-import { asData, bullets, requestSection, untrustedDataRule } from "./sections.ts";
+import {
+  asData,
+  bullets,
+  requestSection,
+  type UnusableAnswer,
+  untrustedDataRule,
+  unusableAnswerSection,
+} from "./sections.ts";
 
 /** It holds nothing that an agent said about its own work. */
 export interface ReviewerBrief {
@@ -34,7 +41,7 @@ export interface ReviewerBrief {
   /** What the last review held against the change. */
   earlier: Objections;
   /** An earlier answer that could not be used, and why. */
-  repair: { answer: string; problems: string } | null;
+  repair: UnusableAnswer | null;
 }
 
 const checkout = `The checkout has the change in it, and is set up. Only instruction files and agents' settings are as the base has \
@@ -145,13 +152,7 @@ export function reviewerPrompt(brief: ReviewerBrief): string {
       ),
     advice,
     format,
-    repair &&
-      paragraphs(
-        "# Your last answer could not be used",
-        asData("your last answer", repair.answer),
-        asData("what was wrong", repair.problems),
-        "Put these faults right, and answer with the whole review again.",
-      ),
+    repair && unusableAnswerSection(repair, "answer with the whole review again."),
   );
 }
 

@@ -59,3 +59,18 @@ export function redGatesNote(red: RedGate[] | null): string {
 export function gateList({ gates }: Policy): string {
   return bullets(gates.map(({ name, run }) => `${name}: \`${run}\``));
 }
+
+export interface UnusableAnswer {
+  answer: string;
+  problems: string;
+}
+
+/** `request` completes "Put these faults right, and …". */
+export function unusableAnswerSection({ answer, problems }: UnusableAnswer, request: string): string {
+  return paragraphs(
+    "# Your last answer could not be used",
+    asData("your last answer", answer),
+    asData("what was wrong", problems),
+    `Put these faults right, and ${request}`,
+  );
+}
