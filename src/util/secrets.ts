@@ -135,31 +135,43 @@ const unfinished = -2;
 
 /** One pass over a text however many forms there are, since a process may print gigabytes. */
 function createFinder(forms: readonly string[]): (text: string) => Matches {
-  // Forms are indexed by the low seven bits of their first two letters, so most places cost one look-up.
-  const pairIndex = (first: number, second: number): number => ((first & 0x7f) << 7) | (second & 0x7f);
-  const byFirstPair = new Array<string[] | undefined>(2 ** 14).fill(undefined);
+  // Forms are indexed by their first two letters, so most places cost one look-up.
+  const byFirstPair = new Map<number, string[]>();
+  const isFirstPair = new Uint8Array(2 ** 16);
   for (const form of forms) {
     // A line break may follow the first letter, and 0 stands for the end of the text.
     for (const second of new Set([form.charAt(1), "\n", "\r", "\\", "\0"])) {
-      const pair = pairIndex(form.charCodeAt(0), second.charCodeAt(0));
-      byFirstPair[pair] = [...(byFirstPair[pair] ?? []), form];
+      const pair = pairAt(lowBytes(form.charAt(0) + second), 0);
+      byFirstPair.set(pair, [...(byFirstPair.get(pair) ?? []), form]);
+      isFirstPair[pair] = 1;
     }
   }
   return (text) => {
     const matches: Matches = { spans: [], openFrom: text.length };
-    for (let start = 0, next = text.charCodeAt(0); start < text.length; start++) {
-      const first = next;
-      next = start + 1 < text.length ? text.charCodeAt(start + 1) : 0;
-      const candidates = byFirstPair[pairIndex(first, next)];
-      if (!candidates) continue;
-      for (const form of candidates) {
-        const end = form.charCodeAt(0) === first ? matchEnd(text, start, form) : noMatch;
+    const bytes = lowBytes(`${text}\0`);
+    for (let start = nextPair(bytes, isFirstPair, 0); start >= 0; start = nextPair(bytes, isFirstPair, start + 1)) {
+      for (const form of byFirstPair.get(pairAt(bytes, start)) ?? []) {
+        const end = form[0] === text[start] ? matchEnd(text, start, form) : noMatch;
         if (end === unfinished) matches.openFrom = Math.min(matches.openFrom, start);
         else if (end !== noMatch) matches.spans.push({ start, end });
       }
     }
     return matches;
   };
+}
+
+/** One for each letter. They are several times faster to read than a string. */
+function lowBytes(text: string): Uint8Array {
+  return Buffer.from(text, "latin1");
+}
+
+function pairAt(bytes: Uint8Array, at: number): number {
+  return ((bytes[at] ?? 0) << 8) | (bytes[at + 1] ?? 0);
+}
+
+function nextPair(bytes: Uint8Array, isWanted: Uint8Array, from: number): number {
+  for (let at = from, last = bytes.length - 1; at < last; at++) if (isWanted[pairAt(bytes, at)] === 1) return at;
+  return -1;
 }
 
 function matchEnd(text: string, start: number, form: string): number {

@@ -43,6 +43,14 @@ test("a secret with quotes is masked in JSON and in an address", () => {
   expect(knowing(password).mask(text)).toBe('"[masked]" [masked]');
 });
 
+test.each(["Łukasz-secret", "пароль-секрет", "🔑-long-secret"])(
+  "%s is masked, but not its letters' low bytes",
+  (secret) => {
+    const lookalike = Buffer.from(secret, "latin1").toString("latin1");
+    expect(knowing(secret).mask(`é🙂 ${secret} ${lookalike}`)).toBe(`é🙂 [masked] ${lookalike}`);
+  },
+);
+
 test("secrets that overlap leave nothing of either", () => {
   expect(knowing("first-shared", "shared-second").mask("<first-shared-second>")).toBe("<[masked]>");
 });
