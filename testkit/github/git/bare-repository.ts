@@ -1,15 +1,18 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
+import { isObjectId } from "../../../src/git/git.ts";
+import { BoundedMap } from "../../../src/util/bounded-map.ts";
 import { type ExecResult, exec } from "../../../src/util/exec.ts";
 
 const gitTimeoutMs = 10 * 60_000;
+const maxAnswers = 1000;
 
 /** A real bare repository, and the queries that the stand-in runs on it. */
 export class BareRepository {
   /** Whatever moves a branch runs in here, one at a time. */
   readonly exclusive: LimitFunction = pLimit(1);
-  private readonly commits = new Map<string, Commit>();
+  private readonly answers = new BoundedMap<ExecResult>(maxAnswers);
 
   constructor(
     readonly folder: string,
@@ -38,29 +41,18 @@ export class BareRepository {
   }
 
   async commit(revision: string): Promise<Commit | undefined> {
-    const known = this.commits.get(revision);
-    if (known) return known;
-    const output = await this.tryRun([
-      "log",
-      "-1",
-      "-z",
-      commitFormat,
-      "--end-of-options",
-      `${revision}^{commit}`,
-      "--",
-    ]);
-    const [commit] = parseCommits(output?.toString() ?? "");
-    if (commit) this.commits.set(commit.sha, commit);
-    return commit;
+    const args = ["log", "-1", "-z", commitFormat, "--end-of-options", `${revision}^{commit}`, "--"];
+    return parseCommits((await this.tryRun(args, { about: [revision] }))?.toString() ?? "")[0];
   }
 
   /** Oldest first. */
   async log(...revisions: string[]): Promise<Commit[]> {
-    return parseCommits(await this.run(["log", "--reverse", "--topo-order", "-z", commitFormat, ...revisions, "--"]));
+    const args = ["log", "--reverse", "--topo-order", "-z", commitFormat, ...revisions, "--"];
+    return parseCommits(await this.run(args, { about: revisions.flatMap((range) => range.split("..")) }));
   }
 
   file(revision: string, path: string): Promise<Buffer | undefined> {
-    return this.tryRun(["cat-file", "blob", `${revision}:${path}`]);
+    return this.tryRun(["cat-file", "blob", `${revision}:${path}`], { about: [revision] });
   }
 
   async entries(tree: string, recursive: boolean): Promise<TreeEntry[] | undefined> {
@@ -72,7 +64,8 @@ export class BareRepository {
   }
 
   async changes(from: string, to: string): Promise<Change[]> {
-    const output = await this.run(["diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", from, to]);
+    const args = ["diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", from, to];
+    const output = await this.run(args, { about: [from, to] });
     const counts = [...output.matchAll(/(?<=\0)([\d-]+)\t([\d-]+)\t[^\0]+\0/g)];
     return [...output.matchAll(/:\d+ \d+ (\w+) (\w+) (\w)\0([^\0]+)\0/g)].map(
       ([, before = "", after = "", letter, path = ""], index) => ({
@@ -86,16 +79,20 @@ export class BareRepository {
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
-    return (await this.tryRun(["merge-base", one, other]))?.toString().trim();
+    return (await this.tryRun(["merge-base", one, other], { about: [one, other] }))?.toString().trim();
   }
 
   /** Undefined when the two conflict. */
   async mergedTree(one: string, other: string): Promise<string | undefined> {
-    return (await this.tryRun(["merge-tree", "--write-tree", one, other]))?.toString().trim();
+    return (await this.tryRun(["merge-tree", "--write-tree", one, other], { about: [one, other] }))?.toString().trim();
   }
 
-  private exec(args: string[], { input, env }: RunOptions): Promise<ExecResult> {
-    return exec("git", args, { env: { ...this.env, GIT_DIR: this.folder, ...env }, input, timeoutMs: gitTimeoutMs });
+  private async exec(args: string[], { input, env, about }: RunOptions): Promise<ExecResult> {
+    const key = args.join("\0");
+    const options = { env: { ...this.env, GIT_DIR: this.folder, ...env }, input, timeoutMs: gitTimeoutMs };
+    const result = this.answers.get(key) ?? (await exec("git", args, options));
+    if (result.code === 0 && about?.every(isObjectId)) this.answers.set(key, result);
+    return result;
   }
 }
 
@@ -104,6 +101,8 @@ export const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 interface RunOptions {
   input?: string | Buffer;
   env?: Record<string, string>;
+  /** The revisions that decide the answer. If all are ids it cannot change, and is remembered. */
+  about?: string[];
 }
 
 export interface Identity {

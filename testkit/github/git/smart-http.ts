@@ -17,9 +17,16 @@ export const gitRoutes: StandInRoute[] = [
   { name: "git push", pattern: "POST /{owner}/{repo}.git/git-receive-pack", handle: serveGit },
 ];
 
+/** In version 2 of the protocol a fetch first asks what the server can do, and that is the same for every repository. */
+let capabilities: StandInResponse | undefined;
+
 async function serveGit(request: StandInRequest): Promise<StandInResponse> {
   const writes = request.url.href.endsWith("git-receive-pack");
   const { repository, permissions } = authoriseGit(request, writes ? "write" : "read");
+  if (!writes && request.method === "GET" && request.headers["git-protocol"] === "version=2") {
+    capabilities ??= (await runBackend(request, repository, permissions)).response;
+    return capabilities;
+  }
   if (!writes || request.method === "GET") return (await runBackend(request, repository, permissions)).response;
 
   return repository.git.exclusive(async () => {
