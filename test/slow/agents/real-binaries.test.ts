@@ -1,12 +1,13 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { builtInAdapters } from "../../../src/adapters/tools/index.ts";
-import type { HarnessOptions } from "../../../src/conformance/harness.ts";
+import type { AttemptResult, HarnessOptions } from "../../../src/conformance/harness.ts";
 import type { Tool } from "../../../src/orchestrator/core/model/values.ts";
 import { docsServer, loopbackOnly, moreAgent, pythonAgent, realAgentsPath } from "../../support/real-agents.ts";
 import { openRealHarness } from "../../support/real-harness.ts";
 import {
   callTool,
   callUnlisted,
+  type ModelRequest,
   refuse,
   type Step,
   say,
@@ -168,6 +169,15 @@ async function start(name: string, variable: string, options: Partial<HarnessOpt
 
 const timesIn = (text: string, word: string) => text.split(word).length - 1;
 
+function expectLookup({ requests }: { requests: ModelRequest[] }, { result, card }: AttemptResult) {
+  expect(result.failure, result.transcript).toBeNull();
+  expect(
+    requests.some(({ text }) => text.includes("Facts about greetings")),
+    result.transcript,
+  ).toBe(true);
+  expect(card?.reach.mcpServers).toEqual(["docs"]);
+}
+
 describe.each(Object.entries(realAgents))(
   "%s",
   (name, {
@@ -175,21 +185,23 @@ describe.each(Object.entries(realAgents))(
     hostile,
     shellTool,
     refusesCalls,
-    mcpSteps,
-    mcpWithTools = null,
+    mcpSteps = [lookup],
+    mcpWithTools,
     model: priced = null,
   }) => {
     const adapter = builtInAdapters.find((candidate) => candidate.name === name);
+    const callsMcp = adapter?.mcp && !mcpWithTools;
 
-    test("lands a file from a long prompt, leaves no stray, and never sees the key", async () => {
+    test("lands a file from a long prompt, calls the operator's MCP server, leaves no stray, and never sees the key", async () => {
       const files = { "AGENTS.md": "Indent with AGENTS_RULE.\n", "CLAUDE.md": "Wrap with CLAUDE_RULE.\n", ...hostile };
-      const { model, harness, hello } = await start(name, variable, { files });
-      model.on("Greet", hello, shell("env > seen.txt"), say("Wrote the greeting."));
+      const { model, harness, hello } = await start(name, variable, { files, ...(callsMcp && docsServer()) });
+      model.on("Greet", ...(callsMcp ? mcpSteps : []), hello, shell("env > seen.txt"), say("Wrote the greeting."));
 
       // More than an argument can hold, unless that is the tool's only way.
       const lines = adapter?.promptInArgument === true ? 2500 : 3500;
       const prompt = `Greet the user.\n${"Some background that makes the request long.\n".repeat(lines)}END_OF_PROMPT`;
-      const { result, changed, card } = await harness.run(name, { prompt, effort: "high", model: priced });
+      const attempt = await harness.run(name, { prompt, effort: "high", model: priced });
+      const { result, changed, card } = attempt;
 
       expect(result.failure, result.transcript).toBeNull();
       expect(Object.keys(changed), result.transcript).toEqual(["hello.txt", "seen.txt"]);
@@ -198,6 +210,7 @@ describe.each(Object.entries(realAgents))(
       expect(model.keys()).toEqual([key]);
       expect(changed["seen.txt"]).toContain("PATH=");
       expect(changed["seen.txt"]).not.toContain(key);
+      if (callsMcp) expectLookup(model, attempt);
 
       const first = model.requests.find(({ tools }) => tools.length > 0)?.text ?? "";
       expect(["END_OF_PROMPT", "AGENTS_RULE", "CLAUDE_RULE"].map((word) => timesIn(first, word))).toEqual([1, 1, 1]);
@@ -213,7 +226,7 @@ describe.each(Object.entries(realAgents))(
 
     test("plans with a role's tools, and is given CLAUDE.md once", async () => {
       const { model, harness, hello } = await start(name, variable, {
-        files: { "CLAUDE.md": "Indent with CLAUDE_RULE.\n" },
+        files: { "CLAUDE.md": "Indent with CLAUDE_RULE.\n", ...hostile },
       });
       const plan = json({ tasks: [{ id: "a", title: "Use *stars* and `ticks`", files: ["src/**"] }] }, null, 2);
       model.on("", ...(refusesCalls ? [hello, shell("touch ran")] : []), say(plan));
@@ -243,19 +256,12 @@ describe.each(Object.entries(realAgents))(
       expect(model.requests.length).toBeLessThanOrEqual(3);
     });
 
-    if (adapter?.mcp) {
-      test("calls an MCP server that the operator defined", async () => {
+    if (mcpWithTools) {
+      test("calls the operator's MCP server in a role with a list of tools", async () => {
         const { model, harness } = await start(name, variable, docsServer());
-        model.on("", ...(mcpSteps ?? [lookup]));
+        model.on("", ...mcpSteps);
 
-        const { result, card } = await harness.run(name, { tools: mcpWithTools });
-
-        expect(result.failure, result.transcript).toBeNull();
-        expect(
-          model.requests.some(({ text }) => text.includes("Facts about greetings")),
-          result.transcript,
-        ).toBe(true);
-        expect(card?.reach.mcpServers).toEqual(["docs"]);
+        expectLookup(model, await harness.run(name, { tools: mcpWithTools }));
       });
     }
 

@@ -126,7 +126,9 @@ function responsesItem({ reply, id }: Turn) {
 const responses: Format = {
   name: "responses",
   tools: (body) => [body, ...list(body.input)].flatMap((holder) => responsesTools(holder.tools)),
-  toolResults: (body) => list(body.input).filter((item) => item.type?.endsWith("_call_output")).length,
+  // OpenHands sends each part of a result as an item of its own.
+  toolResults: (body) =>
+    new Set(list(body.input).flatMap(({ type, call_id }) => (type?.endsWith("_call_output") ? [call_id] : []))).size,
   whole: (turn) => ({
     id: `resp_${turn.id}`,
     object: "response",
