@@ -88,18 +88,8 @@ test.each(Object.entries(projects))(
   },
 );
 
-test("Gradle downloads a dependency in the sandbox, and a JVM prints nothing of its settings", async () => {
-  const files = {
-    "settings.gradle": "",
-    "gradle.properties": `org.gradle.jvmargs=${shortLivedJvm}`,
-    "build.gradle": `
-      plugins { id "java" }
-      repositories { mavenCentral() }
-      dependencies { testImplementation "junit:junit:4.13.2" }`,
-    "src/test/java/SumTest.java": javaTest,
-  };
-  const gates = [gate("build", "gradle --no-daemon -q testClasses"), gate("quiet", "java --version >/dev/null")];
-  const { verdict } = await (await gatedRepository(files, { gates }, inSandbox("gradle"))).round();
-  expect(verdict("build").result, verdict("build").printed).toBe("passed");
+test("a JVM in the sandbox prints nothing of its settings", async () => {
+  const gates = [gate("quiet", "java --version >/dev/null")];
+  const { verdict } = await (await gatedRepository({ "settings.gradle": "" }, { gates }, inSandbox("gradle"))).round();
   expect(verdict("quiet")).toMatchObject({ result: "passed", printed: "" });
 });

@@ -33,7 +33,7 @@ test("Maven reports every module, even after one fails, and a test that passes o
   expect(list?.[0].message).toContain("boom");
 });
 
-test("Gradle runs and reports tests that it holds to be up to date", async () => {
+test("Gradle downloads a dependency in the sandbox, and runs and reports tests that it holds to be up to date", async () => {
   const files = {
     "settings.gradle": "",
     "build.gradle":
