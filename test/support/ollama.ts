@@ -11,15 +11,11 @@ const chatTemplate = `{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ end }}<|im_start|>assistant
 `;
 
-/** The real Ollama server on loopback, serving `weights` as `smallModel`. `parameters` are a Modelfile's. */
-export async function startOllama(
-  parameters: Record<string, number> = {},
-  template = chatTemplate,
-  weights = installedTool("smollm2"),
-) {
+/** The real Ollama server on loopback, serving `weights`, or else SmolLM2, as `smallModel`. `parameters` are a Modelfile's. */
+export async function startOllama(parameters: Record<string, number> = {}, template = chatTemplate, weights?: string) {
   const home = scratch({
     Modelfile: [
-      `FROM ${weights}`,
+      `FROM ${weights ?? installedTool("smollm2")}`,
       `TEMPLATE """${template}"""`,
       "PARAMETER stop <|im_end|>",
       ...Object.entries({ temperature: 0, num_predict: 256, ...parameters }).map(
@@ -27,8 +23,12 @@ export async function startOllama(
       ),
     ].join("\n"),
   });
+  // On a processor, flash attention is the slower kind.
   const ollama = (host: string) =>
-    execa({ extendEnv: false, env: { HOME: home, PATH: "/usr/bin:/bin", OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1" } });
+    execa({
+      extendEnv: false,
+      env: { HOME: home, PATH: "/usr/bin:/bin", OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1", OLLAMA_FLASH_ATTENTION: "0" },
+    });
   const command = installedTool("ollama/bin/ollama");
   const server = ollama("127.0.0.1:0")(command, ["serve"], { reject: false });
   const stop = async () => {
@@ -45,7 +45,8 @@ export async function startOllama(
       });
       server.then(() => reject(new Error(`Ollama ended:\n${log}`)));
     });
-    await ollama(host)(command, ["create", smallModel, "--file", join(home, "Modelfile")]);
+    const faster = weights ? [] : ["--quantize", "q8_0"];
+    await ollama(host)(command, ["create", smallModel, ...faster, "--file", join(home, "Modelfile")]);
     return { url: `http://${host}`, [Symbol.asyncDispose]: stop };
   } catch (error) {
     await stop();
