@@ -1,21 +1,22 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { localProject } from "../../support/local.ts";
-import { waitFor } from "../../support/waiting.ts";
+import { until, waitFor } from "../../support/waiting.ts";
 
 test("`status`, `logs` and `live` follow a run from another process", async () => {
   const project = localProject({ settings: { gates: { test: "echo gate speaks" } } });
-  const go = join(project.folder, "go");
+  const [launched, go] = [join(project.folder, "launched"), join(project.folder, "go")];
   project.agent.on("a").does({
     files: { "a.txt": "" },
-    shell: waitFor(go),
+    shell: `touch ${launched}; ${waitFor(go)}`,
     say: "\u001b[31mred\u001b[0m words",
   });
   const running = project.start("run", "Add a", "--plan", project.planFile(["a"]));
   const [, id = ""] = await running.saw(/^Run (\S+)$[\s\S]*a: started/m);
   const [followed, watched] = [project.divisi("logs", "--follow", "--json"), project.divisi("live", id)];
 
+  await until(() => existsSync(launched));
   const during = JSON.parse((await project.divisi("status", id, "--json")).stdout);
   writeFileSync(go, "");
   await running.ended;
