@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { delimiter, dirname } from "node:path";
 import { defineConfig, type TestUserConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { shortLivedFlags } from "./test/support/node-flags.ts";
@@ -9,8 +10,17 @@ const files = readdirSync("test", { recursive: true, encoding: "utf8" })
 const slow = files.filter((path) => path.startsWith("test/slow/"));
 const quick = files.filter((path) => !slow.includes(path));
 
-/** Such a file changes modules for its whole process. The others share processes, so that the product is loaded once. */
-const mocksModules = (path: string): boolean => /\bvi\.mock\(|from "nock"/.test(readFileSync(path, "utf8"));
+/** These make their process large, and it is then several times slower to start others. */
+const large = /\/(gates\/change-policy|gates\/evidence|remote)\.test\.ts$/;
+
+/** Mocking changes modules for the whole process. Other files share processes, so that the product is loaded once. */
+const runsAlone = (path: string): boolean =>
+  large.test(path) || /\bvi\.mock\(|from "nock"/.test(readFileSync(path, "utf8"));
+
+/** Every run asks the tools on PATH for their versions, and a version manager's shims are slow to answer. */
+const withoutShims = (process.env.PATH ?? "")
+  .split(delimiter)
+  .filter((folder) => !/\/(shims|\.cargo\/bin)$/.test(folder));
 
 const project = (test: TestUserConfig) => ({
   // Node 20 has no `await using`.
@@ -18,19 +28,25 @@ const project = (test: TestUserConfig) => ({
   test: {
     setupFiles: ["test/support/loopback-only.ts"],
     hookTimeout: 120_000,
-    execArgv: shortLivedFlags,
+    env: { PATH: [...withoutShims, dirname(process.execPath)].join(delimiter) },
     ...test,
   },
 });
 
 const suite = (name: string, paths: string[], testTimeout: number) => [
-  project({ name, include: paths.filter((path) => !mocksModules(path)), testTimeout, isolate: false }),
-  project({ name: `${name}-mocked`, include: paths.filter(mocksModules), testTimeout }),
+  project({
+    name,
+    include: paths.filter((path) => !runsAlone(path)),
+    testTimeout,
+    isolate: false,
+    execArgv: shortLivedFlags,
+  }),
+  project({ name: `${name}-alone`, include: paths.filter(runsAlone), testTimeout }),
 ];
 
 /** Vitest starts with the largest files. These take longest, and would end alone on one core. */
 const longest =
-  /\/(conformance|real-binaries|real-model|real-installs|package|chaos|changes|flood|java|python-tools|release-store|serve)\.test\.ts$/;
+  /\/(conformance|real-binaries|real-model|real-installs|package|chaos|changes|containers|flood|java|python-tools|release-store|remote|serve)\.test\.ts$/;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
