@@ -12,7 +12,8 @@ debian() {
   local in_turn=(flock --close "$tools/.apt-lock")
   [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && return
   [[ $(id -u) == 0 ]] || in_turn+=(sudo)
-  "${in_turn[@]}" apt-get update -qq
+  # One update serves all the scripts of a run.
+  "${in_turn[@]}" sh -c '[ -n "$(find "$1" -mmin -30 2>/dev/null)" ] || { apt-get update -qq && touch "$1"; }' - "$tools/.apt-updated"
   "${in_turn[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "$@" >/dev/null
 }
 

@@ -15,7 +15,7 @@ function cleanSource() {
   return repositoryWith({}, { root }).root;
 }
 
-const npm = (cwd: string, ...args: string[]) => execute("npm", ["--prefer-offline", ...args], { cwd });
+const npm = (cwd: string, ...args: string[]) => execute("npm", ["--prefer-offline", "--no-audit", ...args], { cwd });
 
 async function expectToWork(divisi: string) {
   const project = localProject({ settings: { agent: "mock", gates: { test: "true" } } });
