@@ -186,13 +186,14 @@ describe.each(Object.entries(realAgents))(
     shellTool,
     refusesCalls,
     mcpSteps = [lookup],
-    mcpWithTools,
+    mcpWithTools = null,
     model: priced = null,
   }) => {
     const adapter = builtInAdapters.find((candidate) => candidate.name === name);
-    const callsMcp = adapter?.mcp && !mcpWithTools;
+    // To save a launch, the first test has the server, if another then tries the hostile settings without one.
+    const callsMcp = adapter?.mcp && !mcpWithTools && (others.length > 0 || !hostile);
 
-    test("lands a file from a long prompt, calls the operator's MCP server, leaves no stray, and never sees the key", async () => {
+    test("lands a file from a long prompt, leaves no stray, and never sees the key", async () => {
       const files = { "AGENTS.md": "Indent with AGENTS_RULE.\n", "CLAUDE.md": "Wrap with CLAUDE_RULE.\n", ...hostile };
       const { model, harness, hello } = await start(name, variable, { files, ...(callsMcp && docsServer()) });
       model.on("Greet", ...(callsMcp ? mcpSteps : []), hello, shell("env > seen.txt"), say("Wrote the greeting."));
@@ -256,8 +257,8 @@ describe.each(Object.entries(realAgents))(
       expect(model.requests.length).toBeLessThanOrEqual(3);
     });
 
-    if (mcpWithTools) {
-      test("calls the operator's MCP server in a role with a list of tools", async () => {
+    if (adapter?.mcp && !callsMcp) {
+      test("calls an MCP server that the operator defined", async () => {
         const { model, harness } = await start(name, variable, docsServer());
         model.on("", ...mcpSteps);
 
@@ -267,7 +268,9 @@ describe.each(Object.entries(realAgents))(
 
     for (const other of others) {
       test(`lands a file with ${other}`, async () => {
-        const { model, harness, hello } = await start(name, other);
+        const { model, harness, hello } = await start(name, other, {
+          files: { "README.md": "# Widgets\n", ...hostile },
+        });
         model.on("", hello);
 
         const { result, changed } = await harness.run(name);
