@@ -23,9 +23,10 @@ let capabilities: StandInResponse | undefined;
 async function serveGit(request: StandInRequest): Promise<StandInResponse> {
   const writes = request.url.href.endsWith("git-receive-pack");
   const { repository, permissions } = authoriseGit(request, writes ? "write" : "read");
-  if (!writes && request.method === "GET" && request.headers["git-protocol"] === "version=2") {
-    capabilities ??= (await runBackend(request, repository, permissions)).response;
-    return capabilities;
+  if (request.url.search === "?service=git-upload-pack" && request.headers["git-protocol"] === "version=2") {
+    const response = capabilities ?? (await runBackend(request, repository, permissions)).response;
+    if (response.status === 200) capabilities = response;
+    return response;
   }
   if (!writes || request.method === "GET") return (await runBackend(request, repository, permissions)).response;
 
