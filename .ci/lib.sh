@@ -13,7 +13,7 @@ debian() {
   [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && return
   [[ $(id -u) == 0 ]] || in_turn+=(sudo)
   # One update serves all the scripts of a run.
-  "${in_turn[@]}" sh -c '[ -n "$(find "$1" -mmin -30 2>/dev/null)" ] || { apt-get update -qq && touch "$1"; }' - "$tools/.apt-updated"
+  "${in_turn[@]}" sh -c '[ -n "$(find "$1" -mmin -30 2>/dev/null)" ] || { apt-get update -qq --error-on=any && touch "$1"; }' - "$tools/.apt-updated"
   "${in_turn[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
