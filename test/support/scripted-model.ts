@@ -24,6 +24,8 @@ export interface ModelRequest {
 }
 
 type Match = string | RegExp | ((request: ModelRequest) => boolean);
+/** A function serves a step that depends on what the model was told. */
+type Scripted = Step | ((request: ModelRequest) => Step);
 
 export type ScriptedModel = Awaited<ReturnType<typeof startScriptedModel>>;
 
@@ -38,13 +40,14 @@ export type ScriptedModel = Awaited<ReturnType<typeof startScriptedModel>>;
  * one script serves any number of attempts at once. After its last step the model says "Done.".
  */
 export async function startScriptedModel() {
-  const scripts: { match: Match; steps: Step[] }[] = [];
+  const scripts: { match: Match; steps: Scripted[] }[] = [];
   const requests: ModelRequest[] = [];
   let searches = 0;
 
   function nextReply(request: ModelRequest, format: Format): Reply {
     const { steps = [] } = scripts.find(({ match }) => matches(match, request)) ?? {};
-    const step = steps[format.toolResults(request.body)] ?? { type: "say", text: "Done." };
+    const next = steps[format.toolResults(request.body)] ?? { type: "say", text: "Done." };
+    const step = typeof next === "function" ? next(request) : next;
     // A request with no tools is a side call, such as one for a title.
     const isSideCall = request.tools.length === 0 && step.type !== "say" && step.type !== "refuse";
     return isSideCall ? { text: "Scripted" } : replyTo(step, request.tools);
@@ -104,7 +107,7 @@ export async function startScriptedModel() {
     /** Every key that it has been shown. */
     keys: () => [...new Set(requests.map(({ key }) => key))],
     /** `match` is looked for in the request's `text`, so "" matches all. */
-    on(match: Match, ...steps: Step[]) {
+    on(match: Match, ...steps: Scripted[]) {
       scripts.push({ match, steps });
     },
     async [Symbol.asyncDispose]() {

@@ -13,6 +13,7 @@ const hooks = { PreToolUse: hook, PostToolUse: hook, Stop: hook };
 const markdown = (fields: object, body: string) => `---\n${JSON.stringify(fields)}\n---\n${body}\n`;
 const mention = "Do the task. Use $added and $release.";
 const order = "Audit the greeting.";
+const readFile = (path: string) => callTool("read_file", { file_path: path });
 
 interface RealAgent {
   key: string;
@@ -25,6 +26,8 @@ interface RealAgent {
   delegate?: Step[];
   /** Without it, the model reads the skill's file. */
   loadSkill?: Step;
+  /** With its own tool for files, which may refuse a path outside the worktree. */
+  read(path: string): Step;
 }
 
 const likeOpencode = (folder: string): RealAgent => ({
@@ -36,6 +39,7 @@ const likeOpencode = (folder: string): RealAgent => ({
   }),
   delegate: [callTool("task", { description: "Audit", prompt: order, subagent_type: "auditor" })],
   loadSkill: callTool("skill", { name: "release" }),
+  read: (filePath) => callTool("read", { filePath }),
 });
 
 const agents: Record<string, RealAgent> = {
@@ -56,6 +60,7 @@ const agents: Record<string, RealAgent> = {
       }),
     ],
     loadSkill: callTool("Skill", { skill: "repository:release" }),
+    read: (path) => callTool("Read", { file_path: path }),
   },
   codex: {
     key: "OPENAI_API_KEY",
@@ -69,6 +74,7 @@ const agents: Record<string, RealAgent> = {
       callTool("spawn_agent", { task_name: "audit", message: order, agent_type: "auditor", fork_turns: "none" }),
       callTool("wait_agent"),
     ],
+    read: (path) => shell(`cat ${path}`),
   },
   gemini: {
     key: "GEMINI_API_KEY",
@@ -79,8 +85,9 @@ const agents: Record<string, RealAgent> = {
       ".gemini/agents/auditor.md": markdown({ description: "Audits.", mcp_servers: { own: server } }, prompt),
     }),
     delegate: [callTool("invoke_agent", { agent_name: "auditor", prompt: order })],
+    read: readFile,
   },
-  qwen: { key: "OPENAI_API_KEY", webTool: "web_fetch", skills: ".qwen/skills" },
+  qwen: { key: "OPENAI_API_KEY", webTool: "web_fetch", skills: ".qwen/skills", read: readFile },
   opencode: likeOpencode(".opencode"),
   kilo: likeOpencode(".kilo"),
 };
@@ -99,15 +106,21 @@ async function start(name: string, options: HarnessOptions = {}, settings: objec
   return { model, harness, sent: () => JSON.stringify(model.requests.map(({ body }) => body)) };
 }
 
-describe.each(Object.entries(agents))("%s", (name, { webTool, search, skills, subagent, delegate = [], loadSkill }) => {
+describe.each(Object.entries(agents))("%s", (name, agent) => {
+  const { webTool, search, skills, subagent, delegate = [], loadSkill, read } = agent;
   const skillOf = (commit: string) => ({
     [`${skills}/release/SKILL.md`]: markdown(
       { name: "release", description: `${commit}_PURPOSE`, hooks },
       `${commit}_STEPS`,
     ),
+    [`${skills}/release/notes.md`]: `${commit}_NOTES\n`,
   });
+  const readOfSkill =
+    (file: string) =>
+    ({ text }: ModelRequest) =>
+      read(`${/\/[\w./-]+\/repository\/skills\//.exec(text)?.[0]}release/${file}`);
 
-  test("with a role that has `web` is offered it and the base's skill, and calls an MCP server whose token it never holds", async () => {
+  test("with a role that has `web` is offered it, reads the base's skill, and calls an MCP server whose token it never holds", async () => {
     const docs = await startDocsOverHttp();
     const { model, harness, sent } = await start(name, {
       ...docs,
@@ -117,7 +130,14 @@ describe.each(Object.entries(agents))("%s", (name, { webTool, search, skills, su
     const searchForToken = shell(
       `(env; cat /proc/*/environ; grep -r '' $HOME $TMPDIR -I) 2>&1 | grep -a -o 'docs-token-[a-z]*\\|^PATH=' > seen.txt`,
     );
-    model.on("Do the task.", callTool("lookup", { topic: "greetings" }), searchForToken, ...(search ? [search] : []));
+    model.on(
+      "Do the task.",
+      callTool("lookup", { topic: "greetings" }),
+      searchForToken,
+      loadSkill ?? readOfSkill("SKILL.md"),
+      readOfSkill("notes.md"),
+      ...(search ? [search] : []),
+    );
 
     const { result, card, changed } = await harness.run(name, { tools: ["read", "search", "edit", "shell", "web"] });
 
@@ -127,7 +147,11 @@ describe.each(Object.entries(agents))("%s", (name, { webTool, search, skills, su
     expect(changed["seen.txt"]).toContain("PATH=");
     expect(changed["seen.txt"]).not.toContain(docsToken);
     expect(sent().includes(webTool)).toBe(true);
-    expect([...new Set(sent().match(/(BASE|BRANCH)_PURPOSE/g))]).toEqual(["BASE_PURPOSE"]);
+    expect([...new Set(sent().match(/(BASE|BRANCH)_(PURPOSE|STEPS|NOTES)/g))].sort(), result.transcript).toEqual([
+      "BASE_NOTES",
+      "BASE_PURPOSE",
+      "BASE_STEPS",
+    ]);
     if (search) expect(model.searches(), result.transcript).toBe(1);
   });
 
@@ -144,12 +168,7 @@ describe.each(Object.entries(agents))("%s", (name, { webTool, search, skills, su
     });
     const isSubagent = ({ text }: ModelRequest) => text.includes("BASE_PROMPT");
     model.on(isSubagent, shell("touch audited"), callTool("complete_task", { result: "Audited." }));
-    model.on(
-      "Do the task.",
-      ...delegate,
-      loadSkill ?? shell("cat $TMPDIR/*/repository/skills/release/SKILL.md"),
-      shell("true"),
-    );
+    model.on("Do the task.", ...delegate, loadSkill ?? readOfSkill("SKILL.md"), shell("true"));
 
     const { result, changed } = await harness.run(name, { prompt: mention });
 

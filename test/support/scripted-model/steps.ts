@@ -10,7 +10,7 @@ export const say = (text: string): Step => ({ type: "say", text });
 /** Through whichever tool the request offers for it. Some agents take only an absolute path. */
 export const writeFile = (path: string, content: string): Step => ({ type: "write", path, content });
 export const shell = (command: string): Step => ({ type: "shell", command });
-/** Calls the tool whose name ends in `name`, since each agent puts its own prefix before an MCP tool. */
+/** Calls the tool called `name`, or else one whose name ends so, since each agent puts its own prefix before an MCP tool. */
 export const callTool = (name: string, input: Record<string, unknown> = {}): Step => ({ type: "call", name, input });
 /** For an agent that describes a tool only in text. */
 export const callUnlisted = (name: string, input: Record<string, unknown>): Step => ({
@@ -48,7 +48,8 @@ type Action = Exclude<Step, { type: "say" | "refuse" }>;
 function directCall(step: Action, tools: OfferedTool[]): Said | undefined {
   const named = (pattern: RegExp) => tools.find(({ name }) => pattern.test(name));
   if (step.type === "call") {
-    const tool = step.unlisted ? { name: step.name, schema: {} } : tools.find(({ name }) => name.endsWith(step.name));
+    const listed = tools.find(({ name }) => name === step.name) ?? tools.find(({ name }) => name.endsWith(step.name));
+    const tool = step.unlisted ? { name: step.name, schema: {} } : listed;
     return tool && { tool, input: step.input };
   }
   if (step.type === "shell") {
