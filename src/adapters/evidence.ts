@@ -3,7 +3,7 @@ import semver from "semver";
 import type { AgentCard } from "../orchestrator/core/model/values.ts";
 import type { Adapter } from "./definition.ts";
 
-/** Its real tool has never done a task through it. */
+/** No test has its real tool do a task. */
 export function isExperimental({ evidence }: Adapter): boolean {
   return evidence === "docs";
 }

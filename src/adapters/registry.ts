@@ -61,8 +61,9 @@ export function registerAgents(
   }
 
   const all = [...byName.values()];
-  const doubt = (agent: Agent): number => Number(!configured.has(agent) && isExperimental(agent.adapter));
-  const preferred = all.toSorted((a, b) => rank(a) - rank(b) || doubt(a) - doubt(b));
+  const doubt = (agent: Agent): number =>
+    Number(!agent.automatic || (!configured.has(agent) && isExperimental(agent.adapter)));
+  const preferred = all.toSorted((a, b) => doubt(a) - doubt(b) || rank(a) - rank(b));
   const isUsable = (agent: Agent): boolean => agent.obstacle() === null;
   return {
     names: () => all.map(({ name }) => name),

@@ -60,7 +60,7 @@ test("`divisi agents` marks what is experimental, and warns of a version that is
   const env = { ANTHROPIC_API_KEY: "dummy-key", AMP_API_KEY: "dummy-key" };
   const { stdout } = listAgents([], {}, { ...tools, amp: "#!/bin/sh\necho 0.0.1\n" }, env);
   expect(stdout).toMatch(/^amp +usable .* experimental$/m);
-  expect(stdout).toContain("`amp` is experimental: its adapter has never done a task with the real tool.");
+  expect(stdout).toContain("`amp` is experimental: its adapter is not tested with the real tool.");
   expect(stdout).toMatch(/^`claude` is at version 2\.0\.1, far from the [\d.]+ that its adapter was tried with\.$/m);
 });
 

@@ -95,6 +95,14 @@ describe("what is usable", () => {
     expect((await load({ amp: {} }, env)).auto()?.name).toBe("amp");
   });
 
+  test.each(["local", "llama-cpp"])(
+    "`auto` prefers `%s` to an experimental tool that is merely there",
+    async (name) => {
+      const env = { PATH: toolsNamed("amp"), AMP_API_KEY: "dummy" };
+      expect((await load({ [name]: { baseUrl: "http://127.0.0.1:1/v1" } }, env)).auto()?.name).toBe(name);
+    },
+  );
+
   test("a login counts only when the operator allows it and it is there", async () => {
     const env = { PATH: toolsNamed("claude", "codex"), HOME: scratch({ ".codex/auth.json": "{}" }) };
     expect((await load({}, env)).find("codex")?.obstacle()).toMatch(/no key/);

@@ -7,7 +7,7 @@ export function untriedWarning({
   isExperimental,
   triedVersion,
 }: Pick<AgentCard, "agent" | "version" | "isExperimental" | "triedVersion">): string | null {
-  if (isExperimental) return `\`${agent}\` is experimental: its adapter has never done a task with the real tool.`;
+  if (isExperimental) return `\`${agent}\` is experimental: its adapter is not tested with the real tool.`;
   if (!triedVersion) return null;
   return `\`${agent}\` is at version ${version}, far from the ${triedVersion} that its adapter was tried with.`;
 }
