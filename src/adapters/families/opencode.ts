@@ -7,6 +7,10 @@ import { jsonEvents } from "../report.ts";
 
 const permissions = { read: ["read"], search: ["grep", "glob", "list"], edit: ["edit"], shell: ["bash"] };
 const mainAgent = "build";
+/** Nobody is there to `ask`, so that allows, as `--auto` does. */
+const Action = z.unknown().transform((rule) => (rule === false || rule === "deny" ? "deny" : "allow"));
+/** By tool: one action, or one for each pattern of its input. */
+const Rules = z.record(z.string(), z.union([z.record(z.string(), Action), Action]));
 
 /** OpenCode and its fork Kilo differ only in the prefix of their variables. */
 export function opencodeFamily(prefix: string): Behaviour & Pick<Adapter, "env" | "providers" | "customizations"> {
@@ -52,7 +56,9 @@ function config({ endpoint, model, tools, web, mcpServers, customizations, folde
     permission: denying(denied),
     ...(customizations && {
       skills: { paths: [`${folders.tmp}/${customizations.folder}/skills`] },
-      agent: Object.fromEntries(customizations.subagents.filter(({ name }) => name !== mainAgent).map(toAgent)),
+      agent: Object.fromEntries(
+        customizations.subagents.filter(({ name }) => name !== mainAgent).map((each) => toAgent(each, denied)),
+      ),
     }),
     mcp: Object.fromEntries(servers),
     ...(endpoint && {
@@ -67,12 +73,16 @@ function config({ endpoint, model, tools, web, mcpServers, customizations, folde
   };
 }
 
-/** A subagent's own rules go before the role's, so only those that deny are kept. */
-function toAgent({ name, description, prompt, tools, permission }: Subagent): [string, object] {
-  const denied = Object.entries({ ...Object(tools), ...Object(permission) })
-    .filter(([, rule]) => rule === false || rule === "deny")
-    .map(([tool]) => (tool === "write" || tool === "patch" ? "edit" : tool));
-  return [name, { mode: "subagent", description, prompt, permission: denying(denied) }];
+/** The last rule that matches wins, so the role's denials follow the subagent's own rules. */
+function toAgent({ name, description, prompt, tools, permission }: Subagent, denied: string[]): [string, object] {
+  const rules = [tools, typeof permission === "string" ? { "*": permission } : permission]
+    .flatMap((each) => Object.entries(Rules.safeParse(each).data ?? {}))
+    .map(([tool, rule]) => [tool === "write" || tool === "patch" ? "edit" : tool, rule] as const)
+    .filter(([tool]) => !denied.includes(tool));
+  return [
+    name,
+    { mode: "subagent", description, prompt, permission: { ...Object.fromEntries(rules), ...denying(denied) } },
+  ];
 }
 
 function denying(names: string[]): object {

@@ -219,6 +219,20 @@ test("a subagent of claude has no tool that the role lacks", async () => {
   expect(model.requests.find(({ text }) => text.includes("BASE_PROMPT"))?.tools).toMatchObject([{ name: "Read" }]);
 });
 
+test.each(["opencode", "kilo"])("a subagent of %s keeps its own limits, within the role's", async (name) => {
+  const permission = { "*": "deny", read: "allow", edit: "allow", bash: { "*": "deny", "touch allowed*": "ask" } };
+  const files = { [`.${name}/agents/auditor.md`]: markdown({ description: "Audits.", permission }, "BASE_PROMPT") };
+  const { model, harness } = await start(name, { files });
+  const isSubagent = ({ text }: ModelRequest) => text.includes("BASE_PROMPT");
+  model.on(isSubagent, shell("touch allowed"), shell("touch denied"));
+  model.on("Do the task.", ...(agents[name]?.delegate ?? []));
+
+  const { result, changed } = await harness.run(name, { tools: ["read", "search", "shell"] });
+
+  expect(model.requests.find(isSubagent)?.tools, result.transcript).toMatchObject([{ name: "bash" }, { name: "read" }]);
+  expect(Object.keys(changed), result.transcript).toEqual(["allowed"]);
+});
+
 test.each([
   [{ effort: "low" }, [], "its limit of turns. Raise the `effort`"],
   [{}, ["--max-tool-calls", "1"], "the `--max-tool-calls` or `--max-wall-time` in its `args`"],
