@@ -1,4 +1,4 @@
-import type { AgentCard, Effort, RoleTool, Tool } from "../orchestrator/core/model/values.ts";
+import type { AgentCard, RoleTool, Tool } from "../orchestrator/core/model/values.ts";
 import { listed } from "../util/text.ts";
 import { modelAccess } from "./access.ts";
 import type { Agent } from "./agent.ts";
@@ -78,11 +78,10 @@ function credentialDelivery({ adapter, configured, secretVariables }: Agent): Ag
 interface Requested {
   mcpServers: string[];
   tools?: RoleTool[] | null;
-  effort?: Effort | null;
 }
 
 /** One sentence for each requested feature that the agent's tool does not support. */
-export function unsupportedFeatures({ name, adapter }: Agent, { mcpServers, tools, effort }: Requested): string[] {
+export function unsupportedFeatures({ name, adapter }: Agent, { mcpServers, tools }: Requested): string[] {
   const kept = allTools.filter((tool) => tools && !tools.includes(tool) && !adapter.withholds?.includes(tool));
   return [
     mcpServers.length > 0 && !adapter.mcp && `takes no MCP servers, so it runs without ${listed(mcpServers)}`,
@@ -90,6 +89,5 @@ export function unsupportedFeatures({ name, adapter }: Agent, { mcpServers, tool
     tools?.includes("web") &&
       !adapter.web &&
       "has no switch for `web`, so it has only the web tools that it offers by itself",
-    effort && !adapter.takesEffort && `has no setting for effort, so \`${effort}\` changes nothing`,
   ].flatMap((what) => (what ? [`\`${name}\` ${what}.`] : []));
 }

@@ -8,7 +8,7 @@ import type { Agents } from "../adapters/registry.ts";
 import { agentStatus } from "../adapters/status.ts";
 import type { OperatorSettings } from "../config/settings.ts";
 import { openHarness } from "../conformance/harness.ts";
-import { untriedWarning } from "../orchestrator/core/untried.ts";
+import { untriedWarning } from "../orchestrator/core/card-warnings.ts";
 import { lastLineSuffix } from "../runner/agent/failure.ts";
 import { askVersion, versionIn } from "../runner/agent/identity.ts";
 import type { Launcher } from "../sandbox/launch.ts";

@@ -6,6 +6,8 @@ import { type HarnessOptions, openHarness } from "../../src/conformance/harness.
 import { type Adapter, defineAdapter } from "../../src/index.ts";
 import type { Assignment } from "../../src/runner/agent/assignment.ts";
 import { startHttpServer } from "../support/http-server.ts";
+import { localProject } from "../support/local.ts";
+import { scratch } from "../support/scratch.ts";
 
 /** Runs a shell script as a tool that takes everything, and tells what its adapter was given. */
 async function attempt(
@@ -34,8 +36,36 @@ async function attempt(
   onTestFinished(async () => harness[Symbol.asyncDispose]());
   let log = "";
   const { result, card } = await harness.run("acme", { ...assignment, onOutput: (text) => (log += text) });
-  return { call: calls[0], answer: result.answer, reach: card?.reach, log };
+  return { call: calls[0], answer: result.answer, reach: card?.reach, omissions: card?.omissions, log };
 }
+
+test("a run and its status say once what its agents ran without", async () => {
+  const plugin = `export default {
+    name: "acme", title: "Acme", evidence: "binary", command: "sh", versionArgs: null, mcp: true, web: true,
+    customizations: { skills: [".acme/skills"], subagents: [] },
+    invoke: () => ({ args: ["-c", "echo done > $DIVISI_TASK_ID.txt"] }),
+  };`;
+  const project = localProject({
+    server: { plugins: [`${scratch({ "acme.mjs": plugin })}/acme.mjs`], limits: { web: false } },
+    env: { PATH: "/usr/bin:/bin" },
+    settings: {
+      gates: { test: "true" },
+      roles: { research: { tools: ["read", "search", "edit", "web"], mcpServers: ["docs"] } },
+    },
+    files: { ".acme/skills/release/SKILL.md": "No front matter." },
+  });
+  const run = await project.runPlan([
+    { id: "one", agent: "acme", files: ["one.txt"], role: "research" },
+    { id: "two", agent: "acme", files: ["two.txt"] },
+  ]);
+  const status = await project.divisi("status", run.run);
+
+  expect(run.statuses, run.stderr).toEqual({ one: "landed", two: "landed" });
+  for (const sentence of ["`limits.web` keeps", "`docs` is left out", "from `shell`", "SKILL.md` is left out"]) {
+    expect(run.stderr).toContain(sentence);
+    expect(status.stdout.split(sentence), status.stdout).toHaveLength(2);
+  }
+});
 
 describe("the web", () => {
   test("is off unless the role lists it, and the card says when it is on", async () => {
@@ -47,7 +77,7 @@ describe("the web", () => {
   test("stays off if the operator says so", async () => {
     const { call, log } = await attempt({ settings: { limits: { web: false } } }, { tools: ["web"] });
     expect(call?.web).toBe(false);
-    expect(log).toContain("`limits.web` keeps this role from the web");
+    expect(log).toContain("`limits.web` keeps a role that lists `web` from the web");
   });
 
   test("the log says once that calls went on without the provider's tools", async () => {
@@ -180,7 +210,7 @@ describe("skills and subagents", () => {
   });
 
   test("a link is followed within the commit, and nowhere else", async () => {
-    const { answer } = await attempt(
+    const { answer, omissions } = await attempt(
       {
         files: { "shared/release/SKILL.md": file("Steps") },
         links: { ".acme/skills": "../shared", "shared/release/out": "../../../outside", "shared/release/loop": "loop" },
@@ -189,6 +219,37 @@ describe("skills and subagents", () => {
       { script: "cd $SKILLS && find . ! -type d" },
     );
     expect(answer).toBe("./release/SKILL.md");
+    expect(omissions).toEqual(
+      ["loop", "out"].map((name) => expect.stringMatching(`^\`shared/release/${name}\` is left out.*leads to no file`)),
+    );
+  });
+
+  test.each([{ ".acme": "shared" }, { ".acme": "./other/", other: "shared" }])(
+    "a link above them is followed: %j",
+    async (links) => {
+      const files = { "shared/skills/release/SKILL.md": file("Steps"), "shared/agents/auditor.md": file("Audit") };
+      const { call, log } = await attempt({ files, links });
+      expect(call?.customizations).toMatchObject({ skills: [{ name: "release" }], subagents: [{ name: "auditor" }] });
+      expect(log).toBe("");
+    },
+  );
+
+  test("a file that is not meant as a subagent is passed over without a word", async () => {
+    const { call, log } = await attempt({
+      files: {
+        ".acme/agents/README.md": "What these are for.",
+        ".acme/agents/off.md": file("Audit", "disable: true\n"),
+        ".acme/agents/lead.md": file("Lead", "mode: primary\n"),
+      },
+    });
+    expect([call?.customizations, log]).toEqual([undefined, ""]);
+  });
+
+  test("the card names ten that are left out, and the log all", async () => {
+    const files = Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`.acme/agents/${index}.md`, "Bare."]));
+    const { omissions, log } = await attempt({ files });
+    expect(omissions?.slice(10)).toEqual(["The attempt's log names 2 more that the agent runs without."]);
+    expect(log.match(/is left out/g)).toHaveLength(12);
   });
 
   test("one that cannot be used is named in the log, and the rest are kept", async () => {

@@ -10,7 +10,7 @@ import { remoteSandbox } from "../../adapters/remote-access.ts";
 import { type AgentStatus, agentStatus, unsupportedFeatures } from "../../adapters/status.ts";
 import { loadOperatorSettings } from "../../config/operator.ts";
 import type { OperatorSettings } from "../../config/settings.ts";
-import { untriedWarning } from "../../orchestrator/core/untried.ts";
+import { untriedWarning } from "../../orchestrator/core/card-warnings.ts";
 import { type ToolIdentity, toolIdentities } from "../../runner/agent/identity.ts";
 import { type SeenLimits, seenRateLimits } from "../../runner/jobs/cooldowns.ts";
 import { createLauncher } from "../../sandbox/launcher.ts";

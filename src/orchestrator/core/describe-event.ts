@@ -1,12 +1,12 @@
 import { compact } from "../../util/lists.ts";
 import { formatDuration, formatUsd, listed, plural, shortCommand } from "../../util/text.ts";
+import { cardWarnings } from "./card-warnings.ts";
 import { planForecast } from "./forecast.ts";
 import type { EventData, RunEvent } from "./model/events.ts";
 import type { Round } from "./model/gate.ts";
 import type { AgentRoute } from "./model/policy.ts";
 import type { RunState } from "./model/state.ts";
 import { countObjections } from "./review.ts";
-import { untriedWarning } from "./untried.ts";
 import { verdictLabel } from "./views.ts";
 import { workId } from "./work.ts";
 
@@ -28,7 +28,9 @@ export function describeEvent(before: RunState | null, { type, data }: RunEvent)
     case "agent.described": {
       const { agent, isUnmetered } = data.card;
       const isNews = isUnmetered && !before?.spec.unmetered?.includes(agent);
-      return compact([untriedWarning(data.card), isNews && unmeteredWarning([agent])]).join(" ") || null;
+      const known = cardWarnings(Object.values(before?.cards ?? {}));
+      const warnings = cardWarnings([data.card]).filter((warning) => !known.includes(warning));
+      return compact([...warnings, isNews && unmeteredWarning([agent])]).join(" ") || null;
     }
     case "base.prepared":
       return `Set-up ${data.setup.ok ? "passed" : "failed"} on the base in ${formatDuration(data.setup.durationMs)}.`;

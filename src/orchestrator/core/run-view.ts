@@ -4,13 +4,13 @@
 import type { Problem } from "../../util/errors.ts";
 import { compact, unique } from "../../util/lists.ts";
 import { listed } from "../../util/text.ts";
+import { cardWarnings } from "./card-warnings.ts";
 import { unmeteredWarning } from "./describe-event.ts";
 import type { Round } from "./model/gate.ts";
 import { type RunStatus, runStatuses, type StatusTone, type TaskStatus, taskStatuses } from "./model/outcomes.ts";
 import { runKinds } from "./model/run-kinds.ts";
 import type { Attempt, RunState, Task } from "./model/state.ts";
 import { givenUp } from "./results.ts";
-import { untriedWarning } from "./untried.ts";
 import {
   agentCalls,
   attemptsUsed,
@@ -126,7 +126,12 @@ export function viewRun(run: RunState, { publishing, ...workers }: RunContext): 
     publishing,
     isStalled: stall !== null,
     waits: describeWaits(run, workers),
-    notes: [...redBaseNotes(run), ...unpricedNotes(run), ...unmeteredNotes(run), ...untriedNotes(run)],
+    notes: [
+      ...redBaseNotes(run),
+      ...unpricedNotes(run),
+      ...unmeteredNotes(run),
+      ...cardWarnings(Object.values(run.cards)),
+    ],
     tasks: stall ? viewTasks(run).map(stalledTask) : viewTasks(run),
     costUsd: costUsd(agentCalls(run)),
   };
@@ -171,10 +176,6 @@ function unmeteredNotes(run: RunState): string[] {
   const launched = Object.values(run.cards).flatMap(({ agent, isUnmetered }) => (isUnmetered ? agent : []));
   const unmetered = unique([...(run.spec.unmetered ?? []), ...launched]).filter((agent) => !unpriced.includes(agent));
   return unmetered.length > 0 ? [unmeteredWarning(unmetered)] : [];
-}
-
-function untriedNotes({ cards }: RunState): string[] {
-  return unique(compact(Object.values(cards).map(untriedWarning)));
 }
 
 export function viewTasks(run: RunState): TaskView[] {

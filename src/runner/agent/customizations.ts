@@ -11,6 +11,7 @@ import { modes } from "../../git/trees.ts";
 import { parseToml, parseYaml } from "../../util/documents.ts";
 import { inlineCode } from "../../util/text.ts";
 import type { Assignment } from "./assignment.ts";
+import type { Omissions } from "./omissions.ts";
 
 const maxFiles = 1000;
 const maxBytes = 16 * 2 ** 20;
@@ -31,37 +32,40 @@ const SubagentFields = z.object({
   name: Name,
   description: Description,
   prompt: z.string().min(1),
-  mode: z.enum(["subagent", "all"]).optional(),
   tools: ToolList,
   disallowedTools: ToolList,
   permission: ToolList,
   skills: ToolList,
 });
 
-/** Copies the skills into the attempt's temporary folder. Its log names what is left out. */
+/** Copies the skills into the attempt's temporary folder. */
 export async function readCustomizations(
   { customizations: folders }: Adapter,
-  { base, worktree, isReadOnly, onOutput }: Assignment,
+  { base, worktree, isReadOnly }: Assignment,
+  omissions: Omissions,
 ): Promise<Customizations | undefined> {
   if (!folders || !base || isReadOnly) return undefined;
   // Set-up has already run here, and must not be able to leave a file among them.
   const found: Customizations = { folder: `${randomBytes(4).toString("hex")}/repository`, skills: [], subagents: [] };
-  const leaveOut = (path: string, why: string): void => onOutput(`Divisi: ${inlineCode(path)} is left out. ${why}\n`);
+  const leaveOut = (path: string, why: string): void => omissions.add(`${inlineCode(path)} is left out. ${why}`);
   const read = limitedReader(base);
-  const paths = await base.paths();
+  const filesUnder = linkFollower(base, await base.paths(), (path) => leaveOut(path, notInCommit));
 
   for (const folder of folders.subagents) {
-    for (const [path, source] of await filesUnder(base, paths, folder)) {
-      if (!/\.(md|toml)$/.test(path)) continue;
+    for (const [path, source] of await filesUnder(folder)) {
+      if (!/\.(md|toml)$/.test(path) || path.endsWith("/README.md")) continue;
       const [content] = (await read([source])) ?? [];
-      const subagent = content && parseSubagent(path, content.toString());
+      const fields = content && definitionIn(path, content.toString());
+      // OpenCode keeps these in the same folder, and would not hand work to them either.
+      if (fields?.disable === true || fields?.mode === "primary") continue;
+      const subagent: Subagent | undefined = SubagentFields.safeParse(fields).data;
       if (!subagent) leaveOut(source, content ? notSubagent : tooLarge);
       else if (!found.subagents.some(({ name }) => name === subagent.name)) found.subagents.push(subagent);
     }
   }
 
   for (const folder of folders.skills) {
-    const files = [...(await filesUnder(base, paths, folder))];
+    const files = [...(await filesUnder(folder))];
     for (const [manifest, source] of files.filter(([path]) => path.endsWith("/SKILL.md"))) {
       const directory = posix.dirname(manifest);
       const { fields, body } = splitFrontMatter(String(await base.read(source)));
@@ -89,6 +93,7 @@ export async function readCustomizations(
 }
 
 const tooLarge = `Skills and subagents may have ${maxFiles} files and ${maxBytes / 2 ** 20} MiB in all.`;
+const notInCommit = "It is a submodule, or a link that leads to no file of the commit.";
 const notSkill = "A skill needs a `description`, and a name of letters, digits and `_.-`.";
 const notSubagent = "A subagent needs a `description`, a prompt, and a name of letters, digits and `_.-`.";
 
@@ -110,25 +115,42 @@ function limitedReader(tree: Tree): (paths: string[]) => Promise<Buffer[] | null
   };
 }
 
-/** Where each file under a path really is, by the rest of its own path. Tools often share a folder through a link. */
-async function filesUnder(tree: Tree, paths: string[], top: string, links: number = 0): Promise<Map<string, string>> {
-  const files = new Map<string, string>();
-  for (const path of paths.filter((each) => each === top || each.startsWith(`${top}/`))) {
-    const mode = (await tree.entry(path))?.mode;
-    if (mode === modes.file || mode === modes.executable) files.set(path.slice(top.length), path);
-    if (mode !== modes.link || links === maxLinks || files.size > maxFiles) continue;
-    const target = posix.join(posix.dirname(path), String(await tree.read(path))).replace(/\/$/, "");
-    for (const [rest, source] of await filesUnder(tree, paths, target, links + 1)) {
-      files.set(path.slice(top.length) + rest, source);
+/** Finds where each file under a path really is, by the rest of its own path. Tools often share a folder through a link. */
+function linkFollower(
+  tree: Tree,
+  paths: string[],
+  onLost: (path: string) => void,
+): (top: string) => Promise<Map<string, string>> {
+  const targetOf = async (link: string): Promise<string> =>
+    posix.join(posix.dirname(link), String(await tree.read(link)));
+
+  return async function filesUnder(written: string, links: number = 0): Promise<Map<string, string>> {
+    const top = written.replace(/\/$/, "");
+    const files = new Map<string, string>();
+    if (links > maxLinks) return files;
+    for (const path of paths.filter((each) => `${each}/`.startsWith(`${top}/`) || top.startsWith(`${each}/`))) {
+      const mode = (await tree.entry(path))?.mode;
+      const [isAbove, rest] = [path.length < top.length, path.slice(top.length)];
+      if (mode === modes.submodule) {
+        onLost(path);
+      } else if (mode !== modes.link) {
+        if (!isAbove) files.set(rest, path);
+      } else if (isAbove) {
+        return filesUnder(posix.join(await targetOf(path), top.slice(path.length)), links + 1);
+      } else if (files.size <= maxFiles) {
+        const linked = await filesUnder(await targetOf(path), links + 1);
+        if (linked.size === 0) onLost(path);
+        for (const [below, source] of linked) files.set(rest + below, source);
+      }
     }
-  }
-  return files;
+    return files;
+  };
 }
 
-function parseSubagent(path: string, text: string): Subagent | undefined {
+function definitionIn(path: string, text: string): Record<string, unknown> {
   const { name, ext } = posix.parse(path);
   const { fields, body } = ext === ".md" ? splitFrontMatter(text) : { fields: Object(parseToml(text)), body: "" };
-  return SubagentFields.safeParse({ name, ...fields, prompt: fields.developer_instructions ?? body.trim() }).data;
+  return { name, ...fields, prompt: fields.developer_instructions ?? body.trim() };
 }
 
 function splitFrontMatter(text: string): { fields: Record<string, unknown>; body: string } {

@@ -12,6 +12,7 @@ import type { Secrets } from "../../util/secrets.ts";
 import { inlineCode } from "../../util/text.ts";
 import type { Assignment } from "./assignment.ts";
 import { pickDefined } from "./invocation.ts";
+import type { Omissions } from "./omissions.ts";
 
 interface McpServers extends AsyncDisposable {
   /** Those that the agent is meant to have, whether or not its tool takes them. */
@@ -21,11 +22,12 @@ interface McpServers extends AsyncDisposable {
   reach: string[];
 }
 
-/** The repository's servers, or those of them that the role names. The attempt's log says why one is left out. */
+/** The repository's servers, or those of them that the role names. */
 export async function openMcpServers(
   { adapter, configured }: Agent,
   assignment: Assignment,
   { settings, secrets }: { settings: OperatorSettings; secrets: Secrets },
+  omissions: Omissions,
 ): Promise<McpServers> {
   const { env } = settings;
   const granted = settings.grants(assignment.repository).mcpServers;
@@ -35,7 +37,7 @@ export async function openMcpServers(
 
   for (const name of adapter.mcp ? wanted : []) {
     const say = (problem: string): void =>
-      assignment.onOutput(secrets.mask(`Divisi: The MCP server ${inlineCode(name)} ${problem}.\n`));
+      omissions.add(secrets.mask(`The MCP server ${inlineCode(name)} ${problem}.`));
     const server = granted.includes(name) ? settings.mcpServers[name] : undefined;
     const unset = headerVariables(server && "url" in server ? server : {}).filter((each) => !env[each]?.trim());
     if (!server) {

@@ -22,6 +22,7 @@ import { type ToolIdentity, toolIdentities } from "./identity.ts";
 import { withInstructions } from "./instructions.ts";
 import { buildCall, buildLaunch, readBack, writeFiles } from "./invocation.ts";
 import { openMcpServers } from "./mcp-servers.ts";
+import { Omissions } from "./omissions.ts";
 import { budgetSpent, trackSpending } from "./usage.ts";
 
 interface RunnerServices {
@@ -80,7 +81,8 @@ async function runTool(
   const network = assignment.isReadOnly ? [] : grants.network.agent;
   const wantsWeb = !assignment.isReadOnly && Boolean(assignment.tools?.includes("web"));
   const web = wantsWeb && grants.limits.web !== false;
-  if (wantsWeb && !web) assignment.onOutput("Divisi: The operator's `limits.web` keeps this role from the web.\n");
+  const omissions = new Omissions(assignment.onOutput);
+  if (wantsWeb && !web) omissions.add("The operator's `limits.web` keeps a role that lists `web` from the web.");
   let lacksTools = false;
   const listeners = {
     spending,
@@ -95,8 +97,11 @@ async function runTool(
     },
   };
   await using connection = await connect(agent, access, listeners, { network, web });
-  await using mcp = await openMcpServers(agent, assignment, services);
-  const customizations = await readCustomizations(adapter, assignment);
+  await using mcp = await openMcpServers(agent, assignment, services, omissions);
+  // A planner's changes are thrown away, so it matters little which tools it keeps.
+  const asked = { tools: assignment.task && assignment.tools, mcpServers: mcp.wanted };
+  for (const sentence of unsupportedFeatures(agent, asked)) omissions.add(sentence);
+  const customizations = await readCustomizations(adapter, assignment, omissions);
   const prompt = await withInstructions(agent, assignment);
   const call = buildCall(
     agent,
@@ -124,6 +129,7 @@ async function runTool(
     model: access.model,
     priceTable: priceTable(access),
     ...(budgetUsd !== undefined && !isMetered(agent, assignment.model, settings.prices) && { isUnmetered: true }),
+    ...omissions.forCard(),
     reach: {
       sandbox: launcher.sandbox,
       enforced: await launcher.enforced({ repository, ...worktree.environment, signal: assignment.signal }),
@@ -133,13 +139,12 @@ async function runTool(
       ...(web && { web }),
     },
   });
-  // A planner's changes are thrown away, so it matters little which tools it keeps.
-  const asked = {
-    ...assignment,
-    tools: assignment.task && assignment.tools,
-    mcpServers: mcp.wanted,
-  };
-  for (const sentence of unsupportedFeatures(agent, asked)) assignment.onOutput(`Divisi: ${sentence}\n`);
+  // Every retry raises the effort unasked, so this is no news for the run's status.
+  if (assignment.effort && !adapter.takesEffort) {
+    assignment.onOutput(
+      `Divisi: \`${agent.name}\` has no setting for effort, so \`${assignment.effort}\` changes nothing.\n`,
+    );
+  }
 
   const exit = await launcher.launch({
     ...buildLaunch({ agent, assignment, call, invocation, connection, relays: mcp.reach }),

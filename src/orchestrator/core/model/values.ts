@@ -98,6 +98,8 @@ export const AgentCard = z.object({
   priceTable: z.string().nullish(),
   /** There is a budget, and its calls cannot be priced as they are made. */
   isUnmetered: z.boolean().optional(),
+  /** A sentence for each thing that the settings or the repository ask for, and that it runs without. */
+  omissions: z.array(z.string()).optional(),
   reach: z.object({
     sandbox: z.string(),
     enforced: Enforced.optional(),
