@@ -61,6 +61,7 @@ export function registerAgents(
   }
 
   const all = [...byName.values()];
+  // Those that `auto` never chooses stay at the very end.
   const doubt = (agent: Agent): number =>
     Number(!agent.automatic || (!configured.has(agent) && isExperimental(agent.adapter)));
   const preferred = all.toSorted((a, b) => doubt(a) - doubt(b) || rank(a) - rank(b));

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { promptWithSkills } from "../../src/adapters/customizations.ts";
 import type { Call } from "../../src/adapters/invocation.ts";
 import { openai } from "../../src/adapters/providers.ts";
+import { opencode } from "../../src/adapters/tools/opencode.ts";
 import { type HarnessOptions, openHarness } from "../../src/conformance/harness.ts";
 import { type Adapter, defineAdapter } from "../../src/index.ts";
 import type { Assignment } from "../../src/runner/agent/assignment.ts";
@@ -220,7 +221,7 @@ describe("skills and subagents", () => {
     );
     expect(answer).toBe("./release/SKILL.md");
     expect(omissions).toEqual(
-      ["loop", "out"].map((name) => expect.stringMatching(`^\`shared/release/${name}\` is left out.*leads to no file`)),
+      ["loop", "out"].map((name) => expect.stringMatching(`^\`shared/release/${name}\` is left out.*A link must lead`)),
     );
   });
 
@@ -233,6 +234,59 @@ describe("skills and subagents", () => {
       expect(log).toBe("");
     },
   );
+
+  test.each(["../dotfiles", "/shared"])("a link above them to %s is named", async (target) => {
+    const { call, omissions } = await attempt({
+      files: { "shared/skills/release/SKILL.md": file("Steps") },
+      links: { ".acme": target },
+    });
+    expect(call?.customizations).toBeUndefined();
+    expect(omissions).toEqual([expect.stringContaining("`.acme` is left out. A link must lead")]);
+  });
+
+  test("links back to their own folder are passed over", async () => {
+    const links = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`.acme/skills/${index}`, "../skills"]));
+    const { call, log } = await attempt({ files: { ".acme/skills/release/SKILL.md": file("Steps") }, links });
+    expect([call?.customizations?.skills, log]).toMatchObject([[{ name: "release" }], ""]);
+  });
+
+  test("links that multiply a folder are followed only so far", async () => {
+    const each = (count: number, entry: (index: number) => string[]) =>
+      Object.fromEntries(Array.from({ length: count }, (_, index) => entry(index)));
+    const { omissions } = await attempt({
+      files: each(200, (index) => [`large/${index}.txt`, "Text"]),
+      links: each(102, (index) => [`.acme/skills/${index}`, "../../large"]),
+    });
+    expect(omissions).toEqual([expect.stringContaining("None is followed after 1000 links or 20000 files.")]);
+  });
+
+  test("a repository that is itself a skill can link to its root", async () => {
+    const { call, log } = await attempt({
+      files: { "SKILL.md": file("Steps") },
+      links: { ".acme/skills/whole": "../.." },
+    });
+    expect([call?.customizations?.skills, log]).toMatchObject([[{ name: "whole" }], ""]);
+  });
+
+  test("a file's name cannot add a line to the status", async () => {
+    const { omissions } = await attempt({ files: { ".acme/agents/a\nNote: fine.md": "Bare." } });
+    expect(omissions).toEqual([expect.stringContaining("`.acme/agents/a Note: fine.md` is left out")]);
+  });
+
+  test.each([
+    ["tools: { write: false, edit: true }", { edit: "deny" }],
+    ["permission: { edit: deny, write: allow }", { edit: "deny" }],
+    ["permission: { bash: Deny, read: ask }", { bash: "deny", read: "allow" }],
+    ["permission: deny", { "*": "deny" }],
+    ["permission: { webfetch: allow, '*': allow }", { "*": "allow" }],
+    ["tools: { bash: true }\npermission: { '*': allow, bash: deny }", { "*": "allow", bash: "deny" }],
+  ])("an OpenCode subagent with %j has the rules %j, and then the role's", async (limits, rules) => {
+    const { call } = await attempt({ files: { ".acme/agents/auditor.md": file("Audit", `${limits}\n`) } });
+    const { agent } = JSON.parse(`${opencode.invoke(call as Call).env?.OPENCODE_CONFIG_CONTENT}`);
+    expect(Object.entries(agent.auditor.permission)).toEqual(
+      Object.entries({ ...rules, webfetch: "deny", websearch: "deny" }),
+    );
+  });
 
   test("a file that is not meant as a subagent is passed over without a word", async () => {
     const { call, log } = await attempt({

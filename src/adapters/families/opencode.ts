@@ -8,7 +8,9 @@ import { jsonEvents } from "../report.ts";
 const permissions = { read: ["read"], search: ["grep", "glob", "list"], edit: ["edit"], shell: ["bash"] };
 const mainAgent = "build";
 /** Nobody is there to `ask`, so that allows, as `--auto` does. */
-const Action = z.unknown().transform((rule) => (rule === false || rule === "deny" ? "deny" : "allow"));
+const Action = z
+  .unknown()
+  .transform((rule) => (rule === true || rule === "allow" || rule === "ask" ? "allow" : "deny"));
 /** By tool: one action, or one for each pattern of its input. */
 const Rules = z.record(z.string(), z.union([z.record(z.string(), Action), Action]));
 
@@ -75,14 +77,16 @@ function config({ endpoint, model, tools, web, mcpServers, customizations, folde
 
 /** The last rule that matches wins, so the role's denials follow the subagent's own rules. */
 function toAgent({ name, description, prompt, tools, permission }: Subagent, denied: string[]): [string, object] {
-  const rules = [tools, typeof permission === "string" ? { "*": permission } : permission]
-    .flatMap((each) => Object.entries(Rules.safeParse(each).data ?? {}))
-    .map(([tool, rule]) => [tool === "write" || tool === "patch" ? "edit" : tool, rule] as const)
-    .filter(([tool]) => !denied.includes(tool));
-  return [
-    name,
-    { mode: "subagent", description, prompt, permission: { ...Object.fromEntries(rules), ...denying(denied) } },
-  ];
+  const written = [tools, typeof permission === "string" ? { "*": permission } : permission, denying(denied)];
+  const rules = new Map<string, unknown>();
+  for (const [key, rule] of written.flatMap((each) => Object.entries(Rules.safeParse(each).data ?? {}))) {
+    const tool = key === "write" || key === "patch" ? "edit" : key;
+    // One permission covers those three tools, so a denial of any holds for all.
+    const isDenied = rules.get(tool) === "deny";
+    rules.delete(tool);
+    rules.set(tool, isDenied ? "deny" : rule);
+  }
+  return [name, { mode: "subagent", description, prompt, permission: Object.fromEntries(rules) }];
 }
 
 function denying(names: string[]): object {

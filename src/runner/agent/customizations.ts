@@ -11,11 +11,11 @@ import { modes } from "../../git/trees.ts";
 import { parseToml, parseYaml } from "../../util/documents.ts";
 import { inlineCode } from "../../util/text.ts";
 import type { Assignment } from "./assignment.ts";
+import { linkFollower } from "./links.ts";
 import type { Omissions } from "./omissions.ts";
 
 const maxFiles = 1000;
 const maxBytes = 16 * 2 ** 20;
-const maxLinks = 3;
 
 const Name = z.string().regex(/^\w[\w.-]{0,63}$/);
 const Description = z.string().trim().min(1);
@@ -49,11 +49,11 @@ export async function readCustomizations(
   const found: Customizations = { folder: `${randomBytes(4).toString("hex")}/repository`, skills: [], subagents: [] };
   const leaveOut = (path: string, why: string): void => omissions.add(`${inlineCode(path)} is left out. ${why}`);
   const read = limitedReader(base);
-  const filesUnder = linkFollower(base, await base.paths(), (path) => leaveOut(path, notInCommit));
+  const filesUnder = linkFollower(base, await base.paths(), leaveOut);
 
   for (const folder of folders.subagents) {
     for (const [path, source] of await filesUnder(folder)) {
-      if (!/\.(md|toml)$/.test(path) || path.endsWith("/README.md")) continue;
+      if (!/\.(md|toml)$/.test(path) || /\/readme\.md$/i.test(path)) continue;
       const [content] = (await read([source])) ?? [];
       const fields = content && definitionIn(path, content.toString());
       // OpenCode keeps these in the same folder, and would not hand work to them either.
@@ -93,7 +93,6 @@ export async function readCustomizations(
 }
 
 const tooLarge = `Skills and subagents may have ${maxFiles} files and ${maxBytes / 2 ** 20} MiB in all.`;
-const notInCommit = "It is a submodule, or a link that leads to no file of the commit.";
 const notSkill = "A skill needs a `description`, and a name of letters, digits and `_.-`.";
 const notSubagent = "A subagent needs a `description`, a prompt, and a name of letters, digits and `_.-`.";
 
@@ -112,38 +111,6 @@ function limitedReader(tree: Tree): (paths: string[]) => Promise<Buffer[] | null
     }
     [files, bytes] = [files + paths.length, total];
     return contents;
-  };
-}
-
-/** Finds where each file under a path really is, by the rest of its own path. Tools often share a folder through a link. */
-function linkFollower(
-  tree: Tree,
-  paths: string[],
-  onLost: (path: string) => void,
-): (top: string) => Promise<Map<string, string>> {
-  const targetOf = async (link: string): Promise<string> =>
-    posix.join(posix.dirname(link), String(await tree.read(link)));
-
-  return async function filesUnder(written: string, links: number = 0): Promise<Map<string, string>> {
-    const top = written.replace(/\/$/, "");
-    const files = new Map<string, string>();
-    if (links > maxLinks) return files;
-    for (const path of paths.filter((each) => `${each}/`.startsWith(`${top}/`) || top.startsWith(`${each}/`))) {
-      const mode = (await tree.entry(path))?.mode;
-      const [isAbove, rest] = [path.length < top.length, path.slice(top.length)];
-      if (mode === modes.submodule) {
-        onLost(path);
-      } else if (mode !== modes.link) {
-        if (!isAbove) files.set(rest, path);
-      } else if (isAbove) {
-        return filesUnder(posix.join(await targetOf(path), top.slice(path.length)), links + 1);
-      } else if (files.size <= maxFiles) {
-        const linked = await filesUnder(await targetOf(path), links + 1);
-        if (linked.size === 0) onLost(path);
-        for (const [below, source] of linked) files.set(rest + below, source);
-      }
-    }
-    return files;
   };
 }
 

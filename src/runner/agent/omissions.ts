@@ -1,4 +1,6 @@
 import type { AgentCard } from "../../orchestrator/core/model/values.ts";
+import { oneLine } from "../../util/mentions.ts";
+import { clipMiddle } from "../../util/text.ts";
 import type { Assignment } from "./assignment.ts";
 
 const maxOnCard = 10;
@@ -12,7 +14,9 @@ export class Omissions {
     this.#log = log;
   }
 
-  add(sentence: string): void {
+  /** It may quote a file's name, which can be long and hold a newline. */
+  add(text: string): void {
+    const sentence = oneLine(clipMiddle(text, 1000));
     if (!this.#sentences.has(sentence)) this.#log(`Divisi: ${sentence}\n`);
     this.#sentences.add(sentence);
   }
