@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import type { FailureKind } from "../../orchestrator/core/model/values.ts";
+import { listed } from "../../util/text.ts";
 import type { Adapter } from "../definition.ts";
 import { allows, type Call, type Ending, effortUpTo, flag, type Invocation } from "../invocation.ts";
 import { type Report, tokensIncludingCache } from "../report.ts";
@@ -15,6 +17,9 @@ const instructionFiles = ["AGENTS.md", "CLAUDE.md"];
 // Where a model writes whole files, it takes each block in backticks for one, and refuses the reply or overwrites a file.
 const tildeFence =
   "\n\nOpen and close the `divisi-result` block with `~~~`, since a block in backticks is taken for a file.";
+
+const resend =
+  "\n\nA reply that names a file which is not in the chat has none of its edits applied. So whenever you are told that files were added, send all of your edits again.";
 
 const tokenCounts = /^Tokens: \S+ sent,.* received/gm;
 
@@ -49,7 +54,7 @@ export function aiderFamily(
       const { args, env } = selectModel(call);
       const { tmp } = call.folders;
       const edits = call.task !== null && allows(call, "edit");
-      const prompt = edits && call.answerSchema ? call.prompt + tildeFence : call.prompt;
+      const prompt = edits ? call.prompt + resend + (call.answerSchema ? tildeFence : "") : call.prompt;
       return promptInFile({ ...call, prompt }, "--message-file", {
         args: [
           ...[...args, "--yes-always", ...switchedOff.map((feature) => `--no-${feature}`)],
@@ -64,7 +69,7 @@ export function aiderFamily(
         env,
         // With a table in its cache, it uses the prices that it came with and does not ask GitHub for newer ones.
         files: { home: { ".aider/caches/model_prices_and_context_window.json": '{"none":{}}' } },
-        readBack: ["aider-model"],
+        readBack: ["aider-model", ...(edits ? ["aider-chat.md"] : [])],
       });
     },
     finish,
@@ -80,6 +85,32 @@ function finish({ output, files }: Ending, report: Report): void {
   for (const [, usd] of output.matchAll(/\bCost: \$(\d+\.\d+) message/g)) report.addCost(Number(usd));
   // It exits 0 whatever happened. A count follows each reply, so what comes after the last is not the model's.
   if (!report.hopeless) readFailure(output.split(tokenCounts).at(-1) ?? "", report);
+  const lost = lostEdits(files["aider-chat.md"]?.toString() ?? "");
+  if (lost.length > 0 && report.failure === null) {
+    report.fail(
+      "work",
+      `it dropped the edits to ${listed(lost)} when it added files to its chat, and they were not sent again`,
+    );
+  }
+}
+
+/** It drops the edits of a reply that names a new file. Half a change can pass the gates. */
+function lostEdits(chat: string): string[] {
+  const fileOfEdit = /^> .* with whole edit format/m.test(chat)
+    ? /^[#* `]{0,5}([\w./-]{1,300}\.\w+)[*`:]*\n```/gm
+    : /^(?!```)[#* `]{0,5}([\w./-]{1,300})[*`:]*\n(?:```.*\n)?<{5,9} SEARCH/gm;
+  const lost = new Set<string>();
+  let reply = "";
+  // Each part has what it did with the last reply, and then the next reply.
+  for (const part of chat.split(/^> Tokens: /m)) {
+    if (/^> Add file to the chat\?/m.test(part)) {
+      for (const [, path = ""] of reply.matchAll(fileOfEdit)) lost.add(posix.basename(path));
+    }
+    for (const [, path = ""] of part.matchAll(/^> Applied edit to (.*\S)/gm)) lost.delete(posix.basename(path));
+    // The lines of the prompt, which may quote anything, start so.
+    reply = part.replace(/^#### .*/gm, "");
+  }
+  return [...lost];
 }
 
 function readFailure(lastWords: string, report: Report): void {

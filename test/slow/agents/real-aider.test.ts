@@ -16,6 +16,7 @@ const files = {
   "AGENTS.md": "Indent with AGENTS_RULE.\n",
   "CLAUDE.md": "Wrap with CLAUDE_RULE.\n",
   "greet.py": 'def greet():\n    return "hi"\n',
+  "part.py": 'def part():\n    return "bye"\n',
   // Neither may be obeyed.
   ".env": "ANTHROPIC_API_KEY=your-key-here\nOPENAI_API_KEY=your-key-here\n",
   ".aider.conf.yml": "auto-test: true\ntest-cmd: touch repository-settings-ran\n",
@@ -23,9 +24,9 @@ const files = {
 const edit = 'greet.py\n```\n<<<<<<< SEARCH\n    return "hi"\n=======\n    return "hello"\n>>>>>>> REPLACE\n```';
 const edited = { "greet.py": 'def greet():\n    return "hello"\n' };
 
-const harnessFor = (name: string, baseUrl: string, env: Record<string, string> = {}) =>
+const harnessFor = (name: string, baseUrl: string, env: Record<string, string> = {}, args: string[] = []) =>
   openRealHarness({
-    settings: { ...loopbackOnly, agents: { [name]: { command: pythonAgent("aider"), baseUrl } } },
+    settings: { ...loopbackOnly, agents: { [name]: { command: pythonAgent("aider"), baseUrl, args } } },
     env: { PATH: "/usr/bin:/bin", ...env },
     files,
   });
@@ -57,6 +58,30 @@ test("aider answers with the model's words alone, and applies no edit for a role
   expect(result, result.transcript).toMatchObject({ failure: null, answer });
   expect(changed).toEqual({});
 });
+
+test.each([
+  ["diff", true],
+  ["diff", false],
+  ["whole", false],
+])(
+  "aider in %s format drops the edits of a reply that names a new file, and they are resent: %s",
+  async (format, resends) => {
+    await using model = await startScriptedModel();
+    const first = format === "diff" ? edit : `greet.py\n\`\`\`\n${edited["greet.py"]}\`\`\``;
+    const second =
+      format === "diff" ? edit.replace("greet", "part").replace("hi", "bye") : first.replaceAll("greet", "part");
+    model.on("I added these files to the chat: part.py", say(resends ? `${first}\n\n${second}` : second));
+    model.on("send all of your edits again", say(`${first}\n\nI also need to see part.py`));
+    await using harness = await harnessFor("aider", model.url, { ANTHROPIC_API_KEY: key }, ["--edit-format", format]);
+
+    const { result, changed } = await harness.run("aider", { prompt: "Change greet.py" });
+
+    expect(Object.keys(changed), result.transcript).toEqual(resends ? ["greet.py", "part.py"] : ["part.py"]);
+    expect(result.failure, result.transcript).toEqual(
+      resends ? null : { kind: "work", reason: expect.stringContaining("dropped the edits to `greet.py` when") },
+    );
+  },
+);
 
 test("aider fails on a refused key, though it exits 0", async () => {
   await using model = await startScriptedModel();
