@@ -54,6 +54,7 @@ test("`divisi agents` says what an installed tool lacks, and what `auto` would c
   expect(stdout).toMatch(/^claude +usable +2\.0\.1 +binary [\d.]+ +gateway$/m);
   expect(stdout).toMatch(/^codex: It has no key/m);
   expect(stdout).toContain("`auto` chooses claude.");
+  expect(stdout).not.toContain("\n\n\n");
 });
 
 test("`divisi agents` marks what is experimental, and warns of a version that is far from the tried one", () => {

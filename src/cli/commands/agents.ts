@@ -64,7 +64,7 @@ async function listAgents({ json }: { json?: boolean }): Promise<void> {
     const isWanted = installed || Object.hasOwn(settings.agents, name);
     if (isWanted && obstacle !== null) console.log(`${name}: ${obstacle}`);
     if (usable && warning !== null) console.log(warning);
-    print(...accessLines(row));
+    for (const line of accessLines(row)) print(line);
   }
   for (const agent of agents.usable().filter(({ automatic }) => automatic)) {
     for (const sentence of unsupportedFeatures(asInstalled(agent), { mcpServers: Object.keys(settings.mcpServers) }))
