@@ -64,6 +64,9 @@ function costAt(price: Price, { tokens: { input, cachedInput, output }, cacheWri
   return (prompt + output * price.output) / 1e6;
 }
 
+/** Names that the table lacks, and the model that each stands for in its tool's own settings. */
+const listedAs = new Map([["mistral-vibe-cli-latest", "mistral-medium-3-5"]]);
+
 const library = "@pydantic/genai-prices";
 const requireLibrary = createRequire(import.meta.url);
 
@@ -78,8 +81,9 @@ function isListed({ provider, key }: ModelAccess): boolean {
   return provider !== null && (key !== null || !provider.keyOptional || provider.cloud !== undefined);
 }
 
-function listedCost(call: CallUsage, model: string, access: ModelAccess): number | null {
+function listedCost(call: CallUsage, name: string, access: ModelAccess): number | null {
   if (!isListed(access)) return null;
+  const model = listedAs.get(name) ?? name;
   // The table is a megabyte, which most commands never need.
   const { calcPrice }: typeof import("@pydantic/genai-prices") = requireLibrary(library);
   const { input, cachedInput, output } = call.tokens;

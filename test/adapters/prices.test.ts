@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import type { ModelAccess } from "../../src/adapters/access.ts";
 import { callCost, totalCost } from "../../src/adapters/prices.ts";
 import { anthropic, google, openai, withDefaultModel } from "../../src/adapters/providers.ts";
+import { Report } from "../../src/adapters/report.ts";
+import { gptme } from "../../src/adapters/tools/gptme.ts";
 
 const key = { variable: "KEY", value: "dummy" };
 const access = (more: Partial<ModelAccess> = {}): ModelAccess => ({
@@ -25,6 +27,13 @@ test.each([
   ["a long prompt", { model: "gemini-2.5-pro", tokens: tokens(4e5) }, {}, {}, 1],
   ["a priority call", { model: "gpt-6.1-sol", tokens: tokens(1e5), serviceTier: "priority" }, {}, {}, 0.4],
   ["a deployment", { model: "ours", answeredBy: "gpt-4.1-2025-04-14", tokens: tokens(1e5) }, {}, {}, 0.2],
+  [
+    "Vibe's default model",
+    { model: "mistral-vibe-cli-latest", tokens: tokens(1e5, 1e5, 1e4) },
+    {},
+    {},
+    0.15 + 0.015 + 0.075,
+  ],
   ["a name behind a proxy", { model: `anthropic/${sonnet}`, tokens: tokens(1e5) }, {}, {}, 0.3],
   [
     "a reseller",
@@ -59,4 +68,11 @@ test("every default model has a price", () => {
     );
   });
   expect(unpriced).toEqual([]);
+});
+
+test("gptme's tokens count, and not its guess at their price", () => {
+  const report = new Report();
+  const metadata = { cost: 9, usage: { input_tokens: 100, output_tokens: 20 } };
+  gptme.readLine?.(JSON.stringify({ role: "assistant", content: "Done.", metadata }), report);
+  expect([report.tokens, report.costUsd]).toEqual([tokens(100, 0, 20), null]);
 });

@@ -64,7 +64,8 @@ export const gptme: Adapter = defineAdapter({
         cache_read_tokens: count,
         cache_creation_tokens: count,
       });
-      const metadata = z.object({ cost: count, usage: usage.nullish(), max_steps_stop: z.boolean().optional() });
+      // Its `cost` is left out, since it prices a model that it does not know as the one with the nearest name.
+      const metadata = z.object({ usage: usage.nullish(), max_steps_stop: z.boolean().optional() });
       return z.object({ role: z.string(), content: z.string(), metadata: metadata.nullish() });
     },
     ({ role, content, metadata }, report) => {
@@ -77,7 +78,6 @@ export const gptme: Adapter = defineAdapter({
       report.answer = isWorking ? "" : report.answer || content.replace(toolCall, "").trim();
       // It exits 0 at its limit of steps and when it gives up on a loop, so this stands if no reply follows.
       report.failure = isWorking && !called.includes("complete") ? unfinished : null;
-      if (metadata) report.addCost(metadata.cost);
       if (!metadata?.usage) return;
       const { input_tokens, cache_creation_tokens, cache_read_tokens, output_tokens } = metadata.usage;
       const input = input_tokens + cache_creation_tokens;

@@ -20,7 +20,15 @@ export const mistral: Adapter = defineAdapter({
   command: "vibe",
   install: "curl -LsSf https://mistral.ai/vibe/install.sh | bash",
   env: { VIBE_ENABLE_TELEMETRY: "false", VIBE_ENABLE_UPDATE_CHECKS: "false" },
-  providers: [{ name: "mistral", keys: ["MISTRAL_API_KEY"], baseUrl: "https://api.mistral.ai/v1", format: "openai" }],
+  providers: [
+    {
+      name: "mistral",
+      keys: ["MISTRAL_API_KEY"],
+      baseUrl: "https://api.mistral.ai/v1",
+      format: "openai",
+      defaultModel,
+    },
+  ],
   models: { opus: defaultModel, sonnet: defaultModel, haiku: "devstral-small-latest" },
   mcp: true,
   withholds: allTools,
