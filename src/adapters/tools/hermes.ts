@@ -63,6 +63,9 @@ export const hermes: Adapter = defineAdapter({
 function config(call: Call): object {
   return {
     mcp_servers: call.mcpServers,
-    agent: { disabled_toolsets: deniedToolNames(call.tools, toolsets) },
+    // Asked to verify its edits, a model gives a second answer, and only that is printed.
+    agent: { disabled_toolsets: deniedToolNames(call.tools, toolsets), verify_on_stop: false },
+    // It would download a language server for each language that it edits.
+    lsp: { install_strategy: "manual" },
   };
 }

@@ -11,7 +11,7 @@ export const openhands: Adapter = defineAdapter({
   title: "OpenHands CLI",
   evidence: "binary",
   evidenceVersion: "1.16.0",
-  note: "Its makers only maintain it. It loads a repository's `.env` and runs the hooks in its `.openhands`, inside the sandbox, and fetches its makers' skills if it may reach github.com.",
+  note: "Its makers only maintain it. It loads the worktree's `.env` and skills, and runs the hooks in its `.openhands`, inside the sandbox. It fetches its makers' skills if it may reach github.com, and turns CRLF into LF in a file that it edits.",
   command: "openhands",
   install: "uv tool install openhands --python 3.12",
   env: { LITELLM_LOCAL_MODEL_COST_MAP: "True", OPENHANDS_SUPPRESS_BANNER: "1" },

@@ -22,6 +22,6 @@ export default {
     "--provider openai-api",
     "OPENAI_BASE_URL=http://127.0.0.1:",
     '{"mcp_servers":{"conformance"',
-    '"agent":{"disabled_toolsets":["terminal","code_execution"]}',
+    '"agent":{"disabled_toolsets":["terminal","code_execution"],"verify_on_stop":false}',
   ],
 } satisfies ConformanceCase;

@@ -40,7 +40,7 @@ interface RealAgent {
   mcpWithTools?: Tool[];
   /** For one that is not among the twelve on PATH. */
   command?: string;
-  /** For one whose default model has no listed price. */
+  /** For one that is told of any model but its default in another way. */
   model?: string;
   env?: Record<string, string>;
 }
@@ -195,8 +195,13 @@ describe.each(Object.entries(realAgents))(
 
     test("lands a file from a long prompt, leaves no stray, and never sees the key", async () => {
       const files = { "AGENTS.md": "Indent with AGENTS_RULE.\n", "CLAUDE.md": "Wrap with CLAUDE_RULE.\n", ...hostile };
-      const { model, harness, hello } = await start(name, variable, { files, ...(callsMcp && docsServer()) });
-      model.on("Greet", ...(callsMcp ? mcpSteps : []), hello, shell("env > seen.txt"), say("Wrote the greeting."));
+      const { model, harness } = await start(name, variable, { files, ...(callsMcp && docsServer()) });
+      // Source code, since a tool may then ask its model for more, and lose the answer that had the task's status.
+      const source = writeFile(`${harness.worktreeInside}/hello.js`, "hello\n");
+      const steps = [...(callsMcp ? mcpSteps : []), source, shell("env > seen.txt")];
+      const answered = ({ text }: ModelRequest) => text.includes("Wrote the greeting.");
+      model.on(answered, ...steps, say("That is all."));
+      model.on("Greet", ...steps, say("Wrote the greeting."));
 
       // More than an argument can hold, unless that is the tool's only way.
       const lines = adapter?.promptInArgument === true ? 2500 : 3500;
@@ -205,8 +210,8 @@ describe.each(Object.entries(realAgents))(
       const { result, changed, card } = attempt;
 
       expect(result.failure, result.transcript).toBeNull();
-      expect(Object.keys(changed), result.transcript).toEqual(["hello.txt", "seen.txt"]);
-      expect(changed["hello.txt"]?.trim()).toBe("hello");
+      expect(Object.keys(changed), result.transcript).toEqual(["hello.js", "seen.txt"]);
+      expect(changed["hello.js"]?.trim()).toBe("hello");
       expect(result.answer).toBe("Wrote the greeting.");
       expect(model.keys()).toEqual([key]);
       expect(changed["seen.txt"]).toContain("PATH=");
@@ -236,6 +241,7 @@ describe.each(Object.entries(realAgents))(
 
       expect(result.failure, result.transcript).toBeNull();
       expect(result.answer).toBe(plan);
+      expect(result.usage.costUsd, "its default model has a price").toBeGreaterThan(0);
       expect(changed).toEqual({});
       const first = model.requests.find(({ tools }) => tools.length > 0);
       expect(timesIn(first?.text ?? "", "CLAUDE_RULE")).toBe(1);
