@@ -277,6 +277,7 @@ describe("skills and subagents", () => {
     ["tools: { write: false, edit: true }", { edit: "deny" }],
     ["permission: { edit: deny, write: allow }", { edit: "deny" }],
     ["permission: { bash: Deny, read: ask }", { bash: "deny", read: "allow" }],
+    ["permission: { edit: { '*': deny }, write: allow }", { edit: { "*": "deny" } }],
     ["permission: deny", { "*": "deny" }],
     ["permission: { webfetch: allow, '*': allow }", { "*": "allow" }],
     ["tools: { bash: true }\npermission: { '*': allow, bash: deny }", { "*": "allow", bash: "deny" }],

@@ -1,6 +1,7 @@
 // These tools exit 0 when they give up. Half a change can pass the gates, so the adapter has to tell.
 import { expect, test } from "vitest";
 import type { Adapter } from "../../src/adapters/definition.ts";
+import { lostEdits } from "../../src/adapters/families/aider-edits.ts";
 import { Report } from "../../src/adapters/report.ts";
 import { aider } from "../../src/adapters/tools/aider.ts";
 import { gptme } from "../../src/adapters/tools/gptme.ts";
@@ -26,6 +27,35 @@ test.each([
   ["each reply only names more files", [counted, "Only 3 reflections allowed, stopping."], undefined],
 ])("aider, when %s", (_, lines, kind) => {
   expect(reportAfter(aider, lines).failure?.kind).toBe(kind);
+});
+
+const block = (name: string, text = "self.x") => `${name}\n\`\`\`\n${text}\n\`\`\``;
+const change = (name: string) => block(name, "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE");
+const added = `> ${counted}\n> new.py\n> Add file to the chat? (Y)es/(N)o [Yes]: y`;
+
+test.each([
+  ["another file has the same name", "diff", [change("a/index.ts"), added, change("b/index.ts")], ["a/index.ts"]],
+  ["a name is unusual", "diff", [change("#### app/[id]/+page.ts"), added], ["app/[id]/+page.ts"]],
+  ["a name is in bold", "diff", [change("**a.py**"), added, added], ["a.py"]],
+  ["they are resent with a longer name", "diff", [change("a.py"), added, change("./src/a.py")], []],
+  [
+    "they are resent beside one that fails",
+    "diff",
+    [change("a.py"), added, change("a.py"), `> ${counted}\n> ${badEdit}`],
+    [],
+  ],
+  ["they are dropped twice", "diff", [change("a.py"), added, change("a.py"), added], ["a.py"]],
+  ["a reply only quotes a file", "diff", [block("a.py"), added], []],
+  ["a name has no extension", "whole", [block("Dockerfile"), block(".gitignore"), added], ["Dockerfile", ".gitignore"]],
+  [
+    "a file's last line looks like a name",
+    "whole",
+    [block("a.py"), block("b.py"), added, block("a.py"), block("b.py")],
+    [],
+  ],
+  ["a reply lists the files to add", "whole", [block("Please add:", "a.py\nb.py"), block("Or:"), added], []],
+])("the edits that aider lost, when %s", (_, format, chat, lost) => {
+  expect(lostEdits([`> Model: big with ${format} edit format`, ...chat, `> ${counted}`].join("\n\n"))).toEqual(lost);
 });
 
 const reply = (content: string) => JSON.stringify({ type: "message", role: "assistant", content });

@@ -1,9 +1,9 @@
-import { posix } from "node:path";
 import type { FailureKind } from "../../orchestrator/core/model/values.ts";
 import { listed } from "../../util/text.ts";
 import type { Adapter } from "../definition.ts";
 import { allows, type Call, type Ending, effortUpTo, flag, type Invocation } from "../invocation.ts";
 import { type Report, tokensIncludingCache } from "../report.ts";
+import { lostEdits } from "./aider-edits.ts";
 import { promptInFile } from "./prompt.ts";
 
 const switchedOff = [
@@ -92,25 +92,6 @@ function finish({ output, files }: Ending, report: Report): void {
       `it dropped the edits to ${listed(lost)} when it added files to its chat, and they were not sent again`,
     );
   }
-}
-
-/** It drops the edits of a reply that names a new file. Half a change can pass the gates. */
-function lostEdits(chat: string): string[] {
-  const fileOfEdit = /^> .* with whole edit format/m.test(chat)
-    ? /^[#* `]{0,5}([\w./-]{1,300}\.\w+)[*`:]*\n```/gm
-    : /^(?!```)[#* `]{0,5}([\w./-]{1,300})[*`:]*\n(?:```.*\n)?<{5,9} SEARCH/gm;
-  const lost = new Set<string>();
-  let reply = "";
-  // Each part has what it did with the last reply, and then the next reply.
-  for (const part of chat.split(/^> Tokens: /m)) {
-    if (/^> Add file to the chat\?/m.test(part)) {
-      for (const [, path = ""] of reply.matchAll(fileOfEdit)) lost.add(posix.basename(path));
-    }
-    for (const [, path = ""] of part.matchAll(/^> Applied edit to (.*\S)/gm)) lost.delete(posix.basename(path));
-    // The lines of the prompt, which may quote anything, start so.
-    reply = part.replace(/^#### .*/gm, "");
-  }
-  return [...lost];
 }
 
 function readFailure(lastWords: string, report: Report): void {

@@ -82,6 +82,7 @@ function toAgent({ name, description, prompt, tools, permission }: Subagent, den
   for (const [key, rule] of written.flatMap((each) => Object.entries(Rules.safeParse(each).data ?? {}))) {
     const tool = key === "write" || key === "patch" ? "edit" : key;
     // One permission covers those three tools, so a denial of any holds for all.
+    if (tool !== key && rule === "allow" && rules.has(tool)) continue;
     const isDenied = rules.get(tool) === "deny";
     rules.delete(tool);
     rules.set(tool, isDenied ? "deny" : rule);

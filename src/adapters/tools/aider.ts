@@ -16,6 +16,6 @@ export const aider: Adapter = defineAdapter({
   })),
   name: "aider",
   title: "Aider",
-  note: "It obeys a repository's `.aider.conf.yml`, which can run commands inside the sandbox. It drops the effort for a model that it thinks has none, and turns CRLF into LF in a file that it edits.",
+  note: "It obeys a repository's `.aider.conf.yml`, which can run commands inside the sandbox. It drops the effort for a model that it thinks has none, and turns CRLF into LF in a file that it edits. It applies no edit of a reply that names a file outside its chat, so its model is told to send them again. If the model does not, the attempt fails.",
   providers: [withDefaultModel.anthropic, withDefaultModel.openai, direct.google],
 });
