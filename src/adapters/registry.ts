@@ -61,10 +61,9 @@ export function registerAgents(
   }
 
   const all = [...byName.values()];
-  // Those that `auto` never chooses stay at the very end.
-  const doubt = (agent: Agent): number =>
-    Number(!agent.automatic || (!configured.has(agent) && isExperimental(agent.adapter)));
-  const preferred = all.toSorted((a, b) => doubt(a) - doubt(b) || rank(a) - rank(b));
+  const isPreferred = (agent: Agent): boolean =>
+    agent.automatic && (configured.has(agent) || !isExperimental(agent.adapter));
+  const preferred = all.toSorted((a, b) => Number(isPreferred(b)) - Number(isPreferred(a)) || rank(a) - rank(b));
   const isUsable = (agent: Agent): boolean => agent.obstacle() === null;
   return {
     names: () => all.map(({ name }) => name),

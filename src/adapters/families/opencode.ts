@@ -80,10 +80,11 @@ function toAgent({ name, description, prompt, tools, permission }: Subagent, den
   const written = [tools, typeof permission === "string" ? { "*": permission } : permission, denying(denied)];
   const rules = new Map<string, unknown>();
   for (const [key, rule] of written.flatMap((each) => Object.entries(Rules.safeParse(each).data ?? {}))) {
+    // One permission covers these three tools, so allowing one must not undo a limit on another.
     const tool = key === "write" || key === "patch" ? "edit" : key;
-    // One permission covers those three tools, so a denial of any holds for all.
     if (tool !== key && rule === "allow" && rules.has(tool)) continue;
     const isDenied = rules.get(tool) === "deny";
+    // Setting a key again would leave it in its old place.
     rules.delete(tool);
     rules.set(tool, isDenied ? "deny" : rule);
   }

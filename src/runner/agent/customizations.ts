@@ -49,7 +49,7 @@ export async function readCustomizations(
   const found: Customizations = { folder: `${randomBytes(4).toString("hex")}/repository`, skills: [], subagents: [] };
   const leaveOut = (path: string, why: string): void => omissions.add(`${inlineCode(path)} is left out. ${why}`);
   const read = limitedReader(base);
-  const filesUnder = linkFollower(base, await base.paths(), leaveOut);
+  const { filesUnder } = linkFollower(base, await base.paths(), leaveOut);
 
   for (const folder of folders.subagents) {
     for (const [path, source] of await filesUnder(folder)) {

@@ -3,13 +3,13 @@
 import { join, posix, relative } from "node:path";
 import type { Agent } from "../../adapters/agent.ts";
 import type { Tree } from "../../git/mirror.ts";
-import { modes } from "../../git/trees.ts";
 import { realPathOrNull } from "../../util/host-files.ts";
 import { isInFolder, pathMatcher } from "../../util/path-matcher.ts";
 import { fenced, listed, paragraphs } from "../../util/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { asData } from "../prompts/sections.ts";
 import type { Assignment, Guide } from "./assignment.ts";
+import { linkFollower } from "./links.ts";
 
 const names = ["AGENTS.md", "CLAUDE.md"];
 const maxFileBytes = 4 * 1024 * 1024;
@@ -75,10 +75,16 @@ export async function readGuides(base: Tree, files: string[]): Promise<Guide[]> 
     .filter((path) => owns(path) || files.some((file) => isInFolder(file, posix.dirname(path))))
     .sort((a, b) => a.split("/").length - b.split("/").length);
 
+  const { realPath } = linkFollower(base, paths);
+  async function read(path: string): Promise<string> {
+    const file = await realPath(path);
+    return file === null ? "" : ((await base.read(file))?.toString().trim() ?? "");
+  }
+
   const guides: Guide[] = [];
   let room = maxGuideBytes;
   for (const [index, path] of [...nested, ...paths.filter((each) => contributingGuide.test(each))].entries()) {
-    const text = index < maxGuides ? await readFollowingLink(base, path) : null;
+    const text = index < maxGuides ? await read(path) : null;
     if (text === "" || (text && guides.some((known) => isSameGuide(known, { path, text })))) continue;
     const fits = text !== null && Buffer.byteLength(text) <= room;
     if (fits) room -= Buffer.byteLength(text);
@@ -89,13 +95,6 @@ export async function readGuides(base: Tree, files: string[]): Promise<Guide[]> 
 
 function isSameGuide(one: Guide, other: Guide): boolean {
   return one.text === other.text && posix.dirname(one.path) === posix.dirname(other.path);
-}
-
-/** Empty for a link that leads to no file of the tree. */
-async function readFollowingLink(tree: Tree, path: string): Promise<string> {
-  const read = async (file: string): Promise<string> => (await tree.read(file))?.toString().trim() ?? "";
-  const text = await read(path);
-  return (await tree.entry(path))?.mode === modes.link ? read(posix.join(posix.dirname(path), text)) : text;
 }
 
 /** These files are often links to a shared one. A link that leads out of the worktree is not followed. */

@@ -1,4 +1,4 @@
-// Follows links within a commit. Tools often share a folder of skills through one.
+// Follows links within a commit. Tools often share their instructions and skills through one.
 
 import { posix } from "node:path";
 import type { Tree } from "../../git/mirror.ts";
@@ -9,10 +9,14 @@ const maxLinks = 1000;
 const maxFound = 20_000;
 const deadLink = `A link must lead to a file or folder of the commit, through at most ${maxDepth} links. None is followed after ${maxLinks} links or ${maxFound} files.`;
 
-/** Where each file under a folder really is, by the rest of its own path. */
-type FilesUnder = (folder: string) => Promise<Map<string, string>>;
+interface LinkFollower {
+  /** Null if it leads to nothing in the commit. */
+  realPath(path: string): Promise<string | null>;
+  /** Where each file under a folder really is, by the rest of its own path. */
+  filesUnder(folder: string): Promise<Map<string, string>>;
+}
 
-export function linkFollower(tree: Tree, paths: string[], onLost: (path: string, why: string) => void): FilesUnder {
+export function linkFollower(tree: Tree, paths: string[], onLost?: (path: string, why: string) => void): LinkFollower {
   let [followed, found] = [0, 0];
 
   /** Where a link leads, as a path with no link in it. `.` is the root. */
@@ -31,7 +35,7 @@ export function linkFollower(tree: Tree, paths: string[], onLost: (path: string,
       if (!mode) return null;
       const next = mode === modes.link ? await follow(step, depth) : mode === modes.submodule ? null : step;
       if (next === null) {
-        if (depth === 0) onLost(step, mode === modes.link ? deadLink : "It is a submodule.");
+        if (depth === 0) onLost?.(step, mode === modes.link ? deadLink : "It is a submodule.");
         return null;
       }
       real = next;
@@ -57,5 +61,5 @@ export function linkFollower(tree: Tree, paths: string[], onLost: (path: string,
     return files;
   }
 
-  return (folder) => filesUnder(folder, []);
+  return { realPath: (path) => resolve(path, 0), filesUnder: (folder) => filesUnder(folder, []) };
 }
